@@ -1,0 +1,186 @@
+package classify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// A setting is a property that rails should have in common.
+type setting struct {
+	kind Kind
+	tier Tier
+	name string
+	// value returns the setting as text, or "" when unknown.
+	value func(Rail) string
+	// worse orders two values, where one can be worse than another.
+	worse func(a, b Rail) bool
+	// byModel limits the comparison to NICs of one model.
+	byModel bool
+	// lowerOnly blames the worse value even when most rails have it.
+	lowerOnly bool
+	next      string
+}
+
+func settings() []setting {
+	return []setting{{
+		kind: KindMTUDiffers, tier: TierHost, name: "MTU",
+		value: func(r Rail) string { return known(r.MTU > 0, strconv.Itoa(r.MTU)) },
+		worse: func(a, b Rail) bool { return a.MTU < b.MTU },
+		next:  "Set the same MTU on every rail and leaf port.",
+	}, {
+		kind: KindRateDiffers, tier: TierNIC, name: "link rate", byModel: true, lowerOnly: true,
+		value: func(r Rail) string { return known(r.RateGbps > 0, fmt.Sprintf("%g Gb/s", r.RateGbps)) },
+		worse: func(a, b Rail) bool { return a.RateGbps < b.RateGbps },
+		next:  "The link trained below its width or speed: reseat or replace the cable, and check the leaf port's settings.",
+	}, {
+		kind: KindPCIeDiffers, tier: TierNIC, name: "PCIe link", byModel: true, lowerOnly: true,
+		value: func(r Rail) string {
+			return known(r.PCIeWidth > 0, fmt.Sprint("x", r.PCIeWidth, known(r.PCIeSpeed > 0, fmt.Sprintf(" at %g GT/s", r.PCIeSpeed))))
+		},
+		worse: func(a, b Rail) bool {
+			return a.PCIeWidth < b.PCIeWidth || a.PCIeWidth == b.PCIeWidth && a.PCIeSpeed > 0 && a.PCIeSpeed < b.PCIeSpeed
+		},
+		next: "Compare LnkSta with LnkCap in lspci -vv, and reseat the card.",
+	}, {
+		kind: KindGIDIndexDiffers, tier: TierHost, name: "GID index",
+		value: func(r Rail) string {
+			if r.GIDIndex == nil {
+				return ""
+			}
+			return strconv.Itoa(*r.GIDIndex)
+		},
+		worse: func(_, _ Rail) bool { return false },
+		next:  "A job with one NCCL_IB_GID_INDEX fails here. Remove stale addresses, and add the rail's address again while no job runs.",
+	}, {
+		kind: KindFirmwareDiffers, tier: TierNIC, name: "firmware", byModel: true,
+		value: func(r Rail) string { return known(ParseFirmware(r.Firmware) != nil, r.Firmware) },
+		worse: func(a, b Rail) bool { return ParseFirmware(a.Firmware).Older(ParseFirmware(b.Firmware)) },
+		next:  "Bring NICs of one model to one firmware version.",
+	}}
+}
+
+func known(ok bool, text string) string {
+	if !ok {
+		return ""
+	}
+	return text
+}
+
+// drift compares each rail with its siblings, and the node with its peers. A down
+// port keeps stale values, so only working rails count.
+func (q *inquiry) drift() (findings []Finding) {
+	nodes := q.nodes()
+	for _, s := range settings() {
+		for _, model := range s.models(q.Node) {
+			findings = append(findings, s.amongSiblings(q.Node, model)...)
+			findings = append(findings, s.amongNodes(nodes, model)...)
+		}
+	}
+	return findings
+}
+
+func (s setting) models(n Node) []string {
+	var models []string
+	for _, r := range n.Rails {
+		models = append(models, known(s.byModel, r.Model))
+	}
+	return distinct(models)
+}
+
+// comparable returns the node's rails that take part, by number.
+func (s setting) comparable(n Node, model string) map[int]Rail {
+	rails := map[int]Rail{}
+	for number, r := range n.Rails {
+		if r.State == Up && (!s.byModel || r.Model == model) && s.value(r) != "" {
+			rails[number] = r
+		}
+	}
+	return rails
+}
+
+// norm returns a rail with the value that the others should have: the most
+// common, or the better of equally common ones. It fails on a tie with no better.
+func (s setting) norm(rails map[int]Rail) (norm Rail, ok bool) {
+	votes := map[string]int{}
+	for _, r := range rails {
+		votes[s.value(r)]++
+	}
+	most := 0
+	for _, number := range slices.Sorted(maps.Keys(rails)) {
+		r := rails[number]
+		count := votes[s.value(r)]
+		if s.lowerOnly {
+			count = 1
+		}
+		switch {
+		case count > most, count == most && s.worse(norm, r):
+			norm, most, ok = r, count, true
+		case count == most && s.value(r) != s.value(norm) && !s.worse(r, norm):
+			ok = s.lowerOnly
+		}
+	}
+	return norm, ok
+}
+
+func (s setting) differs(r, norm Rail) bool {
+	if s.lowerOnly {
+		return s.worse(r, norm)
+	}
+	return s.value(r) != s.value(norm)
+}
+
+func (s setting) amongSiblings(n Node, model string) (findings []Finding) {
+	rails := s.comparable(n, model)
+	norm, ok := s.norm(rails)
+	if !ok && len(rails) > 0 {
+		return []Finding{s.finding(n.Name, nil, fmt.Sprintf("The rails of %s differ in %s.", n.Name, s.name))}
+	}
+	for number, r := range rails {
+		if s.differs(r, norm) {
+			findings = append(findings, s.finding(n.Name, new(number), fmt.Sprintf("%s has %s %s, %s %s on its siblings.",
+				railName(n, number), s.name, s.value(r), s.relation(r, norm), s.value(norm))))
+		}
+	}
+	return findings
+}
+
+// amongNodes compares what is usual on each node. It speaks only of the first,
+// ourselves: each peer compares itself with its own peers.
+func (s setting) amongNodes(nodes []Node, model string) []Finding {
+	usual := map[int]Rail{}
+	for i, n := range nodes {
+		if r, ok := s.norm(s.comparable(n, model)); ok {
+			usual[i] = r
+		}
+	}
+	ours, ok := usual[0]
+	if !ok {
+		return nil
+	}
+	us := nodes[0].Name
+	norm, ok := s.norm(usual)
+	switch {
+	case !ok:
+		f := s.finding("", nil, fmt.Sprintf("The rails of %s have %s %s, and as many of its peers have another.", us, s.name, s.value(ours)))
+		f.Tier = TierUnknown
+		return []Finding{f}
+	case s.differs(ours, norm):
+		return []Finding{s.finding(us, nil, fmt.Sprintf("The rails of %s have %s %s, %s %s on its peers.",
+			us, s.name, s.value(ours), s.relation(ours, norm), s.value(norm)))}
+	default:
+		return nil
+	}
+}
+
+func (s setting) relation(r, norm Rail) string {
+	if s.kind == KindFirmwareDiffers && s.worse(r, norm) {
+		return "older than"
+	}
+	return "against"
+}
+
+func (s setting) finding(suspect string, rail *int, summary string) Finding {
+	return Finding{Kind: s.kind, Severity: Warning, Tier: s.tier, Suspect: suspect, Rail: rail, Summary: summary, NextStep: s.next}
+}

@@ -1,0 +1,66 @@
+package classify
+
+// Kind names a class of finding. The names are stable.
+type Kind string
+
+// Findings that a node reads from a host: its own, or a peer's.
+const (
+	KindNoRails          Kind = "no_rails"
+	KindProbeUnavailable Kind = "probe_unavailable"
+	KindRailDown         Kind = "rail_down"
+	KindRailMissing      Kind = "rail_missing"
+	KindRailUnreadable   Kind = "rail_unreadable"
+	KindNoGID            Kind = "no_usable_gid"
+	KindGIDAmbiguous     Kind = "gid_ambiguous"
+	KindBondDegraded     Kind = "bond_degraded"
+	KindCountersHidden   Kind = "counters_not_visible"
+	KindMTUDiffers       Kind = "mtu_differs"
+	KindRateDiffers      Kind = "rate_differs"
+	KindPCIeDiffers      Kind = "pcie_link_differs"
+	KindGIDIndexDiffers  Kind = "gid_index_differs"
+	KindFirmwareDiffers  Kind = "firmware_differs"
+	KindNoRoute          Kind = "no_route"
+	KindWrongEgress      Kind = "wrong_egress"
+	KindNeighbourTable   Kind = "neighbour_table_full"
+	KindRailsUnmatched   Kind = "rails_unmatched"
+)
+
+// Findings that a node works out from probes.
+const (
+	KindPeerUnreachable Kind = "peer_unreachable"
+	KindManagementLost  Kind = "management_unreachable"
+	KindPeerSetAside    Kind = "peer_set_aside"
+	KindPeersDisagree   Kind = "peers_disagree"
+	KindMethodsDisagree Kind = "methods_disagree"
+	KindNothingEchoes   Kind = "nothing_echoes"
+	KindRagged          Kind = "ragged_unexplained"
+	KindStrictRPFilter  Kind = "strict_rp_filter"
+	KindARPFlux         Kind = "arp_flux"
+	KindRailsSwapped    Kind = "rails_swapped"
+	KindPortDead        Kind = "port_dead"
+	KindPortLossy       Kind = "port_lossy"
+	KindLeafDead        Kind = "leaf_dead"
+	KindLeafLossy       Kind = "leaf_lossy"
+	KindRailIsolated    Kind = "rail_isolated"
+	KindSpineDrops      Kind = "spine_drops_flows"
+	KindPathDead        Kind = "path_dead"
+	KindPathLossy       Kind = "path_lossy"
+	KindRoCEFiltered    Kind = "roce_filtered"
+	KindLargeLost       Kind = "large_packets_lost"
+	KindSlowPath        Kind = "rtt_outlier"
+)
+
+// Patience returns for how many probe intervals a finding of this kind should
+// last before it is shown. A fact needs none. An inference must wait until every
+// peer has seen the fault too, or their older results clear the real culprit.
+func (k Kind) Patience() int {
+	switch k {
+	case KindNoRails, KindProbeUnavailable, KindCountersHidden, KindGIDAmbiguous, KindNoRoute, KindWrongEgress:
+		return 0
+	case KindRailMissing, KindRailUnreadable, KindNoGID, KindBondDegraded, KindNeighbourTable, KindRailsUnmatched,
+		KindMTUDiffers, KindRateDiffers, KindPCIeDiffers, KindGIDIndexDiffers, KindFirmwareDiffers:
+		return 1
+	default:
+		return 3
+	}
+}

@@ -1,0 +1,118 @@
+package classify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A swap is a link whose rails meet under the wrong numbers.
+type swap struct {
+	link
+	// meets maps a rail of one end to the rail of the other on the same leaf.
+	meets map[int]int
+	// culprit is the end that differs from a third node, or empty.
+	culprit string
+}
+
+func (q *inquiry) findSwaps() (swaps []swap) {
+	for _, l := range q.links {
+		if meets := permutation(l); len(meets) > 0 {
+			swaps = append(swaps, swap{link: l, meets: meets})
+		}
+	}
+	for i, s := range swaps {
+		fromStraight, toStraight := q.straight(s.from, s), q.straight(s.to, s)
+		switch {
+		case fromStraight && !toStraight:
+			swaps[i].culprit = s.to
+		case toStraight && !fromStraight:
+			swaps[i].culprit = s.from
+		}
+	}
+	return swaps
+}
+
+// permutation returns the rails that meet another rail's number, if they form a
+// closed set. Where rails are joined all cells pass, and only the hops tell.
+func permutation(l link) map[int]int {
+	meets := map[int]int{}
+	for i := range l.main.rails() {
+		var passing, adjacent []int
+		for j := range l.main.rails() {
+			if l.main.passes(i, j) && l.main.fails(i, i) && l.main.fails(j, j) {
+				passing = append(passing, j)
+			}
+			if c := l.ip.At(i, j); c.Result == Pass && c.Hops > 0 && c.Hops <= oneRouter {
+				adjacent = append(adjacent, j)
+			}
+		}
+		if len(adjacent) == 1 && adjacent[0] != i {
+			meets[i] = adjacent[0]
+		} else if len(passing) == 1 {
+			meets[i] = passing[0]
+		}
+	}
+	if !slices.Equal(slices.Sorted(maps.Keys(meets)), slices.Sorted(maps.Values(meets))) {
+		return nil
+	}
+	// Two dead ports, one at each end, also leave a pair of cells that pass, but
+	// only in one direction, which is no closed set.
+	return meets
+}
+
+// straight reports whether a node's swapped rails meet those of a third node in order.
+func (q *inquiry) straight(node string, s swap) bool {
+	return slices.ContainsFunc(q.links, func(l link) bool {
+		third := l.from != s.from && l.from != s.to || l.to != s.from && l.to != s.to
+		if !third || l.from != node && l.to != node {
+			return false
+		}
+		for i, j := range s.meets {
+			hops := l.ip.At(i, i).Hops
+			if !l.main.passes(i, i) || !l.main.fails(i, j) && (hops == 0 || hops > oneRouter) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// misplaced reports whether a node's rail may be on another rail's leaf.
+func (q *inquiry) misplaced(node string, rail int) bool {
+	return slices.ContainsFunc(q.swaps, func(s swap) bool {
+		_, moved := s.meets[rail]
+		return moved && (s.culprit == node || s.culprit == "" && (s.from == node || s.to == node))
+	})
+}
+
+func (q *inquiry) swapped(peer string) bool {
+	return slices.ContainsFunc(q.swaps, func(s swap) bool { return s.own && s.to == peer })
+}
+
+// swappedRails reports each rail that is on another rail's leaf.
+func (q *inquiry) swappedRails() (findings []Finding) {
+	for _, s := range q.swaps {
+		settled := slices.ContainsFunc(q.swaps, func(o swap) bool { return o.culprit == s.from || o.culprit == s.to })
+		if !s.own || s.culprit == "" && settled {
+			continue
+		}
+		rails := slices.Sorted(maps.Keys(s.meets))
+		for _, rail := range rails {
+			f := Finding{
+				Kind: KindRailsSwapped, Severity: Critical, Tier: TierNIC, Suspect: s.culprit, Rail: new(rail),
+				Summary: fmt.Sprintf("On %s, %s are in each other's place: rail %d of %s meets rail %d of %s.",
+					s.culprit, railList(rails), rail, s.from, s.meets[rail], s.to),
+				NextStep: "Swap the cables back. If they are right and the NICs are ordered differently, set --rail.devices, and the jobs' device order.",
+			}
+			if s.culprit == "" {
+				f.Tier = TierUnknown
+				f.Summary = fmt.Sprintf("Rail %d of %s meets rail %d of %s, so one of them has %s in each other's place.",
+					rail, s.from, s.meets[rail], s.to, railList(rails))
+				f.NextStep = "Run railscope check from each of the two against a third node on the same leaves."
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}

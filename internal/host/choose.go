@@ -1,0 +1,191 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// chooseRails gives every port that is no rail its reason.
+func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(netdev string) bool) {
+	excludeSwitchManagers(candidates(ports))
+	management := slices.DeleteFunc(candidates(ports), func(p *port) bool { return !holdsDefaultRoute(p.Netdev) })
+	// A default route that is spread over most ports is the fabric's own.
+	if len(management) == 1 || 2*len(management) < len(candidates(ports)) {
+		for _, p := range management {
+			p.Excluded = "management: holds the default route"
+		}
+	}
+	if rest := candidates(ports); len(rest) > 0 {
+		excludeOddOnes(rest, gpus)
+	}
+}
+
+func candidates(ports []*port) []*port {
+	return slices.DeleteFunc(slices.Clone(ports), func(p *port) bool { return p.Excluded != "" })
+}
+
+// excludeSwitchManagers leaves out the ConnectX bridge that manages the NVSwitches
+// of a B200 or later. Its VPD says so, but only to root and only on some
+// functions; others know it as four slow InfiniBand functions in one slot.
+func excludeSwitchManagers(ports []*port) {
+	for _, p := range ports {
+		slot := slices.DeleteFunc(slices.Clone(ports), func(o *port) bool {
+			return o.Transport != snapshot.InfiniBand || o.PCI == "" || o.function.slot() != p.function.slot()
+		})
+		switch {
+		case !slices.Contains(slot, p):
+		case slices.ContainsFunc(slot, func(o *port) bool { return o.switchManager }):
+			p.Excluded = "NVSwitch management: marked SMDL=SW_MNG"
+		case len(slot) >= 4 && len(slot) < len(ports) && !slices.ContainsFunc(slot, func(o *port) bool { return o.RateGbps > 100 }):
+			p.Excluded = "NVSwitch management, probably: one of four slow InfiniBand functions in a slot"
+		}
+	}
+}
+
+// A build is what rails have in common.
+type build struct {
+	transport    snapshot.Transport
+	bonded       bool
+	model, board string
+	rate         float64
+}
+
+func (p *port) build() build {
+	return build{p.Transport, p.Bonded, p.Model, p.Board, p.RateGbps}
+}
+
+// likeness ranks how much a port resembles the rails.
+type likeness int
+
+const (
+	unlike    likeness = iota
+	dormant            // the same model, down, with no sign of use
+	cousin             // another model at the same rate
+	sibling            // the same model on another board
+	twin               // the same card, slower or down
+	identical          // the same card at the same rate
+)
+
+func (p *port) likeness(core build) likeness {
+	b := p.build()
+	switch {
+	case b.transport != core.transport || b.bonded != core.bonded:
+		return unlike
+	case b == core && p.Active():
+		return identical
+	case b.model != core.model && b.model != "":
+		if p.Active() && b.rate == core.rate {
+			return cousin
+		}
+		return unlike
+	case !p.Active() && !p.used && p.PhysState != "LinkUp" && p.State != "":
+		return dormant
+	case b.board == core.board || b.board == "":
+		return twin
+	default:
+		return sibling
+	}
+}
+
+// excludeOddOnes takes the build with the most bandwidth as the rails. Other
+// ports join them only while the rails are short of a likely number, which is
+// what tells a rail that trained low from a storage port on the same card.
+func excludeOddOnes(ports []*port, gpus int) {
+	core := coreBuild(ports)
+	tiers := map[likeness][]*port{}
+	for _, p := range ports {
+		tiers[p.likeness(core)] = append(tiers[p.likeness(core)], p)
+	}
+	rails := tiers[identical]
+	for _, tier := range []likeness{twin, sibling, cousin, dormant} {
+		members := tiers[tier]
+		short := likelyCount(len(rails), gpus) - len(rails)
+		complete := short == 0 && len(rails) >= cmp.Or(gpus, 8)
+		switch {
+		case complete:
+		case len(rails) == 0, tier == twin && (short == 0 || len(members) <= short || len(rails) < 4):
+			rails = append(rails, members...)
+		case tier == twin:
+			rails = append(rails, mostLikeRails(members, rails, ports)[:short]...)
+		case len(members) == short, tier == sibling && !slices.ContainsFunc(members, func(p *port) bool { return p.RateGbps != core.rate }):
+			rails = append(rails, members...)
+		}
+	}
+	for _, p := range ports {
+		if !slices.Contains(rails, p) {
+			p.Excluded, p.Spare = p.oddity(core), p.likeness(core) != unlike
+		}
+	}
+}
+
+func coreBuild(ports []*port) build {
+	weight := map[build]float64{}
+	core := ports[0].build()
+	for _, p := range ports {
+		b := p.build()
+		switch {
+		case p.Active():
+			weight[b] += max(p.RateGbps, 1)
+		case p.PhysState == "LinkUp":
+			weight[b] += max(p.RateGbps, 1) * 0.9 // waiting for a subnet manager
+		default:
+			weight[b] += 0.01
+		}
+		if weight[b] > weight[core] || weight[b] == weight[core] && b.rate > core.rate {
+			core = b
+		}
+	}
+	return core
+}
+
+// likelyCount rounds up to a multiple of the GPUs, or else to a power of two.
+func likelyCount(rails, gpus int) int {
+	switch {
+	case rails == 0:
+		return 0
+	case gpus > 0 && 2*rails > gpus:
+		return (rails + gpus - 1) / gpus * gpus
+	default:
+		return 1 << bits.Len(uint(rails-1))
+	}
+}
+
+// mostLikeRails puts first the ports whose card has as many functions as a rail's,
+// and then the fastest.
+func mostLikeRails(members, rails, all []*port) []*port {
+	functions := func(p *port) (n int) {
+		for _, o := range all {
+			if o.PCI != "" && o.function.slot() == p.function.slot() {
+				n++
+			}
+		}
+		return n
+	}
+	distance := func(p *port) int { return max(functions(p)-functions(rails[0]), functions(rails[0])-functions(p)) }
+	return slices.SortedStableFunc(slices.Values(members), func(a, b *port) int {
+		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(b.RateGbps, a.RateGbps))
+	})
+}
+
+func (p *port) oddity(core build) string {
+	switch {
+	case p.Transport != core.transport:
+		return fmt.Sprintf("storage or management: %s, where the rails are %s", p.Transport, core.transport)
+	case p.Bonded != core.bonded:
+		return "storage or management: differs from the rails in bonding"
+	case !p.Active() && !p.used:
+		return "unused: down, with no sign that it was ever in service"
+	case p.Model != core.model:
+		return fmt.Sprintf("storage or management: model %s, where the rails are %s", p.Model, core.model)
+	case !p.Active():
+		return "unused: down, and the rails are complete without it"
+	case p.RateGbps != core.rate:
+		return fmt.Sprintf("storage or management: %g Gb/s, beside a full set of rails at %g Gb/s", p.RateGbps, core.rate)
+	default:
+		return "storage or management: another board, beside a full set of rails"
+	}
+}

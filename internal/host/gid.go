@@ -1,0 +1,108 @@
+package host
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+const roceV2 = "RoCE v2"
+
+// GIDChoice overrides the choice of GID. The zero value leaves it automatic.
+type GIDChoice struct {
+	Index   *int
+	Network netip.Prefix
+}
+
+// ParseGIDChoice reads an index such as "3" or a network such as "10.0.0.0/8".
+func ParseGIDChoice(text string) (GIDChoice, error) {
+	if text == "" || text == "auto" {
+		return GIDChoice{}, nil
+	}
+	if index, err := strconv.ParseUint(text, 10, 8); err == nil {
+		return GIDChoice{Index: new(int(index))}, nil
+	}
+	if network, err := netip.ParsePrefix(text); err == nil {
+		return GIDChoice{Network: network}, nil
+	}
+	return GIDChoice{}, fmt.Errorf("%q is neither an index from 0 to 255 nor a network such as 10.0.0.0/8", text)
+}
+
+func (c GIDChoice) allows(g snapshot.GID) bool {
+	return (c.Index == nil || *c.Index == g.Index) && (!c.Network.IsValid() || c.Network.Contains(g.GID.Unmap()))
+}
+
+// readRoCEGIDs scans the whole table, holes and all, and picks the best RoCE v2 GID.
+func (p *port) readRoCEGIDs(choice GIDChoice) {
+	for _, index := range p.dir.sub("gids").numbered() {
+		slot := strconv.Itoa(index)
+		gid, err := netip.ParseAddr(p.dir.text("gids/" + slot))
+		if err != nil || gid.IsUnspecified() || !gid.Is6() {
+			continue
+		}
+		netdev := p.dir.text("gid_attrs/ndevs/" + slot)
+		if p.Netdev == "" {
+			p.Netdev = netdev
+		}
+		if p.dir.text("gid_attrs/types/"+slot) == roceV2 && gid.Unmap().IsGlobalUnicast() {
+			p.GIDs = append(p.GIDs, snapshot.GID{Index: index, GID: gid, Netdev: netdev})
+		}
+	}
+	// A GID without a readable interface belongs to another network namespace.
+	rank := func(g snapshot.GID) (worse int) {
+		if g.Netdev == "" {
+			worse += 2
+		}
+		if !g.GID.Is4In6() {
+			worse++
+		}
+		return worse
+	}
+	allowed := slices.DeleteFunc(slices.Clone(p.GIDs), func(g snapshot.GID) bool { return !choice.allows(g) })
+	if len(allowed) == 0 {
+		return
+	}
+	best := slices.MinFunc(allowed, func(a, b snapshot.GID) int { return cmp.Compare(rank(a), rank(b)) })
+	for _, g := range allowed {
+		// A live queue pair keeps a stale copy of its GID in the table.
+		if rank(g) == rank(best) && (g.GID != best.GID || g.Index == best.Index) {
+			p.GIDChoices++
+		}
+	}
+	p.GID, p.GIDIndex, p.GIDType, p.Address = best.GID, &best.Index, roceV2, best.GID.Unmap()
+	p.Netdev = cmp.Or(best.Netdev, p.Netdev)
+}
+
+// readSubnet reads an InfiniBand port's identity and, while it is active, what
+// the subnet manager gave it. A down port keeps old values.
+func (p *port) readSubnet() {
+	const unassigned = 0xffff
+	lid := p.dir.number("lid")
+	p.used = p.used || lid != 0 && lid != unassigned
+	if gid, err := netip.ParseAddr(p.dir.text("gids/0")); err == nil && gid.Is6() && !gid.IsUnspecified() {
+		raw := gid.As16()
+		p.GID, p.GIDIndex, p.GIDType = gid, new(0), "IB"
+		p.GUID = "0x" + hex.EncodeToString(raw[8:])
+		if p.Active() {
+			p.Prefix = "0x" + hex.EncodeToString(raw[:8])
+		}
+	}
+	if !p.Active() {
+		return
+	}
+	if lid < unassigned {
+		p.LID = uint16(lid)
+	}
+	p.LMC, p.SMLID = p.dir.number("lid_mask_count"), uint16(p.dir.number("sm_lid"))
+	for _, index := range p.dir.sub("pkeys").numbered() {
+		const fullMember = 0x8000
+		if value := p.dir.number("pkeys/" + strconv.Itoa(index)); value&^fullMember != 0 && value <= 0xffff {
+			p.PKeys = append(p.PKeys, snapshot.PKey{Index: index, Key: uint16(value &^ fullMember), Full: value&fullMember != 0})
+		}
+	}
+}

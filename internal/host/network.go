@@ -1,0 +1,179 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Network answers questions about interfaces, routes and neighbours, and keeps
+// the answers until netlink reports a change. A nil Network knows no interface.
+type Network struct {
+	events  *os.File
+	stopped chan struct{}
+	// generation counts the changes that make a route or address handle stale.
+	generation atomic.Uint64
+
+	mu         sync.Mutex
+	links      map[string]link // nil when stale
+	routes     map[routeKey]snapshot.Route
+	neighbours map[neighbourKey]neighbour // nil when stale
+}
+
+type link struct {
+	index, mtu   int
+	mac          string
+	up, inVRF    bool
+	addresses    []netip.Addr
+	defaultRoute bool
+}
+
+// WatchNetwork starts to follow the kernel's changes.
+func WatchNetwork() (*Network, error) {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
+	if err != nil {
+		return nil, fmt.Errorf("open netlink: %w", err)
+	}
+	var groups uint32
+	for _, group := range []int{
+		unix.RTNLGRP_LINK, unix.RTNLGRP_NEIGH, unix.RTNLGRP_NEXTHOP, unix.RTNLGRP_IPV4_NETCONF,
+		unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV4_RULE,
+		unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV6_ROUTE, unix.RTNLGRP_IPV6_RULE,
+	} {
+		groups |= 1 << (group - 1)
+	}
+	n := &Network{events: os.NewFile(uintptr(fd), "netlink"), stopped: make(chan struct{})}
+	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}); err != nil {
+		return nil, errors.Join(fmt.Errorf("subscribe to netlink: %w", err), n.events.Close())
+	}
+	go n.follow()
+	return n, nil
+}
+
+// Close stops following.
+func (n *Network) Close() {
+	if n != nil {
+		_ = n.events.Close()
+		<-n.stopped
+	}
+}
+
+// Generation changes whenever a route or a next hop's address may have.
+func (n *Network) Generation() uint64 {
+	if n == nil {
+		return 0
+	}
+	return n.generation.Load()
+}
+
+func (n *Network) follow() {
+	defer close(n.stopped)
+	buffer := make([]byte, 32<<10)
+	for {
+		size, err := n.events.Read(buffer)
+		if err != nil && !errors.Is(err, unix.ENOBUFS) {
+			return
+		}
+		messages, _ := syscall.ParseNetlinkMessage(buffer[:size])
+		n.mu.Lock()
+		if len(messages) == 0 { // the kernel dropped some
+			n.neighbours = nil
+			n.forget()
+		}
+		for _, m := range messages {
+			if m.Header.Type != unix.RTM_NEWNEIGH && m.Header.Type != unix.RTM_DELNEIGH {
+				n.forget()
+			} else if entry, err := netlink.NeighDeserialize(m.Data); err == nil {
+				n.noteNeighbour(*entry, m.Header.Type == unix.RTM_DELNEIGH)
+			}
+		}
+		n.mu.Unlock()
+	}
+}
+
+func (n *Network) forget() {
+	n.links, n.routes = nil, nil
+	n.generation.Add(1)
+}
+
+func (n *Network) link(name string) link {
+	if n == nil || name == "" {
+		return link{}
+	}
+	n.mu.Lock()
+	links, generation := n.links, n.generation.Load()
+	n.mu.Unlock()
+	if links != nil {
+		return links[name]
+	}
+	// A dump can wait for the kernel's lock, and so runs outside ours.
+	links, err := readLinks()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err == nil && generation == n.generation.Load() {
+		n.links = links
+	}
+	return links[name]
+}
+
+func readLinks() (map[string]link, error) {
+	all, linkErr := netlink.LinkList()
+	addresses, addressErr := netlink.AddrList(nil, netlink.FAMILY_ALL)
+	management, routeErr := defaultRouteLinks()
+	vrfs := map[int]bool{}
+	for _, l := range all {
+		vrfs[l.Attrs().Index] = l.Type() == "vrf"
+		if management[l.Attrs().Index] && l.Type() == "vlan" {
+			management[l.Attrs().ParentIndex] = true
+		}
+	}
+	links := map[string]link{}
+	for _, l := range all {
+		a := l.Attrs()
+		entry := link{
+			index: a.Index, mtu: a.MTU, mac: a.HardwareAddr.String(), inVRF: vrfs[a.MasterIndex],
+			up:           a.RawFlags&unix.IFF_RUNNING != 0,
+			defaultRoute: management[a.Index] || management[a.MasterIndex],
+		}
+		for _, address := range addresses {
+			if ip, ok := netip.AddrFromSlice(address.IP); ok && address.LinkIndex == a.Index && address.Flags&unix.IFA_F_TENTATIVE == 0 {
+				entry.addresses = append(entry.addresses, ip.Unmap())
+			}
+		}
+		links[a.Name] = entry
+	}
+	return links, errors.Join(linkErr, addressErr, routeErr)
+}
+
+// defaultRouteLinks returns the interfaces of the best default route, IPv4 first.
+func defaultRouteLinks() (map[int]bool, error) {
+	links := map[int]bool{}
+	for _, family := range []int{netlink.FAMILY_V4, netlink.FAMILY_V6} {
+		routes, err := netlink.RouteListFiltered(family, &netlink.Route{}, netlink.RT_FILTER_DST)
+		if err != nil {
+			return links, err
+		}
+		for _, r := range routes { // the kernel lists the lowest metric first
+			if r.Priority != routes[0].Priority {
+				break
+			}
+			links[r.LinkIndex] = true
+			for _, hop := range r.MultiPath {
+				links[hop.LinkIndex] = true
+			}
+		}
+		if delete(links, 0); len(links) > 0 {
+			break
+		}
+	}
+	return links, nil
+}

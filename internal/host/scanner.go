@@ -1,0 +1,249 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+const (
+	// scanDeadline is how long a device may take to answer. A first scan of a
+	// large GID table on a busy host needs much of it.
+	scanDeadline = 3 * time.Second
+	// rescanEvery catches the changes that move no file of a fingerprint.
+	rescanEvery = time.Minute
+)
+
+// Config says where to look, and overrides what is found automatically.
+type Config struct {
+	Sysfs string
+	// Devices names the rails in order: RDMA devices, as NAME or NAME:PORT, or
+	// plain interfaces.
+	Devices []string
+	// Exclude matches devices that are never read.
+	Exclude *regexp.Regexp
+	GID     GIDChoice
+}
+
+// Scanner finds a host's rails. One goroutine at a time may call Scan.
+type Scanner struct {
+	*Network
+	config  Config
+	root    dir
+	gpus    []gpu
+	marks   memo
+	devices map[string]*device
+}
+
+type device struct {
+	flight flight[reading]
+	last   reading
+}
+
+type reading struct {
+	ports []port
+	at    time.Time
+}
+
+// NewScanner checks the configuration and reads what never changes.
+func NewScanner(config Config, network *Network) (*Scanner, error) {
+	if info, err := os.Stat(config.Sysfs); err != nil {
+		return nil, fmt.Errorf("--path.sysfs: %w", err)
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("--path.sysfs: %s is not a folder", config.Sysfs)
+	}
+	if len(config.Devices) > snapshot.MaxRails {
+		return nil, fmt.Errorf("--rail.devices: %d rails, and the limit is %d", len(config.Devices), snapshot.MaxRails)
+	}
+	for i, name := range config.Devices {
+		if name == "" || strings.ContainsAny(name, "/ ") || strings.HasPrefix(name, ".") {
+			return nil, fmt.Errorf("--rail.devices: %q is not a device name", name)
+		}
+		if slices.Contains(config.Devices[:i], name) {
+			return nil, fmt.Errorf("--rail.devices: %s is named twice", name)
+		}
+	}
+	root := dir(config.Sysfs)
+	return &Scanner{Network: network, config: config, root: root, gpus: findGPUs(root), devices: map[string]*device{}}, nil
+}
+
+// Scan returns the host's ports as they are now.
+func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
+	ports := s.readPorts(ctx)
+	slices.SortStableFunc(ports, func(a, b *port) int {
+		return cmp.Or(compareNames(a.PCI, b.PCI), compareNames(a.Device, b.Device), cmp.Compare(a.Port, b.Port))
+	})
+	inventory := snapshot.Inventory{Ordered: len(s.config.Devices) > 0}
+	if inventory.Ordered {
+		ports = s.named(ports)
+	} else {
+		chooseRails(ports, len(s.gpus), func(netdev string) bool { return s.live(netdev).defaultRoute })
+	}
+	rails := candidates(ports)
+	for _, p := range rails[min(len(rails), snapshot.MaxRails):] {
+		p.Excluded = fmt.Sprintf("beyond the limit of %d rails", snapshot.MaxRails)
+	}
+	pairGPUs(rails, s.gpus)
+	for _, p := range ports {
+		s.addLiveFacts(p)
+		inventory.NICs = append(inventory.NICs, p.NIC)
+	}
+	for _, g := range s.gpus {
+		inventory.GPUs = append(inventory.GPUs, g.GPU)
+	}
+	inventory.Neighbours = s.neighbourTable(inventory.NICs)
+	return inventory
+}
+
+// readPorts reads all devices at once, so that a stuck one holds up no other.
+func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
+	names := s.root.sub("class/infiniband").names()
+	maps.DeleteFunc(s.devices, func(name string, _ *device) bool { return !slices.Contains(names, name) })
+	onlyVirtual := !slices.ContainsFunc(names, func(name string) bool { return !s.virtual(name) })
+	pending := map[string]*landing[reading]{}
+	for _, name := range names {
+		if reason := s.excluded(name, onlyVirtual); reason != "" {
+			ports = append(ports, &port{NIC: snapshot.NIC{Device: snapshot.Text(name, 64), Excluded: reason}})
+			continue
+		}
+		d := s.devices[name]
+		if d == nil {
+			d = &device{}
+			s.devices[name] = d
+		}
+		last := d.last
+		pending[name] = d.flight.start(func() reading { return s.refresh(name, last) })
+	}
+	ctx, cancel := context.WithTimeout(ctx, scanDeadline)
+	defer cancel()
+	for name, l := range pending {
+		d := s.devices[name]
+		fresh, ok := l.wait(ctx)
+		if ok {
+			d.last = fresh
+		} else if d.last.ports == nil {
+			d.last.ports = []port{s.placeholder(name)}
+		}
+		for _, p := range d.last.ports {
+			p.Unreadable = !ok
+			ports = append(ports, &p)
+		}
+	}
+	fillInUnreadable(ports)
+	return ports
+}
+
+func (s *Scanner) refresh(name string, last reading) reading {
+	if time.Since(last.at) < rescanEvery && len(last.ports) > 0 && !slices.ContainsFunc(last.ports, func(p port) bool { return !s.current(&p) }) {
+		return last
+	}
+	return reading{s.readDevice(name), time.Now()}
+}
+
+// placeholder keeps the place of a device that has never answered.
+func (s *Scanner) placeholder(name string) port {
+	p := port{function: findFunction(s.root.sub("class/infiniband", name, "device"))}
+	p.Device, p.Port, p.PCI = snapshot.Text(name, 64), 1, p.function.address
+	return p
+}
+
+// fillInUnreadable takes a silent device to be of the kind of the rails, so that
+// those after it keep their numbers.
+func fillInUnreadable(ports []*port) {
+	known := slices.DeleteFunc(candidates(ports), func(p *port) bool { return p.Transport == "" })
+	for _, p := range candidates(ports) {
+		if p.Transport == "" && len(known) > 0 {
+			p.Transport = coreBuild(known).transport
+		}
+	}
+}
+
+// excluded decides by name and links alone: reading a restricted function fills the kernel log.
+func (s *Scanner) excluded(name string, onlyVirtual bool) string {
+	listed := slices.ContainsFunc(s.config.Devices, func(d string) bool { return d == name || strings.HasPrefix(d, name+":") })
+	switch {
+	case s.config.Exclude != nil && s.config.Exclude.MatchString(name):
+		return "matches --rail.exclude"
+	case listed:
+		return ""
+	case len(s.config.Devices) > 0:
+		return "not in --rail.devices"
+	case strings.HasPrefix(name, "smi"):
+		return "subnet management interface of another device"
+	case !onlyVirtual && s.virtual(name):
+		return "virtual function of a NIC in this host"
+	default:
+		return ""
+	}
+}
+
+func (s *Scanner) virtual(name string) bool {
+	f := findFunction(s.root.sub("class/infiniband", name, "device"))
+	return f.exists() && f.dir.has("physfn")
+}
+
+// named returns the rails of --rail.devices in order, and then the other ports.
+func (s *Scanner) named(ports []*port) (ordered []*port) {
+	for _, name := range s.config.Devices {
+		k := slices.IndexFunc(ports, func(p *port) bool {
+			return p.Excluded == "" && (p.Name() == name || fmt.Sprintf("%s:%d", p.Device, p.Port) == name)
+		})
+		if k < 0 {
+			ordered = append(ordered, s.plainInterface(name))
+			continue
+		}
+		ordered, ports = append(ordered, ports[k]), slices.Delete(ports, k, k+1)
+	}
+	for _, p := range ports {
+		p.Excluded = cmp.Or(p.Excluded, "not in --rail.devices")
+	}
+	return append(ordered, ports...)
+}
+
+// plainInterface returns a rail for IP only, or a missing one.
+func (s *Scanner) plainInterface(name string) *port {
+	p := &port{}
+	l := s.live(name)
+	if l.index == 0 {
+		p.Device = snapshot.Text(name, 64)
+		return p
+	}
+	p.Netdev, p.Transport, p.State, p.MTU, p.InVRF = name, snapshot.IPOnly, "DOWN", l.mtu, l.inVRF
+	if l.up {
+		p.State = "ACTIVE"
+	}
+	return p
+}
+
+// addLiveFacts adds what only the running kernel knows.
+func (s *Scanner) addLiveFacts(p *port) {
+	l := s.live(p.Netdev)
+	p.IfIndex = l.index
+	if p.Transport == snapshot.RoCE || !l.up {
+		return
+	}
+	for _, a := range l.addresses {
+		usable := a.IsGlobalUnicast() || a.IsLoopback()
+		if usable && (!s.config.GID.Network.IsValid() || s.config.GID.Network.Contains(a)) && (!p.Address.IsValid() || a.Is4() && p.Address.Is6()) {
+			p.Address = a
+		}
+	}
+}
+
+// live returns the running kernel's interface of that name, unless sysfs is a
+// capture from another machine.
+func (s *Scanner) live(netdev string) link {
+	l := s.link(netdev)
+	if l.index == 0 || s.config.Sysfs != "/sys" && s.root.text("class/net/"+netdev+"/address") != l.mac {
+		return link{}
+	}
+	return l
+}

@@ -1,0 +1,71 @@
+package snapshot
+
+import (
+	"net/netip"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// Rail is a numbered NIC. A slice of rails is indexed by number, and holds a
+// placeholder where a NIC is missing.
+type Rail struct {
+	Number int                `json:"rail"`
+	Status classify.RailState `json:"status"`
+	NIC
+	Endpoints     map[classify.Method]Endpoint `json:"endpoints,omitempty"`
+	Gateway       netip.Addr                   `json:"gateway,omitzero"`
+	GatewayAnswer classify.Result              `json:"gateway_answer,omitzero"`
+	// Changes counts what has moved under the rail since the process started.
+	Changes Changes `json:"changes,omitzero"`
+}
+
+// Changes counts changes of a rail's properties.
+type Changes struct {
+	State    int `json:"state,omitempty"`
+	GIDIndex int `json:"gid_index,omitempty"`
+	LID      int `json:"lid,omitempty"`
+	SM       int `json:"sm,omitempty"`
+}
+
+// Endpoint is where one method listens on one rail.
+type Endpoint struct {
+	// Port is the UDP or RDMA CM port.
+	Port uint16 `json:"port,omitempty"`
+	// QPs holds the UD queue pair of each partition. RoCE has one.
+	QPs []QP `json:"qps,omitempty"`
+	// MTU is the largest payload of one packet.
+	MTU int `json:"mtu,omitempty"`
+	// OneFlow is set where probes are not known to take different ECMP paths.
+	OneFlow bool `json:"one_flow,omitempty"`
+}
+
+// QP is a UD queue pair that receives probes.
+type QP struct {
+	Number uint32 `json:"qpn"`
+	PKey   uint16 `json:"pkey,omitempty"`
+}
+
+// Node returns what the rules need to know about a node with these rails.
+func Node(name string, rails []Rail) classify.Node {
+	n := classify.Node{Name: name, Rails: make([]classify.Rail, len(rails))}
+	for i, r := range rails {
+		n.Rails[i] = classify.Rail{
+			State: r.Status, Device: r.Device, Netdev: r.Netdev, Address: r.Address,
+			Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
+			PCIeWidth: r.PCIe.Width, PCIeSpeed: r.PCIe.Speed,
+			BondDown: r.BondDown, CountersHidden: r.CountersHidden,
+			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer,
+		}
+		switch r.Transport {
+		case RoCE:
+			n.Rails[i].GIDIndex, n.Rails[i].GIDChoices = r.GIDIndex, r.GIDChoices
+		case EFA:
+			n.Rails[i].Firmware = ""
+		case InfiniBand:
+			if !r.Address.IsValid() {
+				n.Rails[i].MTU = 0 // an idle IPoIB interface says nothing about the rail
+			}
+		}
+	}
+	return n
+}

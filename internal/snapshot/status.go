@@ -1,0 +1,104 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// Version is the version of JSON output and of the node API. Later releases add
+// keys, and readers ignore those that they do not know.
+const Version = 1
+
+// Status is a node's state after a round: JSON output, and /api/v1/status.
+type Status struct {
+	Version int    `json:"version"`
+	Node    string `json:"node,omitempty"`
+	// Simulated is set when the fabric is not real.
+	Simulated bool `json:"simulated,omitempty"`
+	// Time is when the last round ended. It is zero before the first.
+	Time     time.Time     `json:"time,omitzero"`
+	Interval time.Duration `json:"interval_ns,omitempty"`
+
+	Verdict   classify.Verdict `json:"verdict,omitempty"`
+	Confirmed bool             `json:"confirmed"`
+	Planes    [][]int          `json:"planes,omitempty"`
+	Expect    classify.Verdict `json:"expected_verdict,omitempty"`
+	Changed   Change           `json:"verdict_changed,omitzero"`
+
+	Rails    []Rail                `json:"rails"`
+	Excluded []NIC                 `json:"excluded,omitempty"`
+	GPUs     []GPU                 `json:"gpus,omitempty"`
+	Counters []Counters            `json:"counters,omitempty"`
+	Peers    []classify.PeerReport `json:"peers,omitempty"`
+	Matrices []Matrix              `json:"matrices,omitempty"`
+	Findings []classify.Finding    `json:"findings"`
+	Topology classify.Topology     `json:"topology,omitzero"`
+
+	// Totals and Evidence are for the collectors and for saved runs.
+	Totals   Totals            `json:"-"`
+	Evidence classify.Evidence `json:"-"`
+}
+
+// Change is when the verdict last changed, and from what.
+type Change struct {
+	At   time.Time        `json:"at"`
+	From classify.Verdict `json:"from"`
+}
+
+// Matrix is a matrix with its peer and shape.
+type Matrix struct {
+	// Node is set only where a status holds the matrices of several nodes.
+	Node  string         `json:"node,omitempty"`
+	Peer  string         `json:"peer"`
+	Shape classify.Shape `json:"shape"`
+	classify.Matrix
+}
+
+// Totals counts what the agent has done since it started.
+type Totals struct {
+	Rounds        uint64
+	RoundDuration time.Duration
+	// Probes is indexed by rail number.
+	Probes map[classify.Method][]RailTotals
+	// RCFailures counts, by rail, the RC connections that failed at either end.
+	RCFailures []uint64
+	// PeerListValid is false while a source of peers cannot be read.
+	PeerListValid bool
+	PeersKnown    int
+}
+
+// RailTotals counts one method's probes from one rail.
+type RailTotals struct {
+	SameRail, CrossRail Tally
+	RTT                 Histogram
+}
+
+// Tally counts probes whose fate is known.
+type Tally struct{ Sent, Lost uint64 }
+
+// Histogram counts round trips. Buckets[i] holds those within RTTBounds()[i] and
+// no earlier bound.
+type Histogram struct {
+	Buckets [7]uint64
+	Count   uint64
+	Sum     time.Duration
+}
+
+// RTTBounds returns the upper bounds of a Histogram's buckets.
+func RTTBounds() [7]time.Duration {
+	const us = time.Microsecond
+	return [...]time.Duration{50 * us, 200 * us, 800 * us, 3200 * us, 12800 * us, 51200 * us, 204800 * us}
+}
+
+// Observe adds a round trip.
+func (h *Histogram) Observe(rtt time.Duration) {
+	h.Count++
+	h.Sum += rtt
+	for i, bound := range RTTBounds() {
+		if rtt <= bound {
+			h.Buckets[i]++
+			return
+		}
+	}
+}
