@@ -8,6 +8,7 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/trace"
 )
 
 type neighbourKey struct {
@@ -82,4 +83,14 @@ func (s *Scanner) neighbourTable(nics []snapshot.NIC) snapshot.NeighbourTable {
 		return table
 	}
 	return snapshot.NeighbourTable{}
+}
+
+// Solicit sends an empty datagram to the discard port, which is the one way to
+// start ARP or neighbour discovery without privilege.
+func (n *Network) Solicit(netdev string, src, dst netip.Addr) {
+	const discard = 9
+	if socket, err := trace.Open(netdev, src); err == nil {
+		_ = socket.Send(netip.AddrPortFrom(dst, discard), nil, 0)
+		socket.Close()
+	}
 }

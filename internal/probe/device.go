@@ -1,0 +1,134 @@
+package probe
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"sync"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/verbs"
+)
+
+// Port is an open RDMA port, as package verbs gives it.
+type Port interface {
+	Info() (verbs.Info, error)
+	Healthy() bool
+	CreateQP(verbs.QPConfig) (uint32, error)
+	Connect(qpn uint32, to verbs.Route, remote uint32, mtu int) error
+	DestroyQP(qpn uint32) (clean bool)
+	CreateHandle(verbs.Route) (verbs.Handle, error)
+	DestroyHandle(verbs.Handle)
+	Send(qpn uint32, to verbs.Destination, head [verbs.HeadSize]byte, size int) error
+	Receive([]verbs.Message) (_ []verbs.Message, overrun bool, err error)
+	Close()
+}
+
+// Opener opens a port with room for depth posted receives.
+type Opener func(device string, port, depth int) (Port, error)
+
+// SystemVerbs returns an Opener that loads the host's libibverbs on first use, and
+// tries again for as long as that fails.
+func SystemVerbs() Opener {
+	var mu sync.Mutex
+	var library *verbs.Library
+	load := func() (_ *verbs.Library, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if library == nil {
+			library, err = verbs.Load()
+		}
+		return library, err
+	}
+	return func(device string, port, depth int) (Port, error) {
+		library, err := load()
+		if err != nil {
+			return nil, err
+		}
+		p, err := library.Open(device, port, depth)
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
+	}
+}
+
+// An rdmaRail is an open port with the rail that it belongs to.
+type rdmaRail struct {
+	hub     *Hub
+	rail    snapshot.Rail
+	port    Port
+	info    verbs.Info
+	stopped chan struct{}
+}
+
+func rdmaIdentity(r snapshot.Rail) string {
+	if r.Status != classify.Up || r.Transport != snapshot.RoCE && r.Transport != snapshot.InfiniBand {
+		return ""
+	}
+	return fmt.Sprint(r.Device, r.Port, r.GID, gidIndex(&r), r.MTU, r.LID, r.PKeys, r.IfIndex)
+}
+
+func openRDMA(hub *Hub, open Opener, r snapshot.Rail, depth int) (rdmaRail, error) {
+	port, err := open(r.Device, r.Port, depth)
+	if err != nil {
+		return rdmaRail{}, err
+	}
+	info, err := port.Info()
+	if err != nil {
+		port.Close()
+		return rdmaRail{}, err
+	}
+	return rdmaRail{hub: hub, rail: r, port: port, info: info, stopped: make(chan struct{})}, nil
+}
+
+// receive hands each well-formed packet on, until the port is closed.
+func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Packet)) {
+	defer close(r.stopped)
+	var messages []verbs.Message
+	for {
+		var overrun bool
+		var err error
+		if messages, overrun, err = r.port.Receive(messages[:0]); err != nil {
+			return
+		}
+		if overrun {
+			r.hub.Disturb(method)
+		}
+		for _, m := range messages {
+			if p, ok := Parse(m.Head[:], m.Size); ok {
+				handle(m, p)
+			}
+		}
+	}
+}
+
+// vector returns the address vector for one way to a remote port.
+func (r *rdmaRail) vector(gid netip.Addr, lid uint16, label int, class Class) verbs.Route {
+	to := verbs.Route{SL: class.SL}
+	if r.rail.Transport == snapshot.InfiniBand {
+		to.LID = lid
+		if !r.info.GRHRequired {
+			return to
+		}
+		label = 0
+	}
+	// Label 0 would make mlx5 pick a random source port.
+	to.GID, to.GIDIndex, to.FlowLabel, to.TClass = gid, gidIndex(&r.rail), uint32(1+label), class.TClass
+	return to
+}
+
+func gidIndex(r *snapshot.Rail) uint8 {
+	if r.GIDIndex == nil {
+		return 0
+	}
+	return uint8(*r.GIDIndex)
+}
+
+// portFollowsLabel is true of mlx5, where an address handle also costs nothing.
+func portFollowsLabel(r snapshot.Rail) bool { return strings.HasPrefix(r.Driver, "mlx5") }
+
+// portFollowsQP is true of Soft-RoCE. Of the others, ionic has one fixed UD source
+// port, and the rest are not known to vary theirs.
+func portFollowsQP(r snapshot.Rail) bool { return r.Driver == "rxe" }

@@ -1,0 +1,115 @@
+package probe
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Hub is the part of a node that all its methods share. It is safe for concurrent use.
+type Hub struct {
+	network Network
+	token   snapshot.Token
+	answers *rate.Limiter
+
+	mu       sync.Mutex
+	rails    []snapshot.Rail
+	epoch    uint32
+	trouble  map[classify.Method]uint32
+	sessions map[uint64]*session
+	peers    map[uint64]*Peer
+	budget   budget
+}
+
+// NewHub returns a hub with a fresh token and no rails.
+func NewHub(network Network) *Hub {
+	// A burst from one 16-rail prober fits. A steady round takes a few hundred.
+	const perSecond, burst = 20_000, 32_768
+	h := &Hub{
+		network: network, answers: rate.NewLimiter(perSecond, burst),
+		trouble: map[classify.Method]uint32{}, sessions: map[uint64]*session{}, peers: map[uint64]*Peer{},
+	}
+	rand.Read(h.token[:])
+	return h
+}
+
+// Token returns the secret that probes must carry.
+func (h *Hub) Token() snapshot.Token { return h.token }
+
+// Admits reports whether a peer has shown the token.
+func (h *Hub) Admits(token snapshot.Token) bool {
+	return subtle.ConstantTimeCompare(token[:], h.token[:]) == 1
+}
+
+// SetRails tells the hub the node's rails, the epoch of their endpoints, and the
+// size of the neighbour table, or 0 if that is unknown.
+func (h *Hub) SetRails(rails []snapshot.Rail, epoch uint32, neighbourLimit int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.rails, h.epoch = rails, epoch
+	h.budget.renew(neighbourLimit)
+}
+
+// Disturb records that this node may have dropped a probe or an echo itself.
+// Silence around that moment is then no evidence, here or at the peers.
+func (h *Hub) Disturb(method classify.Method) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.trouble[method]++
+}
+
+// Trouble counts the calls to Disturb.
+func (h *Hub) Trouble(method classify.Method) uint32 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.trouble[method]
+}
+
+// Arrival is how a packet came in.
+type Arrival struct {
+	Method classify.Method
+	Rail   int
+	// WrongDevice is set when it came by another interface than the rail's.
+	WrongDevice bool
+	// From is the sender's address, unless the link has none or is connected.
+	From netip.Addr
+	// Hops is one more than the routers passed, or 0.
+	Hops int
+	At   time.Time
+}
+
+// Reply is an echo to send from the rail of arrival.
+type Reply struct {
+	Packet
+	Route snapshot.Route
+}
+
+// Handle takes in a packet, and returns the echo if one is due.
+func (h *Hub) Handle(in Arrival, p Packet) (Reply, bool) {
+	if !p.Echo {
+		return h.answer(in, p)
+	}
+	h.mu.Lock()
+	peer := h.peers[p.Session]
+	h.mu.Unlock()
+	if peer != nil {
+		peer.deliver(in, p)
+	}
+	return Reply{}, false
+}
+
+func (h *Hub) rail(number int) (snapshot.Rail, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if number < 0 || number >= len(h.rails) {
+		return snapshot.Rail{}, false
+	}
+	return h.rails[number], true
+}

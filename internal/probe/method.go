@@ -1,0 +1,79 @@
+// Package probe sends probes over rails and answers those of peers.
+//
+// A [Method] moves packets, and knows nothing of what they mean. The [Hub] that all
+// methods of a node share decides which probes to answer, and hands each echo to
+// the [Batch] that is waiting for it.
+package probe
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Method is one way to probe, on all rails.
+type Method interface {
+	Name() classify.Method
+	// Sync opens and closes what it must for the rails as they are now. It returns
+	// an endpoint for each rail that is ready, and what keeps others from being so.
+	Sync(ctx context.Context, rails []snapshot.Rail) (map[int]snapshot.Endpoint, []classify.Obstacle)
+	// Send starts the batch's probes, and does not wait for their echoes.
+	Send(ctx context.Context, b *Batch)
+	Close()
+}
+
+// Tracer follows a flow through the routers.
+type Tracer interface {
+	// Trace asks each of the first hops routers on the way of the batch's cell.
+	// For ordinary packets, it then sends the batch's probes in the same flow.
+	Trace(ctx context.Context, b *Batch, packet classify.Packet, hops int) ([]netip.Addr, error)
+}
+
+// Acceptor is a method that peers must ask for a connection.
+type Acceptor interface {
+	Accept(ctx context.Context, ends []snapshot.End) []snapshot.Grant
+	// Failures counts, by rail, the connections that may have raised error counters.
+	Failures() map[int]uint64
+}
+
+// Network is what probing needs to know about the kernel's routing.
+type Network interface {
+	Route(netdev string, src, dst netip.Addr) snapshot.Route
+	Neighbour(ifindex int, hop netip.Addr) snapshot.Neighbour
+	// Solicit has the kernel start to resolve the next hop towards dst.
+	Solicit(netdev string, src, dst netip.Addr)
+	// Generation changes whenever a route or a next hop's address may have.
+	Generation() uint64
+}
+
+// Flows is how many flows a cell has. A flow picks one of 16 ways out and one of 16
+// ways back, and any 16 in a row use every one of both.
+const (
+	Flows = ways * ways
+	ways  = 16
+)
+
+// Flow selects a probe's ECMP path in both directions.
+type Flow uint8
+
+// Out returns which of the sender's sockets, queue pairs or labels carries the probe.
+func (f Flow) Out() int { return int(f) % ways }
+
+// Back returns which of the responder's carries the echo.
+func (f Flow) Back() int { return (int(f)/ways + int(f)) % ways }
+
+// Class is the quality of service that a probe and its echo ask for.
+type Class struct{ SL, TClass uint8 }
+
+// Probe is one packet to send.
+type Probe struct {
+	classify.Pair
+	Flow Flow
+	// Size is the payload. Zero is the smallest.
+	Size  int
+	Class Class
+	// Route is from Hub.Check.
+	Route snapshot.Route
+}

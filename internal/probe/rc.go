@@ -1,0 +1,192 @@
+package probe
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/verbs"
+)
+
+const (
+	// MaxEnds is how many connections one request may ask for.
+	MaxEnds = 32
+	// maxGranted bounds the queue pairs that peers hold on this node.
+	maxGranted = 64
+	// rcDepth is the most connections on one rail, ours and the peers'.
+	rcDepth = MaxEnds + maxGranted
+)
+
+// Dialer asks the peer at an address for the other ends of RC connections.
+type Dialer func(ctx context.Context, address string, request snapshot.ConnectRequest) (snapshot.ConnectReply, error)
+
+// RC probes the RDMA layer as jobs use it, with one short connection a probe. A
+// failed probe raises the NIC's error counters, so the caller must be sparing.
+type RC struct {
+	hub      *Hub
+	dial     Dialer
+	timeout  time.Duration
+	rails    railSet[*rcRail]
+	resolver resolver
+	// dialing lets one set of our own connections exist at a time.
+	dialing chan struct{}
+	granted chan struct{}
+	grants  *rate.Limiter
+
+	mu       sync.Mutex
+	failures map[int]uint64
+}
+
+// NewRC returns the rc method. A connection gets timeout to echo.
+func NewRC(hub *Hub, open Opener, dial Dialer, timeout time.Duration) *RC {
+	c := &RC{
+		hub: hub, dial: dial, timeout: timeout, resolver: resolver{network: hub.network},
+		dialing: make(chan struct{}, 1), granted: make(chan struct{}, maxGranted),
+		grants: rate.NewLimiter(maxGranted, 4*maxGranted), failures: map[int]uint64{},
+	}
+	c.rails = railSet[*rcRail]{method: classify.RC, identity: rdmaIdentity, open: func(r snapshot.Rail) (*rcRail, error) {
+		base, err := openRDMA(hub, open, r, rcDepth)
+		if err != nil {
+			return nil, err
+		}
+		rail := &rcRail{rdmaRail: base, connecting: make(chan struct{}, maxCreating), granted: map[uint32]*time.Timer{}}
+		go rail.receive(classify.RC, rail.handle)
+		return rail, nil
+	}}
+	return c
+}
+
+// Name implements Method.
+func (*RC) Name() classify.Method { return classify.RC }
+
+// Sync implements Method.
+func (c *RC) Sync(ctx context.Context, rails []snapshot.Rail) (map[int]snapshot.Endpoint, []classify.Obstacle) {
+	return c.rails.sync(ctx, rails)
+}
+
+// Close implements Method.
+func (c *RC) Close() { c.rails.close() }
+
+// Failures implements Acceptor.
+func (c *RC) Failures() map[int]uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.failures)
+}
+
+func (c *RC) hangUp(rail *rcRail, qpn uint32, echoed bool) {
+	if clean := rail.port.DestroyQP(qpn); !clean && !echoed {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.failures[rail.rail.Number]++
+	}
+}
+
+// Send implements Method. Unlike the others it returns only when its connections
+// have had their time, so that their number stays bounded.
+func (c *RC) Send(ctx context.Context, b *Batch) {
+	for first := 0; first < len(b.Probes); first += MaxEnds {
+		select {
+		case c.dialing <- struct{}{}:
+			c.sendSome(ctx, b, first, min(first+MaxEnds, len(b.Probes)))
+			<-c.dialing
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// A call is our end of one connection.
+type call struct {
+	index int
+	rail  *rcRail
+	end   snapshot.End
+}
+
+func (c *RC) sendSome(ctx context.Context, b *Batch, first, end int) {
+	calls := c.prepare(b, first, end)
+	defer func() {
+		outcomes := b.Outcomes(0)
+		for _, call := range calls {
+			c.hangUp(call.rail, call.end.QPN, outcomes[call.index].Echoed)
+		}
+	}()
+	if len(calls) == 0 {
+		return
+	}
+	request := snapshot.ConnectRequest{Version: snapshot.Version, Token: b.Remote.Token}
+	for _, call := range calls {
+		request.Ends = append(request.Ends, call.end)
+	}
+	reply, err := c.dial(ctx, b.Peer.Address, request)
+	var connecting sync.WaitGroup
+	for k, call := range calls {
+		if err != nil || len(reply.Ends) != len(calls) {
+			b.Skip(call.index, classify.Unavailable)
+			continue
+		}
+		connecting.Go(func() { c.connect(b, call, reply.Ends[k]) })
+	}
+	connecting.Wait()
+
+	silent := func() bool {
+		return slices.ContainsFunc(b.Outcomes(0)[first:end], func(o Outcome) bool { return o.Reason == classify.Timeout })
+	}
+	for deadline := time.Now().Add(c.timeout); silent() && time.Now().Before(deadline) && ctx.Err() == nil; {
+		time.Sleep(c.timeout / 50)
+	}
+}
+
+func (c *RC) prepare(b *Batch, first, end int) (calls []call) {
+	for i := first; i < end; i++ {
+		src, dst := b.Ends(i)
+		p, ours, theirs := b.Probes[i], src.Endpoints[classify.RC], dst.Endpoints[classify.RC]
+		rail, open := c.rails.get(p.Src)
+		partition, shared := sharedPartition(src, dst, ours, theirs)
+		if !open || !shared {
+			b.Skip(i, classify.Unavailable)
+			continue
+		}
+		qpn, err := rail.createQP(partition.PKey)
+		if err != nil {
+			b.Skip(i, classify.Disturbed)
+			continue
+		}
+		calls = append(calls, call{i, rail, snapshot.End{
+			Rail: p.Dst, GID: src.GID, LID: src.LID, PKey: partition.PKey, QPN: qpn,
+			MTU: min(ours.MTU, theirs.MTU), Flow: uint8(p.Flow), SL: p.Class.SL, TClass: p.Class.TClass,
+		}})
+	}
+	return calls
+}
+
+func (c *RC) connect(b *Batch, call call, grant snapshot.Grant) {
+	i, p := call.index, b.Probes[call.index]
+	switch grant.Refused {
+	case "":
+	case classify.PeerNoRoute, classify.PeerWrongEgress, classify.LostReturn:
+		b.Fail(i, grant.Refused)
+		return
+	default:
+		b.Skip(i, classify.Disturbed)
+		return
+	}
+	_, dst := b.Ends(i)
+	to := call.rail.vector(dst.GID, dst.LID, int(p.Flow), p.Class)
+	err := call.rail.connect(&c.resolver, call.end.QPN, to, p.Route, grant.QPN, call.end.MTU)
+	if err == nil {
+		packet := b.Launch(i, 0)
+		err = call.rail.port.Send(call.end.QPN, verbs.Destination{}, packet.Header(), packet.Size)
+	}
+	if unresolved(err) {
+		b.Fail(i, classify.NoNeighbour)
+	} else if err != nil {
+		b.Skip(i, classify.Disturbed)
+	}
+}

@@ -1,0 +1,139 @@
+package probe
+
+import (
+	"context"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/verbs"
+)
+
+const (
+	// grantLife covers the prober's connecting and its time-out.
+	grantLife = 5 * time.Second
+	// echoLife leaves an echo time to be acknowledged.
+	echoLife = 300 * time.Millisecond
+)
+
+type rcRail struct {
+	rdmaRail
+	connecting chan struct{}
+
+	mu sync.Mutex
+	// granted holds the timer that ends each of the peers' connections.
+	granted map[uint32]*time.Timer
+}
+
+func (r *rcRail) endpoint() snapshot.Endpoint {
+	e := snapshot.Endpoint{MTU: r.info.MTU}
+	for _, key := range partitions(&r.rail) {
+		e.QPs = append(e.QPs, snapshot.QP{PKey: key.Key})
+	}
+	return e
+}
+
+func (r *rcRail) tend() bool { return r.port.Healthy() }
+
+func (r *rcRail) close() {
+	r.port.Close()
+	<-r.stopped
+}
+
+func (r *rcRail) createQP(pkey uint16) (uint32, error) {
+	entry, _ := membership(&r.rail, pkey)
+	return r.port.CreateQP(verbs.QPConfig{Reliable: true, PKeyIndex: entry.Index, Sends: 1, Receives: 1})
+}
+
+func (r *rcRail) connect(resolver *resolver, qpn uint32, to verbs.Route, route snapshot.Route, remote uint32, mtu int) error {
+	if !resolver.resolve(&r.rail, to.GID.Unmap(), route) {
+		return errNoNeighbour
+	}
+	r.connecting <- struct{}{}
+	defer func() { <-r.connecting }()
+	return r.port.Connect(qpn, to, remote, mtu)
+}
+
+func (r *rcRail) handle(m verbs.Message, p Packet) {
+	reply, ok := r.hub.Handle(Arrival{Method: classify.RC, Rail: r.rail.Number, At: time.Now()}, p)
+	if !ok {
+		return
+	}
+	if r.port.Send(m.QP, verbs.Destination{}, reply.Header(), reply.Size) != nil {
+		r.hub.Disturb(classify.RC)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if timer := r.granted[m.QP]; timer != nil && timer.Stop() {
+		timer.Reset(echoLife)
+	}
+}
+
+// Accept implements Acceptor. The caller has checked the token.
+func (c *RC) Accept(ctx context.Context, ends []snapshot.End) []snapshot.Grant {
+	grants := make([]snapshot.Grant, len(ends))
+	ctx, cancel := context.WithTimeout(ctx, 2*echoLife)
+	defer cancel()
+	var accepting sync.WaitGroup
+	for i, end := range ends {
+		grants[i].Refused = classify.Disturbed
+		if !c.grants.Allow() {
+			continue
+		}
+		select {
+		case c.granted <- struct{}{}:
+			accepting.Go(func() {
+				if grants[i] = c.accept(end); grants[i].Refused != "" {
+					<-c.granted
+				}
+			})
+		case <-ctx.Done():
+		}
+	}
+	accepting.Wait()
+	return grants
+}
+
+func (c *RC) accept(end snapshot.End) snapshot.Grant {
+	rail, ok := c.rails.get(end.Rail)
+	if !ok || end.MTU < 256 || end.MTU > rail.info.MTU || end.SL > 15 {
+		return snapshot.Grant{Refused: classify.Unavailable}
+	}
+	var from netip.Addr
+	if rail.rail.Transport == snapshot.RoCE {
+		if from = end.GID.Unmap(); !from.IsGlobalUnicast() {
+			return snapshot.Grant{Refused: classify.Unavailable}
+		}
+	}
+	route := c.hub.routeBack(end.Rail, from)
+	if route.Problem != "" {
+		return snapshot.Grant{Refused: route.Problem}
+	}
+	if route.OnLink && !c.hub.reserve(end.Rail, route, incoming) {
+		return snapshot.Grant{Refused: classify.NeighbourBudget}
+	}
+	qpn, err := rail.createQP(end.PKey)
+	if err != nil {
+		return snapshot.Grant{Refused: classify.Disturbed}
+	}
+	to := rail.vector(end.GID, end.LID, Flows+int(end.Flow), Class{end.SL, end.TClass})
+	if err := rail.connect(&c.resolver, qpn, to, route, end.QPN, end.MTU); err != nil {
+		rail.port.DestroyQP(qpn)
+		if unresolved(err) {
+			return snapshot.Grant{Refused: classify.LostReturn}
+		}
+		return snapshot.Grant{Refused: classify.Disturbed}
+	}
+	rail.mu.Lock()
+	defer rail.mu.Unlock()
+	rail.granted[qpn] = time.AfterFunc(grantLife, func() {
+		rail.mu.Lock()
+		delete(rail.granted, qpn)
+		rail.mu.Unlock()
+		c.hangUp(rail, qpn, false)
+		<-c.granted
+	})
+	return snapshot.Grant{QPN: qpn}
+}

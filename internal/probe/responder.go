@@ -1,0 +1,158 @@
+package probe
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+const (
+	maxSessions = 256
+	// window is how many sequence numbers a session remembers.
+	window = 16384
+	// refusalLife is longer than any wait between a probe and the question about it.
+	refusalLife = time.Minute
+)
+
+// A session is what the responder remembers of one prober.
+type session struct {
+	seen    time.Time
+	newest  uint32
+	arrived [window / 8]byte
+	trouble uint32
+	refused map[classify.Pair]refusal
+}
+
+type refusal struct {
+	reason classify.Reason
+	at     time.Time
+}
+
+func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
+	// Where rails are separate InfiniBand subnets, a LID can lead to the wrong port.
+	if !h.Admits(p.Token) || p.Dst != in.Rail {
+		return Reply{}, false
+	}
+	if !h.answers.AllowN(in.At, 1) {
+		h.Disturb(in.Method)
+		return Reply{}, false
+	}
+	route := h.routeBack(in.Rail, in.From)
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.session(p.Session, p.Seq, in.At)
+	if !s.record(p.Seq) {
+		return Reply{}, false
+	}
+	switch {
+	case route.Problem == classify.PeerNoRoute || route.Problem == classify.PeerWrongEgress:
+		s.refuse(p.Pair, route.Problem, in.At)
+		return Reply{}, false
+	case route.Problem != "", route.OnLink && !h.budget.admit(in.Rail, route.NextHop, incoming):
+		s.trouble++
+		return Reply{}, false
+	case in.WrongDevice:
+		s.refuse(p.Pair, classify.WrongArrival, in.At)
+	case in.Method == classify.UDP || s.refused[p.Pair].reason != classify.WrongArrival:
+		delete(s.refused, p.Pair)
+	}
+	p.Echo, p.Hops, p.WrongArrival = true, in.Hops, in.WrongDevice
+	p.Epoch, p.Trouble = h.epoch, h.trouble[in.Method]+s.trouble
+	return Reply{p, route}, true
+}
+
+// routeBack checks that an echo would leave by the rail. Its problem is worded
+// for the prober.
+func (h *Hub) routeBack(number int, to netip.Addr) snapshot.Route {
+	rail, ok := h.rail(number)
+	switch {
+	case !ok || to.IsValid() && !to.IsGlobalUnicast() && !to.IsLoopback():
+		return snapshot.Route{Problem: classify.Unavailable}
+	case !to.IsValid():
+		return snapshot.Route{}
+	}
+	route := h.network.Route(rail.Netdev, rail.Address, to)
+	switch route.Problem {
+	case classify.NoRoute:
+		route.Problem = classify.PeerNoRoute
+	case classify.WrongEgress:
+		route.Problem = classify.PeerWrongEgress
+	}
+	return route
+}
+
+func (h *Hub) session(id uint64, seq uint32, now time.Time) *session {
+	s := h.sessions[id]
+	if s == nil {
+		if len(h.sessions) >= maxSessions {
+			h.dropOldestSession()
+		}
+		s = &session{newest: seq}
+		h.sessions[id] = s
+	}
+	s.seen = now
+	return s
+}
+
+func (h *Hub) dropOldestSession() {
+	var oldest uint64
+	var seen time.Time
+	for id, s := range h.sessions {
+		if seen.IsZero() || s.seen.Before(seen) {
+			oldest, seen = id, s.seen
+		}
+	}
+	delete(h.sessions, oldest)
+}
+
+// record notes a sequence number, and refuses one that is replayed or too old to tell.
+func (s *session) record(seq uint32) bool {
+	ahead := int32(seq - s.newest)
+	switch {
+	case ahead <= -window:
+		s.trouble++
+		return false
+	case ahead >= window:
+		s.arrived, s.newest = [window / 8]byte{}, seq
+	}
+	for int32(seq-s.newest) > 0 {
+		s.newest++
+		s.arrived[s.newest%window/8] &^= 1 << (s.newest % 8)
+	}
+	cell, bit := &s.arrived[seq%window/8], byte(1)<<(seq%8)
+	fresh := *cell&bit == 0
+	*cell |= bit
+	return fresh
+}
+
+func (s *session) refuse(cell classify.Pair, reason classify.Reason, now time.Time) {
+	if s.refused == nil {
+		s.refused = map[classify.Pair]refusal{}
+	}
+	s.refused[cell] = refusal{reason, now}
+}
+
+// Receipts returns what has arrived from one prober, and how often we may have
+// dropped its probes ourselves.
+func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, trouble uint32) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, count := range h.trouble {
+		trouble += count
+	}
+	s := h.sessions[id]
+	if s == nil {
+		return receipts, trouble
+	}
+	receipts = snapshot.Receipts{Newest: s.newest, Bits: slices.Clone(s.arrived[:])}
+	for cell, r := range s.refused {
+		if time.Since(r.at) < refusalLife {
+			receipts.Refused = append(receipts.Refused, snapshot.Refusal{Src: cell.Src, Dst: cell.Dst, Reason: r.reason})
+		}
+	}
+	return receipts, trouble + s.trouble
+}

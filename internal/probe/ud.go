@@ -1,0 +1,196 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/verbs"
+)
+
+const (
+	// udReceives holds the bursts of several probers at once.
+	udReceives = 448
+	udSends    = 32
+)
+
+// UD probes the RDMA layer with unreliable datagrams. A lost one raises no error
+// counter, so it can run on every cell in every round.
+type UD struct {
+	rails    railSet[*udRail]
+	resolver resolver
+}
+
+// NewUD returns the ud method.
+func NewUD(hub *Hub, open Opener) *UD {
+	u := &UD{resolver: resolver{network: hub.network}}
+	u.rails = railSet[*udRail]{method: classify.UD, identity: rdmaIdentity, open: func(r snapshot.Rail) (*udRail, error) {
+		return openUD(hub, open, r, &u.resolver)
+	}}
+	return u
+}
+
+// Name implements Method.
+func (*UD) Name() classify.Method { return classify.UD }
+
+// Sync implements Method.
+func (u *UD) Sync(ctx context.Context, rails []snapshot.Rail) (map[int]snapshot.Endpoint, []classify.Obstacle) {
+	return u.rails.sync(ctx, rails)
+}
+
+// Close implements Method.
+func (u *UD) Close() { u.rails.close() }
+
+// Send implements Method.
+func (u *UD) Send(_ context.Context, b *Batch) {
+	for i, p := range b.Probes {
+		if rail, ok := u.rails.get(p.Src); ok {
+			rail.probe(b, i)
+		} else {
+			b.Skip(i, classify.Unavailable)
+		}
+		pace(i)
+	}
+}
+
+type udRail struct {
+	rdmaRail
+	handles *handles
+	lanes   []lane
+}
+
+// A lane is the queue pairs of one partition: one receives, and the others send.
+type lane struct {
+	snapshot.QP
+	senders []uint32
+}
+
+func openUD(hub *Hub, open Opener, r snapshot.Rail, resolver *resolver) (*udRail, error) {
+	base, err := openRDMA(hub, open, r, udReceives)
+	if err != nil {
+		return nil, err
+	}
+	u := &udRail{rdmaRail: base}
+	u.handles = newHandles(&u.rdmaRail, resolver)
+	keys := partitions(&r)
+	for _, key := range keys {
+		l := lane{QP: snapshot.QP{PKey: key.Key}, senders: make([]uint32, ways/len(keys))}
+		l.Number, err = u.port.CreateQP(verbs.QPConfig{PKeyIndex: key.Index, Sends: 1, Receives: udReceives / len(keys)})
+		for i := 0; err == nil && i < len(l.senders); i++ {
+			l.senders[i], err = u.port.CreateQP(verbs.QPConfig{PKeyIndex: key.Index, Sends: udSends})
+		}
+		if err != nil {
+			u.port.Close()
+			if len(u.lanes) == 0 && l.Number == 0 && errors.Is(err, unix.EINVAL) {
+				err = errors.ErrUnsupported // how some providers refuse the type; rc takes over
+			}
+			return nil, err
+		}
+		u.lanes = append(u.lanes, l)
+	}
+	go u.receive(classify.UD, u.handle)
+	return u, nil
+}
+
+func (u *udRail) endpoint() snapshot.Endpoint {
+	e := snapshot.Endpoint{MTU: u.info.MTU}
+	e.OneFlow = u.rail.Transport == snapshot.RoCE && !portFollowsLabel(u.rail) && !portFollowsQP(u.rail)
+	for _, l := range u.lanes {
+		e.QPs = append(e.QPs, l.QP)
+	}
+	return e
+}
+
+func (u *udRail) tend() bool {
+	u.handles.sweep()
+	return u.port.Healthy()
+}
+
+func (u *udRail) close() {
+	u.port.Close()
+	<-u.stopped
+}
+
+// label returns the flow label of a way. Off mlx5, a handle is a firmware object,
+// so there are fewer.
+func (u *udRail) label(way int) int {
+	if portFollowsLabel(u.rail) {
+		return way
+	}
+	return way % 2
+}
+
+func (u *udRail) probe(b *Batch, i int) {
+	p := b.Probes[i]
+	src, dst := b.Ends(i)
+	remote, ok := sharedPartition(src, dst, src.Endpoints[classify.UD], dst.Endpoints[classify.UD])
+	for _, l := range u.lanes {
+		if !ok || l.PKey != remote.PKey {
+			continue
+		}
+		u.handles.with(u.vector(dst.GID, dst.LID, u.label(p.Flow.Out()), p.Class), p.Route, func(h verbs.Handle, err error) {
+			if err == nil {
+				err = u.send(l, p.Flow.Out(), verbs.Destination{Handle: h, QP: remote.Number}, b.Launch(i, l.Number))
+			}
+			if unresolved(err) {
+				b.Fail(i, classify.NoNeighbour)
+			} else if err != nil {
+				b.Skip(i, classify.Disturbed)
+			}
+		})
+		return
+	}
+	b.Skip(i, classify.Unavailable)
+}
+
+func unresolved(err error) bool {
+	return errors.Is(err, errNoNeighbour) || errors.Is(err, unix.ETIMEDOUT)
+}
+
+func (u *udRail) send(l lane, way int, to verbs.Destination, p Packet) error {
+	if p.Size > u.info.MTU {
+		return unix.EMSGSIZE // hardware would put the queue pair in error
+	}
+	return u.port.Send(l.senders[way%len(l.senders)], to, p.Header(), p.Size)
+}
+
+// handle answers by the address in the packet's own header. It builds the handle
+// by hand: ibv_create_ah_from_wc would block, and copy a spent hop limit.
+func (u *udRail) handle(m verbs.Message, p Packet) {
+	in := Arrival{Method: classify.UD, Rail: u.rail.Number, At: time.Now()}
+	var gid netip.Addr
+	switch {
+	case !m.HasGRH:
+	case u.rail.Transport == snapshot.RoCE && u.rail.Address.Is4():
+		gid = netip.AddrFrom16(netip.AddrFrom4([4]byte(m.GRH[32:36])).As16())
+	default:
+		gid = netip.AddrFrom16([16]byte(m.GRH[8:24]))
+	}
+	if u.rail.Transport == snapshot.RoCE {
+		if in.From = gid.Unmap(); !gid.IsValid() {
+			return
+		}
+	}
+	if !p.Echo && u.hub.Admits(p.Token) && u.handles.stuck() {
+		u.hub.Disturb(classify.UD)
+	}
+	reply, ok := u.hub.Handle(in, p)
+	for _, l := range u.lanes {
+		if !ok || l.Number != m.QP {
+			continue
+		}
+		u.handles.with(u.vector(gid, m.SLID, u.label(p.Flow.Back()), p.Class), reply.Route, func(h verbs.Handle, err error) {
+			if err == nil {
+				err = u.send(l, p.Flow.Back(), verbs.Destination{Handle: h, QP: p.ReplyTo}, reply.Packet)
+			}
+			if err != nil && !unresolved(err) {
+				u.hub.Disturb(classify.UD)
+			}
+		})
+	}
+}

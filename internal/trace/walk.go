@@ -1,0 +1,106 @@
+package trace
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tag starts the payload of a trace packet, and its time to live follows. Most
+// routers quote both, so that a late answer still finds its hop.
+const tag = 0xfe
+
+// Walk describes one trace.
+type Walk struct {
+	To netip.AddrPort
+	// Hops is how many routers to ask. The destination is never reached if there
+	// are at least as many.
+	Hops int
+	// Size is the UDP payload.
+	Size  int
+	Class uint8
+	// Wait is how long each router has to answer before the next is asked.
+	Wait time.Duration
+}
+
+// Walk asks each router once, and returns the zero address for a silent one.
+func (s *Socket) Walk(ctx context.Context, w Walk) ([]netip.Addr, error) {
+	f := s.family
+	if err := unix.SetsockoptInt(s.fd, f.level, f.errors, 1); err != nil {
+		return nil, fmt.Errorf("ask for ICMP errors: %w", err)
+	}
+	defer func() { // so that Send reaches its destination, and reports no stale error
+		_ = unix.SetsockoptInt(s.fd, f.level, f.errors, 0)
+		_ = unix.SetsockoptInt(s.fd, f.level, f.hopLimit, HopLimit)
+		_, _ = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ERROR)
+	}()
+	routers := make([]netip.Addr, w.Hops)
+	payload := make([]byte, max(w.Size, 2))
+	for hop := range routers {
+		payload[0], payload[1] = tag, byte(hop)
+		if err := unix.SetsockoptInt(s.fd, f.level, f.hopLimit, hop+1); err != nil {
+			return nil, fmt.Errorf("set the time to live: %w", err)
+		}
+		if err := s.Send(w.To, payload, w.Class); err != nil {
+			return nil, fmt.Errorf("send to %s: %w", w.To, err)
+		}
+		for deadline := time.Now().Add(w.Wait); !routers[hop].IsValid() && time.Now().Before(deadline); {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd)}}, int(time.Until(deadline).Milliseconds())+1)
+			s.collect(routers[:hop+1])
+		}
+	}
+	return routers, nil
+}
+
+// collect files the queued answers. One that quotes nothing is taken for the last hop asked.
+func (s *Socket) collect(routers []netip.Addr) {
+	for {
+		var quoted [2]byte
+		var control [256]byte
+		size, controlSize, _, _, err := unix.Recvmsg(s.fd, quoted[:], control[:], unix.MSG_ERRQUEUE)
+		if err != nil {
+			return
+		}
+		hop := len(routers) - 1
+		if size == len(quoted) && quoted[0] == tag {
+			hop = int(quoted[1])
+		}
+		messages, _ := unix.ParseSocketControlMessage(control[:controlSize])
+		for _, m := range messages {
+			if router, ok := expiredAt(m.Data); ok && int(m.Header.Type) == s.family.errors && hop < len(routers) {
+				routers[hop] = router
+			}
+		}
+	}
+}
+
+// expiredAt reads a sock_extended_err, and the address that follows it.
+func expiredAt(data []byte) (netip.Addr, bool) {
+	const origin, kind, offender = 4, 5, 16
+	const timeExceeded4, timeExceeded6 = 11, 3
+	switch {
+	case len(data) >= offender+8 && data[origin] == unix.SO_EE_ORIGIN_ICMP && data[kind] == timeExceeded4:
+		return netip.AddrFromSlice(data[offender+4 : offender+8])
+	case len(data) >= offender+24 && data[origin] == unix.SO_EE_ORIGIN_ICMP6 && data[kind] == timeExceeded6:
+		return netip.AddrFromSlice(data[offender+8 : offender+24])
+	default:
+		return netip.Addr{}, false
+	}
+}
+
+// intOption builds a control message that holds one int.
+func intOption(level, option int, value int32) []byte {
+	header := unix.Cmsghdr{Level: int32(level), Type: int32(option)}
+	header.SetLen(unix.CmsgLen(4))
+	message := make([]byte, unix.CmsgSpace(4))
+	_, _ = binary.Encode(message, binary.NativeEndian, header)
+	binary.NativeEndian.PutUint32(message[unix.CmsgLen(0):], uint32(value))
+	return message
+}

@@ -1,0 +1,171 @@
+package verbs
+
+import (
+	"unsafe"
+)
+
+// Message is the head of a received message.
+type Message struct {
+	QP   uint32
+	Head [HeadSize]byte
+	// Size is that of the whole payload.
+	Size int
+	// GRH is the network header of a UD message, if HasGRH. An IPv4 header is in
+	// its last 20 bytes.
+	GRH    [grhSize]byte
+	HasGRH bool
+	SLID   uint16
+}
+
+// Destination is where a UD message goes. RC takes the zero value.
+type Destination struct {
+	Handle Handle
+	QP     uint32
+}
+
+// Send posts head, padded with zeros to size. It never blocks, and its success
+// says nothing about delivery.
+func (p *Port) Send(qpn uint32, to Destination, head [HeadSize]byte, size int) error {
+	if !p.enter() {
+		return ErrBroken
+	}
+	defer p.life.RUnlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	qp := p.qps[qpn]
+	if qp == nil || p.broken || !qp.Reliable && !p.handles[to.Handle] {
+		return ErrBroken
+	}
+	if qp.outstanding >= qp.Sends/2 || len(p.sends.free) == 0 {
+		p.reap()
+	}
+	if qp.outstanding >= qp.Sends {
+		return ErrBusy
+	}
+	slot, ok := p.sends.take(qp)
+	if !ok {
+		return ErrBusy
+	}
+	copy(p.memory[p.sends.offset(slot):], head[:])
+	padding := min(max(size, HeadSize), MaxSize) - HeadSize
+	p.sge = [2]ibvSGE{{p.address(p.sends.offset(slot)), HeadSize, p.lkey}, {p.address(0), uint32(padding), p.lkey}}
+	p.sendWR = ibvSendWR{wrID: p.sends.id(slot), sgList: uintptr(unsafe.Pointer(&p.sge)), numSGE: int32(1 + min(padding, 1)), opcode: ibvWRSend}
+	if !qp.Reliable {
+		p.sendWR.ah, p.sendWR.remoteQPN, p.sendWR.remoteQKey = uintptr(to.Handle), to.QP, qkey
+	}
+	post := at[ibvContext](p.context).postSend
+	if err := check("post a send", call(post, qp.pointer, uintptr(unsafe.Pointer(&p.sendWR)), uintptr(unsafe.Pointer(&p.badWR)))); err != nil {
+		p.sends.give(slot)
+		return err
+	}
+	qp.outstanding++
+	return nil
+}
+
+// reap frees the buffers of finished sends.
+func (p *Port) reap() {
+	for _, c := range p.poll(p.sendCQ) {
+		slot, qp := p.sends.find(c.wrID)
+		if qp == nil {
+			continue
+		}
+		p.sends.give(slot)
+		qp.outstanding--
+		p.noteStatus(qp, c)
+	}
+}
+
+// noteStatus records a failure. One on UD stops a queue that the port cannot do without.
+func (p *Port) noteStatus(qp *queuePair, c ibvWC) (ok bool) {
+	if c.status != ibvWCSuccess {
+		qp.failed, p.broken = true, p.broken || !qp.Reliable
+	}
+	return c.status == ibvWCSuccess
+}
+
+func (p *Port) poll(cq uintptr) []ibvWC {
+	n := call(at[ibvContext](p.context).pollCQ, cq, uintptr(len(p.completions)), uintptr(unsafe.Pointer(&p.completions[0])))
+	p.broken = p.broken || n < 0
+	return p.completions[:max(n, 0)]
+}
+
+func (p *Port) postReceives(qp *queuePair) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for range qp.Receives {
+		slot, ok := p.recvs.take(qp)
+		if !ok {
+			return ErrBusy
+		}
+		if err := p.postReceive(qp, slot); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Port) postReceive(qp *queuePair, slot int) error {
+	p.sge = [2]ibvSGE{{p.address(p.recvs.offset(slot)), slotSize, p.lkey}, {p.address(MaxSize), MaxSize, p.lkey}}
+	p.recvWR = ibvRecvWR{wrID: p.recvs.id(slot), sgList: uintptr(unsafe.Pointer(&p.sge)), numSGE: 2}
+	post := at[ibvContext](p.context).postRecv
+	return check("post a receive", call(post, qp.pointer, uintptr(unsafe.Pointer(&p.recvWR)), uintptr(unsafe.Pointer(&p.badWR))))
+}
+
+// Receive waits for messages and appends them. overrun is set when a receive queue
+// may have run empty, and so dropped some. It fails once the port is closed.
+func (p *Port) Receive(messages []Message) (_ []Message, overrun bool, err error) {
+	conn, err := p.events.SyscallConn()
+	if err != nil {
+		return messages, false, err
+	}
+	before := len(messages)
+	err = conn.Read(func(uintptr) bool {
+		if !p.enter() {
+			return true
+		}
+		defer p.life.RUnlock()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.rearm()
+		messages, overrun = p.collect(messages)
+		return len(messages) > before
+	})
+	return messages, overrun, err
+}
+
+func (p *Port) rearm() {
+	var cq, context uintptr
+	for call(p.lib.getCQEvent, p.channel, uintptr(unsafe.Pointer(&cq)), uintptr(unsafe.Pointer(&context))) == 0 {
+		call(p.lib.ackCQEvents, cq, 1) // or destroying the queue waits for ever
+		p.armed = false
+	}
+	if !p.armed {
+		p.armed = call(at[ibvContext](p.context).reqNotifyCQ, p.recvCQ, 0) == 0
+		p.broken = p.broken || !p.armed
+	}
+}
+
+func (p *Port) collect(messages []Message) (_ []Message, overrun bool) {
+	completions := p.poll(p.recvCQ)
+	for _, c := range completions {
+		slot, qp := p.recvs.find(c.wrID)
+		if qp == nil || !p.noteStatus(qp, c) {
+			continue
+		}
+		m := Message{QP: qp.number, Size: int(c.byteLen), SLID: c.slid}
+		buffer := p.memory[p.recvs.offset(slot):][:slotSize]
+		if !qp.Reliable {
+			m.GRH, m.HasGRH = [grhSize]byte(buffer), c.wcFlags&ibvWCGRH != 0
+			m.Size, buffer = m.Size-grhSize, buffer[grhSize:]
+			// The queue was empty only if this poll and the last took all of it.
+			overrun = overrun || len(completions)+p.lastPoll >= qp.Receives
+		}
+		m.Head = [HeadSize]byte(buffer)
+		messages = append(messages, m)
+		if !qp.Reliable && p.postReceive(qp, slot) != nil {
+			p.broken = true
+		}
+	}
+	p.lastPoll = len(completions)
+	return messages, overrun
+}
