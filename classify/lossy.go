@@ -84,6 +84,9 @@ func (q *inquiry) lossFindings(s suspicion) []Finding {
 		f.Summary = fmt.Sprintf("%s of round trips through %s are lost, and traceroute has not singled one out.", percent(s.loss), q.describe(culprit))
 		f.NextStep = "Compare the packets in and out of each spine, or drain them one at a time."
 	default:
+		if before, ok := q.blamedBefore(s, KindPortLossy, KindLeafLossy, KindSpineDrops); ok {
+			return []Finding{before}
+		}
 		if word, ok := q.peersWord(s, KindPortLossy, KindLeafLossy); ok {
 			return []Finding{word}
 		}

@@ -40,6 +40,8 @@ func (q *inquiry) unmatched(w witness) Finding {
 		NextStep: "Look for a missing NIC with railscope inventory, or list the rails in order with --rail.devices.",
 	}
 	switch {
+	case slices.ContainsFunc(q.peers, func(o witness) bool { return !o.Unmatched && len(o.Rails) == len(q.Node.Rails) }):
+		f.Suspect = w.Name // a third node agrees with us
 	case len(q.Node.Rails) < len(w.Rails):
 		f.Suspect = q.Node.Name
 	case len(q.Node.Rails) > len(w.Rails):

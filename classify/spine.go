@@ -27,7 +27,7 @@ func (q *inquiry) spineFindings(s suspicion) (findings []Finding) {
 		}
 	}
 	if len(suspects) == 0 && s.tier() == TierSpine {
-		suspects = slices.DeleteFunc(before, func(a netip.Addr) bool { return q.lastFlowArrived(a) })
+		suspects = before
 	}
 	for _, spine := range suspects {
 		findings = append(findings, Finding{
@@ -80,15 +80,6 @@ func (q *inquiry) tracedCell(t Trace) Cell {
 		}
 	}
 	return Cell{}
-}
-
-func (q *inquiry) lastFlowArrived(spine netip.Addr) bool {
-	for _, t := range slices.Backward(q.Traces) {
-		if !t.Stale && t.Packet == Ordinary && t.hop(spineHop) == spine {
-			return t.Arrived == Pass
-		}
-	}
-	return false
 }
 
 // namedBefore returns the routers that the last report blamed for a kind of fault.

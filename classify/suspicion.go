@@ -74,6 +74,19 @@ func (q *inquiry) peersWord(s suspicion, kinds ...Kind) (Finding, bool) {
 	return Finding{}, false
 }
 
+// blamedBefore keeps a culprit that is still among the rivals while its evidence fades.
+func (q *inquiry) blamedBefore(s suspicion, kinds ...Kind) (Finding, bool) {
+	for _, p := range s.rivals {
+		alone := q.blame(suspicion{rivals: []part{p}})
+		for _, f := range q.Previous.Findings {
+			if slices.Contains(kinds, f.Kind) && f.Tier == alone.Tier && (f.Tier == TierSpine || f.Suspect == alone.Suspect && f.rail() == alone.rail()) {
+				return f, true
+			}
+		}
+	}
+	return Finding{}, false
+}
+
 func (q *inquiry) candidates(s suspicion) string {
 	names := make([]string, len(s.rivals))
 	for i, p := range s.rivals {

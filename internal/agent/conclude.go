@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// conclude writes the trial's results into the sheet. A cell that it could not
+// decide keeps its old result until that expires.
+func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undecided bool) {
+	now := time.Now()
+	standings := make([]standing, len(t.cells))
+	for k := range t.cells {
+		standings[k] = t.standing(k)
+	}
+	for k := range t.cells {
+		if standings[k] == accused && !t.upheld(k, standings) {
+			standings[k] = suspect
+		}
+	}
+	passed, shifting := make([]bool, len(t.cells)), false
+	t.losing = false
+	for k, standing := range standings {
+		c, s := &t.cells[k], t.seen[k]
+		before := c.result
+		switch standing {
+		case unprobed:
+			if !c.probed {
+				c.set(t.given[k].Result, t.given[k].Reason, now)
+			}
+		case passing:
+			c.set(classify.Pass, "", now)
+			c.hops, passed[k], t.losing = cmp.Or(s.hops, c.hops), true, t.losing || s.silent
+		case stillFailing:
+			if t.failing = true; s.silent {
+				c.at = now
+			}
+		case accused:
+			c.set(classify.Fail, t.why(k, hub, rails), now)
+			c.convicted, t.failing = true, true
+		case excused:
+			if t.failing = true; !now.Before(c.slowUntil) {
+				c.set(classify.Unknown, classify.OneFlow, now)
+			}
+		case suspect:
+			if undecided = true; c.result != classify.Pass {
+				c.set(classify.Unknown, t.doubt(k), now)
+			}
+		}
+		// Excused cells come and go with chance, and are no news.
+		changed = changed || c.result != before && standing != excused
+		shifting = shifting || c.result != before && before != classify.Unknown && standing != excused
+	}
+	if t.trouble = t.latestTrouble; !shifting && !undecided {
+		t.passed = passed
+	}
+	return changed, undecided
+}
+
+// upheld reports whether the closing stage lets an accusation stand.
+func (t *trial) upheld(k int, standings []standing) bool {
+	c := &t.cells[k]
+	if !t.closed || t.stages[len(t.stages)-1].stalled {
+		return false
+	}
+	alive := func(rail int) bool { return t.control(rail) >= 0 && t.seen[t.control(rail)].closing }
+	if c.Cross() && alive(c.Src) && alive(c.Dst) {
+		return true
+	}
+	// Without controls, silence may only mean that we have the peer's old endpoints.
+	if t.remote.outdated {
+		return false
+	}
+	settled := func(rail int) bool {
+		control := t.control(rail)
+		return control < 0 || alive(rail) || standings[control] == unprobed || standings[control] == stillFailing || standings[control] == accused
+	}
+	return !c.Cross() || settled(c.Src) && settled(c.Dst)
+}
+
+func (t *trial) why(k int, hub *probe.Hub, rails []snapshot.Rail) classify.Reason {
+	c, reason := &t.cells[k], t.seen[k].reason
+	if reason != classify.Timeout {
+		return reason
+	}
+	return cmp.Or(hub.Explain(&rails[c.Src], c.route), reason)
+}
+
+func (t *trial) doubt(k int) classify.Reason {
+	if lost := t.seen[k].lost; lost.all > lost.controlled && t.cells[k].Cross() {
+		return classify.NoControl
+	}
+	return classify.Disturbed
+}

@@ -1,0 +1,45 @@
+package agent
+
+import (
+	"time"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// steady holds a finding back until it has lasted, and keeps it a little after it
+// has gone, so that alerts neither flap nor name a passing suspect.
+type steady map[classify.Key]*sighted
+
+type sighted struct {
+	classify.Finding
+	first, last time.Time
+	shown       bool
+}
+
+// update takes the findings of the moment, and returns those to show. A beat is
+// the time of one round.
+func (s steady) update(findings []classify.Finding, now time.Time, beat time.Duration) []classify.Finding {
+	for _, f := range findings {
+		known := s[f.Key()]
+		if known == nil {
+			known = &sighted{first: now}
+			s[f.Key()] = known
+		}
+		known.Finding, known.last = f, now
+		// Rounds vary in length, and one that is a little early should still count.
+		known.shown = known.shown || now.Sub(known.first) >= time.Duration(f.Kind.Patience())*beat-beat/4
+	}
+	var shown []classify.Finding
+	for key, known := range s {
+		linger := beat / 2
+		if known.shown {
+			linger += beat
+		}
+		if now.Sub(known.last) > linger {
+			delete(s, key)
+		} else if known.shown {
+			shown = append(shown, known.Finding)
+		}
+	}
+	return classify.Merge(shown)
+}

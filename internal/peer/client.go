@@ -1,0 +1,94 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// maxBody is several times the advert of a 64-rail node.
+const maxBody = 8 << 20
+
+// Client calls other nodes' APIs.
+type Client struct {
+	http   *http.Client
+	scheme string
+}
+
+// NewClient returns a client whose calls take at most timeout. It uses no proxy,
+// and follows no redirect.
+func NewClient(timeout time.Duration) *Client {
+	return &Client{scheme: "http", http: &http.Client{
+		Timeout:       timeout,
+		Transport:     &http.Transport{IdleConnTimeout: time.Minute, DisableCompression: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Advert fetches a node's advert, with its receipts for our session.
+func (c *Client) Advert(ctx context.Context, address string, session uint64) (*snapshot.Advert, error) {
+	var advert snapshot.Advert
+	query := "session=" + strconv.FormatUint(session, 16)
+	if err := c.call(ctx, http.MethodGet, url.URL{Host: address, Path: snapshot.AdvertPath, RawQuery: query}, nil, &advert); err != nil {
+		return nil, err
+	}
+	if err := vet(&advert); err != nil {
+		return nil, fmt.Errorf("its advert is refused: %w", err)
+	}
+	return &advert, nil
+}
+
+// Connect asks a node for RC queue pairs.
+func (c *Client) Connect(ctx context.Context, address string, request snapshot.ConnectRequest) (reply snapshot.ConnectReply, err error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return reply, err
+	}
+	err = c.call(ctx, http.MethodPost, url.URL{Host: address, Path: snapshot.ConnectPath}, body, &reply)
+	return reply, err
+}
+
+func (c *Client) call(ctx context.Context, method string, target url.URL, body []byte, answer any) error {
+	target.Scheme = c.scheme
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := c.http.Do(request)
+	if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
+		return wrapped.Err // the URL says nothing that the caller does not know
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("it answers with HTTP status %d", response.StatusCode)
+	}
+	content, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+	if err != nil {
+		return err
+	}
+	if len(content) > maxBody {
+		return fmt.Errorf("its answer is over %d MiB", maxBody>>20)
+	}
+	// An empty object takes 3 bytes to send and hundreds to hold.
+	if bytes.Count(content, []byte("{")) > maxBody/64 {
+		return errors.New("its answer holds too many objects")
+	}
+	if err := json.Unmarshal(content, answer); err != nil {
+		return fmt.Errorf("its answer is not Railscope's: %w", err)
+	}
+	return nil
+}
