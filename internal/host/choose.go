@@ -10,9 +10,9 @@ import (
 )
 
 // chooseRails gives every port that is no rail its reason.
-func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(netdev string) bool) {
+func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(*port) bool) {
 	excludeSwitchManagers(candidates(ports))
-	management := slices.DeleteFunc(candidates(ports), func(p *port) bool { return !holdsDefaultRoute(p.Netdev) })
+	management := slices.DeleteFunc(candidates(ports), func(p *port) bool { return !holdsDefaultRoute(p) })
 	// A default route that is spread over most ports is the fabric's own.
 	if len(management) == 1 || 2*len(management) < len(candidates(ports)) {
 		for _, p := range management {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -20,7 +19,7 @@ const (
 	counterDeadline = time.Second
 	// maxVendorCounters keeps an 8-rail node within 1,500 series. Error and
 	// congestion counters come first.
-	maxVendorCounters = 56
+	maxVendorCounters = 48
 )
 
 // Counters reads the rails' counters afresh on each call. It is safe for concurrent use.
@@ -40,9 +39,7 @@ type portKey struct {
 
 // NewCounters returns a reader for the sysfs at root.
 func NewCounters(root string) *Counters {
-	var fs unix.Statfs_t
-	live := unix.Statfs(root, &fs) == nil && fs.Type == unix.SYSFS_MAGIC
-	return &Counters{root: dir(root), live: live, ports: map[portKey]*portCounters{}}
+	return &Counters{root: dir(root), live: Live(root), ports: map[portKey]*portCounters{}}
 }
 
 // Read returns the counters of the rails that answer in time, and whether all did.

@@ -38,6 +38,7 @@ type Scanner struct {
 	*Network
 	config  Config
 	root    dir
+	kernels bool // root is the running kernel's sysfs
 	gpus    []gpu
 	marks   memo
 	devices map[string]*device
@@ -72,7 +73,7 @@ func NewScanner(config Config, network *Network) (*Scanner, error) {
 		}
 	}
 	root := dir(config.Sysfs)
-	return &Scanner{Network: network, config: config, root: root, gpus: findGPUs(root), devices: map[string]*device{}}, nil
+	return &Scanner{Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), devices: map[string]*device{}}, nil
 }
 
 // Scan returns the host's ports as they are now.
@@ -85,7 +86,7 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	if inventory.Ordered {
 		ports = s.named(ports)
 	} else {
-		chooseRails(ports, len(s.gpus), func(netdev string) bool { return s.live(netdev).defaultRoute })
+		chooseRails(ports, len(s.gpus), func(p *port) bool { return s.live(p).defaultRoute })
 	}
 	rails := candidates(ports)
 	for _, p := range rails[min(len(rails), snapshot.MaxRails):] {
@@ -211,7 +212,7 @@ func (s *Scanner) named(ports []*port) (ordered []*port) {
 // plainInterface returns a rail for IP only, or a missing one.
 func (s *Scanner) plainInterface(name string) *port {
 	p := &port{}
-	l := s.live(name)
+	l := s.link(name)
 	if l.index == 0 {
 		p.Device = snapshot.Text(name, 64)
 		return p
@@ -225,7 +226,10 @@ func (s *Scanner) plainInterface(name string) *port {
 
 // addLiveFacts adds what only the running kernel knows.
 func (s *Scanner) addLiveFacts(p *port) {
-	l := s.live(p.Netdev)
+	l := s.live(p)
+	if p.Transport == snapshot.IPOnly {
+		l = s.link(p.Netdev)
+	}
 	p.IfIndex = l.index
 	if p.Transport == snapshot.RoCE || !l.up {
 		return
@@ -238,12 +242,12 @@ func (s *Scanner) addLiveFacts(p *port) {
 	}
 }
 
-// live returns the running kernel's interface of that name, unless sysfs is a
-// capture from another machine.
-func (s *Scanner) live(netdev string) link {
-	l := s.link(netdev)
-	if l.index == 0 || s.config.Sysfs != "/sys" && s.root.text("class/net/"+netdev+"/address") != l.mac {
-		return link{}
+// live returns the running kernel's interface for a port. In a capture, an
+// interface of the same name is the same only if it has the same address.
+func (s *Scanner) live(p *port) link {
+	l := s.link(p.Netdev)
+	if s.kernels || l.index == 0 || slices.Contains(l.addresses, p.Address) || l.mac != "" && s.root.text("class/net/"+p.Netdev+"/address") == l.mac {
+		return l
 	}
-	return l
+	return link{}
 }

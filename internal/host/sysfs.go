@@ -11,8 +11,16 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/railscope/railscope/internal/snapshot"
 )
+
+// Live reports whether root is the running kernel's sysfs, and not a capture.
+func Live(root string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(root, &fs) == nil && fs.Type == unix.SYSFS_MAGIC
+}
 
 // A dir is a folder in sysfs. Its methods give the zero value for a file that is
 // missing, refuses to be read or holds something else.

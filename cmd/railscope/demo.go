@@ -1,0 +1,42 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/railscope/railscope/internal/demo"
+	"github.com/railscope/railscope/internal/sim"
+)
+
+func addDemo(app *kingpin.Application) (*kingpin.CmdClause, command) {
+	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up.")
+	var names []string
+	for _, s := range sim.Scenarios() {
+		names = append(names, s.Name)
+	}
+	var config demo.Config
+	clause.Flag("scenario", "What is wrong with the fabric. Without it, a healthy one regresses and recovers. One of: "+strings.Join(names, ", ")+".").
+		HintOptions(names...).PlaceHolder("NAME").SetValue(parser{flag: "scenario", set: oneOf(&config.Scenario, names...)})
+	clause.Flag("once", "Exit after showing the result, instead of serving until interrupted.").BoolVar(&config.Once)
+
+	// The simulated fabric has no queues, so the demo can afford to be quick.
+	var intervalSet, timeoutSet bool
+	app.GetFlag("probe.interval").IsSetByUser(&intervalSet)
+	app.GetFlag("probe.timeout").IsSetByUser(&timeoutSet)
+	return clause, func(ctx context.Context, f *flags, stdout io.Writer) error {
+		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: f.expect, Methods: f.methods}
+		if !intervalSet && !app.GetFlag("probe.interval").HasEnvarValue() {
+			config.Options.Interval = 500 * time.Millisecond
+		}
+		if !timeoutSet && !app.GetFlag("probe.timeout").HasEnvarValue() {
+			config.Options.Timeout = 100 * time.Millisecond
+		}
+		config.Host, config.Port = cmp.Or(f.webHost, "127.0.0.1"), f.webPort
+		return demo.Run(ctx, config, stdout)
+	}
+}

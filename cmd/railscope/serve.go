@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/exporter-toolkit/web"
+	sloggokit "github.com/tjhop/slog-gokit"
+
+	"github.com/railscope/railscope/internal/server"
+)
+
+func addServe(app *kingpin.Application) (*kingpin.CmdClause, command) {
+	return app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default(), serve
+}
+
+func serve(ctx context.Context, f *flags, _ io.Writer) error {
+	n, err := newNode(f, f.methods)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		n.Run(ctx)
+		n.close()
+		close(stopped)
+	}()
+
+	s := server.New(n.Agent, n.counters.Read)
+	context.AfterFunc(ctx, func() { _ = s.Close() })
+	err = web.ListenAndServe(s, f.web, slog.New(sloggokit.NewGoKitHandler(f.logger(), slog.LevelDebug)))
+	cancel()
+	// A call into a hung device must not keep the process alive.
+	const grace = 1500 * time.Millisecond
+	select {
+	case <-stopped:
+	case <-time.After(grace):
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return fmt.Errorf("--web.listen-address: %w", err)
+}

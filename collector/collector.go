@@ -1,0 +1,114 @@
+// Package collector exports a node's state as Prometheus metrics. It never probes:
+// a scrape shows the last round, beside counters that are read afresh.
+package collector
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Source is what a collector shows.
+type Source struct {
+	Status func() *snapshot.Status
+	// Counters reads the rails that answer in time, and says whether all did.
+	Counters func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)
+}
+
+// Metric describes a metric, for the reference.
+type Metric struct {
+	Name, Type, Help string
+	Labels           []string
+}
+
+// A subject is one group of metrics. It reports whether it had all of its values.
+type subject struct {
+	name    string
+	collect func(*snapshot.Status, chan<- prometheus.Metric) bool
+}
+
+type collector struct {
+	catalog
+	status   func() *snapshot.Status
+	subjects []subject
+	success  family
+}
+
+// New returns a collector of all of Railscope's metrics.
+func New(source Source) prometheus.Collector { return newCollector(source) }
+
+// Reference lists every metric that the collector can export.
+func Reference() []Metric { return newCollector(Source{}).metrics }
+
+func newCollector(source Source) *collector {
+	c := &collector{status: source.Status}
+	c.subjects = []subject{
+		{"fabric", newFabric(&c.catalog).collect},
+		{"probes", newProbes(&c.catalog).collect},
+		{"rails", newRails(&c.catalog).collect},
+		{"counters", newCounters(&c.catalog, source.Counters).collect},
+	}
+	c.success = c.gauge("collector_success", "1 when a group of metrics had all its values, 0 when a device was late.", "collector")
+	return c
+}
+
+func (c *collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range c.descs {
+		out <- desc
+	}
+}
+
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	status := c.status()
+	for _, s := range c.subjects {
+		out <- c.success.of(truth(s.collect(status, out)), s.name)
+	}
+}
+
+// A catalog makes metric families, and remembers them.
+type catalog struct {
+	descs   []*prometheus.Desc
+	metrics []Metric
+}
+
+type family struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+func (c *catalog) add(kind, name, help string, labels []string) *prometheus.Desc {
+	name = "railscope_" + name
+	desc := prometheus.NewDesc(name, help, labels, nil)
+	c.descs, c.metrics = append(c.descs, desc), append(c.metrics, Metric{name, kind, help, labels})
+	return desc
+}
+
+func (c *catalog) gauge(name, help string, labels ...string) family {
+	return family{c.add("gauge", name, help, labels), prometheus.GaugeValue}
+}
+
+func (c *catalog) counter(name, help string, labels ...string) family {
+	return family{c.add("counter", name, help, labels), prometheus.CounterValue}
+}
+
+func (f family) of(value float64, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// optional writes a number that may be unknown as a label.
+func optional(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
+}

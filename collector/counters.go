@@ -1,0 +1,55 @@
+package collector
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+type counters struct {
+	read              func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)
+	traffic           map[snapshot.Traffic]family
+	vendor, saturated family
+}
+
+func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)) counters {
+	traffic := map[snapshot.Traffic]family{}
+	for _, t := range []struct {
+		name snapshot.Traffic
+		help string
+	}{
+		{snapshot.TransmitBytes, "RDMA bytes sent, whichever counter the vendor keeps them in."},
+		{snapshot.ReceiveBytes, "RDMA bytes received."},
+		{snapshot.TransmitPackets, "RDMA packets sent."},
+		{snapshot.ReceivePackets, "RDMA packets received."},
+		{snapshot.InterfaceTransmitPackets, "Packets sent, by the network interface's own counter."},
+	} {
+		traffic[t.name] = c.counter("rail_"+string(t.name)+"_total", t.help, "rail")
+	}
+	return counters{
+		read: read, traffic: traffic,
+		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, discard, congestion or other.",
+			"rail", "counter", "class"),
+		saturated: c.gauge("rail_events_saturated", "1 when a narrow counter is stuck at its maximum, and so no longer rises.", "rail", "counter", "class"),
+	}
+}
+
+func (c counters) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
+	all, complete := c.read(context.Background(), s.Rails)
+	for _, port := range all {
+		rail := strconv.Itoa(port.Rail)
+		for name, value := range port.Traffic {
+			out <- c.traffic[name].of(float64(value), rail)
+		}
+		for _, v := range port.Vendor {
+			out <- c.vendor.of(float64(v.Value), rail, v.Name, string(v.Class))
+			if v.Max > 0 {
+				out <- c.saturated.of(truth(v.Value == v.Max), rail, v.Name, string(v.Class))
+			}
+		}
+	}
+	return complete
+}

@@ -1,0 +1,66 @@
+package collector
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+type probes struct {
+	sent, lost, rcFailures, rounds, age, duration, interval, peers family
+	rtt                                                            *prometheus.Desc
+}
+
+func newProbes(c *catalog) probes {
+	return probes{
+		sent: c.counter("probes_total", "Small probes whose fate is known. Those to a dead or stalled peer are left out.", "method", "src_rail", "scope"),
+		lost: c.counter("probes_lost_total", "Small probes that got no echo.", "method", "src_rail", "scope"),
+		rtt: c.add("histogram", "probe_rtt_seconds", "Round trips of udp and ud probes, with the scheduling delay of both hosts.",
+			[]string{"method", "src_rail"}),
+		rcFailures: c.counter("rail_rc_failures_total", "Failed rc probes at either end of the rail. Each raises the NIC's retry counters.", "rail"),
+		rounds:     c.counter("rounds_total", "Rounds of probes."),
+		age:        c.gauge("round_age_seconds", "Time since the last round ended. Absent before the first."),
+		duration:   c.gauge("round_duration_seconds", "How long the last round took."),
+		interval:   c.gauge("probe_interval_seconds", "The value of --probe.interval."),
+		peers:      c.gauge("peers_known", "Other nodes in the list of peers."),
+	}
+}
+
+func (p probes) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
+	out <- p.rounds.of(float64(s.Totals.Rounds))
+	out <- p.interval.of(s.Interval.Seconds())
+	if !s.Time.IsZero() {
+		out <- p.age.of(time.Since(s.Time).Seconds())
+		out <- p.duration.of(s.Totals.RoundDuration.Seconds())
+		out <- p.peers.of(float64(s.Totals.PeersKnown))
+	}
+	for number, failures := range s.Totals.RCFailures {
+		out <- p.rcFailures.of(float64(failures), strconv.Itoa(number))
+	}
+	for method, rails := range s.Totals.Probes {
+		for number, t := range rails {
+			rail := strconv.Itoa(number)
+			out <- p.sent.of(float64(t.SameRail.Sent), string(method), rail, "same_rail")
+			out <- p.lost.of(float64(t.SameRail.Lost), string(method), rail, "same_rail")
+			out <- p.sent.of(float64(t.CrossRail.Sent), string(method), rail, "cross_rail")
+			out <- p.lost.of(float64(t.CrossRail.Lost), string(method), rail, "cross_rail")
+			if method == classify.UDP || method == classify.UD {
+				out <- prometheus.MustNewConstHistogram(p.rtt, t.RTT.Count, t.RTT.Sum.Seconds(), buckets(t.RTT), string(method), rail)
+			}
+		}
+	}
+	return true
+}
+
+func buckets(h snapshot.Histogram) map[float64]uint64 {
+	cumulative, total := make(map[float64]uint64, len(h.Buckets)), uint64(0)
+	for i, bound := range snapshot.RTTBounds() {
+		total += h.Buckets[i]
+		cumulative[float64(bound.Microseconds())/1e6] = total
+	}
+	return cumulative
+}

@@ -1,0 +1,132 @@
+// Package demo runs a simulated cluster behind real HTTP servers, and tells its story.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/sim"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Config says what to show, and where.
+type Config struct {
+	// Scenario is the name of one, or empty for a regression and its repair.
+	Scenario string
+	// Once ends the demo when the story is told.
+	Once bool
+	// Port is the first node's. With 0, each takes a free one.
+	Host    string
+	Port    uint16
+	Options sim.Options
+}
+
+// Run shows the demo until ctx ends.
+func Run(ctx context.Context, config Config, out io.Writer) error {
+	story := []string{"full-mesh", "rdma-rail-only", "full-mesh"}
+	if config.Scenario != "" {
+		story = []string{config.Scenario}
+	}
+	fabric := sim.New(sim.DemoLayout())
+	stage(fabric, story[0])
+	addresses, stop, err := Serve(fabric, config.Host, config.Port, config.Options)
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	fmt.Fprintf(out, "This fabric is simulated: %d nodes with %d rails each. The agents, rules and metrics are the real ones.\n\n", fabric.Nodes, fabric.Rails)
+	for i, address := range addresses {
+		fmt.Fprintf(out, "  %s  http://%s/  and  /metrics\n", fabric.Node(i).Name(), address)
+	}
+	for _, name := range story {
+		scenario := stage(fabric, name)
+		fmt.Fprintf(out, "\n== %s\n\n", scenario.Story)
+		status := awaitCalm(ctx, fabric.Node(0), len(scenario.Faults) > 0)
+		if status == nil {
+			return nil
+		}
+		fmt.Fprint(out, report.Text(status))
+	}
+	if !config.Once {
+		fmt.Fprintln(out, "\nStill serving. Press Ctrl-C to stop.")
+		<-ctx.Done()
+	}
+	return nil
+}
+
+func stage(fabric *sim.Fabric, name string) sim.Scenario {
+	all := sim.Scenarios()
+	s := all[slices.IndexFunc(all, func(s sim.Scenario) bool { return s.Name == name })]
+	fabric.Set(s.Design, s.Faults...)
+	return s
+}
+
+// Serve starts every node of a fabric behind an HTTP server, and returns their addresses.
+func Serve(fabric *sim.Fabric, host string, port uint16, options sim.Options) (addresses []string, stop func(), err error) {
+	var undo []func()
+	stop = func() {
+		for _, step := range slices.Backward(undo) {
+			step()
+		}
+	}
+	var listeners []net.Listener
+	for i := range fabric.Nodes {
+		l, err := new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(host, strconv.Itoa(int(port)+i*min(int(port), 1))))
+		if err != nil {
+			stop()
+			return nil, nil, fmt.Errorf("--web.listen-address: the demo needs %d ports in a row: %w", fabric.Nodes, err)
+		}
+		address := *l.Addr().(*net.TCPAddr)
+		if address.IP.IsUnspecified() {
+			address.IP = net.IPv4(127, 0, 0, 1)
+		}
+		listeners, addresses, undo = append(listeners, l), append(addresses, address.String()), append(undo, func() { _ = l.Close() })
+	}
+	client := peer.NewClient(time.Minute)
+	undo = append(undo, client.Close)
+	for i, l := range listeners {
+		node := fabric.Node(i)
+		options.Client = client
+		options.Peers = peer.NewRings(addresses, node.Name(), func(address string) bool { return address == addresses[i] }, 3)
+		s := server.New(node.Start(options), node.ReadCounters)
+		go func() { _ = s.Serve(l) }() // returns when closed
+		undo = append(undo, func() { _ = s.Close() }, node.Stop)
+	}
+	return addresses, stop, nil
+}
+
+// awaitCalm returns the node's status once it has stopped changing, or nil if ctx ends.
+func awaitCalm(ctx context.Context, node *sim.Node, faulty bool) *snapshot.Status {
+	const calmRounds, mostRounds = 5, 60
+	last := node.Status()
+	first, since := last.Totals.Rounds, last.Totals.Rounds
+	ticker := time.NewTicker(20 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return nil
+		}
+		now := node.Status()
+		sameKey := func(a, b classify.Finding) bool { return a.Key() == b.Key() }
+		// A fault takes a while to be noticed, and a while longer to be traced.
+		unnamed := faulty && (len(now.Findings) == 0 || slices.ContainsFunc(now.Findings, func(f classify.Finding) bool { return f.Suspect == "" }))
+		if now.Verdict != last.Verdict || now.Confirmed != last.Confirmed || !slices.EqualFunc(now.Findings, last.Findings, sameKey) || unnamed {
+			since = now.Totals.Rounds
+		}
+		if last = now; now.Totals.Rounds >= since+calmRounds || now.Totals.Rounds >= first+mostRounds {
+			return now
+		}
+	}
+}

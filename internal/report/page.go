@@ -1,0 +1,127 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed" // the page and its style
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+	//go:embed page.js
+	pageJS string
+)
+
+// Page renders the status page: one document, with no outside assets.
+type Page struct {
+	// Policy is a Content-Security-Policy that allows the page's own style and script only.
+	Policy   string
+	template *template.Template
+}
+
+// NewPage parses the page's template.
+func NewPage() Page {
+	digest := func(text string) string {
+		sum := sha256.Sum256([]byte(text))
+		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	functions := template.FuncMap{
+		"style":    func() template.CSS { return template.CSS(pageCSS) }, //nolint:gosec // our own file
+		"script":   func() template.JS { return template.JS(pageJS) },    //nolint:gosec // our own file
+		"pairings": pairings, "title": title, "spotCheck": spotCheck, "standing": standing, "reasons": reasons, "blamed": blamed,
+		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "mood": mood, "when": when, "peerVerdict": peerVerdict,
+	}
+	return Page{
+		Policy:   fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:", digest(pageCSS), digest(pageJS)),
+		template: template.Must(template.New("page").Funcs(functions).Parse(pageHTML)),
+	}
+}
+
+// Write renders a status.
+func (p Page) Write(w io.Writer, s *snapshot.Status) error { return p.template.Execute(w, s) }
+
+// A cellView tells results apart by symbol and pattern, as well as by colour.
+type cellView struct{ Class, Symbol, Figure, Detail string }
+
+func newCellView(src, dst int, c classify.Cell) cellView {
+	v := cellView{Class: c.Result.String(), Symbol: "?"}
+	details := []string{fmt.Sprintf("Rail %d to rail %d: %s", src, dst, c.Result)}
+	switch {
+	case c.Result == classify.Fail:
+		v.Symbol = "✕"
+	case c.Result == classify.Pass && c.Lost > 0:
+		v.Class, v.Symbol, v.Figure = "lossy", fmt.Sprintf("%d%%", lossPercent(c)), brief(c.RTT)
+	case c.Result == classify.Pass && losesLarge(c):
+		v.Class, v.Symbol, v.Figure = "lossy", "MTU", brief(c.RTT)
+	case c.Result == classify.Pass:
+		v.Symbol, v.Figure = "✓", brief(c.RTT)
+	}
+	if c.Reason != "" {
+		details = append(details, reasonText(c.Reason))
+	}
+	if c.Sent > 0 {
+		details = append(details, fmt.Sprintf("lost %d of the last %d", c.Lost, c.Sent))
+	}
+	if c.LostOut+c.LostBack > 0 {
+		details = append(details, fmt.Sprintf("%d on the way out and %d back", c.LostOut, c.LostBack))
+	}
+	if c.LargeLost > 0 {
+		details = append(details, fmt.Sprintf("lost %d of %d at full size", c.LargeLost, c.LargeSent))
+	}
+	if c.RTT > 0 {
+		details = append(details, "fastest round trip "+brief(c.RTT))
+	}
+	v.Detail = strings.Join(details, "; ")
+	return v
+}
+
+// A moodView is the banner's answer to "is all well?".
+type moodView struct{ Class, Label string }
+
+func mood(s *snapshot.Status) moodView {
+	switch {
+	case s.Verdict.Below(s.Expect):
+		return moodView{"critical", "✕ Not as designed"}
+	case slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Severity == classify.Critical }):
+		return moodView{"critical", "✕ Fault found"}
+	case slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Severity == classify.Warning }):
+		return moodView{"warning", "! Needs a look"}
+	case !s.Verdict.Conclusive():
+		return moodView{"info", "? No verdict"}
+	case s.Expect == s.Verdict:
+		return moodView{"good", "✓ As designed"}
+	case s.Expect != "":
+		return moodView{"warning", "! Differs from the design"}
+	case s.Verdict == classify.FullMesh:
+		return moodView{"good", "✓ Healthy"}
+	default:
+		return moodView{"warning", "! Limited reach"}
+	}
+}
+
+func when(t time.Time) string {
+	return fmt.Sprintf("%s (%s ago)", t.UTC().Format("2006-01-02 15:04:05 UTC"), time.Since(t).Round(time.Second))
+}
+
+func peerVerdict(s *snapshot.Status, peer string) string {
+	for _, p := range s.Peers {
+		if p.Name == peer && p.SetAside {
+			return string(p.Verdict) + ", set aside"
+		} else if p.Name == peer {
+			return string(p.Verdict)
+		}
+	}
+	return ""
+}

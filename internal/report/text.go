@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Text returns the paired matrices, the verdict and the findings. A peer whose
+// matrices look like those above it is only named.
+func Text(s *snapshot.Status) string {
+	var b strings.Builder
+	previous := ""
+	for _, p := range pairings(s) {
+		grids := sideBySide(p.Matrices)
+		if grids == previous {
+			fmt.Fprintf(&b, "%s to %s: the same.\n", s.Node, p.Peer)
+			continue
+		}
+		if previous != "" {
+			b.WriteString("\n")
+		}
+		previous = grids
+		fmt.Fprintf(&b, "%s (rows) to %s (columns)\n\n%s\n", s.Node, p.Peer, grids)
+	}
+	if previous != "" {
+		b.WriteString("\n+ passes   ~ passes with loss   L loses large packets   . fails   ? unknown\n\n")
+	}
+	fmt.Fprintf(&b, "Verdict: %s", s.Verdict)
+	if s.Confirmed {
+		b.WriteString(", confirmed")
+	}
+	fmt.Fprintf(&b, "\n%s\n", wrap(s.Verdict.Sentence()+" "+standing(s), ""))
+	return b.String() + findingsText(s.Findings)
+}
+
+func sideBySide(matrices []snapshot.Matrix) string {
+	var lines []string
+	indent := 0
+	for _, m := range matrices {
+		grid := gridText(m)
+		width := 0
+		for i, line := range grid {
+			if i == len(lines) {
+				lines = append(lines, "")
+			}
+			lines[i], width = fmt.Sprintf("%-*s%s", indent, lines[i], line), max(width, len(line))
+		}
+		indent += width + 6
+	}
+	for _, m := range matrices {
+		for _, reason := range reasons(m) {
+			lines = append(lines, fmt.Sprintf("%s, %s", m.Method, reason))
+		}
+	}
+	return "  " + strings.Join(lines, "\n  ") + "\n"
+}
+
+func gridText(m snapshot.Matrix) []string {
+	_, columns := m.Size()
+	var header strings.Builder
+	for dst := range columns {
+		fmt.Fprintf(&header, "%3d", dst)
+	}
+	lines := []string{title(m), "  " + header.String()}
+	for src, row := range m.Cells {
+		line := fmt.Appendf(nil, "%2d", src)
+		for _, c := range row {
+			line = append(line, ' ', ' ', mark(c))
+		}
+		lines = append(lines, string(line))
+	}
+	return lines
+}
+
+func mark(c classify.Cell) byte {
+	switch {
+	case c.Result == classify.Fail:
+		return '.'
+	case c.Result == classify.Unknown:
+		return '?'
+	case c.Lost > 0:
+		return '~'
+	case losesLarge(c):
+		return 'L'
+	default:
+		return '+'
+	}
+}
+
+func findingsText(findings []classify.Finding) string {
+	if len(findings) == 0 {
+		return "\nNo findings.\n"
+	}
+	var b strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&b, "\n%s %s (%s)\n%s\n%s\n", strings.ToUpper(string(f.Severity)), f.Kind, blamed(f), wrap(f.Summary, "  "), wrap("Next: "+f.NextStep, "  "))
+	}
+	return b.String()
+}
+
+func wrap(text, indent string) string {
+	const width = 88
+	lines := []string{indent}
+	for word := range strings.FieldsSeq(text) {
+		switch last := &lines[len(lines)-1]; {
+		case *last == indent:
+			*last += word
+		case len(*last)+1+len(word) > width:
+			lines = append(lines, indent+word)
+		default:
+			*last += " " + word
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Inventory returns a node's rails, the ports that are none, and its findings.
+func Inventory(s *snapshot.Status) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: %s, %s\n", s.Node, plural(len(s.Rails), "rail"), plural(len(s.GPUs), "GPU"))
+	section := func(heading string, rows [][]string) {
+		if len(rows) == 0 {
+			return
+		}
+		b.WriteString("\n" + heading)
+		table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+		for _, row := range rows {
+			for i := range row {
+				row[i] = cmp.Or(row[i], "-")
+			}
+			fmt.Fprintln(table, strings.Join(row, "\t"))
+		}
+		_ = table.Flush()
+	}
+	if len(s.Rails) > 0 {
+		section("", railTable(s.Rails))
+	}
+	section("Not rails:\n", excludedRows(s))
+	section("GPUs:\n", gpuRows(s))
+	section("Counters above zero:\n", counterRows(s))
+	return b.String() + findingsText(s.Findings)
+}
+
+func excludedRows(s *snapshot.Status) (rows [][]string) {
+	for _, nic := range s.Excluded {
+		rows = append(rows, []string{nic.Name(), nic.PCI, nic.Excluded})
+	}
+	return rows
+}
+
+func gpuRows(s *snapshot.Status) (rows [][]string) {
+	for _, g := range s.GPUs {
+		var rails []string
+		for _, r := range s.Rails {
+			if r.GPU == g.PCI {
+				rails = append(rails, fmt.Sprint("rail ", r.Number))
+			}
+		}
+		rows = append(rows, []string{g.PCI, g.Vendor, cmp.Or(strings.Join(rails, ", "), "no affinity")})
+	}
+	return rows
+}
+
+func counterRows(s *snapshot.Status) (rows [][]string) {
+	for _, port := range s.Counters {
+		var counts []string
+		for _, c := range port.Vendor {
+			if c.Value == 0 || c.Class == snapshot.OtherCounter {
+				continue
+			}
+			if counts = append(counts, fmt.Sprintf("%s=%d", c.Name, c.Value)); c.Value == c.Max {
+				counts[len(counts)-1] += " (stuck at its maximum)"
+			}
+		}
+		if counts != nil {
+			rows = append(rows, []string{fmt.Sprint("rail ", port.Rail), strings.Join(counts, ", ")})
+		}
+	}
+	return rows
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,84 @@
+// Package server holds the HTTP routes of a node.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/collectors/version"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/railscope/railscope/collector"
+	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// New returns the server of an agent, without an address.
+func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)) *http.Server {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collector.New(collector.Source{Status: a.Status, Counters: counters}),
+		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector(),
+	)
+	mux := http.NewServeMux()
+	// Compression would cost more than the rest of the scrape.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError}))
+	mux.HandleFunc("GET /{$}", statusPage(a))
+	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.Status()) })
+	mux.HandleFunc("GET "+snapshot.AdvertPath, advert(a))
+	mux.HandleFunc("POST "+snapshot.ConnectPath, connect(a))
+	for _, path := range []string{"/-/healthy", "/-/ready"} {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
+	}
+	return &http.Server{
+		Handler: mux, MaxHeaderBytes: 16 << 10,
+		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+	}
+}
+
+func statusPage(a *agent.Agent) http.HandlerFunc {
+	page := report.NewPage()
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.Header().Set("Content-Security-Policy", page.Policy)
+		w.Header().Set("Cache-Control", "no-store")
+		_ = page.Write(w, a.Status()) // fails only when the client has gone
+	}
+}
+
+func advert(a *agent.Agent) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		session, _ := strconv.ParseUint(r.URL.Query().Get("session"), 16, 64)
+		if advert := a.Advert(session); advert != nil {
+			writeJSON(w, advert)
+		} else {
+			http.Error(w, "the rails are not open yet", http.StatusServiceUnavailable)
+		}
+	}
+}
+
+func connect(a *agent.Agent) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var request snapshot.ConnectRequest
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 16<<10)).Decode(&request); err != nil {
+			http.Error(w, "not a request for connections", http.StatusBadRequest)
+		} else if reply, ok := a.Connect(r.Context(), request); ok {
+			writeJSON(w, reply)
+		} else {
+			http.Error(w, "wrong token, too many connections, or rc is off", http.StatusForbidden)
+		}
+	}
+}
+
+func writeJSON[T any](w http.ResponseWriter, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(w).Encode(value) // fails only when the client has gone
+}

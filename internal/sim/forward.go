@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"time"
+)
+
+const (
+	rocePort  = 4791
+	probePort = 14791
+	hopLimit  = 64
+	hopDelay  = 4 * time.Microsecond
+)
+
+type packet struct {
+	src, dst         netip.Addr
+	srcPort, dstPort uint16
+	size, ttl        int
+}
+
+// A journey is what became of a packet.
+type journey struct {
+	delivered bool
+	// node and rail are the NIC that it reached.
+	node, rail int
+	routers    int
+	delay      time.Duration
+	// expiredAt is the router that dropped it for its time to live.
+	expiredAt netip.Addr
+}
+
+// carry takes a packet from its source's NIC as far as it gets.
+func (f *Fabric) carry(s *state, p packet) (j journey) {
+	from, upRail := f.locate(p.src)
+	to, downRail := f.locate(p.dst)
+	// enter passes a router's control plane, which answers traceroute.
+	enter := func(address netip.Addr) bool {
+		j.routers, j.delay = j.routers+1, j.delay+hopDelay
+		if j.routers == p.ttl {
+			j.expiredAt = address
+		}
+		return j.routers < p.ttl
+	}
+	if f.chance(f.BackgroundLoss) || !f.crossCable(s, from, s.cabledTo(from, upRail), Sending, &j) ||
+		f.leafDrops(s, from, upRail) || !enter(p.src.Prev()) {
+		return j
+	}
+	if f.Group(from) != f.Group(to) || upRail != downRail {
+		spine := int(p.hash(f.Seed+uint64(64*f.Group(from)+upRail)) % uint64(f.Spines))
+		if s.plane(upRail) != s.plane(downRail) || !enter(uplink(spine, f.Group(from), upRail)) || f.spineDrops(s, spine, upRail, p) ||
+			f.leafDrops(s, to, downRail) || !enter(uplink(spine, f.Group(to), downRail).Next()) {
+			return j
+		}
+	}
+	j.node, j.rail = to, s.cabledTo(to, downRail)
+	j.delivered = f.crossCable(s, to, j.rail, Receiving, &j)
+	return j
+}
+
+// plane numbers the sets of rails that the leaves have routes between.
+func (s *state) plane(rail int) int {
+	switch s.design {
+	case RailOnly:
+		return rail
+	case TwoPlanes:
+		return rail % 2
+	default:
+		return 0
+	}
+}
+
+func (f *Fabric) crossCable(s *state, node, rail int, way Way, j *journey) bool {
+	for _, fault := range s.faults {
+		switch {
+		case fault.Node != node || fault.Rail != rail:
+		case fault.Kind == LinkDown, fault.Kind == PortLoss && (fault.Way == BothWays || fault.Way == way) && f.chance(fault.Loss):
+			return false
+		case fault.Kind == SlowPort:
+			j.delay += fault.Delay
+		}
+	}
+	return true
+}
+
+func (f *Fabric) leafDrops(s *state, node, rail int) bool {
+	for _, fault := range s.faults {
+		if fault.Kind == LeafLoss && fault.Rail == rail && f.Group(fault.Node) == f.Group(node) && f.chance(fault.Loss) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *Fabric) spineDrops(s *state, spine, rail int, p packet) bool {
+	const smallMTU = 1500
+	for _, fault := range s.faults {
+		switch {
+		case fault.Kind == DeadSpine && fault.Spine == spine && (!f.Partitioned || s.plane(fault.Rail) == s.plane(rail)),
+			fault.Kind == RoCEFilter && p.dstPort == rocePort,
+			fault.Kind == SmallMTU && p.size > smallMTU:
+			return true
+		}
+	}
+	return false
+}
+
+// hash is a leaf's ECMP hash of the packet's flow.
+func (p packet) hash(seed uint64) uint64 {
+	src, dst := p.src.As4(), p.dst.As4()
+	addresses := uint64(binary.BigEndian.Uint32(src[:]))<<32 | uint64(binary.BigEndian.Uint32(dst[:]))
+	return mix(mix(addresses^mix(seed)) + uint64(p.srcPort)<<16 + uint64(p.dstPort))
+}
+
+func mix(x uint64) uint64 {
+	x = (x ^ x>>33) * 0xff51afd7ed558ccd
+	x = (x ^ x>>33) * 0xc4ceb9fe1a85ec53
+	return x ^ x>>33
+}

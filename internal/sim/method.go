@@ -1,0 +1,156 @@
+package sim
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// method implements probe.Method, probe.Tracer and probe.Acceptor on the fabric.
+type method struct {
+	name    classify.Method
+	node    *Node
+	process *process
+	oneFlow bool
+}
+
+func (m *method) Name() classify.Method { return m.name }
+func (m *method) Close()                {}
+
+func (m *method) Sync(_ context.Context, rails []snapshot.Rail) (map[int]snapshot.Endpoint, []classify.Obstacle) {
+	endpoints := map[int]snapshot.Endpoint{}
+	for _, r := range rails {
+		if r.Status == classify.Up {
+			endpoints[r.Number] = snapshot.Endpoint{MTU: r.PathMTU, OneFlow: m.oneFlow}
+		}
+	}
+	return endpoints, nil
+}
+
+func (m *method) Accept(context.Context, []snapshot.End) []snapshot.Grant { return nil }
+
+func (m *method) Failures() map[int]uint64 { return nil }
+
+func (m *method) Send(ctx context.Context, b *probe.Batch) {
+	if !m.node.awake(ctx) {
+		return
+	}
+	for i, p := range b.Probes {
+		src, dst := b.Ends(i)
+		if m.name != classify.RC {
+			m.transmit(m.process, src.Address, dst.Address, p.Flow.Out(), b.Launch(i, 0))
+			continue
+		}
+		// A connection is set up over the management network, and retransmits.
+		to, _ := m.node.fabric.locate(dst.Address)
+		if peer, thaw := m.node.fabric.nodes[to].state(); peer == nil || thaw != nil || m.node.fabric.managementDown.Load() {
+			b.Skip(i, classify.Unavailable)
+			continue
+		}
+		m.transmit(m.process, src.Address, dst.Address, int(p.Flow), b.Launch(i, 0))
+	}
+}
+
+func (m *method) packet(from *process, src, dst netip.Addr, way, payload int) packet {
+	if m.oneFlow {
+		way = 0
+	}
+	p := packet{src: src, dst: dst, dstPort: probePort, size: probe.PacketSize(m.name, src, payload), ttl: hopLimit}
+	p.srcPort = uint16(mix(from.ports<<32 + uint64(way)<<8 + uint64(m.name[len(m.name)-1])))
+	if m.name.RDMA() {
+		p.dstPort = rocePort
+	}
+	return p
+}
+
+func (m *method) transmit(from *process, src, dst netip.Addr, way int, p probe.Packet) {
+	m.deliver(m.packet(from, src, dst, way, p.Size), p, 0)
+}
+
+// deliver carries a packet, hands it to the hub at the far end, and sends the echo.
+func (m *method) deliver(out packet, p probe.Packet, elapsed time.Duration) {
+	f, s := m.node.fabric, m.node.fabric.state.Load()
+	j := f.carry(s, out)
+	const rcRetries = 3
+	for retry := 0; m.name == classify.RC && !j.delivered && retry < rcRetries; retry++ {
+		j = f.carry(s, out)
+	}
+	if !j.delivered {
+		return
+	}
+	n := f.nodes[j.node]
+	in := probe.Arrival{Method: m.name, Rail: j.rail, From: out.src, WrongDevice: s.hasOn(ARPFlux, j.node, j.rail)}
+	if m.name == classify.UDP {
+		in.Hops = j.routers + 1
+	}
+	// A NIC drops RoCE for a GID that it lacks, and the kernel's filter sees only IP.
+	if m.name.RDMA() && in.WrongDevice || !m.name.RDMA() && n.Route("", out.dst, out.src).Filtered {
+		return
+	}
+	n.receive(m.name, func(to *process) {
+		in.At = time.Now().Add(elapsed + j.delay)
+		if reply, ok := to.hub.Handle(in, p); ok {
+			m.deliver(m.packet(to, out.dst, out.src, p.Flow.Back(), p.Size), reply.Packet, elapsed+j.delay)
+		}
+	})
+}
+
+func (n *Node) receive(name classify.Method, handle func(*process)) {
+	const room = 1000
+	n.mu.Lock()
+	p, frozen, full := n.process, n.thaw != nil, len(n.backlog) >= room
+	if p != nil && frozen && !full {
+		n.backlog = append(n.backlog, func() { handle(p) })
+	}
+	n.mu.Unlock()
+	switch {
+	case p == nil:
+	case !frozen:
+		handle(p)
+	case full:
+		p.hub.Disturb(name)
+	}
+}
+
+func (m *method) Trace(ctx context.Context, b *probe.Batch, kind classify.Packet, hops int) ([]netip.Addr, error) {
+	if !m.node.awake(ctx) {
+		return nil, ctx.Err()
+	}
+	f, s := m.node.fabric, m.node.fabric.state.Load()
+	src, dst := b.Ends(0)
+	out := m.packet(m.process, src.Address, dst.Address, probe.Flows+int(b.Seq(0)), max(b.Probes[0].Size, probe.HeaderSize))
+	walk := out
+	if kind == classify.RoCE {
+		walk.dstPort = rocePort
+	}
+	routers := make([]netip.Addr, hops)
+	for hop := range routers {
+		walk.ttl = hop + 1
+		if router := f.carry(s, walk).expiredAt; router.IsValid() && !f.SilentRouters && f.answerArrives(s, router, src.Address) {
+			routers[hop] = router
+		}
+	}
+	for i := range b.Probes {
+		if kind == classify.Ordinary {
+			m.deliver(out, b.Launch(i, 0), 0)
+		}
+	}
+	return routers, nil
+}
+
+// answerArrives takes a router's ICMP error back to a host.
+func (f *Fabric) answerArrives(s *state, router, to netip.Addr) bool {
+	node, rail := f.locate(to)
+	r := RouterAt(router)
+	if r.Spine < 0 && router != to.Prev() {
+		back := packet{src: router, dst: to}
+		if f.spineDrops(s, int(back.hash(f.Seed)%uint64(f.Spines)), r.Rail, back) {
+			return false
+		}
+	}
+	return (router == to.Prev() || !f.leafDrops(s, node, rail)) && f.crossCable(s, node, s.cabledTo(node, rail), Receiving, &journey{})
+}

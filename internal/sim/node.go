@@ -1,0 +1,182 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-kit/log"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Node is one simulated host.
+type Node struct {
+	fabric *Fabric
+	index  int
+	born   time.Time
+
+	mu      sync.Mutex
+	process *process
+	// thaw is non-nil while the process is frozen, and backlog holds what has
+	// arrived meanwhile.
+	thaw    chan struct{}
+	backlog []func()
+}
+
+// A process is one run of the exporter.
+type process struct {
+	agent *agent.Agent
+	hub   *probe.Hub
+	// ports seeds the source ports, which are new with each process.
+	ports uint64
+	stop  func()
+}
+
+// Options are the flags of a simulated exporter. The zero value is the defaults.
+type Options struct {
+	Interval, Timeout time.Duration
+	Expect            classify.Verdict
+	Methods           []classify.Method
+	// OneFlow makes UD keep to one path, as on ionic.
+	OneFlow bool
+	// Peers and Client replace calls from agent to agent, as with real HTTP.
+	Peers  agent.Directory
+	Client agent.Client
+	Logger log.Logger
+}
+
+// Name returns "node1" for the first node.
+func (n *Node) Name() string { return fmt.Sprint("node", n.index+1) }
+
+// Start runs a new exporter process on the node, until Stop.
+func (n *Node) Start(o Options) *agent.Agent {
+	config := n.config(o)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	token := config.Hub.Token()
+	p := &process{hub: config.Hub, ports: uint64(token[0])<<16 | uint64(token[1])<<8 | uint64(token[2]), stop: func() { cancel(); running.Wait() }}
+	if o.Methods == nil {
+		o.Methods = []classify.Method{classify.UDP, classify.UD, classify.RC}
+	}
+	for _, name := range o.Methods {
+		config.Methods = append(config.Methods, &method{name: name, node: n, process: p, oneFlow: o.OneFlow && name == classify.UD})
+	}
+	p.agent = agent.New(config)
+	n.mu.Lock()
+	n.process = p
+	n.mu.Unlock()
+	running.Go(func() { p.agent.Run(ctx) })
+	return p.agent
+}
+
+func (n *Node) config(o Options) agent.Config {
+	c := agent.Config{
+		Name: n.Name(), Interval: o.Interval, Timeout: o.Timeout, Expect: o.Expect, Simulated: true,
+		Host: n, Hub: probe.NewHub(n), Peers: o.Peers, Client: o.Client, Logger: o.Logger,
+	}
+	if c.Interval == 0 {
+		c.Interval, c.Timeout = 5*time.Second, time.Second
+	}
+	if c.Logger == nil {
+		c.Logger = log.NewNopLogger()
+	}
+	if c.Peers == nil {
+		var names []string
+		for _, other := range n.fabric.nodes {
+			names = append(names, other.Name())
+		}
+		c.Peers, c.Client = peer.NewRings(names, n.Name(), func(name string) bool { return name == n.Name() }, 3), n.fabric
+	}
+	return c
+}
+
+// Stop kills the node's process.
+func (n *Node) Stop() {
+	n.mu.Lock()
+	p := n.process
+	n.process = nil
+	n.mu.Unlock()
+	if p != nil {
+		p.stop()
+	}
+	n.Thaw()
+}
+
+// Status returns the running process's status, or nil.
+func (n *Node) Status() *snapshot.Status {
+	if p, _ := n.state(); p != nil {
+		return p.agent.Status()
+	}
+	return nil
+}
+
+// Freeze stalls the process: it sends nothing, and what it receives queues up.
+func (n *Node) Freeze() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.thaw == nil {
+		n.thaw = make(chan struct{})
+	}
+}
+
+// Thaw lets a frozen process go on.
+func (n *Node) Thaw() {
+	n.mu.Lock()
+	thaw, backlog := n.thaw, n.backlog
+	n.thaw, n.backlog = nil, nil
+	n.mu.Unlock()
+	for _, receive := range backlog {
+		receive()
+	}
+	if thaw != nil {
+		close(thaw)
+	}
+}
+
+func (n *Node) state() (*process, chan struct{}) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.process, n.thaw
+}
+
+// awake waits until the node is not frozen.
+func (n *Node) awake(ctx context.Context) bool {
+	if _, thaw := n.state(); thaw != nil {
+		select {
+		case <-thaw:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// Advert is the management network: it implements agent.Client by node name.
+func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snapshot.Advert, error) {
+	for _, n := range f.nodes {
+		if n.Name() != name {
+			continue
+		}
+		if f.managementDown.Load() {
+			<-ctx.Done()
+		}
+		if !n.awake(ctx) {
+			return nil, ctx.Err()
+		}
+		if p, _ := n.state(); p != nil {
+			if advert := p.agent.Advert(session); advert != nil {
+				return advert, nil
+			}
+		}
+	}
+	return nil, errors.New("connection refused")
+}
+
+// SetManagement cuts or restores the management network.
+func (f *Fabric) SetManagement(up bool) { f.managementDown.Store(!up) }

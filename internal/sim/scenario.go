@@ -1,0 +1,38 @@
+package sim
+
+import "time"
+
+// Scenario is a state of the demo's fabric.
+type Scenario struct {
+	Name, Story string
+	Design      Design
+	Faults      []Fault
+}
+
+// DemoLayout is four nodes with eight rails, under two spines.
+func DemoLayout() Layout { return Layout{Nodes: 4, Rails: 8, Spines: 2} }
+
+// Scenarios lists what the demo can show.
+func Scenarios() []Scenario {
+	one := func(name, story string, fault Fault) Scenario { return Scenario{name, story, FullMesh, []Fault{fault}} }
+	return []Scenario{
+		{Name: "full-mesh", Story: "The fabric is healthy."},
+		{Name: "rail-only", Story: "The leaves forward nothing between rails.", Design: RailOnly},
+		one("rdma-rail-only", "The spines drop UDP 4791.", Fault{Kind: RoCEFilter}),
+		{Name: "planes", Story: "Even and odd rails form two planes.", Design: TwoPlanes},
+		one("dead-port", "The leaf port of node2's rail 3 drops everything.", Fault{Kind: PortLoss, Node: 1, Rail: 3, Loss: 1}),
+		one("lossy-port", "Rail 3 of node2 loses 20% of what it sends.", Fault{Kind: PortLoss, Node: 1, Rail: 3, Loss: 0.2, Way: Sending}),
+		one("link-down", "Rail 3 of node2 has no link.", Fault{Kind: LinkDown, Node: 1, Rail: 3}),
+		one("dead-leaf", "The leaf of rail 5 drops everything.", Fault{Kind: LeafLoss, Rail: 5, Loss: 1}),
+		one("lossy-leaf", "The leaf of rail 5 loses 10% of packets.", Fault{Kind: LeafLoss, Rail: 5, Loss: 0.1}),
+		one("dead-spine", "One spine of two forwards nothing.", Fault{Kind: DeadSpine, Spine: 1}),
+		one("small-mtu", "The spines drop packets over 1500 bytes.", Fault{Kind: SmallMTU}),
+		one("no-host-routes", "No host has routes between rails.", Fault{Kind: NoRoutes, Node: EveryNode}),
+		one("wrong-egress", "node2 routes by destination alone.", Fault{Kind: WrongEgress, Node: 1}),
+		one("strict-rp-filter", "node1 has a strict rp_filter and no source rules.", Fault{Kind: StrictRPFilter}),
+		one("arp-flux", "On node2, another NIC answers ARP for rail 3.", Fault{Kind: ARPFlux, Node: 1, Rail: 3}),
+		one("neighbour-table", "The neighbour table of node1 is nearly full.", Fault{Kind: FullNeighbours}),
+		one("swapped-cables", "The cables of node2's rails 2 and 3 are swapped.", Fault{Kind: Swapped, Node: 1, Rail: 2, OtherRail: 3}),
+		one("slow-port", "Rail 3 of node2 adds a millisecond each way.", Fault{Kind: SlowPort, Node: 1, Rail: 3, Delay: time.Millisecond}),
+	}
+}
