@@ -165,7 +165,8 @@ func (r reading) join(rails []int) [][]int {
 	// A sick rail shows that a group is more than one rail, but joins no two groups.
 	core := slices.Clone(groups)
 	for _, rail := range slices.Concat(r.sick, r.unsure) {
-		if k := slices.IndexFunc(core, func(g []int) bool { return linked(g, rail) }); k >= 0 {
+		reaches := func(g []int) bool { return linked(g, rail) }
+		if k := slices.IndexFunc(core, reaches); k >= 0 && !slices.ContainsFunc(core[k+1:], reaches) {
 			groups[k] = append(slices.Clip(groups[k]), rail)
 		}
 	}

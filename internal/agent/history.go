@@ -67,17 +67,22 @@ func (h *history) worstRound() int {
 	return worst
 }
 
+// addRecent fills in a cell's figures. Size and delay need fewer samples than loss
+// does, and so follow a change sooner.
 func (h *history) addRecent(out *classify.Cell, cell, skip int) {
-	for k, r := range h.rounds {
+	const largeSamples, shortRounds = 3, 6
+	for k, r := range slices.Backward(h.rounds) {
 		t := r.cells[cell]
-		if t.fastest > 0 && (out.RTT == 0 || t.fastest < out.RTT) {
+		if k >= len(h.rounds)-shortRounds && t.fastest > 0 && (out.RTT == 0 || t.fastest < out.RTT) {
 			out.RTT = t.fastest
 		}
 		if k != skip {
 			out.Sent, out.Lost = out.Sent+int(t.sent), out.Lost+int(t.lost)
 			out.LostOut, out.LostBack = out.LostOut+int(t.out), out.LostBack+int(t.back)
 		}
-		out.LargeSent, out.LargeLost = out.LargeSent+int(t.largeSent), out.LargeLost+int(t.largeLost)
+		if out.LargeSent < largeSamples && k >= len(h.rounds)-shortRounds {
+			out.LargeSent, out.LargeLost = out.LargeSent+int(t.largeSent), out.LargeLost+int(t.largeLost)
+		}
 	}
 }
 

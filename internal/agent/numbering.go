@@ -37,7 +37,13 @@ func (n *numbering) update(inventory snapshot.Inventory) []snapshot.Rail {
 	n.ordered = inventory.Ordered
 	unplaced := n.refresh(inventory.NICs)
 	for _, nic := range unplaced {
-		n.place(nic, inventory.NICs)
+		n.place(nic)
+	}
+	if !n.agreed && !n.ordered && !slices.ContainsFunc(n.slots, func(s slot) bool { return !s.present }) {
+		position := func(s slot) int {
+			return slices.IndexFunc(inventory.NICs, func(nic snapshot.NIC) bool { return nic.Name() == s.nic.Name() })
+		}
+		slices.SortStableFunc(n.slots, func(a, b slot) int { return position(a) - position(b) })
 	}
 	rails := make([]snapshot.Rail, len(n.slots))
 	for i, s := range n.slots {
@@ -88,7 +94,7 @@ func (n *numbering) refresh(nics []snapshot.NIC) []snapshot.NIC {
 	return nics
 }
 
-func (n *numbering) place(nic snapshot.NIC, order []snapshot.NIC) {
+func (n *numbering) place(nic snapshot.NIC) {
 	if nic.Excluded != "" && !nic.Spare {
 		if n.barred == nil {
 			n.barred = map[string]bool{}
@@ -110,15 +116,8 @@ func (n *numbering) place(nic snapshot.NIC, order []snapshot.NIC) {
 	case len(gaps) == 1:
 		n.slots[gaps[0]].fill(nic)
 	default:
-		at := len(n.slots)
-		position := func(x snapshot.NIC) int {
-			return slices.IndexFunc(order, func(o snapshot.NIC) bool { return o.Name() == x.Name() })
-		}
-		for !n.agreed && at > 0 && position(n.slots[at-1].nic) > position(nic) {
-			at--
-		}
-		n.slots = slices.Insert(n.slots, at, slot{})
-		n.slots[at].fill(nic)
+		n.slots = append(n.slots, slot{})
+		n.slots[len(n.slots)-1].fill(nic)
 	}
 }
 
@@ -154,7 +153,7 @@ func (s *slot) fill(nic snapshot.NIC) {
 // and its gaps are no fault.
 func (n *numbering) align(ours []snapshot.Rail, peers [][]snapshot.Rail) bool {
 	longer := slices.DeleteFunc(slices.Clone(peers), func(p []snapshot.Rail) bool { return len(p) <= len(ours) })
-	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool { return len(p) == len(ours) })
+	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool { return len(p) == len(ours) && sameNumbers(ours, p) })
 	for _, theirs := range longer {
 		otherBuild := 2*len(ours) <= len(theirs) && len(theirs) > 2
 		numbers, ok := match(ours, theirs)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -22,7 +23,7 @@ func (s steady) update(findings []classify.Finding, now time.Time, beat time.Dur
 	for _, f := range findings {
 		known := s[f.Key()]
 		if known == nil {
-			known = &sighted{first: now}
+			known = &sighted{first: s.refined(f, findings, now)}
 			s[f.Key()] = known
 		}
 		known.Finding, known.last = f, now
@@ -42,4 +43,18 @@ func (s steady) update(findings []classify.Finding, now time.Time, beat time.Dur
 		}
 	}
 	return classify.Merge(shown)
+}
+
+// refined returns when a finding began. One that has only gained a suspect or
+// changed its severity takes the place, and the age, of what it was.
+func (s steady) refined(f classify.Finding, current []classify.Finding, now time.Time) time.Time {
+	fresh := f.Key()
+	for old, known := range s {
+		same := old.Kind == fresh.Kind && old.Tier == fresh.Tier && old.Rail == fresh.Rail && (old.Suspect == "" || old.Suspect == fresh.Suspect)
+		if same && !slices.ContainsFunc(current, func(c classify.Finding) bool { return c.Key() == old }) {
+			delete(s, old)
+			return known.first
+		}
+	}
+	return now
 }

@@ -71,6 +71,8 @@ func (a *Agent) plan() (trials []*trial) {
 			t := newTrial(r, r.sheet(method, len(a.rails)), a.Class, a.Timeout/2)
 			if t.ip = ip; name == classify.UDP {
 				ip = t
+			} else if name == classify.UD && ip != nil {
+				ip.ud = t
 			}
 			t.local, trials = a.rails, append(trials, t)
 		}

@@ -17,8 +17,8 @@ type trial struct {
 	class    probe.Class
 	patience time.Duration
 	began    time.Time
-	// ip is the udp trial against the same peer, if this is another.
-	ip *trial
+	// ip and ud link the udp and ud trials against one peer, each to the other.
+	ip, ud *trial
 
 	// given holds the cells that are known without a probe.
 	given  []classify.Cell

@@ -192,8 +192,7 @@ func (t *trial) standing(k int) standing {
 // oneFlow reports whether a silent cell may have tried one path only, while the
 // IP layer shows that some paths are dead and others not.
 func (t *trial) oneFlow(c *cell) bool {
-	name := t.method.Name()
-	if !t.local[c.Src].Endpoints[name].OneFlow && !t.advert.Rails[c.Dst].Endpoints[name].OneFlow {
+	if !t.pinned(c) {
 		return false
 	}
 	if t.ip == nil {
@@ -202,6 +201,11 @@ func (t *trial) oneFlow(c *cell) bool {
 	k := t.index(c.Pair)
 	recent := sum(t.ip.rounds)
 	return t.ip.seen[k].passes > 0 && (t.ip.lossy || t.ip.seen[k].lost.all > 1 || 20*recent.lost > recent.sent)
+}
+
+func (t *trial) pinned(c *cell) bool {
+	name := t.method.Name()
+	return t.local[c.Src].Endpoints[name].OneFlow || t.advert.Rails[c.Dst].Endpoints[name].OneFlow
 }
 
 func (t *trial) needed() int {
@@ -245,6 +249,8 @@ func (t *trial) flowsWanted(k int) int {
 	c := &t.cells[k]
 	flows, _ := t.counted(k)
 	switch {
+	case t.standing(k) != suspect && t.ud != nil && t.ud.pinned(c):
+		return t.ud.flowsWanted(k) // IP tries the paths that ud cannot
 	case t.standing(k) != suspect:
 		return 1
 	case c.Cross() && t.crossSilent && t.pool.controlled < 2:

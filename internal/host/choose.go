@@ -77,7 +77,7 @@ func (p *port) likeness(core build) likeness {
 		return unlike
 	case b == core && p.Active():
 		return identical
-	case b.model != core.model && b.model != "":
+	case b.model != core.model && b.model != "" && (b.board == "" || b.board != core.board || p.Active() && b.rate == core.rate):
 		if p.Active() && b.rate == core.rate {
 			return cousin
 		}

@@ -26,7 +26,8 @@ const (
 type Counters struct {
 	root dir
 	// live is set when root is the running kernel's, so that netlink sees the same devices.
-	live bool
+	live     bool
+	deadline time.Duration
 
 	mu    sync.Mutex
 	ports map[portKey]*portCounters
@@ -39,7 +40,7 @@ type portKey struct {
 
 // NewCounters returns a reader for the sysfs at root.
 func NewCounters(root string) *Counters {
-	return &Counters{root: dir(root), live: Live(root), ports: map[portKey]*portCounters{}}
+	return &Counters{root: dir(root), live: Live(root), deadline: counterDeadline, ports: map[portKey]*portCounters{}}
 }
 
 // Read returns the counters of the rails that answer in time, and whether all did.
@@ -62,7 +63,7 @@ func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snaps
 	c.ports = wanted
 	c.mu.Unlock()
 
-	ctx, cancel := context.WithTimeout(ctx, counterDeadline)
+	ctx, cancel := context.WithTimeout(ctx, c.deadline)
 	defer cancel()
 	complete = true
 	for i, l := range pending {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -153,7 +154,8 @@ func (s *Scanner) fingerprint(p *port) string {
 	case p.Transport == snapshot.InfiniBand:
 		values = append(values, p.dir.text("lid"), p.dir.text("sm_lid"))
 	case p.GIDIndex != nil:
-		values = append(values, p.dir.text("gids/"+strconv.Itoa(*p.GIDIndex)))
+		gid, _ := netip.ParseAddr(p.dir.text("gids/" + strconv.Itoa(*p.GIDIndex)))
+		values = append(values, gid.String())
 	}
 	if p.Netdev != "" {
 		values = append(values, s.root.text("class/net/"+p.Netdev+"/mtu"))
@@ -165,6 +167,6 @@ func (s *Scanner) fingerprint(p *port) string {
 func (s *Scanner) current(p *port) bool {
 	// The fingerprint is taken last, so it may already be newer than the facts.
 	settled := strings.Contains(p.fingerprint, p.State) && (p.Transport != snapshot.RoCE || !p.Active() ||
-		p.GID.IsValid() && strings.Contains(p.fingerprint, p.GID.StringExpanded()))
+		p.GID.IsValid() && strings.Contains(p.fingerprint, p.GID.String()))
 	return settled && p.fingerprint == s.fingerprint(p)
 }

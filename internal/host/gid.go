@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -40,6 +41,9 @@ func (c GIDChoice) allows(g snapshot.GID) bool {
 // readRoCEGIDs scans the whole table, holes and all, and picks the best RoCE v2 GID.
 func (p *port) readRoCEGIDs(choice GIDChoice) {
 	for _, index := range p.dir.sub("gids").numbered() {
+		if index > math.MaxUint8 {
+			break // an address vector can name no higher index
+		}
 		slot := strconv.Itoa(index)
 		gid, err := netip.ParseAddr(p.dir.text("gids/" + slot))
 		if err != nil || gid.IsUnspecified() || !gid.Is6() {

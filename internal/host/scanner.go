@@ -9,15 +9,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 const (
-	// scanDeadline is how long a device may take to answer. A first scan of a
-	// large GID table on a busy host needs much of it.
-	scanDeadline = 3 * time.Second
+	// scanDeadline is how long a device may take to answer. The first scan reads
+	// every GID table, and decides the rails' order, so it gets longer.
+	scanDeadline, firstScanDeadline = 3 * time.Second, 10 * time.Second
 	// rescanEvery catches the changes that move no file of a fingerprint.
 	rescanEvery = time.Minute
 )
@@ -36,17 +37,19 @@ type Config struct {
 // Scanner finds a host's rails. One goroutine at a time may call Scan.
 type Scanner struct {
 	*Network
-	config  Config
-	root    dir
-	kernels bool // root is the running kernel's sysfs
-	gpus    []gpu
-	marks   memo
-	devices map[string]*device
+	config   Config
+	root     dir
+	kernels  bool // root is the running kernel's sysfs
+	gpus     []gpu
+	deadline time.Duration
+	marks    memo
+	devices  map[string]*device
 }
 
 type device struct {
-	flight flight[reading]
-	last   reading
+	// check is the read that a scan waits for, and rescan the one that it does not.
+	check, rescan flight[struct{}]
+	last          atomic.Pointer[reading]
 }
 
 type reading struct {
@@ -73,7 +76,7 @@ func NewScanner(config Config, network *Network) (*Scanner, error) {
 		}
 	}
 	root := dir(config.Sysfs)
-	return &Scanner{Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), devices: map[string]*device{}}, nil
+	return &Scanner{Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), deadline: firstScanDeadline, devices: map[string]*device{}}, nil
 }
 
 // Scan returns the host's ports as they are now.
@@ -109,7 +112,7 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 	names := s.root.sub("class/infiniband").names()
 	maps.DeleteFunc(s.devices, func(name string, _ *device) bool { return !slices.Contains(names, name) })
 	onlyVirtual := !slices.ContainsFunc(names, func(name string) bool { return !s.virtual(name) })
-	pending := map[string]*landing[reading]{}
+	pending := map[string]*landing[struct{}]{}
 	for _, name := range names {
 		if reason := s.excluded(name, onlyVirtual); reason != "" {
 			ports = append(ports, &port{NIC: snapshot.NIC{Device: snapshot.Text(name, 64), Excluded: reason}})
@@ -120,20 +123,18 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 			d = &device{}
 			s.devices[name] = d
 		}
-		last := d.last
-		pending[name] = d.flight.start(func() reading { return s.refresh(name, last) })
+		pending[name] = d.check.start(func() struct{} { return s.refresh(name, d) })
 	}
-	ctx, cancel := context.WithTimeout(ctx, scanDeadline)
+	ctx, cancel := context.WithTimeout(ctx, s.deadline)
+	s.deadline = scanDeadline
 	defer cancel()
 	for name, l := range pending {
-		d := s.devices[name]
-		fresh, ok := l.wait(ctx)
-		if ok {
-			d.last = fresh
-		} else if d.last.ports == nil {
-			d.last.ports = []port{s.placeholder(name)}
+		_, ok := l.wait(ctx)
+		last := s.devices[name].last.Load()
+		if last == nil {
+			last = &reading{ports: []port{s.placeholder(name)}}
 		}
-		for _, p := range d.last.ports {
+		for _, p := range last.ports {
 			p.Unreadable = !ok
 			ports = append(ports, &p)
 		}
@@ -142,16 +143,29 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 	return ports
 }
 
-func (s *Scanner) refresh(name string, last reading) reading {
-	if time.Since(last.at) < rescanEvery && len(last.ports) > 0 && !slices.ContainsFunc(last.ports, func(p port) bool { return !s.current(&p) }) {
-		return last
+// refresh brings d.last up to date.
+func (s *Scanner) refresh(name string, d *device) (done struct{}) {
+	last := d.last.Load()
+	read := func() struct{} {
+		d.last.Store(&reading{s.readDevice(name), time.Now()})
+		return done
 	}
-	return reading{s.readDevice(name), time.Now()}
+	switch {
+	case last == nil || len(last.ports) == 0 || slices.ContainsFunc(last.ports, func(p port) bool { return !s.current(&p) }):
+		read()
+	case time.Since(last.at) > rescanEvery:
+		d.rescan.start(read)
+	}
+	return done
 }
 
 // placeholder keeps the place of a device that has never answered.
 func (s *Scanner) placeholder(name string) port {
-	p := port{function: findFunction(s.root.sub("class/infiniband", name, "device"))}
+	d := s.root.sub("class/infiniband", name)
+	p := port{function: findFunction(d.sub("device"))}
+	if parent := d.text("parent"); !p.function.exists() && parent != "" {
+		p.function = findFunction(s.root.sub("class/net", parent, "device"))
+	}
 	p.Device, p.Port, p.PCI = snapshot.Text(name, 64), 1, p.function.address
 	return p
 }

@@ -4,7 +4,6 @@ package host
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,17 +31,19 @@ func (d dir) path(names ...string) string {
 	return filepath.Join(append([]string{string(d)}, names...)...)
 }
 
+// bytes reads an attribute in three system calls, where package os takes eight.
 func (d dir) bytes(name string) []byte {
-	f, err := os.Open(d.path(name))
+	fd, err := unix.Open(string(d)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, 4096))
+	defer unix.Close(fd)
+	var content [4096]byte
+	size, err := unix.Read(fd, content[:])
 	if err != nil {
 		return nil
 	}
-	return content
+	return slices.Clone(content[:size])
 }
 
 func (d dir) text(name string) string {

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -16,6 +17,7 @@ type method struct {
 	node    *Node
 	process *process
 	oneFlow bool
+	timeout time.Duration
 }
 
 func (m *method) Name() classify.Method { return m.name }
@@ -52,6 +54,13 @@ func (m *method) Send(ctx context.Context, b *probe.Batch) {
 			continue
 		}
 		m.transmit(m.process, src.Address, dst.Address, int(p.Flow), b.Launch(i, 0))
+	}
+	// Like the real one, rc returns only when its connections have had their time.
+	if m.name == classify.RC && slices.ContainsFunc(b.Outcomes(0), func(o probe.Outcome) bool { return o.Reason == classify.Timeout }) {
+		select {
+		case <-time.After(m.timeout):
+		case <-ctx.Done():
+		}
 	}
 }
 

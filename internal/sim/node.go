@@ -66,7 +66,7 @@ func (n *Node) Start(o Options) *agent.Agent {
 		o.Methods = []classify.Method{classify.UDP, classify.UD, classify.RC}
 	}
 	for _, name := range o.Methods {
-		config.Methods = append(config.Methods, &method{name: name, node: n, process: p, oneFlow: o.OneFlow && name == classify.UD})
+		config.Methods = append(config.Methods, &method{name: name, node: n, process: p, timeout: config.Timeout, oneFlow: o.OneFlow && name == classify.UD})
 	}
 	p.agent = agent.New(config)
 	n.mu.Lock()
