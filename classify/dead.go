@@ -12,15 +12,24 @@ func (q *inquiry) deadParts() (findings []Finding) {
 		return nil
 	}
 	var good, bad []path
+	carriesIP := map[part]bool{}
 	for _, p := range q.allPaths() {
 		switch {
+		case p.ipOnly:
+			for _, crossed := range p.parts {
+				carriesIP[crossed] = true
+			}
 		case p.cell.Result == Pass:
 			good = append(good, p)
 		case p.main.anyPass() || p.main.rails() < 3: // a wholly dead matrix is no one rail's doing
 			bad = append(bad, p)
 		}
 	}
-	for _, s := range eliminate(good, bad, q.answered) {
+	// What IP shows clears nothing on a path where only RDMA fails.
+	clears := func(p path, suspect part) bool {
+		return p.ipCell.Result == Fail && (carriesIP[suspect] || q.answered(suspect))
+	}
+	for _, s := range eliminate(good, bad, clears) {
 		if s.ours() {
 			findings = append(findings, q.deadFinding(s))
 		}
@@ -74,10 +83,7 @@ func eliminate(good, bad []path, clears func(path, part) bool) (found []suspicio
 // answered clears a part by a gateway's answer to traceroute. The answer clears
 // the port that got it. It clears the leaf only if the same leaf is silent
 // towards another node, as a leaf can answer and still forward nothing.
-func (q *inquiry) answered(p path, suspect part) bool {
-	if p.ipCell.Result != Fail {
-		return false // IP passes anyway, so an answer over IP adds nothing
-	}
+func (q *inquiry) answered(suspect part) bool {
 	switch suspect.kind {
 	case portPart:
 		return q.node(suspect.node).rail(suspect.rail).GatewayAnswer == Pass

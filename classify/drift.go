@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,12 +46,7 @@ func settings() []setting {
 		next: "Compare LnkSta with LnkCap in lspci -vv, and reseat the card.",
 	}, {
 		kind: KindGIDIndexDiffers, tier: TierHost, name: "GID index",
-		value: func(r Rail) string {
-			if r.GIDIndex == nil {
-				return ""
-			}
-			return strconv.Itoa(*r.GIDIndex)
-		},
+		value: gidIndex,
 		worse: func(_, _ Rail) bool { return false },
 		next:  "A job with one NCCL_IB_GID_INDEX fails here. Remove stale addresses, and add the rail's address again while no job runs.",
 	}, {
@@ -72,6 +68,9 @@ func known(ok bool, text string) string {
 // port keeps stale values, so only working rails count.
 func (q *inquiry) drift() (findings []Finding) {
 	nodes := q.nodes()
+	if uniform(nodes) {
+		return nil
+	}
 	for _, s := range settings() {
 		for _, model := range s.models(q.Node) {
 			findings = append(findings, s.amongSiblings(q.Node, model)...)
@@ -79,6 +78,31 @@ func (q *inquiry) drift() (findings []Finding) {
 		}
 	}
 	return findings
+}
+
+// uniform spares a healthy cluster the comparison, setting by setting, in every round.
+func uniform(nodes []Node) bool {
+	var first *Rail
+	for _, n := range nodes {
+		for i := range n.Rails {
+			r := &n.Rails[i]
+			if r.State != Up {
+				continue
+			}
+			if first = cmp.Or(first, r); r.MTU != first.MTU || r.RateGbps != first.RateGbps || r.Firmware != first.Firmware ||
+				r.PCIeWidth != first.PCIeWidth || r.PCIeSpeed != first.PCIeSpeed || gidIndex(*r) != gidIndex(*first) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func gidIndex(r Rail) string {
+	if r.GIDIndex == nil {
+		return ""
+	}
+	return strconv.Itoa(*r.GIDIndex)
 }
 
 func (s setting) models(n Node) []string {

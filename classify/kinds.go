@@ -60,6 +60,8 @@ func (k Kind) Patience() int {
 	case KindRailMissing, KindRailUnreadable, KindNoGID, KindBondDegraded, KindNeighbourTable, KindRailsUnmatched,
 		KindMTUDiffers, KindRateDiffers, KindPCIeDiffers, KindGIDIndexDiffers, KindFirmwareDiffers:
 		return 1
+	case KindPortLossy:
+		return 4 // until the peers have counted as much, a lossy leaf looks like this
 	default:
 		return 3
 	}

@@ -42,7 +42,7 @@ func (q *inquiry) ownLoss(lost func(Cell) int) bool {
 func (q *inquiry) samples(count func(Cell) (sent, lost int)) (samples []sample) {
 	for _, p := range q.allPaths() {
 		sent, lost := count(p.cell)
-		if p.main.Method != UDP && p.ipCell.Result == Pass {
+		if p.main.Method != UDP && !p.ipOnly && p.ipCell.Result == Pass {
 			ipSent, ipLost := count(p.ipCell)
 			sent, lost = sent+ipSent, lost+ipLost
 		}

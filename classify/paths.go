@@ -99,9 +99,9 @@ type path struct {
 	Pair
 	cell, ipCell Cell
 	parts        []part
+	// ipOnly is set where the design stops RDMA, so that cell is the IP one.
+	ipOnly bool
 }
-
-func (p path) crosses(target part) bool { return slices.Contains(p.parts, target) }
 
 // climbs reports whether the path may go by the spines.
 func (p path) climbs() bool { return p.parts[len(p.parts)-1].kind == spinePart }
@@ -112,7 +112,7 @@ func (q *inquiry) allPaths() []path {
 	if q.paths != nil {
 		return q.paths
 	}
-	q.paths = []path{}
+	q.paths = make([]path, 0, len(q.links)*len(q.Node.Rails)*len(q.Node.Rails))
 	for k := range q.links {
 		l := &q.links[k]
 		blocked := q.blockedOnHost(l.from) || q.blockedOnHost(l.to)
@@ -120,7 +120,10 @@ func (q *inquiry) allPaths() []path {
 			p := path{link: l, Pair: pair, cell: c, ipCell: l.ip.At(pair.Src, pair.Dst)}
 			onHost := !c.Reason.inNetwork() || p.ipCell.Result == Fail && !p.ipCell.Reason.inNetwork() || blocked && pair.Cross()
 			suspicious := c.Result == Fail && !onHost && q.shouldPass(pair)
-			if (c.Result == Pass || suspicious) && !q.misplaced(l.from, pair.Src) && !q.misplaced(l.to, pair.Dst) {
+			if p.ipOnly = c.Result == Fail && !suspicious && p.ipCell.Result == Pass; p.ipOnly {
+				p.cell = p.ipCell
+			}
+			if (p.cell.Result == Pass || suspicious) && !q.misplaced(l.from, pair.Src) && !q.misplaced(l.to, pair.Dst) {
 				p.parts = q.partsOf(l, pair)
 				q.paths = append(q.paths, p)
 			}

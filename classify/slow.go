@@ -8,16 +8,20 @@ import (
 
 // slowParts reports a rail whose fastest recent round trip is far above its siblings'.
 func (q *inquiry) slowParts() (findings []Finding) {
-	if !slices.ContainsFunc(q.links[:len(q.peers)], q.hasSlowRail) {
+	if !slices.ContainsFunc(q.links[:len(q.peers)], q.hasSlowCell) {
 		return nil
+	}
+	limits := map[*link]time.Duration{}
+	for i := range q.links {
+		limits[&q.links[i]] = q.rttLimit(q.links[i])
 	}
 	var fast, slow []path
 	for _, p := range q.allPaths() {
 		switch {
-		case p.cell.Result != Pass || p.cell.RTT == 0:
-		case !p.Cross() && q.isSlow(*p.link, p.Src):
+		case p.cell.Result != Pass || p.cell.RTT == 0 || p.ipOnly:
+		case isSlow(p.cell, limits[p.link]):
 			slow = append(slow, p)
-		case p.cell.RTT <= 2*usualRTT(p.main):
+		case p.cell.RTT <= limits[p.link]/2:
 			fast = append(fast, p)
 		}
 	}
@@ -27,9 +31,9 @@ func (q *inquiry) slowParts() (findings []Finding) {
 		}
 		p := s.paths[0]
 		f := Finding{
-			Kind: KindSlowPath, Severity: Warning, Tier: TierUnknown, Rail: new(p.Src),
-			Summary: fmt.Sprintf("The fastest round trip on rail %d from %s to %s takes %s, against %s on other rails. The delay is in %s.",
-				p.Src, p.from, p.to, p.cell.RTT.Round(time.Microsecond), usualRTT(p.main).Round(time.Microsecond), q.candidates(s)),
+			Kind: KindSlowPath, Severity: Warning, Tier: TierUnknown, Rail: s.rail(),
+			Summary: fmt.Sprintf("The fastest round trip from rail %d of %s to rail %d of %s takes %s, against %s on other rails. The delay is in %s.",
+				p.Src, p.from, p.Dst, p.to, p.cell.RTT.Round(time.Microsecond), usualRTT(p.main).Round(time.Microsecond), q.candidates(s)),
 			NextStep: "Read the pause and congestion counters on that rail, and compare ib_write_lat there with another rail.",
 		}
 		if s.tier() == TierNIC {
@@ -42,31 +46,34 @@ func (q *inquiry) slowParts() (findings []Finding) {
 	return findings
 }
 
-func (q *inquiry) hasSlowRail(l link) bool {
-	for rail := range l.main.rails() {
-		if q.isSlow(l, rail) {
+func (q *inquiry) hasSlowCell(l link) bool {
+	limit := q.rttLimit(l)
+	for _, c := range l.main.All {
+		if isSlow(c, limit) {
 			return true
 		}
 	}
 	return false
 }
 
-func (q *inquiry) isSlow(l link, rail int) bool {
-	const (
-		lasting = 6 // probes
-		// floor is above the queueing that one busy switch port adds.
-		floor = 500 * time.Microsecond
-	)
-	c, usual := l.main.At(rail, rail), usualRTT(l.main)
-	scheduling := q.node(l.from).Lag + q.node(l.to).Lag
-	return c.Result == Pass && c.Sent-c.Lost >= lasting && usual > 0 && c.RTT > 4*usual && c.RTT-usual > max(floor, 2*scheduling)
+func isSlow(c Cell, limit time.Duration) bool {
+	const lasting = 6 // echoes
+	return c.Result == Pass && c.Sent-c.Lost >= lasting && c.RTT > limit
 }
 
-// usualRTT returns the lower median over the same-rail cells.
+// rttLimit returns the round trip above which neither the hosts' scheduling nor
+// one busy switch port explains a cell's delay.
+func (q *inquiry) rttLimit(l link) time.Duration {
+	const queueing = 500 * time.Microsecond
+	usual, scheduling := usualRTT(l.main), q.node(l.from).Lag+q.node(l.to).Lag
+	return max(4*usual, usual+max(queueing, 2*scheduling))
+}
+
+// usualRTT returns the lower quartile over the cells: one slow rail is in up to three of four.
 func usualRTT(m Matrix) time.Duration {
 	var rtts []time.Duration
-	for rail := range m.rails() {
-		if c := m.At(rail, rail); c.Result == Pass && c.RTT > 0 {
+	for _, c := range m.All {
+		if c.Result == Pass && c.RTT > 0 {
 			rtts = append(rtts, c.RTT)
 		}
 	}
@@ -74,5 +81,5 @@ func usualRTT(m Matrix) time.Duration {
 		return 0
 	}
 	slices.Sort(rtts)
-	return rtts[(len(rtts)-1)/2]
+	return rtts[(len(rtts)-1)/4]
 }

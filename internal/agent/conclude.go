@@ -39,6 +39,10 @@ func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undeci
 			if t.failing = true; s.silent {
 				c.at = now
 			}
+			// The responder's receipts have refined a plain time-out, and will again.
+			if reason := t.why(k, hub, rails); s.silent && (reason != classify.Timeout || c.reason == classify.NoNeighbour || c.reason == classify.ReversePath) {
+				c.reason = reason
+			}
 		case accused:
 			c.set(classify.Fail, t.why(k, hub, rails), now)
 			c.convicted, t.failing = true, true

@@ -33,7 +33,7 @@ func (a *Agent) errands() [][]errand {
 			case c.hops > 1 && ud != nil && ud.cells[k].convicted:
 				// The known number of routers keeps the packet from the peer's NIC.
 				special.packet, worth = classify.RoCE, selective
-			case ip.losesLarge(k) && !ip.lostLately(k):
+			case ip.losesLarge(k):
 				special.packet, worth = classify.Large, selective
 				special.probe.Size = min(a.rails[c.Src].Endpoints[classify.UDP].MTU, r.advert.Rails[c.Dst].Endpoints[classify.UDP].MTU)
 			case e.hops == 1:

@@ -184,8 +184,8 @@ func (s *sheet) readReceipts(advert *snapshot.Advert, patience time.Duration) {
 	if len(s.open) == 0 {
 		return
 	}
-	reasons := make([]classify.Reason, len(s.cells))
-	for _, st := range s.open[len(s.open)-1].stages {
+	last, reasons := s.open[len(s.open)-1], make([]classify.Reason, len(s.cells))
+	for _, st := range last.stages {
 		for i, o := range st.Outcomes(patience) {
 			if o.Reason != classify.Timeout || st.Remote.Token != advert.Token {
 				continue
@@ -207,7 +207,7 @@ func (s *sheet) readReceipts(advert *snapshot.Advert, patience time.Duration) {
 		}
 	}
 	for k, reason := range reasons {
-		if c := &s.cells[k]; c.convicted && reason != "" && c.reason != classify.ReversePath {
+		if c := &s.cells[k]; c.convicted && reason != "" && c.reason != classify.ReversePath && c.reason != classify.NoNeighbour && last.seen[k].reason == classify.Timeout {
 			c.reason = reason
 		}
 	}

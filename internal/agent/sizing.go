@@ -98,11 +98,13 @@ func (a *Agent) narrowCell() (*remote, *sheet, *cell) {
 	return nil, nil, nil
 }
 
-// losesLarge reports whether the cell lost its latest large probe.
+// losesLarge reports whether the cell lost its latest two large probes.
 func (h *history) losesLarge(cell int) bool {
+	lost := 0
 	for _, r := range slices.Backward(h.rounds) {
-		if t := r.cells[cell]; t.largeSent > 0 {
-			return t.largeLost > 0
+		t := r.cells[cell]
+		if lost += int(t.largeLost); t.largeLost < t.largeSent || lost >= 2 {
+			return lost >= 2
 		}
 	}
 	return false

@@ -90,7 +90,7 @@ func (g *guest) railUp(rail int) []string {
 		fmt.Sprintf("link set %s mtu 9000 up", dev),
 		fmt.Sprintf("address replace %s dev %s %s", l.onLink(100+rail, g.number, 2), dev, map[int]string{6: "nodad"}[l.family]),
 		fmt.Sprintf("route replace %s via %s dev %s", l.plane(rail), gateway, dev),
-		fmt.Sprintf("route replace default via %s dev %s table %d", gateway, dev, 100+rail),
+		fmt.Sprintf("route replace default via %s dev %s onlink table %d", gateway, dev, 100+rail),
 	}
 }
 

@@ -108,10 +108,13 @@ func stopsIP(f sim.Fault) bool {
 
 // routes returns the probed cells that would pass but for one fault.
 func (c *trial) routes(but sim.Fault) (routes []route) {
+	traced := c.place(but).tier == "spines" // a spine is named over IP
 	for _, pair := range c.pairs {
 		for k := range c.Rails * c.Rails {
 			r := route{pair[0], pair[1], k / c.Rails, k % c.Rails}
-			if c.plane(r.i) == c.plane(r.j) && !slices.ContainsFunc(c.faults, func(f sim.Fault) bool { return f != but && stopsIP(f) && c.crosses(r, c.place(f)) }) {
+			if c.plane(r.i) == c.plane(r.j) && !slices.ContainsFunc(c.faults, func(f sim.Fault) bool {
+				return f != but && (stopsIP(f) || traced && f.Kind == sim.StrictRPFilter) && c.crosses(r, c.place(f))
+			}) {
 				routes = append(routes, r)
 			}
 		}
@@ -140,7 +143,7 @@ func (c *trial) distinguishable(f sim.Fault) bool {
 		return false
 	case own.tier == "host", f.Kind == sim.ARPFlux:
 		return true
-	case f.Kind == sim.SlowPort && c.Rails == 1:
+	case f.Kind == sim.SlowPort && !slices.ContainsFunc(routes, func(r route) bool { return r.i != f.Rail && r.j != f.Rail }):
 		return false // there is no sibling to be slower than
 	case own.tier == "spines":
 		return true // traceroute tells a spine from a leaf's uplinks

@@ -1,0 +1,160 @@
+package collector_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/common/expfmt"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/collector"
+	"github.com/railscope/railscope/internal/host"
+	"github.com/railscope/railscope/internal/host/hosttest"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files and docs/metrics.md")
+
+func golden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, _ := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s is stale; run make generate (-old +new):\n%s", path, diff)
+	}
+}
+
+// source returns a node with RoCE rails, against peers on a rail-only fabric.
+func source(t *testing.T, tree hosttest.Tree, peers int) (collector.Source, *snapshot.Status) {
+	t.Helper()
+	scanner, err := host.NewScanner(host.Config{Sysfs: tree.Root}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &snapshot.Status{
+		Node: "gpu1", Time: time.Now(), Interval: 5 * time.Second, Verdict: classify.RailOnly, Confirmed: true, Expect: classify.FullMesh,
+		Changed: snapshot.Change{At: time.Unix(1e9, 0)}, Totals: snapshot.Totals{Rounds: 7, PeersKnown: peers, Probes: map[classify.Method][]snapshot.RailTotals{}},
+		Findings: []classify.Finding{{Kind: classify.KindPortDead, Severity: classify.Critical, Tier: classify.TierNIC, Suspect: "a \"b\"", Rail: new(0)}},
+	}
+	for i, nic := range scanner.Scan(t.Context()).NICs {
+		s.Rails = append(s.Rails, snapshot.Rail{Number: i, NIC: nic, Status: nic.Condition()})
+		s.Totals.RCFailures = append(s.Totals.RCFailures, 0)
+	}
+	for _, method := range []classify.Method{classify.UDP, classify.UD, classify.RC} {
+		s.Totals.Probes[method] = make([]snapshot.RailTotals, len(s.Rails))
+		s.Totals.Probes[method][0].CrossRail = snapshot.Tally{Sent: 4, Lost: 3}
+		s.Totals.Probes[method][0].RTT.Observe(100 * time.Microsecond)
+		for peer := range peers {
+			m := classify.NewMatrix(method, len(s.Rails), len(s.Rails))
+			for p := range m.All {
+				if m.Cells[p.Src][p.Dst].Result = classify.Pass; p.Cross() || peer == 1 && p.Src == 0 {
+					m.Cells[p.Src][p.Dst].Result = classify.Fail
+				}
+			}
+			s.Matrices = append(s.Matrices, snapshot.Matrix{Peer: fmt.Sprint("gpu", 2+peer), Shape: m.Shape(), Matrix: m})
+		}
+	}
+	counters := host.NewCounters(tree.Root)
+	t.Cleanup(counters.Close)
+	return collector.Source{Status: func() *snapshot.Status { return s }, Counters: counters.Read}, s
+}
+
+func TestGoldenMetrics(t *testing.T) {
+	// Fake time fixes the round's age, and keeps a slow machine within the deadline.
+	synctest.Test(t, func(t *testing.T) {
+		tree, devices := hosttest.Node(t, 2)
+		devices[0].Set("counters/port_xmit_data", "1", "counters/port_rcv_data", "2", "counters/port_xmit_packets", "3",
+			"counters/port_rcv_packets", "4", "counters/link_downed", "255")
+		tree.Write(devices[0].Dir, "fw_ver", "1.117.5-a-58")
+		tree.Write(devices[1].Dir, "fw_ver", "N/A")
+		devices[1].Set("state", "1: DOWN", "phys_state", "2: Polling")
+		from, _ := source(t, tree, 2)
+		c := collector.New(from)
+		var names []string
+		for _, m := range collector.Reference() {
+			names = append(names, m.Name)
+		}
+		text, err := testutil.CollectAndFormat(c, expfmt.TypeTextPlain, names...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		golden(t, "../testdata/metrics.txt", string(text))
+		for _, name := range names {
+			if !bytes.Contains(text, []byte("# TYPE "+name+" ")) {
+				t.Errorf("%s is not in the golden file", name)
+			}
+		}
+		if problems, err := testutil.CollectAndLint(c); err != nil || len(problems) > 0 {
+			t.Errorf("lint: %v, %v", problems, err)
+		}
+	})
+}
+
+func TestTheBusiestEightRailNodeStaysWithinItsSeries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree, devices := hosttest.Node(t, 8)
+		for _, d := range devices {
+			tree.Write(d.Dir, "fw_ver", "232.0.219.1")
+			for name := range strings.FieldsSeq(`VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery local_link_integrity_errors
+				multicast_rcv_packets multicast_xmit_packets port_rcv_constraint_errors port_rcv_data port_rcv_errors port_rcv_packets
+				port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_constraint_errors port_xmit_data port_xmit_discards
+				port_xmit_packets port_xmit_wait symbol_error unicast_rcv_packets unicast_xmit_packets`) {
+				d.Set("counters/"+name, "0")
+			}
+			for n := range 60 {
+				d.Set(fmt.Sprint("hw_counters/vendor", n), "0")
+			}
+		}
+		from, s := source(t, tree, 3)
+		for n := range 200 {
+			s.Findings = append(s.Findings, classify.Finding{Kind: classify.KindPortLossy, Suspect: fmt.Sprint(n)})
+		}
+		registry := prometheus.NewPedanticRegistry()
+		registry.MustRegister(collector.New(from), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		families, err := registry.Gather()
+		series := 0
+		for _, family := range families {
+			for _, m := range family.GetMetric() {
+				if series++; m.GetHistogram() != nil || m.GetSummary() != nil {
+					series += 2 + len(m.GetHistogram().GetBucket()) + len(m.GetSummary().GetQuantile())
+				}
+			}
+		}
+		if t.Log(series, "series"); err != nil || series > 1500 || series < 1300 {
+			t.Errorf("%d series: %v", series, err)
+		}
+	})
+}
+
+func TestReference(t *testing.T) {
+	text := `# Metrics
+
+<!-- Written by "make generate" from package collector. -->
+
+Beside these, a node exports ` + "`railscope_build_info`" + ` and the usual ` + "`go_*` and `process_*`" + ` metrics.
+A value that cannot be read is absent, never 0. With three peers, an 8-rail node exports at most
+1,500 series, whatever the size of the cluster. So loss and latency are per rail, the detail of each
+cell is in ` + "`/api/v1/status`" + `, and at most 48 vendor counters a port are exported, errors first.
+
+| Metric | Type | Labels | Meaning |
+| --- | --- | --- | --- |
+`
+	for _, m := range collector.Reference() {
+		text += fmt.Sprintf("| `%s` | %s | %s | %s |\n", m.Name, m.Type, strings.Join(m.Labels, ", "), m.Help)
+	}
+	golden(t, "../docs/metrics.md", text)
+}

@@ -1,0 +1,122 @@
+package peer
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestParse(t *testing.T) {
+	for entry, want := range map[string]string{
+		"node1":                  "node1:1",
+		"a:2, b.example.":        "a:2 b.example.:1",
+		"gpu[08-10,7]":           "gpu08:1 gpu09:1 gpu10:1 gpu7:1",
+		"r[1-2]n[1-2].lab:9,x":   "r1n1.lab:9 r1n2.lab:9 r2n1.lab:9 r2n2.lab:9 x:1",
+		"192.0.2.[1-2]":          "192.0.2.1:1 192.0.2.2:1",
+		"::1 [::2] [fd00::3]:80": "[::1]:1 [::2]:1 [fd00::3]:80",
+		"":                       "names no host",
+		"bad/name":               "not a host name",
+		"999.1.1.1":              "not a host name",
+		"a:0":                    "from 1 to 65535",
+		"http://a":               "not a URL",
+		"a[3-1]":                 "rising range",
+		"a[1-2":                  "not closed",
+		"a[0-99999999999]":       "more than 131072 peers",
+		"a[0-999]b[0-999]":       "more than 131072 peers",
+	} {
+		got, err := Parse([]string{entry}, 1)
+		if strings.Join(got, " ") != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q gives %v, %v; want %s", entry, got, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("gpu[001-004,9]:80,[::1]:2")
+	f.Fuzz(func(t *testing.T, entry string) {
+		addresses, _ := Parse([]string{entry}, 1)
+		for _, address := range addresses[:min(len(addresses), 10)] {
+			if again, err := Parse([]string{address}, 2); err != nil || again[0] != address {
+				t.Errorf("%q gives %q, which reads as %v, %v", entry, address, again, err)
+			}
+		}
+	})
+}
+
+func TestIsSelf(t *testing.T) {
+	isSelf := IsSelf("GPU1.lab", 1)
+	for address, want := range map[string]bool{"gpu1:1": true, "gpu1.lab.:1": true, "gpu1.other:1": false, "gpu10:1": false, "127.0.0.1:1": false} {
+		if isSelf(address) != want {
+			t.Errorf("%s should be %t", address, want)
+		}
+	}
+}
+
+func choices(all []string, self string, state func(string) State) []string {
+	return NewRings(all, self, func(a string) bool { return a == self }, 3).Choose(state)
+}
+
+func TestEveryNodeIsProbedByAboutAsMany(t *testing.T) {
+	for _, size := range []int{2, 3, 4, 5, 17, 100} {
+		all, _ := Parse([]string{fmt.Sprintf("n[1-%d]", size)}, 1)
+		probers := map[string]int{}
+		for i, self := range all {
+			chosen := choices(all, self, func(string) State { return Usable })
+			if len(chosen) != min(3, size-1) || chosen[0] != all[(i+1)%size] || slices.Contains(chosen, self) {
+				t.Fatalf("%s of %d chooses %v", self, size, chosen)
+			}
+			for _, peer := range chosen {
+				probers[peer]++
+			}
+		}
+		for _, node := range all {
+			if probers[node] < 1 || probers[node] > 5 {
+				t.Errorf("%s of %d has %d probers", node, size, probers[node])
+			}
+		}
+	}
+}
+
+func TestADrainedRackIsStoodInFor(t *testing.T) {
+	all, _ := Parse([]string{"n[1-256]"}, 1)
+	state := func(address string) State {
+		if slices.Contains(all[1:65], address) {
+			return Down
+		}
+		return Usable
+	}
+	chosen := choices(all, all[0], state)
+	if usable := slices.DeleteFunc(slices.Clone(chosen), func(a string) bool { return state(a) == Down }); len(usable) != 3 || len(chosen) > 20 {
+		t.Errorf("chose %v", chosen)
+	}
+}
+
+func TestAdvertsAreVetted(t *testing.T) {
+	advert := func(rest string) string { return `{"version":1,"name":"b",` + rest + `}` }
+	rail := func(address string) string { return advert(`"rails":[{"rail":0,"address":"` + address + `"}]`) }
+	for body, want := range map[string]string{
+		advert(`"a later release's key":[1]`):               "b",
+		`{"version":2,"name":"<b>\u001b[2J` + "\xff" + `"}`: "<b>\ufffd[2J\ufffd",
+		"<html>":                       "not Railscope's",
+		"{}":                           "no version",
+		strings.Repeat(" ", maxBody+1): "over 8 MiB",
+		advert(`"rails":[{}` + strings.Repeat(",{}", 5000) + `]`):   "5001 rails",
+		advert(`"rails":[{}` + strings.Repeat(",{}", 200000) + `]`): "too many objects",
+		advert(`"rails":[{"rail":-1}]`):                             "in place 0",
+		rail("224.0.0.1"):                                           "not that of one port",
+		rail("255.255.255.255"):                                     "not that of one port",
+		rail("fe80::1"):                                             "not that of one port",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }))
+		client := NewClient(0)
+		got, err := client.Advert(t.Context(), server.Listener.Addr().String(), 1)
+		if err == nil && got.Name != want || err != nil && (len(want) < 5 || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%.60q gives %+v, %v; want %s", body, got, err, want)
+		}
+		client.Close()
+		server.Close()
+	}
+}

@@ -1,0 +1,209 @@
+package probe
+
+import (
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/verbs"
+)
+
+// A wire joins fake ports. They are as strict as hardware, where Soft-RoCE is lenient.
+type wire struct {
+	mu   sync.Mutex
+	nics map[string]snapshot.NIC
+	qps  map[uint32]*fakeQP
+	next uint32
+	// sent records the queue pair and vector of every UD packet.
+	sent []sending
+	// noUD refuses UD queue pairs, and slowHandles makes one handle at a time, in a
+	// second each, as bnxt_re does for a silent neighbour.
+	noUD, slowHandles bool
+	drop              func(from snapshot.NIC, to verbs.Route) bool
+}
+
+type sending struct {
+	device string
+	qpn    uint32
+	to     verbs.Route
+}
+
+type fakeQP struct {
+	verbs.QPConfig
+	port   *fakePort
+	to     verbs.Route
+	remote uint32
+	failed bool
+}
+
+type fakePort struct {
+	*wire
+	nic      snapshot.NIC
+	inbox    chan verbs.Message
+	closed   chan struct{}
+	creating chan struct{}
+	handles  map[verbs.Handle]verbs.Route
+}
+
+func newWire() *wire {
+	// bnxt_re garbles source queue pair numbers this large.
+	return &wire{nics: map[string]snapshot.NIC{}, qps: map[uint32]*fakeQP{}, next: 1 << 16}
+}
+
+func (w *wire) open(device string, _, depth int) (Port, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return &fakePort{
+		wire: w, nic: w.nics[device], inbox: make(chan verbs.Message, depth), closed: make(chan struct{}),
+		creating: make(chan struct{}, 1), handles: map[verbs.Handle]verbs.Route{},
+	}, nil
+}
+
+func (p *fakePort) Info() (verbs.Info, error) { return verbs.Info{MTU: 1024}, nil }
+func (p *fakePort) Healthy() bool             { return true }
+func (p *fakePort) Close()                    { close(p.closed) }
+
+func (p *fakePort) CreateQP(config verbs.QPConfig) (uint32, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.noUD && !config.Reliable {
+		return 0, unix.EOPNOTSUPP
+	}
+	p.next++
+	p.qps[p.next] = &fakeQP{QPConfig: config, port: p}
+	return p.next, nil
+}
+
+func (p *fakePort) Connect(qpn uint32, to verbs.Route, remote uint32, _ int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.qps[qpn].to, p.qps[qpn].remote = to, remote
+	return nil
+}
+
+func (p *fakePort) DestroyQP(qpn uint32) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clean := !p.qps[qpn].failed
+	delete(p.qps, qpn)
+	return clean
+}
+
+func (w *wire) reliableQPs() (n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, qp := range w.qps {
+		if qp.Reliable {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *fakePort) CreateHandle(to verbs.Route) (verbs.Handle, error) {
+	p.creating <- struct{}{}
+	defer func() { <-p.creating }()
+	p.mu.Lock()
+	slow := p.slowHandles
+	p.mu.Unlock()
+	if slow {
+		time.Sleep(time.Second)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.next++
+	p.handles[verbs.Handle(p.next)] = to
+	return verbs.Handle(p.next), nil
+}
+
+func (p *fakePort) DestroyHandle(h verbs.Handle) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.handles, h)
+}
+
+func (p *fakePort) Send(qpn uint32, dst verbs.Destination, head [verbs.HeadSize]byte, size int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	from := p.qps[qpn]
+	to, remote := from.to, from.remote
+	if !from.Reliable {
+		to, remote = p.handles[dst.Handle], dst.QP
+		p.sent = append(p.sent, sending{p.nic.Device, qpn, to})
+	}
+	target := p.qps[remote]
+	if from.failed = target == nil || !p.reaches(from, to, target) || p.drop != nil && p.drop(p.nic, to); from.failed {
+		return nil
+	}
+	m := verbs.Message{QP: remote, Head: head, Size: size, SLID: p.nic.LID, HasGRH: to.GID.IsValid() && !from.Reliable}
+	if source := p.nic.GID.As16(); p.nic.GID.Is4In6() {
+		copy(m.GRH[:], "\x60 garbage, not zeros")
+		copy(m.GRH[32:], source[12:])
+	} else {
+		copy(m.GRH[8:], source[:])
+	}
+	select {
+	case target.port.inbox <- m:
+	default:
+	}
+	return nil
+}
+
+func (p *fakePort) reaches(from *fakeQP, to verbs.Route, target *fakeQP) bool {
+	if p.nic.Transport == snapshot.RoCE {
+		return to.GID == target.port.nic.GID && int(to.GIDIndex) == *p.nic.GIDIndex && target.Receives > 0
+	}
+	key := func(qp *fakeQP) snapshot.PKey { return qp.port.nic.PKeys[qp.PKeyIndex] }
+	return to.LID == target.port.nic.LID && key(from).Key == key(target).Key && (key(from).Full || key(target).Full) && target.Receives > 0
+}
+
+func (p *fakePort) Receive(messages []verbs.Message) ([]verbs.Message, bool, error) {
+	select {
+	case m := <-p.inbox:
+		return append(messages, m), false, nil
+	case <-p.closed:
+		return nil, false, verbs.ErrBroken
+	}
+}
+
+// fakeNetwork puts every address on the link.
+type fakeNetwork struct {
+	mu         sync.Mutex
+	problem    map[netip.Addr]snapshot.Route
+	silent     map[netip.Addr]bool
+	solicited  int
+	generation uint64
+}
+
+func (n *fakeNetwork) Route(_ string, _, dst netip.Addr) snapshot.Route {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if route, ok := n.problem[dst]; ok {
+		return route
+	}
+	return snapshot.Route{NextHop: dst, OnLink: true}
+}
+
+func (n *fakeNetwork) Neighbour(_ int, hop netip.Addr) snapshot.Neighbour {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.silent[hop] {
+		return snapshot.Unanswered
+	}
+	return snapshot.Resolved
+}
+
+func (n *fakeNetwork) Solicit(string, netip.Addr, netip.Addr) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.solicited++
+}
+
+func (n *fakeNetwork) Generation() uint64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.generation
+}
