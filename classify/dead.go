@@ -2,7 +2,6 @@ package classify
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -35,49 +34,6 @@ func (q *inquiry) deadParts() (findings []Finding) {
 		}
 	}
 	return findings
-}
-
-// eliminate accounts for the bad paths with as few parts as it can. A good path
-// clears every part that it crosses, and so may other evidence.
-func eliminate(good, bad []path, clears func(path, part) bool) (found []suspicion) {
-	cleared := map[part]bool{}
-	for _, p := range good {
-		for _, crossed := range p.parts {
-			cleared[crossed] = true
-		}
-	}
-	for {
-		explains := map[part][]int{}
-		for i, p := range bad {
-			for _, crossed := range p.parts {
-				if !cleared[crossed] && !clears(p, crossed) {
-					explains[crossed] = append(explains[crossed], i)
-				}
-			}
-		}
-		var best []int
-		s := suspicion{loss: 1}
-		for _, candidate := range slices.SortedFunc(maps.Keys(explains), part.compare) {
-			switch paths := explains[candidate]; {
-			case len(paths) > len(best):
-				best, s.rivals = paths, []part{candidate}
-			case slices.Equal(paths, best):
-				s.rivals = append(s.rivals, candidate)
-			}
-		}
-		if best == nil {
-			return found
-		}
-		var rest []path
-		for i, p := range bad {
-			if _, explained := slices.BinarySearch(best, i); explained {
-				s.paths = append(s.paths, p)
-			} else {
-				rest = append(rest, p)
-			}
-		}
-		found, bad = append(found, s), rest
-	}
 }
 
 // answered clears a part by a gateway's answer to traceroute. The answer clears

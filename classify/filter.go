@@ -8,12 +8,15 @@ import (
 
 // roceFilter says where RoCE stops on a fabric that carries other IP across rails.
 func (q *inquiry) roceFilter() []Finding {
+	// Nodes under other leaves lose even the same rail, and with it the controls.
+	cutOff := func(w witness) bool { return w.rdma.m.Shape() == ShapeDead && matrixOf(w.Matrices, UDP).anyPass() }
 	filtered := func(peer string, p Pair) bool {
 		return slices.ContainsFunc(q.peers, func(w witness) bool {
-			return w.Name == peer && w.rdma.m.fails(p.Src, p.Dst) && w.rdma.m.Controlled(p) && matrixOf(w.Matrices, UDP).passes(p.Src, p.Dst)
+			return w.Name == peer && w.rdma.m.fails(p.Src, p.Dst) && matrixOf(w.Matrices, UDP).passes(p.Src, p.Dst) && (w.rdma.m.Controlled(p) || cutOff(w))
 		})
 	}
-	if q.Verdict != RDMARailOnly {
+	anyCutOff := slices.ContainsFunc(q.peers, cutOff)
+	if q.Verdict != RDMARailOnly && !anyCutOff {
 		return nil
 	}
 	f := Finding{
@@ -21,7 +24,14 @@ func (q *inquiry) roceFilter() []Finding {
 		Summary:  "IP crosses rails and RoCE does not, and traceroute has not shown where it stops.",
 		NextStep: "Run railscope check to rule out the traffic class, then ask for the filters that match UDP 4791 between rails.",
 	}
-	if stop, ok := q.whereItStops(RoCE, KindRoCEFiltered, filtered); ok {
+	stop, located := q.whereItStops(RoCE, KindRoCEFiltered, filtered)
+	if anyCutOff {
+		f.Severity = Critical // no design does that
+	}
+	if !located && q.Verdict != RDMARailOnly {
+		return nil
+	}
+	if located {
 		f.Tier, f.Suspect = stop.tier(), stop.router.String()
 		f.Summary = fmt.Sprintf("Packets to UDP 4791 get as far as %s, hop %d, and no further, while those to an ordinary port go on.", stop.router, stop.hop+1)
 		f.NextStep = "Ask for the filters that match UDP 4791 on that router, on its peers in the tier, and on the way into the next hop."

@@ -35,7 +35,7 @@ func (q *inquiry) largeFinding(s suspicion, all bool) Finding {
 	affected := func(peer string, pair Pair) bool {
 		return slices.ContainsFunc(s.paths, func(p path) bool { return p.own && p.to == peer && p.Pair == pair })
 	}
-	if slices.ContainsFunc(s.rivals, func(p part) bool { return p.kind == spinePart }) {
+	if s.involves(spinePart) {
 		// A router with a small MTU drops a packet on the way in or on the way out.
 		stop, ok := q.whereItStops(Large, KindLargeLost, affected)
 		if ok && stop.tier() == TierSpine {

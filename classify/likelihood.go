@@ -48,7 +48,14 @@ func weigh(samples []sample, noise float64) (found []suspicion) {
 	for k, culprit := range best.parts {
 		s := suspicion{rivals: []part{m.parts[culprit]}, loss: 1 - best.survival[k]}
 		others := slices.Delete(slices.Clone(best.parts), k, k+1)
-		for _, rival := range m.extend(m.fit(others), 2*beamWidth) {
+		without := m.fit(others)
+		// Nodes notice a lossy leaf at different times, and so measure different
+		// losses at first. A port under such a leaf takes twice the proof.
+		if port := s.rivals[0]; port.kind == portPart && best.score-without.score < faultCost &&
+			slices.ContainsFunc(others, func(o int) bool { return m.parts[o].kind == leafPart && m.parts[o].rail == port.rail }) {
+			continue
+		}
+		for _, rival := range m.extend(without, 2*beamWidth) {
 			if added := rival.parts[len(others)]; added != culprit && rival.score > best.score-clearLead {
 				s.rivals = append(s.rivals, m.parts[added])
 			}

@@ -21,12 +21,61 @@ func (q *inquiry) lossyParts() (findings []Finding) {
 		return nil
 	}
 	samples := q.samples(func(c Cell) (int, int) { return c.Sent, c.Lost })
-	for _, s := range weigh(samples, backgroundLoss) {
+	for _, s := range apart(samples) {
 		if s.loss >= leastLoss && slices.ContainsFunc(s.paths, func(p path) bool { return p.own && p.cell.Lost+p.ipCell.Lost > 0 }) {
 			findings = append(findings, q.lossFindings(s)...)
 		}
 	}
 	return findings
+}
+
+// apart weighs the samples. A spine that drops whole flows costs each path another
+// share, which can pass for faults anywhere. Where there is a sign of that, the
+// spines alone must explain the paths through them, and any other fault must show
+// on the paths that stay under one leaf.
+func apart(samples []sample) []suspicion {
+	found := weigh(samples, backgroundLoss)
+	uplinks := 0
+	upper := slices.ContainsFunc(found, func(s suspicion) bool {
+		if s.involves(uplinkPart) {
+			uplinks++
+		}
+		return s.involves(spinePart) || uplinks > 1 || len(found) > 1 && s.involves(uplinkPart) || s.worseAbove()
+	})
+	if !upper {
+		return found
+	}
+	below := weigh(slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.climbs() }), backgroundLoss)
+	// One lossy leaf, with nothing to tell it from the spines above it, is one fault.
+	if len(found) == 1 && len(below) == 0 && found[0].involves(spinePart) {
+		return found
+	}
+	var above []sample
+	for _, s := range samples {
+		if s.climbs() {
+			for _, b := range below {
+				if b.covers(s.path) { // take out what the fault below costs
+					s.lost = max(0, s.sent-(s.sent-s.lost)/(1-min(b.loss+0.1, 0.9)))
+				}
+			}
+			s.parts = slices.DeleteFunc(slices.Clone(s.parts), func(p part) bool { return p.kind != spinePart })
+			above = append(above, s)
+		}
+	}
+	return append(weigh(above, backgroundLoss), below...)
+}
+
+// worseAbove reports whether a port's or leaf's paths lose far more when they climb.
+func (s suspicion) worseAbove() bool {
+	var sent, lost [2]float64
+	for _, p := range s.paths {
+		tier := 0
+		if p.climbs() {
+			tier = 1
+		}
+		sent[tier], lost[tier] = sent[tier]+float64(p.cell.Sent), lost[tier]+float64(p.cell.Lost)
+	}
+	return min(sent[0], sent[1]) >= 30 && lost[1]/sent[1] > lost[0]/sent[0]+0.2
 }
 
 // ownLoss reports whether we lost enough probes ourselves to look into it.
@@ -64,7 +113,7 @@ func (q *inquiry) lossFindings(s suspicion) []Finding {
 	f := q.blame(s)
 	f.Severity = Warning
 	culprit := s.rivals[0]
-	if slices.ContainsFunc(s.rivals, func(p part) bool { return p.kind == spinePart }) {
+	if s.involves(spinePart) {
 		if spines := q.spineFindings(s); len(spines) > 0 {
 			return spines
 		}

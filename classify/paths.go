@@ -46,10 +46,10 @@ func newLink(from, to string, matrices []Matrix, own bool) link {
 	// Nodes that share a leaf on most rails are taken to share one on all.
 	balance := 0
 	for i := range l.ip.rails() {
-		if hops := l.ip.At(i, i).Hops; hops > oneRouter {
-			balance--
-		} else if hops > 0 {
+		if hops := l.ip.At(i, i).Hops; hops > 0 && hops <= oneRouter || len(l.adjacent(i)) > 0 {
 			balance++
+		} else if hops > 0 {
+			balance--
 		}
 	}
 	if balance > 0 {
@@ -122,6 +122,9 @@ func (q *inquiry) allPaths() []path {
 			suspicious := c.Result == Fail && !onHost && q.shouldPass(pair)
 			if p.ipOnly = c.Result == Fail && !suspicious && p.ipCell.Result == Pass; p.ipOnly {
 				p.cell = p.ipCell
+			}
+			if !pair.Cross() && l.near == Pass && p.ipCell.Hops > oneRouter {
+				continue // it goes some other way than its siblings
 			}
 			if (p.cell.Result == Pass || suspicious) && !q.misplaced(l.from, pair.Src) && !q.misplaced(l.to, pair.Dst) {
 				p.parts = q.partsOf(l, pair)

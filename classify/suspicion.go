@@ -18,6 +18,10 @@ func (s suspicion) ours() bool {
 	return slices.ContainsFunc(s.paths, func(p path) bool { return p.own })
 }
 
+func (s suspicion) involves(kind partKind) bool {
+	return slices.ContainsFunc(s.rivals, func(p part) bool { return p.kind == kind })
+}
+
 // tier returns the tier if all rivals point at one box.
 func (s suspicion) tier() Tier {
 	first := s.rivals[0]
@@ -97,7 +101,7 @@ func (q *inquiry) candidates(s suspicion) string {
 
 // experiment names the measurement that would tell the rivals apart.
 func (s suspicion) experiment() string {
-	if slices.ContainsFunc(s.rivals, func(p part) bool { return p.kind == portPart }) {
+	if s.involves(portPart) {
 		return "Run railscope check between two other nodes on the same leaf: if they pass, the fault is a NIC, cable or leaf port."
 	}
 	return "Run railscope check from each of these leaves to a node under a third leaf: the pair that still fails holds the fault."

@@ -22,7 +22,7 @@ func (q *inquiry) findSwaps() (swaps []swap) {
 		}
 	}
 	for i, s := range swaps {
-		fromStraight, toStraight := q.straight(s.from, s), q.straight(s.to, s)
+		fromStraight, toStraight := q.straight(s.from, s, swaps), q.straight(s.to, s, swaps)
 		switch {
 		case fromStraight && !toStraight:
 			swaps[i].culprit = s.to
@@ -36,45 +36,63 @@ func (q *inquiry) findSwaps() (swaps []swap) {
 // permutation returns the rails that meet another rail's number, if they form a
 // closed set. Where rails are joined all cells pass, and only the hops tell.
 func permutation(l link) map[int]int {
-	meets := map[int]int{}
+	meets, byHops := map[int]int{}, map[int]int{}
+	railPerLeaf := true
 	for i := range l.main.rails() {
-		var passing, adjacent []int
+		var passing []int
 		for j := range l.main.rails() {
 			if l.main.passes(i, j) && l.main.fails(i, i) && l.main.fails(j, j) {
 				passing = append(passing, j)
 			}
-			if c := l.ip.At(i, j); c.Result == Pass && c.Hops > 0 && c.Hops <= oneRouter {
-				adjacent = append(adjacent, j)
-			}
 		}
+		adjacent := l.adjacent(i)
+		railPerLeaf = railPerLeaf && len(adjacent) <= 1
 		if len(adjacent) == 1 && adjacent[0] != i {
-			meets[i] = adjacent[0]
+			meets[i], byHops[i] = adjacent[0], adjacent[0]
 		} else if len(passing) == 1 {
 			meets[i] = passing[0]
 		}
 	}
+	// The other half of a swap may be on a dead leaf.
+	for i, j := range byHops {
+		if _, known := meets[j]; !known && railPerLeaf && l.ip.fails(j, i) && len(l.adjacent(j)) == 0 {
+			meets[j] = i
+		}
+	}
+	// Two dead ports, one at each end, also leave a passing cell between failing
+	// controls, but in one direction only.
 	if !slices.Equal(slices.Sorted(maps.Keys(meets)), slices.Sorted(maps.Values(meets))) {
 		return nil
 	}
-	// Two dead ports, one at each end, also leave a pair of cells that pass, but
-	// only in one direction, which is no closed set.
 	return meets
 }
 
+// adjacent returns the far end's rails that a rail reaches without leaving its leaf.
+func (l link) adjacent(rail int) (rails []int) {
+	for j := range l.ip.rails() {
+		if c := l.ip.At(rail, j); c.Result == Pass && c.Hops > 0 && c.Hops <= oneRouter {
+			rails = append(rails, j)
+		}
+	}
+	return rails
+}
+
 // straight reports whether a node's swapped rails meet those of a third node in order.
-func (q *inquiry) straight(node string, s swap) bool {
+func (q *inquiry) straight(node string, s swap, swaps []swap) bool {
 	return slices.ContainsFunc(q.links, func(l link) bool {
 		third := l.from != s.from && l.from != s.to || l.to != s.from && l.to != s.to
-		if !third || l.from != node && l.to != node {
+		crooked := slices.ContainsFunc(swaps, func(o swap) bool { return o.from == l.from && o.to == l.to })
+		if !third || crooked || l.from != node && l.to != node {
 			return false
 		}
 		for i, j := range s.meets {
-			hops := l.ip.At(i, i).Hops
-			if !l.main.passes(i, i) || !l.main.fails(i, j) && (hops == 0 || hops > oneRouter) {
-				return false
+			// A far node clears it only where the design keeps the two rails apart.
+			apart := l.main.fails(i, j) && l.main.fails(j, i) && l.main.passes(j, j)
+			if l.main.passes(i, i) && (apart || slices.Contains(l.adjacent(i), i)) {
+				return true
 			}
 		}
-		return true
+		return false
 	})
 }
 

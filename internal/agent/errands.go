@@ -26,29 +26,32 @@ func (a *Agent) errands() [][]errand {
 				continue
 			}
 			e := errand{peer: r.Peer, advert: r.advert, probe: c.next(a.Class), packet: classify.Ordinary, hops: max(1, min(c.hops-1, 8)), passing: c.result == classify.Pass}
-			special, worth := e, bySpine
+			these, worth := []errand{e}, bySpine
+			// The known number of routers keeps a RoCE packet from the peer's NIC.
+			if e.passing && c.hops > 1 && ud != nil && ud.cells[k].convicted {
+				these = append(these, e)
+				these[1].packet = classify.RoCE
+			}
+			if e.passing && ip.losesLarge(k) {
+				e.packet = classify.Large
+				e.probe.Size = min(a.rails[c.Src].Endpoints[classify.UDP].MTU, r.advert.Rails[c.Dst].Endpoints[classify.UDP].MTU)
+				these = append(these, e)
+			}
 			switch {
 			case !e.passing:
-				e.hops, worth = 1, failing
-			case c.hops > 1 && ud != nil && ud.cells[k].convicted:
-				// The known number of routers keeps the packet from the peer's NIC.
-				special.packet, worth = classify.RoCE, selective
-			case ip.losesLarge(k):
-				special.packet, worth = classify.Large, selective
-				special.probe.Size = min(a.rails[c.Src].Endpoints[classify.UDP].MTU, r.advert.Rails[c.Dst].Endpoints[classify.UDP].MTU)
+				these[0].hops, worth = 1, failing
 			case e.hops == 1:
 				worth = underOneLeaf
+			case len(these) > 1:
+				worth = selective
 			case ip.lostLately(k):
 				worth = lossyBySpine
 			}
 			if worth > best[c.Src] {
 				all[c.Src], best[c.Src] = nil, worth
 			}
-			if worth < best[c.Src] {
-				continue
-			}
-			if all[c.Src] = append(all[c.Src], e); worth == selective {
-				all[c.Src] = append(all[c.Src], special)
+			if worth == best[c.Src] {
+				all[c.Src] = append(all[c.Src], these...)
 			}
 		}
 	}

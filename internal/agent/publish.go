@@ -14,6 +14,12 @@ import (
 // publish classifies what is known, and makes the result visible.
 func (a *Agent) publish() {
 	evidence, previous := a.evidence(), a.status.Load()
+	before := a.report.Findings
+	// A suspect that is kept for its own sake must have stood the test of time. Any
+	// router of a faulty tier will do, so those are kept from the start.
+	evidence.Previous.Findings = slices.DeleteFunc(slices.Clone(before), func(f classify.Finding) bool {
+		return f.Tier != classify.TierSpine && !a.steady.shows(f)
+	})
 	a.report = classify.Classify(evidence)
 	if a.report.Verdict != evidence.Previous.Verdict && a.report.Verdict.Conclusive() {
 		a.confirming = backOff{}
@@ -22,7 +28,7 @@ func (a *Agent) publish() {
 		{classify.KindSpineDrops, classify.KindPathLossy}, {classify.KindLargeLost},
 	} {
 		shows := func(f classify.Finding) bool { return slices.Contains(symptom, f.Kind) }
-		if slices.ContainsFunc(a.report.Findings, shows) && !slices.ContainsFunc(evidence.Previous.Findings, shows) {
+		if slices.ContainsFunc(a.report.Findings, shows) && !slices.ContainsFunc(before, shows) {
 			a.tracing.alert()
 		}
 	}

@@ -45,6 +45,8 @@ func (s steady) update(findings []classify.Finding, now time.Time, beat time.Dur
 	return classify.Merge(shown)
 }
 
+func (s steady) shows(f classify.Finding) bool { return s[f.Key()] != nil && s[f.Key()].shown }
+
 // refined returns when a finding began. One that has only gained a suspect or
 // changed its severity takes the place, and the age, of what it was.
 func (s steady) refined(f classify.Finding, current []classify.Finding, now time.Time) time.Time {

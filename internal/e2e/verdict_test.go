@@ -253,7 +253,7 @@ func testEgress(t *testing.T, l *lab) {
 	us, peer := l.nodes[0], l.nodes[1]
 	peer.start(t, "", "--rail.devices rxe0 --probe.interval 1h")
 	defer peer.start(t, "")
-	peer.rounds(t, 1)
+	peer.await(t, patience, is(1, "rail_up"))
 	before := us.rounds(t, 4)
 	after := us.rounds(t, 3)
 	for rail := 1; rail < labRails; rail++ {

@@ -299,5 +299,5 @@ func (c *trial) String() string {
 	if c.falseMesh || c.falseRailOnly {
 		text += " FALSE VERDICT"
 	}
-	return text + fmt.Sprint(" final ", keys(&snapshot.Status{Findings: c.final}), " wrong ", keys(&snapshot.Status{Findings: c.wrong}))
+	return text + fmt.Sprint(" wrong ", keys(&snapshot.Status{Findings: c.wrong}), " final ", slices.Compact(keys(&snapshot.Status{Findings: c.final})))
 }

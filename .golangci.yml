@@ -1,0 +1,63 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gochecknoglobals
+    - gochecknoinits
+    - gocritic
+    - gocyclo
+    - gosec
+    - intrange
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        pure-classifier:
+          files: ["**/classify/*.go", "!$test"]
+          list-mode: strict
+          allow: [cmp$, encoding/hex$, fmt$, maps$, math$, net/netip$, slices$, strconv$, strings$, time$]
+        unsafe-in-verbs-only:
+          files: ["!**/internal/verbs/*.go"]
+          deny:
+            - pkg: unsafe
+              desc: only package verbs may use it
+    gocyclo:
+      min-complexity: 25
+    gosec:
+      excludes:
+        - G103 # package verbs exists to use unsafe
+        - G115 # narrowing conversions are how wire and C structures are filled
+        - G404 # chance picks flows and drives the simulator; the token is from crypto/rand
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: _test\.go
+        linters: [gosec] # tests run programs and read files by computed names
+      - path: _test\.go
+        text: "is a global variable"
+        source: "= flag\\."
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/railscope/railscope]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

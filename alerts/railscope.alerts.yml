@@ -1,0 +1,394 @@
+# Alerts. They need railscope.rules.yml, and work with or without a cluster label.
+groups:
+  - name: railscope.regression
+    rules:
+      # When each node last saw a full mesh. The rule carries its own value forward, which costs far
+      # less than a query over a week. It forgets after a week, unless the alert is firing.
+      - record: nodename:railscope_full_mesh:last_timestamp
+        expr: |
+          time() * group by (cluster, nodename) (nodename:railscope_fabric_verdict:reach == 3)
+          or (last_over_time(nodename:railscope_full_mesh:last_timestamp[6h]) > time() - 7 * 86400)
+          or (
+            last_over_time(nodename:railscope_full_mesh:last_timestamp[6h])
+            and on (cluster) max_over_time(ALERTS{alertname="RailscopeFabricRegression", alertstate="firing"}[10m])
+          )
+
+      # 0 for a node with the reach that it should have, 1 with less, and 2 if that is confirmed.
+      # While the alert fires, an inconclusive node keeps its level. So does one that has vanished:
+      # for 15 minutes, or until any node has a verdict.
+      - record: nodename:railscope_regression:level
+        expr: |
+          (1 + nodename:railscope_fabric_verdict_confirmed:max) * (
+            nodename:railscope_fabric_verdict:reach < bool (
+              nodename:railscope_fabric_expected_verdict:reach
+              or 3 * group by (cluster, nodename) (nodename:railscope_full_mesh:last_timestamp)
+              or nodename:railscope_fabric_verdict:reach
+            )
+          )
+          or (
+            last_over_time(nodename:railscope_regression:level[10m])
+            and on (cluster) max_over_time(ALERTS{alertname="RailscopeFabricRegression", alertstate="firing"}[10m])
+            unless (
+              last_over_time(nodename:railscope_regression:level[10m])
+              and on (cluster) nodename:railscope_fabric_verdict:reach
+              unless on (cluster, nodename) last_over_time(nodename:railscope_node_info:present[15m])
+            )
+          )
+
+      - record: cluster:railscope_regression:ratio
+        expr: |
+          avg by (cluster) (nodename:railscope_regression:level > bool 0)
+
+      # Once it fires it needs no more confirmation, which a restarted exporter lacks at first.
+      - alert: RailscopeFabricRegression
+        expr: |
+          cluster:railscope_regression:ratio > 0.5
+          and on (cluster) (
+            avg by (cluster) (nodename:railscope_regression:level == bool 2) > 0.5
+            or on (cluster) max_over_time(ALERTS{alertname="RailscopeFabricRegression", alertstate="firing", severity="critical"}[10m])
+          )
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: RDMA no longer crosses rails.
+          description: >-
+            {{ $value | humanizePercentage }} of the nodes{{ with $labels.cluster }} in {{ . }}{{ end }} have less
+            RDMA reach than they should. Jobs that cross rails will hang, although ping may work.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricregression
+
+      - alert: RailscopeFabricRegression
+        expr: |
+          cluster:railscope_regression:ratio > 0
+          unless on (cluster) ALERTS{alertname="RailscopeFabricRegression", severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: RDMA may no longer cross rails on some nodes.
+          description: >-
+            {{ $value | humanizePercentage }} of the nodes{{ with $labels.cluster }} in {{ . }}{{ end }} have less
+            RDMA reach than they should, but they are at most half, or it is not confirmed.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricregression
+
+  - name: railscope.findings
+    rules:
+      # How many nodes report each finding. The range rides out a failed scrape.
+      - record: cluster:railscope_finding:observers
+        expr: |
+          count by (cluster, kind, severity, fault_tier, suspect, rail) (max_over_time(railscope_finding{severity!="info"}[1m]))
+
+      # The findings about nodes, without those that one alert for the whole cluster covers.
+      - record: suspect:railscope_finding:observers
+        expr: |
+          sum by (cluster, severity, suspect, rail) (
+            cluster:railscope_finding:observers{
+              fault_tier=~"host|nic|unknown", suspect!="",
+              kind!~"rail_down|rail_missing|firmware_differs|mtu_differs|gid_index_differs"
+            }
+            unless (
+              cluster:railscope_finding:observers{kind=~"no_route|wrong_egress"}
+              and on (cluster) cluster:railscope_regression:ratio > 0.5
+            )
+          )
+
+      - alert: RailscopeNodeFinding
+        expr: |
+          sum by (cluster, suspect, rail) (suspect:railscope_finding:observers{severity="critical"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A node, or one of its NICs, is at fault.
+          description: >-
+            Railscope blames {{ $labels.suspect }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
+            The status page of that node gives the evidence and the next step.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopenodefinding
+
+      - alert: RailscopeNodeFinding
+        expr: |
+          sum by (cluster, suspect, rail) (suspect:railscope_finding:observers{severity="warning"})
+          unless on (cluster, suspect, rail) suspect:railscope_finding:observers{severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A node, or one of its NICs, is at fault.
+          description: >-
+            Railscope blames {{ $labels.suspect }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
+            The status page of that node gives the evidence and the next step.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopenodefinding
+
+      - alert: RailscopeLeafFinding
+        expr: |
+          sum by (cluster, kind, rail) (cluster:railscope_finding:observers{fault_tier="leaf", severity="critical"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A leaf switch is at fault.
+          description: >-
+            {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
+            The fleet dashboard lists the leaf's addresses.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeleaffinding
+
+      - alert: RailscopeLeafFinding
+        expr: |
+          sum by (cluster, kind, rail) (cluster:railscope_finding:observers{fault_tier="leaf", severity="warning"})
+          unless on (cluster, kind, rail) cluster:railscope_finding:observers{fault_tier="leaf", severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A leaf switch is at fault.
+          description: >-
+            {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
+            The fleet dashboard lists the leaf's addresses.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeleaffinding
+
+      - alert: RailscopeSpineFinding
+        expr: |
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier="spine", severity="critical"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A spine switch is at fault.
+          description: >-
+            {{ $value }} nodes report {{ $labels.kind }}. The fleet dashboard lists the spine's addresses.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopespinefinding
+
+      - alert: RailscopeSpineFinding
+        expr: |
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier="spine", severity="warning"})
+          unless on (cluster, kind) cluster:railscope_finding:observers{fault_tier="spine", severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A spine switch is at fault.
+          description: >-
+            {{ $value }} nodes report {{ $labels.kind }}. The fleet dashboard lists the spine's addresses.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopespinefinding
+
+      - record: kind:railscope_finding:unplaced
+        expr: |
+          sum by (cluster, severity, kind, rail) (
+            cluster:railscope_finding:observers{fault_tier="subnet"}
+            or cluster:railscope_finding:observers{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"}
+            # Nodes with less evidence see a named fault on the same rail as an unplaced one.
+            unless (
+              cluster:railscope_finding:observers{kind=~"path_dead|path_lossy"}
+              and on (cluster, rail) cluster:railscope_finding:observers{kind=~"(port|leaf)_(dead|lossy)|rail_isolated|spine_drops_flows"}
+            )
+          )
+
+      - alert: RailscopeFabricFinding
+        expr: |
+          sum by (cluster, kind, rail) (kind:railscope_finding:unplaced{severity="critical"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: There is a fault that no one node or switch is blamed for.
+          description: >-
+            {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
+            Their status pages name the experiment that would locate it.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricfinding
+
+      - alert: RailscopeFabricFinding
+        expr: |
+          sum by (cluster, kind, rail) (kind:railscope_finding:unplaced{severity="warning"})
+          unless on (cluster, kind, rail) kind:railscope_finding:unplaced{severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: There is a fault that no one node or switch is blamed for.
+          description: >-
+            {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
+            Their status pages name the experiment that would locate it.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricfinding
+
+  - name: railscope.rails
+    rules:
+      - alert: RailscopeRailDown
+        expr: |
+          group by (cluster, nodename, rail) ((railscope_rail_up == 0) * on (cluster, job, instance) group_left (nodename) railscope_node_info)
+          unless on (cluster, rail) cluster:railscope_finding:observers{kind="leaf_dead"}
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A rail is down.
+          description: >-
+            Rail {{ $labels.rail }} of {{ $labels.nodename }} is not ACTIVE, or its NIC is missing.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperaildown
+
+      - alert: RailscopeRailFlapping
+        expr: |
+          max by (cluster, nodename, rail) (
+            (increase(railscope_rail_state_changes_total[30m]) >= 4 or changes(railscope_rail_up[30m]) >= 4)
+            * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          )
+        for: 0m
+        labels:
+          severity: warning
+        annotations:
+          summary: A rail keeps losing its link.
+          description: >-
+            Rail {{ $labels.rail }} of {{ $labels.nodename }} went down or up {{ $value | printf "%.0f" }} times in 30 minutes.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperailflapping
+
+      # Cross-rail loss counts only on a full mesh: elsewhere it is the design.
+      - alert: RailscopeProbeLoss
+        expr: |
+          count by (cluster) (
+            (
+              sum by (cluster, instance, src_rail, scope) (rate(railscope_probes_lost_total{method="ud"}[5m]))
+              / sum by (cluster, instance, src_rail, scope) (rate(railscope_probes_total{method="ud"}[5m]))
+              > 0.01
+            )
+            unless on (cluster, instance, scope) (
+              railscope_probes_total{method="ud", scope="cross_rail"}
+              unless on (cluster, instance) railscope_fabric_verdict{verdict="full_mesh"} == 1
+            )
+            unless on (cluster, instance) railscope_finding{severity!="info"}
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: RDMA probes are being lost.
+          description: >-
+            On {{ $value }} rails, over 1% of probes are lost, and no finding explains it.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeprobeloss
+
+      - alert: RailscopeErrorCountersRising
+        expr: |
+          sum by (cluster, nodename, rail) (
+            increase(railscope_rail_events_total{class="error"}[10m]) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A rail's error counters keep rising.
+          description: >-
+            Rail {{ $labels.rail }} of {{ $labels.nodename }} counted {{ $value | printf "%.0f" }} errors in 10 minutes.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeerrorcountersrising
+
+      # A failed rc probe raises these counters too, and must not fire the alert.
+      - alert: RailscopeRetryCountersRising
+        expr: |
+          sum by (cluster, nodename, rail) (
+            (
+              rate(railscope_rail_events_total{class="retry"}[10m])
+              unless on (cluster, instance, rail) increase(railscope_rail_rc_failures_total[15m]) > 0
+            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          ) > 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: RDMA operations on a rail keep being retried.
+          description: >-
+            Rail {{ $labels.rail }} of {{ $labels.nodename }} counts {{ $value | humanize }} retries and failures a second.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperetrycountersrising
+
+      - alert: RailscopeCounterSaturated
+        expr: |
+          group by (cluster, nodename, rail) (
+            (railscope_rail_events_saturated == 1) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A counter is stuck at its maximum.
+          description: >-
+            Rail {{ $labels.rail }} of {{ $labels.nodename }} has a counter that can rise no further,
+            so new errors there go unseen.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopecountersaturated
+
+  - name: railscope.drift
+    rules:
+      - alert: RailscopeFirmwareDrift
+        expr: |
+          count by (cluster, model) (count by (cluster, model, version) (railscope_rail_firmware_info{version!=""})) > 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: NICs of one model run different firmware.
+          description: >-
+            There are {{ $value }} firmware versions on rails of model {{ $labels.model }}.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefirmwaredrift
+
+      - alert: RailscopeMTUDrift
+        expr: |
+          count by (cluster) (count_values by (cluster) ("value", railscope_rail_mtu_bytes and railscope_rail_up == 1)) > 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Rails differ in their MTU.
+          description: >-
+            The MTU has {{ $value }} different values on rails that are up.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopemtudrift
+
+      - alert: RailscopeGIDIndexDrift
+        expr: |
+          count by (cluster) (count_values by (cluster) ("value", railscope_rail_gid_index and railscope_rail_up == 1)) > 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Rails differ in their GID index.
+          description: >-
+            The GID index has {{ $value }} different values on rails that are up.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopegidindexdrift
+
+  - name: railscope.exporter
+    rules:
+      - alert: RailscopeInconclusive
+        expr: |
+          count by (cluster) (railscope_fabric_verdict{verdict="inconclusive"} == 1)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Nodes have no verdict.
+          description: >-
+            {{ $value }} nodes cannot say whether RDMA crosses rails, so a regression there would go unseen.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeinconclusive
+
+      - alert: RailscopeProbesStale
+        expr: |
+          count by (cluster) (railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Probing has stopped.
+          description: >-
+            {{ $value }} exporters answer scrapes, but have not finished a round for too long.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeprobesstale
+
+      # The jobs that have ever scraped Railscope, whatever they are called.
+      - record: job:railscope_node_info:present
+        expr: |
+          group by (cluster, job) (nodename:railscope_node_info:present or last_over_time(job:railscope_node_info:present[1h]))
+
+      - alert: RailscopeExporterGone
+        expr: |
+          count by (cluster) (up == 0 and on (cluster, job) job:railscope_node_info:present)
+          or count by (cluster) (last_over_time(nodename:railscope_node_info:present[1h]) unless nodename:railscope_node_info:present)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Exporters are gone.
+          description: >-
+            {{ $value }} exporters cannot be scraped, or have left the targets within the last hour.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeexportergone

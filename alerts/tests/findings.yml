@@ -1,0 +1,127 @@
+rule_files: [../railscope.rules.yml, ../railscope.alerts.yml]
+evaluation_interval: 1m
+group_eval_order: [railscope.nodes, railscope.regression, railscope.findings]
+tests:
+  - name: one NIC is one alert, whoever reports it, and however
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="port_dead", severity="critical", fault_tier="nic", suspect="b", rail="3"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="c", kind="port_dead", severity="critical", fault_tier="nic", suspect="b", rail="3"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="b", kind="rate_differs", severity="warning", fault_tier="nic", suspect="b", rail="3"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="b", kind="port_lossy", severity="warning", fault_tier="nic", suspect="b", rail="4"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="d", kind="path_dead", severity="critical", fault_tier="unknown", rail="3"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{suspect="b", rail="3", severity="critical"}', value: 1}
+          - {labels: '{suspect="b", rail="4", severity="warning"}', value: 1}
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricFinding", alertstate="firing"})
+        exp_samples: []
+      - eval_time: 14m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
+        exp_samples: []
+
+  - name: info, and what other alerts cover, is no node alert
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="no_route", severity="info", fault_tier="host", suspect="a"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="a", kind="rail_down", severity="critical", fault_tier="nic", suspect="a", rail="1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="a", kind="firmware_differs", severity="warning", fault_tier="nic", suspect="a"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
+        exp_samples: []
+
+  - name: routes lost everywhere are the regression
+    interval: 1m
+    input_series:
+      - series: 'railscope_node_info{job="rs", instance="a", nodename="a"}'
+        values: 1x4 1x59
+      - series: 'railscope_fabric_verdict_confirmed{job="rs", instance="a"}'
+        values: 1x4 1x59
+      - series: 'railscope_fabric_verdict{job="rs", instance="a", verdict="full_mesh"}'
+        values: 1x4 0x59
+      - series: 'railscope_fabric_verdict{job="rs", instance="a", verdict="rdma_rail_only"}'
+        values: 0x4 1x59
+      - series: 'railscope_finding{job="rs", instance="a", kind="no_route", severity="critical", fault_tier="host", suspect="a"}'
+        values: _x5 1x20
+    promql_expr_test:
+      - eval_time: 10m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
+        exp_samples: []
+      - eval_time: 10m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricRegression", alertstate="firing"})
+        exp_samples:
+          - {labels: '{severity="critical"}', value: 1}
+
+  - name: one leaf is one alert, under any address
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{cluster="x", job="rs", instance="a", kind="leaf_dead", severity="critical", fault_tier="leaf", suspect="10.5.1.1", rail="5"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{cluster="x", job="rs", instance="b", kind="leaf_dead", severity="critical", fault_tier="leaf", suspect="10.5.2.1", rail="5"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{cluster="y", job="rs", instance="a", kind="leaf_lossy", severity="warning", fault_tier="leaf", suspect="10.2.1.1", rail="2"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeLeafFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{cluster="x", kind="leaf_dead", rail="5", severity="critical"}', value: 1}
+          - {labels: '{cluster="y", kind="leaf_lossy", rail="2", severity="warning"}', value: 1}
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
+        exp_samples: []
+      - eval_time: 14m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeLeafFinding", alertstate="firing"})
+        exp_samples: []
+
+  - name: one spine is one alert
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="spine_drops_flows", severity="critical", fault_tier="spine", suspect="10.9.0.1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="b", kind="spine_drops_flows", severity="critical", fault_tier="spine", suspect="10.9.4.1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="a", kind="roce_filtered", severity="info", fault_tier="spine", suspect="10.9.0.1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="a", kind="large_packets_lost", severity="warning", fault_tier="spine"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSpineFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{kind="spine_drops_flows", severity="critical"}', value: 1}
+          - {labels: '{kind="large_packets_lost", severity="warning"}', value: 1}
+      - eval_time: 14m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSpineFinding", alertstate="firing"})
+        exp_samples: []
+
+  - name: a fault without a culprit
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="path_dead", severity="critical", fault_tier="unknown", rail="2"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="b", kind="path_dead", severity="critical", fault_tier="unknown", rail="2"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="a", kind="peers_disagree", severity="warning", fault_tier="unknown"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{kind="path_dead", rail="2", severity="critical"}', value: 1}
+          - {labels: '{kind="peers_disagree", severity="warning"}', value: 1}
+      - eval_time: 14m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricFinding", alertstate="firing"})
+        exp_samples: []

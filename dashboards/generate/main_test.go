@@ -1,0 +1,19 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"testing"
+)
+
+func TestTheCommittedDashboardsAreCurrent(t *testing.T) {
+	files, err := render()
+	if err != nil || len(files) == 0 {
+		t.Fatalf("%d dashboards: %v", len(files), err)
+	}
+	for name, want := range files {
+		if got, _ := os.ReadFile("../" + name); !bytes.Equal(got, want) {
+			t.Errorf("%s is stale; run make generate", name)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/railscope/railscope/internal/demo"
+	"github.com/railscope/railscope/internal/sim"
+)
+
+type board struct {
+	Panels []struct {
+		Title, Type     string
+		Targets         []struct{ Expr string }
+		Transformations json.RawMessage
+	}
+	Templating struct {
+		List []struct{ Type, Query string }
+	}
+}
+
+func query(prometheus, expr string) (result []json.RawMessage, err error) {
+	text, err := get(prometheus + "/api/v1/query?query=" + url.QueryEscape(expr))
+	var answer struct {
+		Data struct{ Result []json.RawMessage }
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &answer)
+	}
+	if err == nil && !slices.ContainsFunc(answer.Data.Result, func(r json.RawMessage) bool { return !strings.Contains(string(r), `"NaN"`) }) {
+		err = errors.New("no data")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", expr, err)
+	}
+	return answer.Data.Result, nil
+}
+
+// simulated serves a simulated cluster, and returns its nodes' addresses.
+func simulated(t *testing.T, nodes, rails int, design sim.Design, faults ...sim.Fault) (*sim.Fabric, []string) {
+	t.Helper()
+	fabric := sim.New(sim.Layout{Nodes: nodes, Rails: rails, Spines: 2})
+	fabric.Set(design, faults...)
+	addresses, stop, err := demo.Serve(fabric, "127.0.0.1", 0, sim.Options{Interval: 2 * time.Second, Timeout: 500 * time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(stop)
+	return fabric, addresses
+}
+
+// TestDashboards asks a real Prometheus every query, for a cluster with a cluster
+// label and for one without, and has Grafana's library build each table.
+func TestDashboards(t *testing.T) {
+	_, small := simulated(t, 2, 8, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter})
+	_, large := simulated(t, 2, 16, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter})
+	clusters := []struct {
+		prometheus, variable, instance string
+		rails                          int
+	}{
+		{startPrometheus(t, fmt.Sprintf("  - targets: [%s]", strings.Join(small, ", "))), ".*", small[0], 8},
+		{startPrometheus(t, fmt.Sprintf("  - {targets: [%s], labels: {cluster: a}}\n  - {targets: [%s], labels: {cluster: b}}",
+			strings.Join(small, ", "), strings.Join(large, ", "))), "b", large[0], 16},
+	}
+	paths, _ := filepath.Glob(root + "/dashboards/*.json")
+	grids := 0
+	for _, c := range clusters {
+		variables := strings.NewReplacer("$cluster", c.variable, "$instance", c.instance, "$node", "node1", "$__rate_interval", "1m")
+		ask := func(expr string) (result []json.RawMessage) {
+			eventually(t, patience, func() (err error) {
+				result, err = query(c.prometheus, variables.Replace(expr))
+				return err
+			})
+			return result
+		}
+		ask(`sum(railscope_fabric_verdict{cluster=~"$cluster", verdict="rdma_rail_only"}) == 2`)
+		for _, path := range paths {
+			var b board
+			if content, err := os.ReadFile(path); err != nil || json.Unmarshal(content, &b) != nil {
+				t.Fatalf("%s does not load: %v", path, err)
+			}
+			for _, v := range b.Templating.List {
+				if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
+					ask(fmt.Sprintf("group by (%s) (%s)", parts[2], parts[1]))
+				}
+			}
+			for _, p := range b.Panels {
+				if !slices.Contains([]string{"stat", "table", "timeseries"}, p.Type) || len(p.Targets) != 1 {
+					t.Fatalf("%s is a %s with %d queries", p.Title, p.Type, len(p.Targets))
+				}
+				result := ask(p.Targets[0].Expr)
+				if layer, isGrid := strings.CutSuffix(p.Title, ": rail to rail"); isGrid {
+					grids++
+					checkGrid(t, p.Transformations, result, c.rails, layer == "IP")
+				}
+			}
+		}
+	}
+	if grids != 8 {
+		t.Errorf("%d grids were checked", grids)
+	}
+}
+
+// checkGrid leaves one cell out, as an unknown one is: that must not disturb the order.
+func checkGrid(t *testing.T, transformations json.RawMessage, result []json.RawMessage, rails int, full bool) {
+	t.Helper()
+	result = slices.DeleteFunc(result, func(r json.RawMessage) bool { return strings.Contains(string(r), `{"dst_rail":"0","src_rail":"2"}`) })
+	input, _ := json.Marshal(map[string]any{"transformations": transformations, "result": result})
+	want := []string{"from"}
+	for src := range rails {
+		want[0] += fmt.Sprint(" ", src)
+		row := fmt.Sprint(src)
+		for dst := range rails {
+			switch {
+			case src == 2 && dst == 0:
+				row += " ?"
+			case full || src == dst:
+				row += " 1"
+			default:
+				row += " 0"
+			}
+		}
+		want = append(want, row)
+	}
+	got := sh(t, "node testdata/grafana/transform.cjs %s", writeFile(t, "panel.json", string(input)))
+	if diff := cmp.Diff(want, strings.Split(got, "\n")); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestDemoStack(t *testing.T) {
+	daemon(t, "env", "-C", root, "deploy/demo-stack", "--scenario", "dead-port")
+	eventually(t, patience, func() error {
+		_, err := query("http://127.0.0.1:9090", `count(nodename:railscope_fabric_verdict:reach == 3) == 4 and on () ALERTS{alertname="RailscopeNodeFinding"}`)
+		return err
+	})
+}

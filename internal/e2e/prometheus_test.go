@@ -1,0 +1,122 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	l, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	return l.Addr().String()
+}
+
+// startPrometheus runs Prometheus with the shipped rules, and returns its URL. The
+// extra text ends its configuration, and starts in the list of target groups.
+func startPrometheus(t *testing.T, extra string) string {
+	t.Helper()
+	rules, _ := filepath.Abs(root + "/alerts/railscope.*.yml")
+	config := fmt.Sprintf(`
+global: {scrape_interval: 5s, scrape_timeout: 5s, evaluation_interval: 5s}
+rule_files: [%q]
+scrape_configs:
+- job_name: railscope
+  static_configs:
+%s`, rules, extra)
+	address := freeAddress(t)
+	daemon(t, "prometheus", "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)
+	eventually(t, patience, func() error {
+		_, err := get("http://" + address + "/-/ready")
+		return err
+	})
+	return "http://" + address
+}
+
+// A pager is Prometheus and Alertmanager, with a webhook that keeps what it is sent.
+type pager struct {
+	mu            sync.Mutex
+	notifications []notification
+}
+
+type notification struct {
+	Status string
+	Alerts []struct{ Labels, Annotations map[string]string }
+}
+
+func startPager(t *testing.T, targets ...string) *pager {
+	t.Helper()
+	p := &pager{}
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var n notification
+		if err := json.NewDecoder(r.Body).Decode(&n); err != nil {
+			t.Error(err)
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.notifications = append(p.notifications, n)
+	}))
+	t.Cleanup(webhook.Close)
+	// No grouping at all, so that the rules alone must make one fault one notification.
+	config := fmt.Sprintf(`
+route: {receiver: webhook, group_by: ['...'], group_wait: 0s, group_interval: 2s}
+receivers: [{name: webhook, webhook_configs: [{url: %q}]}]`, webhook.URL)
+	address := freeAddress(t)
+	daemon(t, "prometheus-alertmanager", "--config.file", writeFile(t, "alertmanager.yml", config), "--storage.path", t.TempDir(),
+		"--web.listen-address", address, "--cluster.listen-address", "")
+	startPrometheus(t, fmt.Sprintf("  - targets: [%s]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}\n", strings.Join(targets, ", "), address))
+	return p
+}
+
+// expect breaks something, and checks that it brings exactly one notification, and
+// the repair one more.
+func (p *pager) expect(t *testing.T, alert string, breakIt func() (repair func())) {
+	t.Helper()
+	p.mu.Lock()
+	p.notifications = nil
+	p.mu.Unlock()
+	await := func(want ...string) {
+		t.Helper()
+		eventually(t, 2*patience, func() error {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			var got []string
+			for _, n := range p.notifications {
+				for _, a := range n.Alerts {
+					got = append(got, fmt.Sprintln(n.Status, a.Labels["alertname"], a.Labels["severity"]))
+				}
+			}
+			if !slices.Equal(got, want) {
+				return fmt.Errorf("the notifications are %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+	firing, resolved := fmt.Sprintln("firing", alert, "critical"), fmt.Sprintln("resolved", alert, "critical")
+	repair := breakIt()
+	await(firing)
+	repair()
+	await(firing, resolved)
+}
+
+func TestRules(t *testing.T) {
+	t.Parallel()
+	if out := sh(t, "cd %s/alerts && promtool check rules railscope.*.yml && promtool test rules tests/*.yml", root); !regexp.MustCompile(`Unit Testing`).MatchString(out) {
+		t.Errorf("promtool ran no test:\n%s", out)
+	}
+}
