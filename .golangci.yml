@@ -46,6 +46,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      - path: dashboards/
+        text: "SA1019.*dashboardv2" # only the classic schema loads in every Grafana in use
       - path: _test\.go
         linters: [gosec] # tests run programs and read files by computed names
       - path: _test\.go

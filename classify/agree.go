@@ -22,7 +22,7 @@ func (q *inquiry) agree() []Finding {
 		return append(findings, Finding{
 			Kind: KindPeersDisagree, Severity: Warning, Tier: TierUnknown,
 			Summary:  fmt.Sprintf("%s measures %s.", q.Node.Name, list(says, "and")),
-			NextStep: "Run railscope check between those peers: it shows whether they, or the switches between, differ.",
+			NextStep: "Probe one of those peers from another: that shows whether they, or the switches between, differ.",
 		})
 	}
 	if len(voters) == 0 {

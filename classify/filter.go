@@ -22,7 +22,7 @@ func (q *inquiry) roceFilter() []Finding {
 	f := Finding{
 		Kind: KindRoCEFiltered, Severity: q.designSeverity(), Tier: TierUnknown,
 		Summary:  "IP crosses rails and RoCE does not, and traceroute has not shown where it stops.",
-		NextStep: "Run railscope check to rule out the traffic class, then ask for the filters that match UDP 4791 between rails.",
+		NextStep: "Try the jobs' traffic class with --probe.tclass, then ask for the filters that match UDP 4791 between rails.",
 	}
 	stop, located := q.whereItStops(RoCE, KindRoCEFiltered, filtered)
 	if anyCutOff {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	. "github.com/railscope/railscope/classify"
+	. "github.com/railscope/railscope/classify" //nolint:revive // the tables are all its words
 )
 
 // host returns a healthy node with three rails.

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/railscope/railscope/classify"
+	. "github.com/railscope/railscope/classify" //nolint:revive // the tables are all its words
 )
 
 func TestMain(m *testing.M) {

@@ -62,7 +62,18 @@ func apart(samples []sample) []suspicion {
 			above = append(above, s)
 		}
 	}
-	return append(weigh(above, backgroundLoss), below...)
+	spines := weigh(above, backgroundLoss)
+	// Unless the spines also beat the leaves in a fair contest, those stay rivals.
+	if !slices.ContainsFunc(found, func(s suspicion) bool { return s.tier() == TierSpine }) {
+		for k := range spines {
+			for _, s := range found {
+				spines[k].rivals = append(spines[k].rivals, s.rivals...)
+			}
+			slices.SortFunc(spines[k].rivals, part.compare)
+			spines[k].rivals = slices.Compact(spines[k].rivals)
+		}
+	}
+	return append(spines, below...)
 }
 
 // worseAbove reports whether a port's or leaf's paths lose far more when they climb.

@@ -61,7 +61,7 @@ func methodsDisagree(w witness) Finding {
 	}
 	return Finding{
 		Kind: KindMethodsDisagree, Severity: Warning, Tier: TierUnknown, Summary: summary,
-		NextStep: "Run railscope check against that peer, and ask whether a switch treats RDMA transports differently.",
+		NextStep: "Try ibv_rc_pingpong and ibv_ud_pingpong on that cell, and ask whether a switch treats RDMA transports differently.",
 	}
 }
 
@@ -88,7 +88,7 @@ func (q *inquiry) unexplained(others []Finding) (findings []Finding) {
 				Kind: KindRagged, Severity: Warning, Tier: TierUnknown,
 				Summary: fmt.Sprintf("%d cross-rail RDMA cells from %s to %s fail and %d pass, in a pattern that no rule explains.",
 					w.rdma.m.count(Fail), q.Node.Name, w.Name, w.rdma.m.count(Pass)),
-				NextStep: "Run railscope check against a third node: cells that fail there too point at this node or its leaves.",
+				NextStep: "Probe a third node: cells that fail there too point at this node or its leaves.",
 			})
 		}
 	}

@@ -35,11 +35,6 @@ const (
 	OneFlow         Reason = "one_flow"         // silent, but too few paths were tried
 )
 
-// ours reports whether the probing host's own configuration is the cause.
-func (r Reason) ours() bool {
-	return r == NoRoute || r == WrongEgress || r == ReversePath || r == WrongReturn
-}
-
 // theirs reports whether the answering host's configuration is the cause.
 func (r Reason) theirs() bool {
 	return r == PeerNoRoute || r == PeerWrongEgress || r == WrongArrival

@@ -102,9 +102,9 @@ func (q *inquiry) candidates(s suspicion) string {
 // experiment names the measurement that would tell the rivals apart.
 func (s suspicion) experiment() string {
 	if s.involves(portPart) {
-		return "Run railscope check between two other nodes on the same leaf: if they pass, the fault is a NIC, cable or leaf port."
+		return "Probe between two other nodes on the same leaf: if they pass, the fault is a NIC, cable or leaf port."
 	}
-	return "Run railscope check from each of these leaves to a node under a third leaf: the pair that still fails holds the fault."
+	return "Probe a node under a third leaf from each of these leaves: the pair that still fails holds the fault."
 }
 
 // direction says which way a port loses packets, where the responders could tell.

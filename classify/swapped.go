@@ -127,7 +127,7 @@ func (q *inquiry) swappedRails() (findings []Finding) {
 				f.Tier = TierUnknown
 				f.Summary = fmt.Sprintf("Rail %d of %s meets rail %d of %s, so one of them has %s in each other's place.",
 					rail, s.from, s.meets[rail], s.to, railList(rails))
-				f.NextStep = "Run railscope check from each of the two against a third node on the same leaves."
+				f.NextStep = "Probe a third node on the same leaves from each of the two: the one that differs from it has the swap."
 			}
 			findings = append(findings, f)
 		}

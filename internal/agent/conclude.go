@@ -12,16 +12,7 @@ import (
 // conclude writes the trial's results into the sheet. A cell that it could not
 // decide keeps its old result until that expires.
 func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undecided bool) {
-	now := time.Now()
-	standings := make([]standing, len(t.cells))
-	for k := range t.cells {
-		standings[k] = t.standing(k)
-	}
-	for k := range t.cells {
-		if standings[k] == accused && !t.upheld(k, standings) {
-			standings[k] = suspect
-		}
-	}
+	now, standings := time.Now(), t.finalStandings()
 	passed, shifting := make([]bool, len(t.cells)), false
 	t.losing = false
 	for k, standing := range standings {
@@ -34,7 +25,7 @@ func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undeci
 			}
 		case passing:
 			c.set(classify.Pass, "", now)
-			c.hops, passed[k], t.losing = cmp.Or(s.hops, c.hops), true, t.losing || s.silent
+			c.hops, c.dropped, passed[k], t.losing = cmp.Or(s.hops, c.hops), s.silent, true, t.losing || s.silent
 		case stillFailing:
 			if t.failing = true; s.silent {
 				c.at = now
@@ -63,6 +54,19 @@ func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undeci
 		t.passed = passed
 	}
 	return changed, undecided
+}
+
+func (t *trial) finalStandings() []standing {
+	standings := make([]standing, len(t.cells))
+	for k := range t.cells {
+		standings[k] = t.standing(k)
+	}
+	for k := range t.cells {
+		if standings[k] == accused && !t.upheld(k, standings) {
+			standings[k] = suspect
+		}
+	}
+	return standings
 }
 
 // upheld reports whether the closing stage lets an accusation stand.

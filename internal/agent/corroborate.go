@@ -102,21 +102,13 @@ func (s *sheet) passes(rail int) bool {
 // toCover returns the cells that would make the rc matrix readable: the controls,
 // and a chain through the rails. With those known, it returns one cell now and then.
 func (o *secondOpinion) toCover(ud *sheet) (cells []classify.Pair) {
-	if ud.losing {
-		return nil
-	}
-	recent := sum(ud.rounds)
-	var clean []classify.Pair
+	clean := ud.cleanCells()
 	chained := map[int]bool{}
-	for k, c := range ud.cells {
-		if c.result != classify.Pass || !ud.passes(c.Src) || !ud.passes(c.Dst) || ud.lostLately(k) || 50*recent.lost > recent.sent {
-			continue
-		}
-		clean = append(clean, c.Pair)
+	for _, c := range clean {
 		link := c.Src < c.Dst && !chained[c.Src]
 		chained[c.Src] = chained[c.Src] || link
-		if _, known := o.cells[c.Pair]; !known && (link || !c.Cross()) {
-			cells = append(cells, c.Pair)
+		if _, known := o.cells[c]; !known && (link || !c.Cross()) {
+			cells = append(cells, c)
 		}
 	}
 	if len(cells) == 0 && len(clean) > 0 && time.Now().After(o.next) {
@@ -127,6 +119,33 @@ func (o *secondOpinion) toCover(ud *sheet) (cells []classify.Pair) {
 		o.next = time.Now().Add(rcEvery)
 	}
 	return cells
+}
+
+// cleanCells returns the cells on which a connection, with its one flow, is safe:
+// they and their controls lose nothing. Where many cells lose some, a spine may be
+// dropping flows, and none is safe.
+func (s *sheet) cleanCells() (clean []classify.Pair) {
+	sound := func(k int) bool {
+		return k >= 0 && s.cells[k].result == classify.Pass && !s.cells[k].dropped && !s.lostLately(k)
+	}
+	var crossing, losing int
+	for k, c := range s.cells {
+		if c.result != classify.Pass || !sound(s.control(c.Src)) || !sound(s.control(c.Dst)) {
+			continue
+		}
+		if c.Cross() {
+			crossing++
+		}
+		if sound(k) {
+			clean = append(clean, c.Pair)
+		} else {
+			losing++
+		}
+	}
+	if 4*losing > crossing {
+		return nil
+	}
+	return clean
 }
 
 // connect probes the cells with rc: their controls, then those of them whose

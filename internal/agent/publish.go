@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-kit/log/level"
@@ -86,6 +87,7 @@ func (a *Agent) evidence() classify.Evidence {
 			}
 		}
 	}
+	slices.SortFunc(e.Peers, func(p, q classify.Peer) int { return strings.Compare(p.Name, q.Name) })
 	return e
 }
 

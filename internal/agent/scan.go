@@ -55,7 +55,7 @@ func sameAddress(a, b snapshot.Rail) bool {
 
 func sameEndpoints(a, b snapshot.Rail) bool {
 	for method, x := range a.Endpoints {
-		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || !slices.Equal(x.QPs, y.QPs) {
+		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || !slices.Equal(x.Queues, y.Queues) {
 			return false
 		}
 	}

@@ -33,8 +33,10 @@ type cell struct {
 	convicted bool
 	// slowUntil holds off a conviction after an echo that outlived its round.
 	slowUntil time.Time
-	flow      probe.Flow
-	hops      int
+	// dropped is set when the cell last passed only after losing a probe.
+	dropped bool
+	flow    probe.Flow
+	hops    int
 	// route is valid when probed is: the cell can be probed in this round.
 	route  snapshot.Route
 	probed bool

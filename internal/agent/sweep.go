@@ -41,7 +41,7 @@ func (a *Agent) sweep(ctx context.Context) (changed, undecided bool) {
 		return false, false
 	}
 	for _, t := range all {
-		t.sheet.open = append(t.sheet.open, t)
+		t.open = append(t.open, t)
 		switch {
 		case slices.Contains(trials, t):
 			c, u := t.conclude(a.Hub, a.rails)

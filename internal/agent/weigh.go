@@ -232,7 +232,10 @@ func (t *trial) counted(k int) (flows, bursts int) {
 
 func (t *trial) lostEnough(k int) bool {
 	flows, bursts := t.counted(k)
-	return flows >= t.needed() && !(t.cells[k].Cross() && t.crossSilent && t.pool.all < 2) || flows > 0 && bursts >= 2 && t.crossSilent
+	if !t.cells[k].Cross() || !t.crossSilent {
+		return flows >= t.needed()
+	}
+	return flows > 0 && bursts >= 2 || flows >= t.needed() && t.pool.all >= 2
 }
 
 func (t *trial) controlFails(rail int) bool {

@@ -150,9 +150,9 @@ func (l *lab) matchesSimulator(t *testing.T, design sim.Design, faults ...sim.Fa
 		defer fabric.Node(i).Stop()
 	}
 	eventually(t, patience, func() error {
-		real, simulated := cells(l.nodes[0].status(t)), cells(fabric.Node(0).Status())
-		if len(real) != 2*2*labRails*labRails || !slices.Equal(real, simulated) {
-			return fmt.Errorf("only the lab has %v", slices.DeleteFunc(real, func(c string) bool { return slices.Contains(simulated, c) }))
+		measured, simulated := cells(l.nodes[0].status(t)), cells(fabric.Node(0).Status())
+		if len(measured) != 2*2*labRails*labRails || !slices.Equal(measured, simulated) {
+			return fmt.Errorf("only the lab has %v", slices.DeleteFunc(measured, func(c string) bool { return slices.Contains(simulated, c) }))
 		}
 		return nil
 	})

@@ -104,14 +104,14 @@ func daemon(t *testing.T, name string, args ...string) {
 	})
 }
 
-// eventually waits until check has no complaint, and returns how long that took.
-func eventually(t *testing.T, limit time.Duration, check func() error) time.Duration {
+// eventually waits until check has no complaint.
+func eventually(t *testing.T, limit time.Duration, check func() error) {
 	t.Helper()
 	began := time.Now()
 	for {
 		err := check()
 		if err == nil {
-			return time.Since(began)
+			return
 		}
 		if time.Since(began) > limit {
 			t.Fatalf("after %s: %v", limit, err)

@@ -82,7 +82,7 @@ func (r *Rings) Known() (int, bool) { return r.size, true }
 
 func shuffled(address string, ring int) uint64 {
 	h := fnv.New64a()
-	h.Write([]byte(address))
+	_, _ = h.Write([]byte(address))
 	// FNV alone leaves similar names close together.
 	x := h.Sum64() + uint64(ring)*0x9e3779b97f4a7c15
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9

@@ -110,8 +110,8 @@ func canTalk(a, b *snapshot.Rail, key uint16) bool {
 // sharedPartition returns the peer's queue pair in a partition that both ends
 // listen on and can talk in. Indexes differ between hosts, so keys are compared.
 func sharedPartition(src, dst *snapshot.Rail, ours, theirs snapshot.Endpoint) (snapshot.QP, bool) {
-	for _, qp := range theirs.QPs {
-		listening := slices.ContainsFunc(ours.QPs, func(o snapshot.QP) bool { return o.PKey == qp.PKey })
+	for _, qp := range theirs.Queues {
+		listening := slices.ContainsFunc(ours.Queues, func(o snapshot.QP) bool { return o.PKey == qp.PKey })
 		if listening && (qp.PKey == 0 || canTalk(src, dst, qp.PKey)) {
 			return qp, true
 		}

@@ -92,7 +92,7 @@ func (p *fakePort) DestroyQP(qpn uint32) bool {
 	return clean
 }
 
-func (w *wire) reliableQPs() (n int) {
+func (w *wire) connections() (n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, qp := range w.qps {

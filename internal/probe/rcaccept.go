@@ -30,7 +30,7 @@ type rcRail struct {
 func (r *rcRail) endpoint() snapshot.Endpoint {
 	e := snapshot.Endpoint{MTU: r.info.MTU}
 	for _, key := range partitions(&r.rail) {
-		e.QPs = append(e.QPs, snapshot.QP{PKey: key.Key})
+		e.Queues = append(e.Queues, snapshot.QP{PKey: key.Key})
 	}
 	return e
 }

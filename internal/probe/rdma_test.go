@@ -209,7 +209,7 @@ func TestRCCountsItsFailuresAndCleansUp(t *testing.T) {
 		expect(t, "cells", a.measure(t, classify.RC, 1), "pass pass fail:timeout pass")
 		expect(t, "failures", fmt.Sprint(a.methods[classify.RC].(Acceptor).Failures()), "map[1:1]")
 		time.Sleep(grantLife)
-		expect(t, "queue pairs left", w.reliableQPs(), 0)
+		expect(t, "queue pairs left", w.connections(), 0)
 	})
 }
 
@@ -219,11 +219,11 @@ func TestGrantsAreBounded(t *testing.T) {
 		for range 4 {
 			b.methods[classify.RC].(Acceptor).Accept(t.Context(), ends)
 		}
-		expect(t, "queue pairs", w.reliableQPs(), maxGranted)
+		expect(t, "queue pairs", w.connections(), maxGranted)
 		time.Sleep(grantLife + time.Second)
 		for _, bad := range []snapshot.End{{Rail: -1}, {Rail: 9}, {GID: netip.MustParseAddr("ff02::1"), MTU: 1024}, {GID: a.rails[0].GID, MTU: 4096}} {
 			b.methods[classify.RC].(Acceptor).Accept(t.Context(), []snapshot.End{bad})
 		}
-		expect(t, "queue pairs later", w.reliableQPs(), 0)
+		expect(t, "queue pairs later", w.connections(), 0)
 	})
 }

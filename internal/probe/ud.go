@@ -101,7 +101,7 @@ func (u *udRail) endpoint() snapshot.Endpoint {
 	e := snapshot.Endpoint{MTU: u.info.MTU}
 	e.OneFlow = u.rail.Transport == snapshot.RoCE && !portFollowsLabel(u.rail) && !portFollowsQP(u.rail)
 	for _, l := range u.lanes {
-		e.QPs = append(e.QPs, l.QP)
+		e.Queues = append(e.Queues, l.QP)
 	}
 	return e
 }

@@ -69,6 +69,9 @@ func spotCheck(m snapshot.Matrix) string {
 // standing says how the verdict compares with the design, and how sure it is.
 func standing(s *snapshot.Status) string {
 	var parts []string
+	if s.Verdict != classify.Planes && slices.ContainsFunc(s.Matrices, func(m snapshot.Matrix) bool { return m.Shape == classify.ShapeRagged && m.Method.RDMA() }) {
+		parts = append(parts, "That is read from the rails that work, and some do not.")
+	}
 	switch {
 	case !s.Verdict.Conclusive():
 		return inconclusiveBecause(s)

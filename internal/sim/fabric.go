@@ -59,7 +59,7 @@ const (
 	FullNeighbours                  // Node
 )
 
-// EveryNode, as Fault.Node, puts a host's fault on all hosts.
+// EveryNode is the Fault.Node of a fault that all hosts have.
 const EveryNode = -1
 
 // Way is the direction in which a port loses packets.

@@ -31,8 +31,8 @@ type Changes struct {
 type Endpoint struct {
 	// Port is the UDP or RDMA CM port.
 	Port uint16 `json:"port,omitempty"`
-	// QPs holds the UD queue pair of each partition. RoCE has one.
-	QPs []QP `json:"qps,omitempty"`
+	// Queues holds the UD queue pair of each partition. RoCE has one.
+	Queues []QP `json:"qps,omitempty"`
 	// MTU is the largest payload of one packet.
 	MTU int `json:"mtu,omitempty"`
 	// OneFlow is set where probes are not known to take different ECMP paths.

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -28,10 +29,10 @@ func (t Tree) must(err error) {
 
 // Write takes names, relative to a folder, and contents in turn.
 func (t Tree) Write(folder string, pairs ...string) {
-	for i := 0; i < len(pairs); i += 2 {
-		path := filepath.Join(t.Root, folder, pairs[i])
+	for pair := range slices.Chunk(pairs, 2) {
+		path := filepath.Join(t.Root, folder, pair[0])
 		t.must(os.MkdirAll(filepath.Dir(path), 0o750))
-		t.must(os.WriteFile(path, []byte(pairs[i+1]+"\n"), 0o600))
+		t.must(os.WriteFile(path, []byte(pair[1]+"\n"), 0o600))
 	}
 }
 
@@ -116,8 +117,9 @@ func (d Device) GID(slot int, address, kind, netdev string) {
 		gid = netip.MustParseAddr(address)
 	}
 	var groups []string
-	for raw, i := gid.As16(), 0; i < len(raw); i += 2 {
-		groups = append(groups, fmt.Sprintf("%02x%02x", raw[i], raw[i+1]))
+	raw := gid.As16()
+	for group := range slices.Chunk(raw[:], 2) {
+		groups = append(groups, fmt.Sprintf("%x", group))
 	}
 	d.Set(fmt.Sprint("gids/", slot), strings.Join(groups, ":"))
 	for folder, value := range map[string]string{"types": kind, "ndevs": netdev} {
