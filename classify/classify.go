@@ -55,6 +55,7 @@ func Classify(e Evidence) Report {
 		q.obstacles, q.railStates, q.railOddities, q.drift, q.neighbourTable,
 		q.peerStates, q.hostRouting, q.swappedRails,
 		q.deadParts, q.lossyParts, q.roceFilter, q.largePackets, q.slowParts,
+		q.workingSettings, q.narrowRails,
 	} {
 		findings = append(findings, rule()...)
 	}

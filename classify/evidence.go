@@ -14,6 +14,9 @@ type Evidence struct {
 	// LargestPacket is the largest IP packet seen to pass where full-size ones
 	// are lost, or 0.
 	LargestPacket int `json:"largest_packet,omitempty"`
+	// Sweeps and Bandwidth come from a check.
+	Sweeps    []Sweep   `json:"sweeps,omitempty"`
+	Bandwidth Bandwidth `json:"bandwidth,omitzero"`
 	// Expect is the verdict that the fabric is designed to have, or empty.
 	Expect Verdict `json:"expect,omitempty"`
 	// Previous is the last report. With it, a verdict stays confirmed and a

@@ -22,26 +22,58 @@ type judgement struct {
 
 func judge(matrices []Matrix) judgement {
 	j := judgement{rdma: read(decider(matrices))}
+	if j.rdma.m.Spot {
+		j.rdma.reach = spotCheck(j.rdma.m, ipMatrix(matrices))
+	}
 	j.Verdict = j.rdma.reach
 	for _, m := range matrices {
 		if !m.Method.RDMA() || m.Method == j.rdma.m.Method {
 			continue
 		}
 		agrees, contradicts := compare(j.rdma, m)
-		if contradicts {
+		if contradicts && j.dissent != RC {
 			j.dissent = m.Method
 		}
 		j.Confirmed = j.Confirmed || agrees
 	}
+	// The connection manager can fail where the queue pairs that jobs build by hand work.
+	overruled := j.dissent == CM && j.Confirmed
 	switch {
-	case j.dissent != "" || !j.Verdict.Conclusive():
+	case j.dissent != "" && !overruled || !j.Verdict.Conclusive():
 		j.Verdict, j.Confirmed = Inconclusive, false
-	case j.Verdict == RailOnly && matrixOf(matrices, UDP).count(Pass) > 0:
+	case j.Verdict == RailOnly && crosses(ipMatrix(matrices)):
 		j.Verdict = RDMARailOnly
 	case j.Verdict == Planes:
 		j.Planes = j.rdma.groups
 	}
 	return j
+}
+
+// crosses reports whether IP joins the rails. A few stray passes, as when a fault
+// reaches the switches one after another, do not show that.
+func crosses(ip Matrix) bool {
+	passes := ip.count(Pass)
+	return passes > ip.count(Fail) || passes > 0 && RailOnly.Below(read(ip).reach)
+}
+
+// spotCheck reads one cross-rail cell beside its source's control. That cell speaks
+// for all only if IP, where it was measured, treats all alike.
+func spotCheck(m, ip Matrix) Verdict {
+	for p, c := range m.All {
+		if !p.Cross() || c.Result == Unknown || !m.passes(p.Src, p.Src) {
+			continue
+		}
+		routed := ip.count(Pass) > 0
+		uneven := read(ip).reach == Planes || routed && ip.fails(p.Src, p.Dst)
+		switch {
+		case uneven:
+		case c.Result == Pass:
+			return FullMesh
+		case !ip.fails(p.Dst, p.Dst) && (!routed || ip.count(Fail) == 0):
+			return RailOnly
+		}
+	}
+	return Inconclusive
 }
 
 // decider returns the RDMA matrix with the most controlled evidence. The others

@@ -48,6 +48,8 @@ const (
 	KindRoCEFiltered    Kind = "roce_filtered"
 	KindLargeLost       Kind = "large_packets_lost"
 	KindSlowPath        Kind = "rtt_outlier"
+	KindSettingCrosses  Kind = "setting_crosses_rails"
+	KindBandwidthLow    Kind = "bandwidth_low"
 )
 
 // Patience returns for how many probe intervals a finding of this kind should

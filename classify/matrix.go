@@ -31,6 +31,10 @@ type Cell struct {
 type Matrix struct {
 	Method Method   `json:"method"`
 	Cells  [][]Cell `json:"cells"`
+	// Spot marks the work of a tool that tries one cross-rail cell, with one control.
+	Spot bool `json:"spot,omitempty"`
+	// StandIn marks the ICMP matrix of a tool that has no other for the IP layer.
+	StandIn bool `json:"stand_in,omitempty"`
 }
 
 // NewMatrix returns a matrix of unknown cells.
@@ -129,6 +133,13 @@ func (m Matrix) count(result Result) (n int) {
 		}
 	}
 	return n
+}
+
+func ipMatrix(matrices []Matrix) Matrix {
+	if ping := matrixOf(matrices, ICMP); ping.StandIn {
+		return ping
+	}
+	return matrixOf(matrices, UDP)
 }
 
 func matrixOf(matrices []Matrix, method Method) Matrix {

@@ -61,7 +61,7 @@ func methodsDisagree(w witness) Finding {
 	}
 	return Finding{
 		Kind: KindMethodsDisagree, Severity: Warning, Tier: TierUnknown, Summary: summary,
-		NextStep: "Try ibv_rc_pingpong and ibv_ud_pingpong on that cell, and ask whether a switch treats RDMA transports differently.",
+		NextStep: "Try ibv_rc_pingpong, ibv_ud_pingpong and rping on that cell, and ask whether a switch treats RDMA transports differently.",
 	}
 }
 

@@ -18,6 +18,7 @@ const (
 	WrongArrival    Reason = "wrong_arrival"     // the probe came in by another of the peer's interfaces
 	RailDown        Reason = "rail_down"         // our rail is down, missing or has no address
 	PeerRailDown    Reason = "peer_rail_down"    // the same, at the peer
+	Rejected        Reason = "rejected"          // the peer's kernel turned an RDMA CM request down
 	NoSharedPKey    Reason = "no_shared_pkey"    // the ports are in no common partition
 	LimitedMembers  Reason = "limited_members"   // both ports are limited members of all they share
 )

@@ -26,8 +26,9 @@ func (q *inquiry) spineFindings(s suspicion) (findings []Finding) {
 			suspects = dead
 		}
 	}
-	if len(suspects) == 0 && s.tier() == TierSpine {
-		suspects = before
+	// Another rail's address for a spine is no news, so a name stays until its spine is seen to work.
+	if standing := slices.DeleteFunc(before, q.carries); len(standing) >= max(1, len(suspects)) {
+		suspects = standing
 	}
 	for _, spine := range suspects {
 		findings = append(findings, Finding{
@@ -65,6 +66,16 @@ func (q *inquiry) deadSpines(rail int) (dead []netip.Addr) {
 		}
 	}
 	return dead
+}
+
+// carries reports whether the latest flow through a spine arrived.
+func (q *inquiry) carries(spine netip.Addr) bool {
+	for _, t := range slices.Backward(q.Traces) {
+		if !t.Stale && t.Packet == Ordinary && t.hop(spineHop) == spine && t.Arrived != Unknown {
+			return t.Arrived == Pass
+		}
+	}
+	return false
 }
 
 // climbsAndPasses reports whether a trace followed a cell that works, by way of a spine.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/demo"
 	"github.com/railscope/railscope/internal/sim"
 )
@@ -24,19 +25,16 @@ func addDemo(app *kingpin.Application) (*kingpin.CmdClause, command) {
 		HintOptions(names...).PlaceHolder("NAME").SetValue(parser{flag: "scenario", set: oneOf(&config.Scenario, names...)})
 	clause.Flag("once", "Exit after showing the result, instead of serving until interrupted.").BoolVar(&config.Once)
 
-	// The simulated fabric has no queues, so the demo can afford to be quick.
-	var intervalSet, timeoutSet bool
-	app.GetFlag("probe.interval").IsSetByUser(&intervalSet)
-	app.GetFlag("probe.timeout").IsSetByUser(&timeoutSet)
-	return clause, func(ctx context.Context, f *flags, stdout io.Writer) error {
+	return clause, func(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error) {
 		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: f.expect, Methods: f.methods}
-		if !intervalSet && !app.GetFlag("probe.interval").HasEnvarValue() {
+		// The simulated fabric has no queues, so the demo can afford to be quick.
+		if !f.given("probe.interval") {
 			config.Options.Interval = 500 * time.Millisecond
 		}
-		if !timeoutSet && !app.GetFlag("probe.timeout").HasEnvarValue() {
+		if !f.given("probe.timeout") {
 			config.Options.Timeout = 100 * time.Millisecond
 		}
 		config.Host, config.Port = cmp.Or(f.webHost, "127.0.0.1"), f.webPort
-		return demo.Run(ctx, config, stdout)
+		return check.Passed, demo.Run(ctx, config, stdout)
 	}
 }

@@ -28,9 +28,11 @@ const defaultPort = 14791
 
 // flags holds those that the commands share.
 type flags struct {
-	web  *web.FlagConfig
-	host host.Config
-	name string
+	// given reports whether a flag was set, on the command line or in the environment.
+	given func(name string) bool
+	web   *web.FlagConfig
+	host  host.Config
+	name  string
 
 	peerEntries []string
 	peerCount   int
@@ -43,7 +45,7 @@ type flags struct {
 
 	format, logLevel, logFormat string
 
-	// check fills these in.
+	// resolve fills these in.
 	webHost string
 	webPort uint16
 	peers   []string
@@ -86,7 +88,7 @@ func addFlags(app *kingpin.Application) *flags {
 	add("probe.interval", "Time between rounds. A changed cell is probed again at once.", "5s", duration(&f.interval))
 	add("probe.timeout", "How long to wait for an echo.", "1s", duration(&f.timeout))
 	add("probe.port", "The udp method's port. 0 picks a free one.", strconv.Itoa(defaultPort), number(&f.probePort, 0, 65535))
-	add("probe.methods", "The methods to run, of udp, ud and rc. Drop rc where nodes are drained on NIC error counters.", "udp,ud,rc", f.setMethods)
+	add("probe.methods", "The methods to run, of udp, ud and rc. A check also has icmp and cm, and runs all by default. Drop rc where nodes are drained on NIC error counters.", "udp,ud,rc", f.setMethods)
 	add("probe.sl", "The service level of RDMA probes.", "0", number(&f.class.SL, 0, 15))
 	add("probe.tclass", "The traffic class of probes: the jobs' DSCP times 4.", "0", number(&f.class.TClass, 0, 255))
 
@@ -104,6 +106,13 @@ func addFlags(app *kingpin.Application) *flags {
 	add("format", "The output of one-shot commands: text or json.", "text", oneOf(&f.format, "text", "json"))
 	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info", oneOf(&f.logLevel, "debug", "info", "warn", "error"))
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))
+
+	set := map[string]*bool{}
+	for _, flag := range app.Model().Flags {
+		set[flag.Name] = new(bool)
+		app.GetFlag(flag.Name).IsSetByUser(set[flag.Name])
+	}
+	f.given = func(name string) bool { return *set[name] || app.GetFlag(name).HasEnvarValue() }
 	return f
 }
 
@@ -139,7 +148,7 @@ func oneOf[T ~string](into *T, choices ...T) func(string) error {
 }
 
 func (f *flags) setMethods(text string) error {
-	all := []classify.Method{classify.UDP, classify.UD, classify.RC}
+	all := classify.Methods()
 	for _, item := range items(text) {
 		if err := oneOf(new(classify.Method), all...)(item); err != nil {
 			return err
@@ -166,8 +175,8 @@ func (f *flags) setExpect(text string) error {
 	return oneOf(&f.expect, classify.FullMesh, classify.Planes, classify.RDMARailOnly, classify.RailOnly)(text)
 }
 
-// check works out what depends on several flags.
-func (f *flags) check() (err error) {
+// resolve works out what depends on several flags.
+func (f *flags) resolve() (err error) {
 	if f.name == "" {
 		if f.name, err = os.Hostname(); err != nil {
 			return fmt.Errorf("--node.name is needed: %w", err)

@@ -3,8 +3,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,35 +14,25 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 
+	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// An exitStatus ends a command that has said all there is to say.
-type exitStatus int
-
-const (
-	exitProblem exitStatus = 1
-	exitUsage   exitStatus = 2
-)
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
-
-// A command runs with the parsed flags.
-type command func(ctx context.Context, f *flags, stdout io.Writer) error
+// A command runs with the parsed flags. An error with status 0 counts as bad usage.
+type command func(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error)
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:], os.Stdout)
-	stop()
-	var status exitStatus
-	if err != nil && !errors.As(err, &status) {
-		status = exitUsage
-		fmt.Fprintln(os.Stderr, "railscope:", snapshot.Text(err.Error(), 500))
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	status, err := run(ctx, os.Args[1:], os.Stdout)
+	if err != nil {
+		status = cmp.Or(status, check.Unusable)
+		fmt.Fprintln(os.Stderr, "railscope:", snapshot.Text(err.Error(), 1000))
 	}
 	os.Exit(int(status))
 }
 
-func run(ctx context.Context, args []string, stdout io.Writer) error {
+func run(ctx context.Context, args []string, stdout io.Writer) (check.Status, error) {
 	app := kingpin.New("railscope", "Can every rail reach every other over RDMA, and if not, what is at fault? "+
 		"Every flag is also read from RAILSCOPE_<FLAG>.").DefaultEnvars().UsageWriter(stdout)
 	app.Version(version.Print("railscope"))
@@ -51,16 +41,16 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	f := addFlags(app)
 
 	commands := map[string]command{}
-	for _, add := range []func(*kingpin.Application) (*kingpin.CmdClause, command){addServe, addInventory, addDemo} {
+	for _, add := range []func(*kingpin.Application) (*kingpin.CmdClause, command){addServe, addInventory, addCheck, addReport, addDemo} {
 		clause, c := add(app)
 		commands[clause.FullCommand()] = c
 	}
 	name, err := app.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%w; try --help", err)
+		return check.Unusable, fmt.Errorf("%w; try --help", err)
 	}
-	if err := f.check(); err != nil {
-		return err
+	if err := f.resolve(); err != nil {
+		return check.Unusable, err
 	}
 	return commands[name](ctx, f, stdout)
 }

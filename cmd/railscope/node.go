@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
@@ -19,7 +21,8 @@ type node struct {
 	client   *peer.Client
 }
 
-func newNode(f *flags, methods []classify.Method) (*node, error) {
+// newNode builds the agent. With streams, it lets peers measure bandwidth.
+func newNode(f *flags, peers []string, streams bool) (*node, error) {
 	logger := log.With(f.logger(), "time", log.DefaultTimestampUTC)
 	network, err := host.WatchNetwork()
 	if err != nil {
@@ -34,19 +37,29 @@ func newNode(f *flags, methods []classify.Method) (*node, error) {
 	config := agent.Config{
 		Name: f.name, Interval: f.interval, Timeout: f.timeout, Class: f.class, Expect: f.expect,
 		Host: scanner, Hub: probe.NewHub(network), Client: n.client, Logger: logger,
-		Peers: peer.NewRings(f.peers, f.name, peer.IsSelf(f.name, f.webPort), f.peerCount),
+		Peers: peer.NewRings(peers, f.name, peer.IsSelf(f.name, f.webPort), f.peerCount),
 	}
 	verbs := probe.SystemVerbs()
-	for _, name := range methods {
+	config.NewMethod = func(hub *probe.Hub, name classify.Method) probe.Method {
 		switch {
+		case !slices.Contains(f.methods, name):
+			return nil
 		case name == classify.UDP:
-			config.Methods = append(config.Methods, probe.NewUDP(config.Hub, f.probePort))
-		case !host.Live(f.host.Sysfs) && len(f.peers) == 0: // a capture's devices are not ours to open
+			return probe.NewUDP(hub, f.probePort)
+		case name == classify.ICMP:
+			return probe.NewICMP(hub)
+		case !host.Live(f.host.Sysfs) && len(peers) == 0: // a capture's devices are not ours to open
+			return nil
 		case name == classify.UD:
-			config.Methods = append(config.Methods, probe.NewUD(config.Hub, verbs))
-		case name == classify.RC:
-			config.Methods = append(config.Methods, probe.NewRC(config.Hub, verbs, n.client.Connect, f.timeout))
+			return probe.NewUD(hub, verbs)
+		case name == classify.CM:
+			return probe.NewCM(hub, verbs, f.timeout)
 		}
+		rc := probe.NewRC(hub, verbs, n.client.Connect, f.timeout)
+		if streams {
+			rc.AcceptStreams()
+		}
+		return rc
 	}
 	n.Agent = agent.New(config)
 	return n, nil

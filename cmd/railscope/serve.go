@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/exporter-toolkit/web"
 	sloggokit "github.com/tjhop/slog-gokit"
 
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/server"
 )
 
@@ -20,10 +22,12 @@ func addServe(app *kingpin.Application) (*kingpin.CmdClause, command) {
 	return app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default(), serve
 }
 
-func serve(ctx context.Context, f *flags, _ io.Writer) error {
-	n, err := newNode(f, f.methods)
+func serve(ctx context.Context, f *flags, _ io.Writer) (check.Status, error) {
+	// An exporter answers the cm probes of a check, and sends none.
+	f.methods = append(f.methods, classify.CM)
+	n, err := newNode(f, f.peers, false)
 	if err != nil {
-		return err
+		return check.Unusable, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan struct{})
@@ -44,7 +48,7 @@ func serve(ctx context.Context, f *flags, _ io.Writer) error {
 	case <-time.After(grace):
 	}
 	if errors.Is(err, http.ErrServerClosed) {
-		return nil
+		return check.Passed, nil
 	}
-	return fmt.Errorf("--web.listen-address: %w", err)
+	return check.Unusable, fmt.Errorf("--web.listen-address: %w", err)
 }

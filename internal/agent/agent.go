@@ -30,9 +30,10 @@ type Directory interface {
 	Known() (int, bool)
 }
 
-// Client fetches a peer's advert.
+// Client calls a peer's node API.
 type Client interface {
 	Advert(ctx context.Context, address string, session uint64) (*snapshot.Advert, error)
+	Annex(ctx context.Context, address string, request snapshot.AnnexRequest) (snapshot.Annex, error)
 }
 
 // Config is what an agent is made of.
@@ -43,17 +44,23 @@ type Config struct {
 	Expect            classify.Verdict
 	Simulated         bool
 
-	Host    Host
-	Hub     *probe.Hub
-	Methods []probe.Method
-	Peers   Directory
-	Client  Client
-	Logger  log.Logger
+	Host Host
+	Hub  *probe.Hub
+	// NewMethod returns nil for a method that is not to run.
+	NewMethod func(*probe.Hub, classify.Method) probe.Method
+	Peers     Directory
+	Client    Client
+	Logger    log.Logger
 }
 
 // Agent measures the fabric from one node.
 type Agent struct {
 	Config
+	methods []probe.Method
+	annex   annexKeeper
+	// survey is set in a check.
+	survey *survey
+
 	status atomic.Pointer[snapshot.Status]
 	advert atomic.Pointer[snapshot.Advert]
 
@@ -82,6 +89,11 @@ type Agent struct {
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
 	a := &Agent{Config: config, redundant: map[string]time.Time{}, steady: steady{}}
+	for _, name := range []classify.Method{classify.UDP, classify.UD, classify.RC} {
+		if m := a.NewMethod(a.Hub, name); m != nil {
+			a.methods = append(a.methods, m)
+		}
+	}
 	a.tracing = newTracing(a.tracer(), config.Timeout)
 	a.status.Store(&snapshot.Status{
 		Version: snapshot.Version, Node: a.Name, Simulated: a.Simulated, Interval: a.Interval,
@@ -111,10 +123,18 @@ func (a *Agent) Run(ctx context.Context) {
 		}
 		sleep(ctx, pause)
 	}
-	for _, m := range a.Methods {
-		background.Go(m.Close)
-	}
+	a.Close()
 	background.Wait()
+}
+
+// Close closes the methods. Run does so itself.
+func (a *Agent) Close() {
+	var closing sync.WaitGroup
+	closing.Go(a.annex.close)
+	for _, m := range a.methods {
+		closing.Go(m.Close)
+	}
+	closing.Wait()
 }
 
 // runRound reports whether the round leaves something to look at again.
@@ -123,7 +143,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	a.round++
 	a.scan(ctx)
 	a.choosePeers(ctx)
-	a.settle()
+	a.settle(4 * a.Timeout)
 	changed, undecided := a.sweep(ctx)
 	if ctx.Err() != nil {
 		return false
@@ -150,7 +170,7 @@ func (a *Agent) expiry() time.Duration { return max(3*a.Interval, 15*a.Timeout) 
 func (a *Agent) beat() time.Duration { return max(a.Interval, 4*a.Timeout) }
 
 func (a *Agent) method(name classify.Method) probe.Method {
-	for _, m := range a.Methods {
+	for _, m := range a.methods {
 		if m.Name() == name {
 			return m
 		}

@@ -35,9 +35,14 @@ func (a *Agent) Advert(session uint64) *snapshot.Advert {
 
 // Connect grants RC queue pairs to a peer that has our token.
 func (a *Agent) Connect(ctx context.Context, request snapshot.ConnectRequest) (snapshot.ConnectReply, bool) {
-	acceptor, ok := a.method(classify.RC).(probe.Acceptor)
-	if !ok || !a.Hub.Admits(request.Token) || len(request.Ends) > probe.MaxEnds {
+	method := a.method(classify.RC)
+	if !a.Hub.Admits(request.Token) {
+		method = a.annex.acceptor(request.Token)
+	}
+	acceptor, ok := method.(probe.Acceptor)
+	if !ok || max(len(request.Ends), len(request.Done)) > probe.MaxEnds {
 		return snapshot.ConnectReply{}, false
 	}
+	acceptor.Release(request.Done)
 	return snapshot.ConnectReply{Version: snapshot.Version, Ends: acceptor.Accept(ctx, request.Ends)}, true
 }

@@ -61,7 +61,7 @@ func (o *secondOpinion) matrix(ud *sheet) classify.Matrix {
 func (a *Agent) corroborate(ctx context.Context) (ran bool) {
 	for _, r := range a.remotes {
 		ud := r.sheets[classify.UD]
-		if a.method(classify.RC) == nil || ud == nil || r.sheets[classify.RC] != nil || r.err != nil || r.silent {
+		if a.method(classify.RC) == nil || a.survey != nil || ud == nil || r.sheets[classify.RC] != nil || r.err != nil || r.silent {
 			continue
 		}
 		cells := a.toConfirm(r, ud)
@@ -160,16 +160,13 @@ func (a *Agent) connect(ctx context.Context, r *remote, ud *sheet, cells []class
 		}
 	}
 	results := a.probeRC(ctx, r, ud, controls)
-	controlled := func(in map[classify.Pair]classify.Cell, p classify.Pair) bool {
-		return in[classify.Pair{Src: p.Src, Dst: p.Src}].Result == classify.Pass && in[classify.Pair{Src: p.Dst, Dst: p.Dst}].Result == classify.Pass
-	}
-	cross := slices.DeleteFunc(slices.Clone(cells), func(p classify.Pair) bool { return !p.Cross() || !controlled(results, p) })
+	cross := slices.DeleteFunc(slices.Clone(cells), func(p classify.Pair) bool { return !p.Cross() || !controlsPass(results, p) })
 	var after map[classify.Pair]classify.Cell
 	for p, c := range a.probeRC(ctx, r, ud, cross) {
 		if c.Result == classify.Fail && after == nil {
 			after = a.probeRC(ctx, r, ud, controls)
 		}
-		if c.Result != classify.Fail || controlled(after, p) {
+		if c.Result != classify.Fail || controlsPass(after, p) {
 			results[p] = c
 		}
 	}
@@ -203,26 +200,14 @@ func (o *secondOpinion) record(ud *sheet, results map[classify.Pair]classify.Cel
 }
 
 func (a *Agent) probeRC(ctx context.Context, r *remote, ud *sheet, cells []classify.Pair) map[classify.Pair]classify.Cell {
-	results := map[classify.Pair]classify.Cell{}
 	var probes []probe.Probe
 	for _, p := range cells {
-		if p.Src >= len(a.rails) || p.Dst >= len(r.advert.Rails) {
-			continue
-		}
-		route, given := a.Hub.Check(classify.RC, &a.rails[p.Src], &r.advert.Rails[p.Dst])
-		if results[p] = given; given.Reason == "" {
-			next := ud.cells[ud.index(p)].next(a.Class)
-			next.Route = route
-			probes = append(probes, next)
-		}
+		probes = append(probes, ud.cells[ud.index(p)].next(a.Class))
 	}
-	b := r.NewBatch(classify.RC, a.rails, r.advert, probes)
-	defer b.Close()
-	a.method(classify.RC).Send(ctx, b)
-	for i, o := range b.Outcomes(0) {
-		results[probes[i].Pair] = classify.Cell{Result: o.Result, Reason: o.Reason, RTT: o.RTT}
-		if o.Result != classify.Unknown && ctx.Err() == nil {
-			a.count(classify.RC, probes[i], o)
+	results := a.try(ctx, link{a.Hub, r.Peer, a.method(classify.RC), a.rails, r.advert}, probes)
+	for p, c := range results {
+		if c.Result != classify.Unknown && ud.cells[ud.index(p)].probed {
+			a.count(classify.RC, probe.Probe{Pair: p}, probe.Outcome{Result: c.Result, RTT: c.RTT})
 		}
 	}
 	return results

@@ -99,13 +99,13 @@ func (h *history) lostLately(cell int) bool {
 	return slices.ContainsFunc(h.rounds[max(0, len(h.rounds)-lately):], func(r record) bool { return r.cells[cell].lost > 0 })
 }
 
-// settle books the trials whose echoes have had ample time, and closes them.
-func (a *Agent) settle() {
+// settle books the trials of at least that age, and closes them.
+func (a *Agent) settle(age time.Duration) {
 	for _, r := range a.remotes {
 		for _, s := range r.sheets {
 			s.open = slices.DeleteFunc(s.open, func(t *trial) bool {
 				t.pardon(a.expiry())
-				if time.Since(t.began) < 4*a.Timeout {
+				if time.Since(t.began) < age {
 					return false
 				}
 				a.book(t)

@@ -153,10 +153,10 @@ func (s *slot) fill(nic snapshot.NIC) {
 // and its gaps are no fault.
 func (n *numbering) align(ours []snapshot.Rail, peers [][]snapshot.Rail) bool {
 	longer := slices.DeleteFunc(slices.Clone(peers), func(p []snapshot.Rail) bool { return len(p) <= len(ours) })
-	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool { return len(p) == len(ours) && sameNumbers(ours, p) })
+	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool { return len(p) == len(ours) && snapshot.SameNumbers(ours, p) })
 	for _, theirs := range longer {
 		otherBuild := 2*len(ours) <= len(theirs) && len(theirs) > 2
-		numbers, ok := match(ours, theirs)
+		numbers, ok := snapshot.Match(ours, theirs)
 		if n.ordered || !ok || !otherBuild && 2*len(longer) <= len(peers) {
 			continue
 		}

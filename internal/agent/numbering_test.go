@@ -87,7 +87,7 @@ func TestAShortNodeTakesItsPeersNumbers(t *testing.T) {
 			n.align(n.update(c.ours), peers)
 			rails := n.update(c.ours)
 			expectRails(t, rails, c.want)
-			if matched := len(rails) == len(peers[0]); sameNumbers(rails, peers[0]) != matched {
+			if matched := len(rails) == len(peers[0]); snapshot.SameNumbers(rails, peers[0]) != matched {
 				t.Errorf("the numbers should be the same: %t", matched)
 			}
 		})

@@ -21,6 +21,11 @@ func (a *Agent) publish() {
 	evidence.Previous.Findings = slices.DeleteFunc(slices.Clone(before), func(f classify.Finding) bool {
 		return f.Tier != classify.TierSpine && !a.steady.shows(f)
 	})
+	for _, f := range previous.Findings { // and through a round that misses the fault
+		if f.Tier == classify.TierSpine && !slices.ContainsFunc(before, func(b classify.Finding) bool { return b.Kind == f.Kind && b.Suspect != "" }) {
+			evidence.Previous.Findings = append(evidence.Previous.Findings, f)
+		}
+	}
 	a.report = classify.Classify(evidence)
 	if a.report.Verdict != evidence.Previous.Verdict && a.report.Verdict.Conclusive() {
 		a.confirming = backOff{}
@@ -110,7 +115,7 @@ func (a *Agent) peerEvidence(r *remote) classify.Peer {
 			p.Rails[i].GatewayAnswer = classify.Unknown
 		}
 	}
-	for _, m := range a.Methods {
+	for _, m := range a.methods {
 		s, ud := r.sheets[m.Name()], r.sheets[classify.UD]
 		switch {
 		case r.unmatched:
@@ -133,7 +138,7 @@ func (a *Agent) peerEvidence(r *remote) classify.Peer {
 func (a *Agent) copyTotals() snapshot.Totals {
 	t := a.totals
 	t.Probes = map[classify.Method][]snapshot.RailTotals{}
-	for _, m := range a.Methods {
+	for _, m := range a.methods {
 		t.Probes[m.Name()] = make([]snapshot.RailTotals, len(a.rails))
 		copy(t.Probes[m.Name()], a.totals.Probes[m.Name()])
 	}

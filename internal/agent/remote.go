@@ -78,7 +78,7 @@ func (a *Agent) choosePeers(ctx context.Context) {
 		a.scan(ctx)
 	}
 	for _, r := range a.remotes {
-		r.unmatched = r.advert != nil && !a.numbering.ordered && !sameNumbers(a.rails, r.advert.Rails)
+		r.unmatched = r.advert != nil && !a.numbering.ordered && !snapshot.SameNumbers(a.rails, r.advert.Rails)
 	}
 }
 
@@ -102,7 +102,7 @@ func (a *Agent) dropRedundant() {
 		if r.advert == nil || r.down() {
 			return false
 		}
-		if !names[r.advert.Name] && !a.Hub.Admits(r.advert.Token) {
+		if !names[r.advert.Name] && !a.Hub.Admits(r.advert.Token) && !samePorts(a.rails, r.advert.Rails) {
 			names[r.advert.Name] = true
 			return false
 		}
@@ -110,6 +110,21 @@ func (a *Agent) dropRedundant() {
 		r.Close()
 		return true
 	})
+}
+
+// samePorts reports whether a peer is another process on our own NICs, under whatever name.
+func samePorts(ours, theirs []snapshot.Rail) bool {
+	shared := 0
+	for i := range min(len(ours), len(theirs)) {
+		a, b := &ours[i], &theirs[i]
+		if a.Address != b.Address || a.GUID != b.GUID || a.NodeGUID != b.NodeGUID {
+			return false
+		}
+		if a.Address.IsGlobalUnicast() || a.GUID != "" {
+			shared++
+		}
+	}
+	return shared > 0
 }
 
 // fetch asks the remotes for their adverts, all at once, and returns those that

@@ -20,10 +20,10 @@ func (a *Agent) scan(ctx context.Context) {
 		a.Hub.SetRails(slices.Clone(rails), a.epoch, a.inventory.Neighbours.Limit)
 	}
 
-	endpoints := make([]map[int]snapshot.Endpoint, len(a.Methods))
-	obstacles := make([][]classify.Obstacle, len(a.Methods))
+	endpoints := make([]map[int]snapshot.Endpoint, len(a.methods))
+	obstacles := make([][]classify.Obstacle, len(a.methods))
 	var syncing sync.WaitGroup
-	for i, m := range a.Methods {
+	for i, m := range a.methods {
 		syncing.Go(func() { endpoints[i], obstacles[i] = m.Sync(ctx, rails) })
 	}
 	syncing.Wait()
@@ -32,10 +32,10 @@ func (a *Agent) scan(ctx context.Context) {
 	for i := range rails {
 		r := &rails[i]
 		r.Endpoints = map[classify.Method]snapshot.Endpoint{}
-		for k, m := range a.Methods {
+		for k, m := range a.methods {
 			if e, ok := endpoints[k][i]; ok {
 				if r.Endpoints[m.Name()] = e; m.Name().RDMA() {
-					r.PathMTU = e.MTU
+					r.PathMTU, r.Limits = e.MTU, e.Limits
 				}
 			}
 		}
@@ -86,9 +86,7 @@ func (a *Agent) withGateways() []snapshot.Rail {
 // to learn what would keep them from running, and sends nothing.
 func (a *Agent) Inventory(ctx context.Context) *snapshot.Status {
 	a.scan(ctx)
-	for _, m := range a.Methods {
-		m.Close()
-	}
+	a.Close()
 	s := a.newStatus()
 	s.Findings = classify.Classify(a.evidence()).Findings
 	s.Interval = 0

@@ -116,7 +116,7 @@ func (a *Agent) rcTakesOver(r *remote) bool {
 // watchedRails marks the rails with a recent same-rail loss. On a rail-only fabric
 // those cells are all that there is, and one probe a round is too few to locate loss.
 func (a *Agent) watchedRails() []bool {
-	watched := make([]bool, len(a.rails))
+	watched := slices.Repeat([]bool{a.survey != nil}, len(a.rails))
 	for _, r := range a.remotes {
 		for _, s := range r.sheets {
 			for rail := range min(s.rows, s.columns, len(watched)) {

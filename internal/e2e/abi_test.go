@@ -17,8 +17,14 @@ import (
 // dropped, so a new declaration is checked without a word here.
 func TestVerbsABI(t *testing.T) {
 	t.Parallel()
+	checkABI(t, "abi.go", "infiniband/verbs.h")
+	checkABI(t, "cmabi.go", "rdma/rdma_user_cm.h")
+}
+
+func checkABI(t *testing.T, source, cHeader string) {
+	t.Helper()
 	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, root+"/internal/verbs/abi.go", nil, 0)
+	file, err := parser.ParseFile(files, root+"/internal/verbs/"+source, nil, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +33,7 @@ func TestVerbsABI(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const include = "#include <stddef.h>\n#include <infiniband/verbs.h>\n"
+	include := "#include <stddef.h>\n#include <" + cHeader + ">\n"
 	header := sh(t, "cc -E -dD %s", writeFile(t, "header.c", include))
 	spellings := map[string][]string{}
 	for _, word := range strings.FieldsFunc(header, func(r rune) bool { return r != '_' && !token.IsIdentifier("a"+string(r)) }) {
@@ -39,6 +45,7 @@ func TestVerbsABI(t *testing.T) {
 			"pollCQ": "ops.poll_cq", "reqNotifyCQ": "ops.req_notify_cq", "postSend": "ops.post_send", "postRecv": "ops.post_recv",
 			"ah": "wr.ud.ah", "remoteQPN": "wr.ud.remote_qpn", "remoteQKey": "wr.ud.remote_qkey", "dgid": "grh.dgid",
 			"flowLabel": "grh.flow_label", "sgidIndex": "grh.sgid_index", "hopLimit": "grh.hop_limit", "trafficClass": "grh.traffic_class",
+			"conn": "param.conn",
 		}
 		for _, word := range spellings[strings.ToLower(name)] {
 			if nested[name] == "" && word[0] != '_' && upper == (word == strings.ToUpper(word)) {

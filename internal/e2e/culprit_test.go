@@ -43,11 +43,6 @@ func TestCulprits(t *testing.T) {
 				return repair
 			})
 		}},
-		{"dead port on a full mesh", func(t *testing.T, l *lab) {
-			l.inject(t, l.deadPort(2, 3))
-			l.names(t, node2)
-			l.matchesSimulator(t, sim.FullMesh, deadPort)
-		}},
 		{"dead leaf", func(t *testing.T, l *lab) {
 			pager.expect(t, "RailscopeLeafFinding", func() func() {
 				repair := l.inject(t, l.deadLeaf(5))
@@ -61,8 +56,15 @@ func TestCulprits(t *testing.T) {
 				repair := l.inject(t, l.deadSpine(1))
 				l.names(t, spine("spine_drops_flows", "critical", "1"))
 				l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
+				l.forbid(t, `msg=finding `) // it keeps to the address that it has named
 				return repair
 			})
+		}},
+		// The pager's cases come first, as an alert outlasts its fault by a minute.
+		{"dead port on a full mesh", func(t *testing.T, l *lab) {
+			l.inject(t, l.deadPort(2, 3))
+			l.names(t, node2)
+			l.matchesSimulator(t, sim.FullMesh, deadPort)
 		}},
 		{"leaf with 10% loss", func(t *testing.T, l *lab) {
 			l.inject(t, l.lossyLeaf(5, 10))

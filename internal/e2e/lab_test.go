@@ -22,11 +22,14 @@ type lab struct {
 	id     int // keeps labs that run side by side apart
 	family int // 4 or 6
 	nodes  []*guest
+	// shared is the folder that every guest has at /shared.
+	shared string
 }
 
 func newLab(t *testing.T, id, family, nodes int) *lab {
 	t.Helper()
-	l := &lab{id: id, family: family}
+	l := &lab{id: id, family: family, shared: t.TempDir()}
+	sh(t, "chmod 1777 %s", l.shared)
 	sh(t, "ip link add %[1]s type bridge; ip address add 198.18.%d.254/24 dev %[1]s; ip link set %[1]s up", l.name("mgmt"), id)
 	l.buildSwitches(t)
 	for number := 1; number <= nodes; number++ {
@@ -111,6 +114,7 @@ func (l *lab) boot(t *testing.T, number int) *guest {
 	g := &guest{lab: l, number: number, name: fmt.Sprint("node", number), address: fmt.Sprintf("198.18.%d.%d", l.id, number)}
 	args := []string{
 		"-accel", "tcg", "-m", "640", "-nographic", "-monitor", "none", "-no-reboot",
+		"-virtfs", "local,mount_tag=shared,security_model=passthrough,path=" + l.shared,
 		"-kernel", cacheDir() + "/kernel", "-initrd", cacheDir() + "/initrd",
 		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check address=" + g.address,
 	}

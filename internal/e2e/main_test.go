@@ -92,6 +92,9 @@ func daemon(t *testing.T, name string, args ...string) {
 	}
 	cmd := exec.CommandContext(t.Context(), name, args...)
 	cmd.Stdout, cmd.Stderr = log, log
+	// Whatever it has started goes with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -116,7 +119,7 @@ func eventually(t *testing.T, limit time.Duration, check func() error) {
 		if time.Since(began) > limit {
 			t.Fatalf("after %s: %v", limit, err)
 		}
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(min(time.Second, 100*time.Millisecond+time.Since(began)/2)) // a scrape is dear under emulation
 	}
 }
 

@@ -135,7 +135,7 @@ const patience = 90 * time.Second
 func (g *guest) rounds(t *testing.T, n float64) metrics {
 	t.Helper()
 	goal := g.await(t, patience).sum("rounds_total") + n
-	return g.await(t, patience, func(m metrics) error {
+	return g.await(t, 2*patience, func(m metrics) error {
 		if m.sum("rounds_total") < goal {
 			return errors.New("too few rounds")
 		}

@@ -115,7 +115,6 @@ func (p *pager) expect(t *testing.T, alert string, breakIt func() (repair func()
 }
 
 func TestRules(t *testing.T) {
-	t.Parallel()
 	if out := sh(t, "cd %s/alerts && promtool check rules railscope.*.yml && promtool test rules tests/*.yml", root); !regexp.MustCompile(`Unit Testing`).MatchString(out) {
 		t.Errorf("promtool ran no test:\n%s", out)
 	}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,7 +23,19 @@ func TestVerdicts(t *testing.T) {
 	for id, family := range []int{4, 6} {
 		t.Run(fmt.Sprint("IPv", family), func(t *testing.T) {
 			t.Parallel()
-			newLab(t, 1+id, family, 2).run(t, []situation{
+			// What does not depend on the address family is shared out.
+			extra := map[int][]situation{4: {
+				{"check of a full mesh", testCheckFullMesh},
+				{"check with bandwidth", testCheckBandwidth},
+				{"check of a RoCE filter", testCheckRoCEFilter},
+				{"check of another GID", testCheckOtherGID},
+			}, 6: {
+				{"check of a rail-only fabric", testCheckRailOnly},
+				{"check of one DSCP", testCheckOneDSCP},
+				{"management network lost", testManagementLost},
+				{"rc alone", testRCAlone},
+			}}[family]
+			newLab(t, 1+id, family, 2).run(t, slices.Concat([]situation{
 				{"healthy", testHealthy},
 				{"spines drop RoCE", testRoCEFilter},
 				{"leaves forward nothing upward", testNothingUpward},
@@ -31,15 +44,12 @@ func TestVerdicts(t *testing.T) {
 				{"dead spine", testDeadSpine},
 				{"spines drop large packets", testSmallMTU},
 				{"peer killed, frozen and restarting", testPeerTrouble},
-				{"management network lost", testManagementLost},
 				{"NIC down or removed", testNICLost},
 				{"NIC lost before the start", testNICLostEarly},
 				{"GID index moves", testGIDMoves},
 				{"no RDMA for this user", testObstacles},
 				{"probes leave by their source rail", testEgress},
-				{"rc alone", testRCAlone},
-				{"dead spine with two rails", testTwoRails},
-			})
+			}, extra, []situation{{"dead spine with two rails", testTwoRails}}))
 		})
 	}
 }

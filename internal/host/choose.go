@@ -16,7 +16,7 @@ func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(*port) bool) {
 	// A default route that is spread over most ports is the fabric's own.
 	if len(management) == 1 || 2*len(management) < len(candidates(ports)) {
 		for _, p := range management {
-			p.Excluded = "management: holds the default route"
+			p.Excluded, p.Management = "management: holds the default route", true
 		}
 	}
 	if rest := candidates(ports); len(rest) > 0 {

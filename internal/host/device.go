@@ -31,6 +31,9 @@ func (s *Scanner) readDevice(name string) (ports []port) {
 	base := port{function: findFunction(d.sub("device"))}
 	base.Device = snapshot.Text(name, 64)
 	base.Model, base.Board, base.Firmware = d.text("hca_type"), d.text("board_id"), d.text("fw_ver")
+	if guid := strings.ReplaceAll(d.text("node_guid"), ":", ""); strings.Trim(guid, "0") != "" {
+		base.NodeGUID = "0x" + guid
+	}
 	for _, number := range d.sub("ports").numbered() {
 		p := base
 		p.Port, p.dir = number, d.sub("ports", strconv.Itoa(number))

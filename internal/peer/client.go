@@ -52,12 +52,27 @@ func (c *Client) Advert(ctx context.Context, address string, session uint64) (*s
 
 // Connect asks a node for RC queue pairs.
 func (c *Client) Connect(ctx context.Context, address string, request snapshot.ConnectRequest) (reply snapshot.ConnectReply, err error) {
+	err = c.post(ctx, address, snapshot.ConnectPath, request, &reply)
+	return reply, err
+}
+
+// Annex asks a node to open what only a check probes.
+func (c *Client) Annex(ctx context.Context, address string, request snapshot.AnnexRequest) (annex snapshot.Annex, err error) {
+	if err = c.post(ctx, address, snapshot.AnnexPath, request, &annex); err == nil && annex.Management != nil {
+		err = vet(annex.Management)
+	}
+	if err != nil {
+		return snapshot.Annex{}, err
+	}
+	return annex, nil
+}
+
+func (c *Client) post(ctx context.Context, address, path string, request, answer any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
-		return reply, err
+		return err
 	}
-	err = c.call(ctx, http.MethodPost, url.URL{Host: address, Path: snapshot.ConnectPath}, body, &reply)
-	return reply, err
+	return c.call(ctx, http.MethodPost, url.URL{Host: address, Path: path}, body, answer)
 }
 
 func (c *Client) call(ctx context.Context, method string, target url.URL, body []byte, answer any) error {

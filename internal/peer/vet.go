@@ -34,6 +34,7 @@ func vet(a *snapshot.Advert) error {
 			return fmt.Errorf("the LID or P_Keys of rail %d are out of range", i)
 		}
 		clean(&r.Device, &r.Netdev, &r.Model, &r.Firmware, &r.PCI, &r.Driver, &r.GUID, &r.Prefix)
+		r.GIDs = slices.DeleteFunc(r.GIDs, func(g snapshot.GID) bool { return !g.GID.Unmap().IsGlobalUnicast() || g.GID.Zone() != "" })
 		r.BondDown, r.Gateway = nil, r.Gateway.WithZone("")
 	}
 	vetView(&a.View)

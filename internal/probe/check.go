@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/railscope/railscope/classify"
@@ -33,14 +34,14 @@ func (h *Hub) Check(method classify.Method, src, dst *snapshot.Rail) (snapshot.R
 		if reason := subnetProblem(src, dst); reason != "" {
 			return failed(reason)
 		}
-		if _, ok := sharedPartition(src, dst, ours, theirs); !ok || dst.LID == 0 {
+		if _, ok := sharedPartition(src, dst, ours, theirs); !ok && method != classify.CM || dst.LID == 0 {
 			return unknown(classify.Unavailable)
 		}
 		return snapshot.Route{}, classify.Cell{}
 	case !dst.Address.IsValid() || dst.Address.IsLoopback() && !src.Address.IsLoopback():
 		return unknown(classify.Unavailable)
 	}
-	route := h.network.Route(src.Netdev, src.Address, dst.Address)
+	route := h.route(src, dst.Address)
 	switch {
 	case route.Problem == classify.Unavailable:
 		return unknown(route.Problem)
@@ -51,6 +52,14 @@ func (h *Hub) Check(method classify.Method, src, dst *snapshot.Rail) (snapshot.R
 	default:
 		return route, classify.Cell{}
 	}
+}
+
+func (h *Hub) route(src *snapshot.Rail, dst netip.Addr) snapshot.Route {
+	route := h.network.Route(src.Netdev, src.Address, dst)
+	if src.Borrowed {
+		return snapshot.Route{Problem: route.Problem} // we follow the neighbours of rails only
+	}
+	return route
 }
 
 func (h *Hub) reserve(rail int, route snapshot.Route, d direction) bool {

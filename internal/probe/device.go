@@ -21,6 +21,7 @@ type Port interface {
 	CreateHandle(verbs.Route) (verbs.Handle, error)
 	DestroyHandle(verbs.Handle)
 	Send(qpn uint32, to verbs.Destination, head [verbs.HeadSize]byte, size int) error
+	Completed(qpn uint32) (int, bool)
 	Receive([]verbs.Message) (_ []verbs.Message, overrun bool, err error)
 	Close()
 }
@@ -83,6 +84,11 @@ func openRDMA(hub *Hub, open Opener, r snapshot.Rail, depth int) (rdmaRail, erro
 	return rdmaRail{hub: hub, rail: r, port: port, info: info, stopped: make(chan struct{})}, nil
 }
 
+func (r *rdmaRail) baseEndpoint() snapshot.Endpoint {
+	i := r.info
+	return snapshot.Endpoint{MTU: i.MTU, Limits: snapshot.Limits{QPs: i.MaxQP, CQEntries: i.MaxCQE, Regions: i.MaxMR, RegionBytes: i.MaxMRSize}}
+}
+
 // receive hands each well-formed packet on, until the port is closed.
 func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Packet)) {
 	defer close(r.stopped)
@@ -104,8 +110,8 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 	}
 }
 
-// vector returns the address vector for one way to a remote port.
-func (r *rdmaRail) vector(gid netip.Addr, lid uint16, label int, class Class) verbs.Route {
+// vector returns the address vector for one way from one of our GIDs to a remote port.
+func (r *rdmaRail) vector(from uint8, gid netip.Addr, lid uint16, label int, class Class) verbs.Route {
 	to := verbs.Route{SL: class.SL}
 	if r.rail.Transport == snapshot.InfiniBand {
 		to.LID = lid
@@ -115,7 +121,7 @@ func (r *rdmaRail) vector(gid netip.Addr, lid uint16, label int, class Class) ve
 		label = 0
 	}
 	// Label 0 would make mlx5 pick a random source port.
-	to.GID, to.GIDIndex, to.FlowLabel, to.TClass = gid, gidIndex(&r.rail), uint32(1+label), class.TClass
+	to.GID, to.GIDIndex, to.FlowLabel, to.TClass = gid, from, uint32(1+label), class.TClass
 	return to
 }
 

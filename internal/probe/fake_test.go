@@ -62,9 +62,10 @@ func (w *wire) open(device string, _, depth int) (Port, error) {
 	}, nil
 }
 
-func (p *fakePort) Info() (verbs.Info, error) { return verbs.Info{MTU: 1024}, nil }
-func (p *fakePort) Healthy() bool             { return true }
-func (p *fakePort) Close()                    { close(p.closed) }
+func (p *fakePort) Info() (verbs.Info, error)    { return verbs.Info{MTU: 1024}, nil }
+func (p *fakePort) Completed(uint32) (int, bool) { return 0, false }
+func (p *fakePort) Healthy() bool                { return true }
+func (p *fakePort) Close()                       { close(p.closed) }
 
 func (p *fakePort) CreateQP(config verbs.QPConfig) (uint32, error) {
 	p.mu.Lock()

@@ -40,6 +40,9 @@ func NewHub(network Network) *Hub {
 	return h
 }
 
+// Sibling returns a new hub on the same network, for ports that are no rails.
+func (h *Hub) Sibling() *Hub { return NewHub(h.network) }
+
 // Token returns the secret that probes must carry.
 func (h *Hub) Token() snapshot.Token { return h.token }
 
@@ -80,6 +83,8 @@ type Arrival struct {
 	WrongDevice bool
 	// From is the sender's address, unless the link has none or is connected.
 	From netip.Addr
+	// To is set when it was sent to another GID than the rail's own.
+	To snapshot.GID
 	// Hops is one more than the routers passed, or 0.
 	Hops int
 	At   time.Time

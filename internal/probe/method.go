@@ -34,6 +34,8 @@ type Tracer interface {
 // Acceptor is a method that peers must ask for a connection.
 type Acceptor interface {
 	Accept(ctx context.Context, ends []snapshot.End) []snapshot.Grant
+	// Release ends granted connections before their time.
+	Release(ends []snapshot.End)
 	// Failures counts, by rail, the connections that may have raised error counters.
 	Failures() map[int]uint64
 }

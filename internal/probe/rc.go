@@ -38,6 +38,7 @@ type RC struct {
 	dialing chan struct{}
 	granted chan struct{}
 	grants  *rate.Limiter
+	streams bool
 
 	mu       sync.Mutex
 	failures map[int]uint64
@@ -110,13 +111,24 @@ type call struct {
 }
 
 func (c *RC) sendSome(ctx context.Context, b *Batch, first, end int) {
-	calls := c.prepare(b, first, end)
-	defer func() {
-		outcomes := b.Outcomes(0)
-		for _, call := range calls {
-			c.hangUp(call.rail, call.end.QPN, outcomes[call.index].Echoed)
+	send := func(call call) {
+		packet := b.Launch(call.index, 0)
+		if call.rail.port.Send(call.end.QPN, verbs.Destination{}, packet.Header(), packet.Size) != nil {
+			b.Skip(call.index, classify.Disturbed)
 		}
-	}()
+	}
+	silent := func() bool {
+		return slices.ContainsFunc(b.Outcomes(0)[first:end], func(o Outcome) bool { return o.Reason == classify.Timeout })
+	}
+	c.withCalls(ctx, b, c.prepare(b, first, end, false), send, func() {
+		for deadline := time.Now().Add(c.timeout); silent() && time.Now().Before(deadline) && ctx.Err() == nil; {
+			time.Sleep(c.timeout / 50)
+		}
+	})
+}
+
+// withCalls connects the calls, uses each that it could, and hangs up after linger.
+func (c *RC) withCalls(ctx context.Context, b *Batch, calls []call, use func(call), linger func()) {
 	if len(calls) == 0 {
 		return
 	}
@@ -125,25 +137,34 @@ func (c *RC) sendSome(ctx context.Context, b *Batch, first, end int) {
 		request.Ends = append(request.Ends, call.end)
 	}
 	reply, err := c.dial(ctx, b.Peer.Address, request)
+	if err != nil || len(reply.Ends) != len(calls) {
+		reply.Ends = slices.Repeat([]snapshot.Grant{{Refused: classify.Unavailable}}, len(calls))
+	}
 	var connecting sync.WaitGroup
 	for k, call := range calls {
-		if err != nil || len(reply.Ends) != len(calls) {
-			b.Skip(call.index, classify.Unavailable)
-			continue
-		}
-		connecting.Go(func() { c.connect(b, call, reply.Ends[k]) })
+		connecting.Go(func() {
+			if c.connect(b, call, reply.Ends[k]) {
+				use(call)
+			}
+		})
 	}
 	connecting.Wait()
+	linger()
 
-	silent := func() bool {
-		return slices.ContainsFunc(b.Outcomes(0)[first:end], func(o Outcome) bool { return o.Reason == classify.Timeout })
+	request.Ends = nil
+	outcomes := b.Outcomes(0)
+	for k, call := range calls {
+		echoed := outcomes[call.index].Echoed
+		if c.hangUp(call.rail, call.end.QPN, echoed); !echoed && reply.Ends[k].Refused == "" {
+			request.Done = append(request.Done, snapshot.End{Rail: call.end.Rail, QPN: reply.Ends[k].QPN})
+		}
 	}
-	for deadline := time.Now().Add(c.timeout); silent() && time.Now().Before(deadline) && ctx.Err() == nil; {
-		time.Sleep(c.timeout / 50)
+	if request.Done != nil {
+		_, _ = c.dial(ctx, b.Peer.Address, request) // or else they end by themselves
 	}
 }
 
-func (c *RC) prepare(b *Batch, first, end int) (calls []call) {
+func (c *RC) prepare(b *Batch, first, end int, bulk bool) (calls []call) {
 	for i := first; i < end; i++ {
 		src, dst := b.Ends(i)
 		p, ours, theirs := b.Probes[i], src.Endpoints[classify.RC], dst.Endpoints[classify.RC]
@@ -153,40 +174,40 @@ func (c *RC) prepare(b *Batch, first, end int) (calls []call) {
 			b.Skip(i, classify.Unavailable)
 			continue
 		}
-		qpn, err := rail.createQP(partition.PKey)
+		qpn, err := rail.createQP(partition.PKey, bulk, false)
 		if err != nil {
 			b.Skip(i, classify.Disturbed)
 			continue
 		}
 		calls = append(calls, call{i, rail, snapshot.End{
 			Rail: p.Dst, GID: src.GID, LID: src.LID, PKey: partition.PKey, QPN: qpn,
-			MTU: min(ours.MTU, theirs.MTU), Flow: uint8(p.Flow), SL: p.Class.SL, TClass: p.Class.TClass,
+			MTU: min(ours.MTU, theirs.MTU), Flow: uint8(p.Flow), SL: p.Class.SL, TClass: p.Class.TClass, Bulk: bulk,
 		}})
 	}
 	return calls
 }
 
-func (c *RC) connect(b *Batch, call call, grant snapshot.Grant) {
+func (c *RC) connect(b *Batch, call call, grant snapshot.Grant) (connected bool) {
 	i, p := call.index, b.Probes[call.index]
 	switch grant.Refused {
 	case "":
 	case classify.PeerNoRoute, classify.PeerWrongEgress, classify.LostReturn:
 		b.Fail(i, grant.Refused)
-		return
+		return false
+	case classify.Unavailable:
+		b.Skip(i, grant.Refused)
+		return false
 	default:
 		b.Skip(i, classify.Disturbed)
-		return
+		return false
 	}
-	_, dst := b.Ends(i)
-	to := call.rail.vector(dst.GID, dst.LID, int(p.Flow), p.Class)
+	src, dst := b.Ends(i)
+	to := call.rail.vector(gidIndex(src), dst.GID, dst.LID, int(p.Flow), p.Class)
 	err := call.rail.connect(&c.resolver, call.end.QPN, to, p.Route, grant.QPN, call.end.MTU)
-	if err == nil {
-		packet := b.Launch(i, 0)
-		err = call.rail.port.Send(call.end.QPN, verbs.Destination{}, packet.Header(), packet.Size)
-	}
 	if unresolved(err) {
 		b.Fail(i, classify.NoNeighbour)
 	} else if err != nil {
 		b.Skip(i, classify.Disturbed)
 	}
+	return err == nil
 }

@@ -28,7 +28,7 @@ type rcRail struct {
 }
 
 func (r *rcRail) endpoint() snapshot.Endpoint {
-	e := snapshot.Endpoint{MTU: r.info.MTU}
+	e := r.baseEndpoint()
 	for _, key := range partitions(&r.rail) {
 		e.Queues = append(e.Queues, snapshot.QP{PKey: key.Key})
 	}
@@ -42,9 +42,15 @@ func (r *rcRail) close() {
 	<-r.stopped
 }
 
-func (r *rcRail) createQP(pkey uint16) (uint32, error) {
+func (r *rcRail) createQP(pkey uint16, bulk, answering bool) (uint32, error) {
 	entry, _ := membership(&r.rail, pkey)
-	return r.port.CreateQP(verbs.QPConfig{Reliable: true, PKeyIndex: entry.Index, Sends: 1, Receives: 1})
+	config := verbs.QPConfig{Reliable: true, Bulk: bulk, PKeyIndex: entry.Index, Sends: 1, Receives: 1}
+	if bulk && answering {
+		config.Receives = streamDepth
+	} else if bulk {
+		config.Sends = streamDepth
+	}
+	return r.port.CreateQP(config)
 }
 
 func (r *rcRail) connect(resolver *resolver, qpn uint32, to verbs.Route, route snapshot.Route, remote uint32, mtu int) error {
@@ -64,10 +70,23 @@ func (r *rcRail) handle(m verbs.Message, p Packet) {
 	if r.port.Send(m.QP, verbs.Destination{}, reply.Header(), reply.Size) != nil {
 		r.hub.Disturb(classify.RC)
 	}
+	r.endIn(m.QP, echoLife)
+}
+
+func (r *rcRail) endIn(qpn uint32, d time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if timer := r.granted[m.QP]; timer != nil && timer.Stop() {
-		timer.Reset(echoLife)
+	if timer := r.granted[qpn]; timer != nil && timer.Stop() {
+		timer.Reset(d)
+	}
+}
+
+// Release implements Acceptor.
+func (c *RC) Release(ends []snapshot.End) {
+	for _, end := range ends {
+		if rail, ok := c.rails.get(end.Rail); ok {
+			rail.endIn(end.QPN, 0)
+		}
 	}
 }
 
@@ -98,7 +117,7 @@ func (c *RC) Accept(ctx context.Context, ends []snapshot.End) []snapshot.Grant {
 
 func (c *RC) accept(end snapshot.End) snapshot.Grant {
 	rail, ok := c.rails.get(end.Rail)
-	if !ok || end.MTU < 256 || end.MTU > rail.info.MTU || end.SL > 15 {
+	if !ok || end.MTU < 256 || end.MTU > rail.info.MTU || end.SL > 15 || end.Bulk && !c.streams {
 		return snapshot.Grant{Refused: classify.Unavailable}
 	}
 	var from netip.Addr
@@ -107,18 +126,18 @@ func (c *RC) accept(end snapshot.End) snapshot.Grant {
 			return snapshot.Grant{Refused: classify.Unavailable}
 		}
 	}
-	route := c.hub.routeBack(end.Rail, from)
+	route := c.hub.routeBack(end.Rail, snapshot.GID{}, from)
 	if route.Problem != "" {
 		return snapshot.Grant{Refused: route.Problem}
 	}
 	if route.OnLink && !c.hub.reserve(end.Rail, route, incoming) {
 		return snapshot.Grant{Refused: classify.NeighbourBudget}
 	}
-	qpn, err := rail.createQP(end.PKey)
+	qpn, err := rail.createQP(end.PKey, end.Bulk, true)
 	if err != nil {
 		return snapshot.Grant{Refused: classify.Disturbed}
 	}
-	to := rail.vector(end.GID, end.LID, Flows+int(end.Flow), Class{end.SL, end.TClass})
+	to := rail.vector(gidIndex(&rail.rail), end.GID, end.LID, Flows+int(end.Flow), Class{end.SL, end.TClass})
 	if err := rail.connect(&c.resolver, qpn, to, route, end.QPN, end.MTU); err != nil {
 		rail.port.DestroyQP(qpn)
 		if unresolved(err) {
@@ -126,9 +145,13 @@ func (c *RC) accept(end snapshot.End) snapshot.Grant {
 		}
 		return snapshot.Grant{Refused: classify.Disturbed}
 	}
+	life := grantLife
+	if end.Bulk {
+		life = streamLife
+	}
 	rail.mu.Lock()
 	defer rail.mu.Unlock()
-	rail.granted[qpn] = time.AfterFunc(grantLife, func() {
+	rail.granted[qpn] = time.AfterFunc(life, func() {
 		rail.mu.Lock()
 		delete(rail.granted, qpn)
 		rail.mu.Unlock()

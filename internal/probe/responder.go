@@ -40,7 +40,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		h.Disturb(in.Method)
 		return Reply{}, false
 	}
-	route := h.routeBack(in.Rail, in.From)
+	route := h.routeBack(in.Rail, in.To, in.From)
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -67,7 +67,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 
 // routeBack checks that an echo would leave by the rail. Its problem is worded
 // for the prober.
-func (h *Hub) routeBack(number int, to netip.Addr) snapshot.Route {
+func (h *Hub) routeBack(number int, from snapshot.GID, to netip.Addr) snapshot.Route {
 	rail, ok := h.rail(number)
 	switch {
 	case !ok || to.IsValid() && !to.IsGlobalUnicast() && !to.IsLoopback():
@@ -75,7 +75,10 @@ func (h *Hub) routeBack(number int, to netip.Addr) snapshot.Route {
 	case !to.IsValid():
 		return snapshot.Route{}
 	}
-	route := h.network.Route(rail.Netdev, rail.Address, to)
+	if from.GID.IsValid() {
+		rail = rail.With(from)
+	}
+	route := h.route(&rail, to)
 	switch route.Problem {
 	case classify.NoRoute:
 		route.Problem = classify.PeerNoRoute

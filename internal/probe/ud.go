@@ -98,7 +98,7 @@ func openUD(hub *Hub, open Opener, r snapshot.Rail, resolver *resolver) (*udRail
 }
 
 func (u *udRail) endpoint() snapshot.Endpoint {
-	e := snapshot.Endpoint{MTU: u.info.MTU}
+	e := u.baseEndpoint()
 	e.OneFlow = u.rail.Transport == snapshot.RoCE && !portFollowsLabel(u.rail) && !portFollowsQP(u.rail)
 	for _, l := range u.lanes {
 		e.Queues = append(e.Queues, l.QP)
@@ -133,7 +133,7 @@ func (u *udRail) probe(b *Batch, i int) {
 		if !ok || l.PKey != remote.PKey {
 			continue
 		}
-		u.handles.with(u.vector(dst.GID, dst.LID, u.label(p.Flow.Out()), p.Class), p.Route, func(h verbs.Handle, err error) {
+		u.handles.with(u.vector(gidIndex(src), dst.GID, dst.LID, u.label(p.Flow.Out()), p.Class), p.Route, func(h verbs.Handle, err error) {
 			if err == nil {
 				err = u.send(l, p.Flow.Out(), verbs.Destination{Handle: h, QP: remote.Number}, b.Launch(i, l.Number))
 			}
@@ -163,18 +163,19 @@ func (u *udRail) send(l lane, way int, to verbs.Destination, p Packet) error {
 // by hand: ibv_create_ah_from_wc would block, and copy a spent hop limit.
 func (u *udRail) handle(m verbs.Message, p Packet) {
 	in := Arrival{Method: classify.UD, Rail: u.rail.Number, At: time.Now()}
-	var gid netip.Addr
-	switch {
-	case !m.HasGRH:
-	case u.rail.Transport == snapshot.RoCE && u.rail.Address.Is4():
-		gid = netip.AddrFrom16(netip.AddrFrom4([4]byte(m.GRH[32:36])).As16())
-	default:
-		gid = netip.AddrFrom16([16]byte(m.GRH[8:24]))
+	gid, index := netip.Addr{}, gidIndex(&u.rail)
+	if m.HasGRH {
+		gid, _ = addresses(m, u.rail.Transport == snapshot.RoCE && u.rail.Address.Is4())
 	}
 	if u.rail.Transport == snapshot.RoCE {
-		if in.From = gid.Unmap(); !gid.IsValid() {
+		if !m.HasGRH {
 			return
 		}
+		if in.To = u.otherGID(m); in.To.GID.IsValid() {
+			gid, _ = addresses(m, in.To.GID.Is4In6())
+			index = uint8(in.To.Index)
+		}
+		in.From = gid.Unmap()
 	}
 	if !p.Echo && u.hub.Admits(p.Token) && u.handles.stuck() {
 		u.hub.Disturb(classify.UD)
@@ -184,7 +185,7 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 		if !ok || l.Number != m.QP {
 			continue
 		}
-		u.handles.with(u.vector(gid, m.SLID, u.label(p.Flow.Back()), p.Class), reply.Route, func(h verbs.Handle, err error) {
+		u.handles.with(u.vector(index, gid, m.SLID, u.label(p.Flow.Back()), p.Class), reply.Route, func(h verbs.Handle, err error) {
 			if err == nil {
 				err = u.send(l, p.Flow.Back(), verbs.Destination{Handle: h, QP: p.ReplyTo}, reply.Packet)
 			}
@@ -193,4 +194,31 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 			}
 		})
 	}
+}
+
+// addresses reads a message's network header, as GIDs.
+func addresses(m verbs.Message, ipv4 bool) (src, dst netip.Addr) {
+	if ipv4 {
+		mapped := func(a []byte) netip.Addr { return netip.AddrFrom16(netip.AddrFrom4([4]byte(a)).As16()) }
+		return mapped(m.GRH[32:]), mapped(m.GRH[36:])
+	}
+	return netip.AddrFrom16([16]byte(m.GRH[8:])), netip.AddrFrom16([16]byte(m.GRH[24:]))
+}
+
+// otherGID returns the GID that a message was sent to, if that is not the rail's
+// own, as in a sweep of GID indexes.
+func (u *udRail) otherGID(m verbs.Message) snapshot.GID {
+	sentTo := func(gid netip.Addr) bool {
+		_, dst := addresses(m, gid.Is4In6())
+		return dst == gid
+	}
+	if !sentTo(u.rail.GID) {
+		rail, _ := u.hub.rail(u.rail.Number)
+		for _, g := range rail.GIDs {
+			if sentTo(g.GID) {
+				return g
+			}
+		}
+	}
+	return snapshot.GID{}
 }

@@ -23,15 +23,17 @@ type UDP struct {
 // NewUDP returns the udp method. With port 0, each rail listens on a free one.
 func NewUDP(hub *Hub, port uint16) *UDP {
 	return &UDP{resolver: resolver{network: hub.network}, rails: railSet[*udpRail]{
-		method: classify.UDP,
-		identity: func(r snapshot.Rail) string {
-			if r.Status != classify.Up || !r.Address.IsValid() || r.IfIndex == 0 {
-				return ""
-			}
-			return fmt.Sprint(r.Netdev, r.IfIndex, r.Address, r.MTU, r.InVRF)
-		},
-		open: func(r snapshot.Rail) (*udpRail, error) { return openUDP(hub, r, port) },
+		method:   classify.UDP,
+		identity: ipIdentity,
+		open:     func(r snapshot.Rail) (*udpRail, error) { return openUDP(hub, r, port) },
 	}}
+}
+
+func ipIdentity(r snapshot.Rail) string {
+	if r.Status != classify.Up || !r.Address.IsValid() || r.IfIndex == 0 {
+		return ""
+	}
+	return fmt.Sprint(r.Netdev, r.IfIndex, r.Address, r.MTU, r.InVRF)
 }
 
 // Name implements Method.

@@ -2,7 +2,7 @@ package report
 
 import (
 	"crypto/sha256"
-	_ "embed" // the page and its style
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
@@ -16,8 +16,10 @@ import (
 )
 
 var (
-	//go:embed page.html
-	pageHTML string
+	//go:embed templates
+	templateFiles embed.FS
+	//go:embed document.css
+	documentCSS string
 	//go:embed page.css
 	pageCSS string
 	//go:embed page.js
@@ -37,20 +39,27 @@ func NewPage() Page {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	functions := template.FuncMap{
-		"style":    func() template.CSS { return template.CSS(pageCSS) }, //nolint:gosec // our own file
-		"script":   func() template.JS { return template.JS(pageJS) },    //nolint:gosec // our own file
-		"pairings": pairings, "title": title, "spotCheck": spotCheck, "standing": standing, "reasons": reasons, "blamed": blamed,
-		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "mood": mood, "when": when, "peerVerdict": peerVerdict,
-	}
 	return Page{
 		Policy:   fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:", digest(pageCSS), digest(pageJS)),
-		template: template.Must(template.New("page").Funcs(functions).Parse(pageHTML)),
+		template: templates(),
 	}
 }
 
+func templates() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"style":         func() template.CSS { return template.CSS(pageCSS) },     //nolint:gosec // our own file
+		"documentStyle": func() template.CSS { return template.CSS(documentCSS) }, //nolint:gosec // our own file
+		"script":        func() template.JS { return template.JS(pageJS) },        //nolint:gosec // our own file
+		"pairings":      pairings, "title": title, "alsoTried": alsoTried, "standing": standing, "reasons": reasons, "blamed": blamed,
+		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "mood": mood, "when": when, "join": strings.Join,
+		"provenance": provenance, "sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
+	}).ParseFS(templateFiles, "templates/*"))
+}
+
 // Write renders a status.
-func (p Page) Write(w io.Writer, s *snapshot.Status) error { return p.template.Execute(w, s) }
+func (p Page) Write(w io.Writer, s *snapshot.Status) error {
+	return p.template.ExecuteTemplate(w, "page.html", s)
+}
 
 // A cellView tells results apart by symbol and pattern, as well as by colour.
 type cellView struct{ Class, Symbol, Figure, Detail string }
@@ -113,15 +122,4 @@ func mood(s *snapshot.Status) moodView {
 
 func when(t time.Time) string {
 	return fmt.Sprintf("%s (%s ago)", t.UTC().Format("2006-01-02 15:04:05 UTC"), time.Since(t).Round(time.Second))
-}
-
-func peerVerdict(s *snapshot.Status, peer string) string {
-	for _, p := range s.Peers {
-		if p.Name == peer && p.SetAside {
-			return string(p.Verdict) + ", set aside"
-		} else if p.Name == peer {
-			return string(p.Verdict)
-		}
-	}
-	return ""
 }

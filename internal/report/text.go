@@ -10,25 +10,22 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Text returns the paired matrices, the verdict and the findings. A peer whose
-// matrices look like those above it is only named.
+// Text returns the paired matrices, the verdict and the findings. Pairs of nodes whose
+// matrices look the same are drawn once.
 func Text(s *snapshot.Status) string {
 	var b strings.Builder
-	previous := ""
-	for _, p := range pairings(s) {
-		grids := sideBySide(p.Matrices)
-		if grids == previous {
-			fmt.Fprintf(&b, "%s to %s: the same.\n", s.Node, p.Peer)
-			continue
+	for _, p := range distinctPairings(s) {
+		fmt.Fprintf(&b, "%s (rows) to %s (columns)\n\n%s", p.Node, p.Peer, sideBySide(p.Matrices))
+		for _, m := range p.Second {
+			fmt.Fprintf(&b, "  %s\n", alsoTried(m))
 		}
-		if previous != "" {
-			b.WriteString("\n")
+		if likeness := p.Likeness(); likeness != "" {
+			fmt.Fprintln(&b, wrap(likeness, "  "))
 		}
-		previous = grids
-		fmt.Fprintf(&b, "%s (rows) to %s (columns)\n\n%s\n", s.Node, p.Peer, grids)
+		b.WriteString("\n")
 	}
-	if previous != "" {
-		b.WriteString("\n+ passes   ~ passes with loss   L loses large packets   . fails   ? unknown\n\n")
+	if len(s.Matrices) > 0 {
+		b.WriteString("+ passes   ~ passes with loss   L loses large packets   . fails   ? unknown\n\n")
 	}
 	fmt.Fprintf(&b, "Verdict: %s", s.Verdict)
 	if s.Confirmed {

@@ -13,57 +13,12 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// A pairing is one peer's matrices, with the layers side by side.
-type pairing struct {
-	Peer     string
-	Matrices []snapshot.Matrix
-	// Second is a sparse RDMA matrix that only corroborates the one shown.
-	Second []snapshot.Matrix
-}
-
-func pairings(s *snapshot.Status) (all []pairing) {
-	for _, m := range s.Matrices {
-		if len(all) == 0 || all[len(all)-1].Peer != m.Peer {
-			all = append(all, pairing{Peer: m.Peer})
-		}
-		p := &all[len(all)-1]
-		if slices.ContainsFunc(p.Matrices, func(o snapshot.Matrix) bool { return o.Method.RDMA() == m.Method.RDMA() && known(o) >= known(m) }) {
-			p.Second = append(p.Second, m)
-		} else {
-			p.Matrices = append(p.Matrices, m)
-		}
-	}
-	return all
-}
-
-func known(m snapshot.Matrix) int {
-	passed, failed := tally(m)
-	return passed + failed
-}
-
-func tally(m snapshot.Matrix) (passed, failed int) {
-	for _, c := range m.All {
-		switch c.Result {
-		case classify.Pass:
-			passed++
-		case classify.Fail:
-			failed++
-		}
-	}
-	return passed, failed
-}
-
 func title(m snapshot.Matrix) string {
 	layer := "IP"
 	if m.Method.RDMA() {
 		layer = "RDMA"
 	}
 	return fmt.Sprintf("%s (%s): %s", layer, m.Method, m.Shape)
-}
-
-func spotCheck(m snapshot.Matrix) string {
-	passed, failed := tally(m)
-	return fmt.Sprintf("Spot checks with %s: %d pass, %d fail.", m.Method, passed, failed)
 }
 
 // standing says how the verdict compares with the design, and how sure it is.
@@ -96,6 +51,8 @@ func standing(s *snapshot.Status) string {
 
 func inconclusiveBecause(s *snapshot.Status) string {
 	switch {
+	case s.Interval == 0: // a saved run
+		return "The findings and the open questions say why."
 	case s.Time.IsZero():
 		return "The first round has not ended yet."
 	case len(s.Rails) == 0:
@@ -124,6 +81,7 @@ func reasonText(r classify.Reason) string {
 		classify.WrongArrival:    "the probe came in by another of the peer's interfaces",
 		classify.RailDown:        "our rail is down",
 		classify.PeerRailDown:    "the peer's rail is down",
+		classify.Rejected:        "the peer's kernel turned the request down",
 		classify.NoSharedPKey:    "the ports share no partition",
 		classify.LimitedMembers:  "both ports are limited members",
 		classify.NoSuchRail:      "one node has no such rail",

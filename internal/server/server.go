@@ -32,11 +32,22 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError}))
 	mux.HandleFunc("GET /{$}", statusPage(a))
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.Status()) })
-	mux.HandleFunc("GET "+snapshot.AdvertPath, advert(a))
-	mux.HandleFunc("POST "+snapshot.ConnectPath, connect(a))
+	AddNodeAPI(mux, a)
 	for _, path := range []string{"/-/healthy", "/-/ready"} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
 	}
+	return For(mux)
+}
+
+// AddNodeAPI adds the routes that peers call.
+func AddNodeAPI(mux *http.ServeMux, a *agent.Agent) {
+	mux.HandleFunc("GET "+snapshot.AdvertPath, advert(a))
+	mux.HandleFunc("POST "+snapshot.ConnectPath, withToken(a.Connect))
+	mux.HandleFunc("POST "+snapshot.AnnexPath, withToken(a.Annex))
+}
+
+// For returns a server with our limits on slow clients.
+func For(mux *http.ServeMux) *http.Server {
 	return &http.Server{
 		Handler: mux, MaxHeaderBytes: 16 << 10,
 		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -64,15 +75,16 @@ func advert(a *agent.Agent) http.HandlerFunc {
 	}
 }
 
-func connect(a *agent.Agent) http.HandlerFunc {
+// withToken serves a call that the agent grants only to those who have its token.
+func withToken[Request, Reply any](call func(context.Context, Request) (Reply, bool)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var request snapshot.ConnectRequest
+		var request Request
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 16<<10)).Decode(&request); err != nil {
-			http.Error(w, "not a request for connections", http.StatusBadRequest)
-		} else if reply, ok := a.Connect(r.Context(), request); ok {
+			http.Error(w, "not a request of the node API", http.StatusBadRequest)
+		} else if reply, ok := call(r.Context(), request); ok {
 			writeJSON(w, reply)
 		} else {
-			http.Error(w, "wrong token, too many connections, or rc is off", http.StatusForbidden)
+			http.Error(w, "wrong token, too many connections, or the method is off", http.StatusForbidden)
 		}
 	}
 }

@@ -84,11 +84,13 @@ func keys(s *snapshot.Status) (lines []string) {
 	return lines
 }
 
-func TestScenarios(t *testing.T) {
-	want := map[string]struct {
-		verdict  classify.Verdict
-		findings []string
-	}{
+type conclusion struct {
+	verdict  classify.Verdict
+	findings []string
+}
+
+func scenarioResults() map[string]conclusion {
+	return map[string]conclusion{
 		"full-mesh":        {classify.FullMesh, nil},
 		"rail-only":        {classify.RailOnly, nil},
 		"rdma-rail-only":   {classify.RDMARailOnly, []string{"roce_filtered spine 10.20"}},
@@ -108,6 +110,10 @@ func TestScenarios(t *testing.T) {
 		"swapped-cables":   {classify.FullMesh, []string{"rails_swapped nic node2 2", "rails_swapped nic node2 3"}},
 		"slow-port":        {classify.FullMesh, []string{"rtt_outlier nic node2 3"}},
 	}
+}
+
+func TestScenarios(t *testing.T) {
+	want := scenarioResults()
 	for _, scenario := range sim.Scenarios() {
 		t.Run(scenario.Name, func(t *testing.T) {
 			t.Parallel()

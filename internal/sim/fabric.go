@@ -50,7 +50,7 @@ const (
 	Swapped                         // Node, Rail, OtherRail
 	LeafLoss                        // Node (any under the leaf), Rail, Loss
 	DeadSpine                       // Spine, and Rail where spines are partitioned
-	RoCEFilter                      // all spines drop UDP 4791
+	RoCEFilter                      // Spares: all spines drop UDP 4791
 	SmallMTU                        // all spines drop packets over 1500 bytes
 	NoRoutes                        // Node
 	WrongEgress                     // Node
@@ -79,6 +79,8 @@ type Fault struct {
 	Loss                         float64
 	Way                          Way
 	Delay                        time.Duration
+	// Spares is a traffic class that passes all the same.
+	Spares uint8
 }
 
 // Fabric is the switches and cables, with the nodes that hang from them.

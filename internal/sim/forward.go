@@ -17,6 +17,7 @@ type packet struct {
 	src, dst         netip.Addr
 	srcPort, dstPort uint16
 	size, ttl        int
+	class            uint8
 }
 
 // A journey is what became of a packet.
@@ -97,7 +98,7 @@ func (f *Fabric) spineDrops(s *state, spine, rail int, p packet) bool {
 	for _, fault := range s.faults {
 		switch {
 		case fault.Kind == DeadSpine && fault.Spine == spine && (!f.Partitioned || s.plane(fault.Rail) == s.plane(rail)),
-			fault.Kind == RoCEFilter && p.dstPort == rocePort,
+			fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares),
 			fault.Kind == SmallMTU && p.size > smallMTU:
 			return true
 		}

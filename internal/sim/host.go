@@ -28,7 +28,8 @@ func (n *Node) Scan(ctx context.Context) snapshot.Inventory {
 			State: "ACTIVE", PhysState: "LinkUp", RateGbps: 400,
 			Netdev: fmt.Sprint("rail", rail), IfIndex: 1 + rail, Address: address, MTU: 9000, PathMTU: 4096,
 			GID: netip.AddrFrom16(address.As16()), GIDIndex: new(3), GIDType: "RoCE v2",
-			PCI: fmt.Sprintf("0000:%02x:00.0", 0x11+12*rail), NUMA: numa, GPU: gpu.PCI,
+			GIDs: []snapshot.GID{{Index: 3, GID: netip.AddrFrom16(address.As16()), Netdev: fmt.Sprint("rail", rail)}},
+			PCI:  fmt.Sprintf("0000:%02x:00.0", 0x11+12*rail), NUMA: numa, GPU: gpu.PCI,
 			PCIe:  snapshot.PCIe{Speed: 32, MaxSpeed: 32, Width: 16, MaxWidth: 16},
 			Model: "simulated", Firmware: "1.2.3", Driver: "sim", DriverVersion: "1",
 		}

@@ -35,6 +35,8 @@ func (m *method) Sync(_ context.Context, rails []snapshot.Rail) (map[int]snapsho
 
 func (m *method) Accept(context.Context, []snapshot.End) []snapshot.Grant { return nil }
 
+func (m *method) Release([]snapshot.End) {}
+
 func (m *method) Failures() map[int]uint64 { return nil }
 
 func (m *method) Send(ctx context.Context, b *probe.Batch) {
@@ -55,8 +57,8 @@ func (m *method) Send(ctx context.Context, b *probe.Batch) {
 		}
 		m.transmit(m.process, src.Address, dst.Address, int(p.Flow), b.Launch(i, 0))
 	}
-	// Like the real one, rc returns only when its connections have had their time.
-	if m.name == classify.RC && slices.ContainsFunc(b.Outcomes(0), func(o probe.Outcome) bool { return o.Reason == classify.Timeout }) {
+	// Like the real ones, rc and cm return only when their connections have had their time.
+	if (m.name == classify.RC || m.name == classify.CM) && slices.ContainsFunc(b.Outcomes(0), func(o probe.Outcome) bool { return o.Reason == classify.Timeout }) {
 		select {
 		case <-time.After(m.timeout):
 		case <-ctx.Done():
@@ -83,6 +85,7 @@ func (m *method) transmit(from *process, src, dst netip.Addr, way int, p probe.P
 // deliver carries a packet, hands it to the hub at the far end, and sends the echo.
 func (m *method) deliver(out packet, p probe.Packet, elapsed time.Duration) {
 	f, s := m.node.fabric, m.node.fabric.state.Load()
+	out.class = p.Class.TClass
 	j := f.carry(s, out)
 	const rcRetries = 3
 	for retry := 0; m.name == classify.RC && !j.delivered && retry < rcRetries; retry++ {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,22 +58,28 @@ func (n *Node) Name() string { return fmt.Sprint("node", n.index+1) }
 
 // Start runs a new exporter process on the node, until Stop.
 func (n *Node) Start(o Options) *agent.Agent {
+	return n.Launch(o, func(ctx context.Context, a *agent.Agent) { a.Run(ctx) })
+}
+
+// Launch starts a new process that does as main says, until Stop.
+func (n *Node) Launch(o Options, main func(context.Context, *agent.Agent)) *agent.Agent {
 	config := n.config(o)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	token := config.Hub.Token()
 	p := &process{hub: config.Hub, ports: uint64(token[0])<<16 | uint64(token[1])<<8 | uint64(token[2]), stop: func() { cancel(); running.Wait() }}
-	if o.Methods == nil {
-		o.Methods = []classify.Method{classify.UDP, classify.UD, classify.RC}
-	}
-	for _, name := range o.Methods {
-		config.Methods = append(config.Methods, &method{name: name, node: n, process: p, timeout: config.Timeout, oneFlow: o.OneFlow && name == classify.UD})
+	config.NewMethod = func(_ *probe.Hub, name classify.Method) probe.Method {
+		if o.Methods != nil && !slices.Contains(o.Methods, name) {
+			return nil
+		}
+		oneFlow := o.OneFlow && name == classify.UD || name == classify.CM || name == classify.ICMP
+		return &method{name: name, node: n, process: p, timeout: config.Timeout, oneFlow: oneFlow}
 	}
 	p.agent = agent.New(config)
 	n.mu.Lock()
 	n.process = p
 	n.mu.Unlock()
-	running.Go(func() { p.agent.Run(ctx) })
+	running.Go(func() { main(ctx, p.agent) })
 	return p.agent
 }
 
@@ -157,8 +164,29 @@ func (n *Node) awake(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-// Advert is the management network: it implements agent.Client by node name.
+// Advert implements agent.Client, by node name.
 func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snapshot.Advert, error) {
+	a, err := f.call(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if advert := a.Advert(session); advert != nil {
+		return advert, nil
+	}
+	return nil, errors.New("the rails are not open yet")
+}
+
+// Annex implements agent.Client.
+func (f *Fabric) Annex(ctx context.Context, name string, request snapshot.AnnexRequest) (annex snapshot.Annex, err error) {
+	a, err := f.call(ctx, name)
+	if err == nil {
+		annex, _ = a.Annex(ctx, request)
+	}
+	return annex, err
+}
+
+// call is the management network.
+func (f *Fabric) call(ctx context.Context, name string) (*agent.Agent, error) {
 	for _, n := range f.nodes {
 		if n.Name() != name {
 			continue
@@ -170,9 +198,7 @@ func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snap
 			return nil, ctx.Err()
 		}
 		if p, _ := n.state(); p != nil {
-			if advert := p.agent.Advert(session); advert != nil {
-				return advert, nil
-			}
+			return p.agent, nil
 		}
 	}
 	return nil, errors.New("connection refused")

@@ -13,6 +13,7 @@ import (
 const (
 	AdvertPath  = "/api/v1/node"
 	ConnectPath = "/api/v1/rc"
+	AnnexPath   = "/api/v1/annex"
 )
 
 // Advert is what a node tells those who probe it.
@@ -84,6 +85,8 @@ type ConnectRequest struct {
 	Version int   `json:"version"`
 	Token   Token `json:"token"`
 	Ends    []End `json:"ends"`
+	// Done names earlier grants that are no longer needed, by rail and the responder's queue pair.
+	Done []End `json:"done,omitempty"`
 }
 
 // End is the prober's end of one RC connection.
@@ -98,6 +101,8 @@ type End struct {
 	Flow   uint8      `json:"flow"`
 	SL     uint8      `json:"sl"`
 	TClass uint8      `json:"tclass"`
+	// Bulk asks for a stream, which only a check with --bandwidth grants.
+	Bulk bool `json:"bulk,omitempty"`
 }
 
 // ConnectReply answers a ConnectRequest, end for end.
@@ -110,4 +115,19 @@ type ConnectReply struct {
 type Grant struct {
 	QPN     uint32          `json:"qpn,omitempty"`
 	Refused classify.Reason `json:"refused,omitempty"`
+}
+
+// AnnexRequest asks a node to open, for a while, what only a check probes.
+type AnnexRequest struct {
+	Version int   `json:"version"`
+	Token   Token `json:"token"`
+}
+
+// Annex answers an AnnexRequest.
+type Annex struct {
+	Version int `json:"version"`
+	// CM holds the RDMA CM listeners, by rail.
+	CM map[int]Endpoint `json:"cm,omitempty"`
+	// Management has the management NIC as its only rail, if that is an RDMA device.
+	Management *Advert `json:"management,omitempty"`
 }

@@ -30,6 +30,7 @@ type NIC struct {
 	Device    string    `json:"device,omitempty"`
 	Port      int       `json:"port,omitempty"`
 	Transport Transport `json:"transport,omitempty"`
+	NodeGUID  string    `json:"node_guid,omitempty"`
 	LinkLayer string    `json:"link_layer,omitempty"`
 	// State and PhysState are the kernel's words, such as ACTIVE and LinkUp.
 	State     string  `json:"state,omitempty"`
@@ -73,6 +74,8 @@ type NIC struct {
 	// it comes up or the peers have a rail in its place.
 	Excluded string `json:"excluded,omitempty"`
 	Spare    bool   `json:"-"`
+	// Management is set for the port that holds the default route.
+	Management bool `json:"management,omitempty"`
 }
 
 // GID is one usable entry of a port's GID table.

@@ -17,6 +17,24 @@ type Rail struct {
 	GatewayAnswer classify.Result              `json:"gateway_answer,omitzero"`
 	// Changes counts what has moved under the rail since the process started.
 	Changes Changes `json:"changes,omitzero"`
+	Limits  Limits  `json:"limits,omitzero"`
+	// Borrowed marks a copy of a rail that uses another of its GIDs.
+	Borrowed bool `json:"-"`
+}
+
+// With returns the rail as it would be with another of its GIDs.
+func (r Rail) With(g GID) Rail {
+	r.Borrowed = r.Borrowed || g.GID != r.GID
+	r.GID, r.GIDIndex, r.Address, r.Netdev = g.GID, &g.Index, g.GID.Unmap(), g.Netdev
+	return r
+}
+
+// Limits are the most that a device offers.
+type Limits struct {
+	QPs         int    `json:"max_qp,omitempty"`
+	CQEntries   int    `json:"max_cqe,omitempty"`
+	Regions     int    `json:"max_mr,omitempty"`
+	RegionBytes uint64 `json:"max_mr_size,omitempty"`
 }
 
 // Changes counts changes of a rail's properties.
@@ -36,7 +54,8 @@ type Endpoint struct {
 	// MTU is the largest payload of one packet.
 	MTU int `json:"mtu,omitempty"`
 	// OneFlow is set where probes are not known to take different ECMP paths.
-	OneFlow bool `json:"one_flow,omitempty"`
+	OneFlow bool   `json:"one_flow,omitempty"`
+	Limits  Limits `json:"-"`
 }
 
 // QP is a UD queue pair that receives probes.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,11 +35,13 @@ func familyOf(a netip.Addr) family {
 
 // Open binds a socket to both the interface and the address. With either alone,
 // a packet can leave by another rail.
-func Open(netdev string, src netip.Addr) (*Socket, error) {
+func Open(netdev string, src netip.Addr) (*Socket, error) { return open(netdev, src, unix.IPPROTO_UDP) }
+
+func open(netdev string, src netip.Addr, protocol int) (*Socket, error) {
 	f := familyOf(src)
-	fd, err := unix.Socket(f.domain, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	fd, err := unix.Socket(f.domain, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, protocol)
 	if err != nil {
-		return nil, fmt.Errorf("open a UDP socket: %w", err)
+		return nil, fmt.Errorf("open a socket: %w", err)
 	}
 	err = errors.Join(
 		unix.BindToDevice(fd, netdev),
@@ -52,6 +55,19 @@ func Open(netdev string, src netip.Addr) (*Socket, error) {
 		return nil, fmt.Errorf("bind to %s on %s: %w", src, netdev, err)
 	}
 	return &Socket{fd: fd, family: f}, nil
+}
+
+// OpenPing returns an unprivileged ICMP socket that is bound as Open's are.
+func OpenPing(netdev string, src netip.Addr) (*os.File, error) {
+	protocol := unix.IPPROTO_ICMP
+	if src.Is6() {
+		protocol = unix.IPPROTO_ICMPV6
+	}
+	s, err := open(netdev, src, protocol)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(s.fd), "ping"), nil
 }
 
 // Send sends one datagram in a traffic class, and never blocks.

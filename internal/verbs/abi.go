@@ -51,6 +51,17 @@ type ibvPortAttr struct {
 	_         [16]byte // the structure has grown, and may again
 }
 
+type ibvDeviceAttr struct {
+	_         [80]byte
+	maxMRSize uint64
+	_         [5]uint32
+	maxQP     int32
+	_         [5]uint32
+	maxCQE    int32
+	maxMR     int32
+	_         [23]uint32
+}
+
 type ibvQPCap struct {
 	maxSendWR, maxRecvWR, maxSendSGE, maxRecvSGE, maxInlineData uint32
 }

@@ -28,7 +28,7 @@ var (
 type Library struct {
 	errnoLocation                                      uintptr
 	getDeviceList, freeDeviceList                      uintptr
-	openDevice, closeDevice, queryPort                 uintptr
+	openDevice, closeDevice, queryDevice, queryPort    uintptr
 	getAsyncEvent, ackAsyncEvent                       uintptr
 	allocPD, deallocPD, regMR, deregMR                 uintptr
 	createCompChannel, destroyCompChannel              uintptr
@@ -43,6 +43,7 @@ func Load() (*Library, error) {
 		"__errno_location":    &l.errnoLocation,
 		"ibv_get_device_list": &l.getDeviceList, "ibv_free_device_list": &l.freeDeviceList,
 		"ibv_open_device": &l.openDevice, "ibv_close_device": &l.closeDevice, "ibv_query_port": &l.queryPort,
+		"ibv_query_device":    &l.queryDevice,
 		"ibv_get_async_event": &l.getAsyncEvent, "ibv_ack_async_event": &l.ackAsyncEvent,
 		"ibv_alloc_pd": &l.allocPD, "ibv_dealloc_pd": &l.deallocPD, "ibv_reg_mr": &l.regMR, "ibv_dereg_mr": &l.deregMR,
 		"ibv_create_comp_channel": &l.createCompChannel, "ibv_destroy_comp_channel": &l.destroyCompChannel,

@@ -19,6 +19,9 @@ const (
 	// MaxSize is the largest message.
 	MaxSize = 4096
 
+	// BulkSize is the size of every message on a bulk queue pair.
+	BulkSize = 256 << 10
+
 	grhSize  = 40
 	slotSize = 128
 	// maxSlots is the number of receives, or of sends, that a port can have posted.
@@ -41,6 +44,10 @@ type Port struct {
 	events                               *os.File
 	memory                               []byte
 	lkey                                 uint32
+	// bulk is what bulk messages are sent from and received into, once there are any.
+	bulk     ibvSGE
+	bulkErr  error
+	bulkOnce sync.Once
 
 	// mu guards the rest. Nothing that can block runs under it.
 	mu           sync.Mutex
@@ -63,6 +70,9 @@ type Port struct {
 type Info struct {
 	MTU         int
 	GRHRequired bool
+	// The device's limits, or 0 where it does not say.
+	MaxQP, MaxCQE, MaxMR int
+	MaxMRSize            uint64
 }
 
 // Open opens a port with room for as many posted receives, and as many sends.
@@ -112,6 +122,20 @@ func (p *Port) setUp(device string, depth int) (err error) {
 	return p.watch()
 }
 
+func (p *Port) registerBulk() {
+	var memory []byte
+	if memory, p.bulkErr = unix.Mmap(-1, 0, BulkSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); p.bulkErr != nil {
+		return
+	}
+	p.undo = append(p.undo, func() { _ = unix.Munmap(memory) })
+	address := uintptr(unsafe.Pointer(&memory[0]))
+	var region uintptr
+	if region, p.bulkErr = p.lib.create("register memory", p.lib.regMR, p.pd, address, BulkSize, ibvAccessLocalWrite); p.bulkErr == nil {
+		p.undo = append(p.undo, func() { call(p.lib.deregMR, region) })
+		p.bulk = ibvSGE{address, BulkSize - HeadSize, at[ibvMR](region).lkey}
+	}
+}
+
 // watch puts a copy of the channel's descriptor into Go's poller, so that waiting
 // for a message holds no thread.
 func (p *Port) watch() error {
@@ -141,7 +165,7 @@ func (p *Port) enter() bool {
 	return true
 }
 
-// Info queries the port, which costs a firmware command.
+// Info queries the port, which costs firmware commands.
 func (p *Port) Info() (Info, error) {
 	if !p.enter() {
 		return Info{}, ErrBroken
@@ -151,7 +175,12 @@ func (p *Port) Info() (Info, error) {
 	if err := check("query port", call(p.lib.queryPort, p.context, uintptr(p.number), uintptr(unsafe.Pointer(&attr)))); err != nil {
 		return Info{}, err
 	}
-	return Info{MTU: min(MaxSize, 256<<max(0, attr.activeMTU-ibvMTU256)), GRHRequired: attr.flags&ibvQPFGRHRequired != 0}, nil
+	var device ibvDeviceAttr
+	call(p.lib.queryDevice, p.context, uintptr(unsafe.Pointer(&device)))
+	return Info{
+		MTU: min(MaxSize, 256<<max(0, attr.activeMTU-ibvMTU256)), GRHRequired: attr.flags&ibvQPFGRHRequired != 0,
+		MaxQP: int(device.maxQP), MaxCQE: int(device.maxCQE), MaxMR: int(device.maxMR), MaxMRSize: device.maxMRSize,
+	}, nil
 }
 
 // Healthy reports whether the port is still fit for use. Removing a device waits

@@ -16,10 +16,12 @@ const HopLimit = 64
 // QPConfig describes a queue pair.
 type QPConfig struct {
 	// Reliable chooses RC over UD.
-	Reliable  bool
+	Reliable bool
+	// Bulk makes an RC queue pair one for a stream of messages of BulkSize.
+	Bulk      bool
 	PKeyIndex int
 	// Sends is the depth of the send queue. Receives are posted at once, and on
-	// UD again as they are used.
+	// UD and bulk queue pairs again as they are used.
 	Sends, Receives int
 }
 
@@ -43,6 +45,7 @@ type queuePair struct {
 	number      uint32
 	serial      uint32
 	outstanding int
+	completed   int
 	failed      bool
 }
 
@@ -53,6 +56,11 @@ func (p *Port) CreateQP(config QPConfig) (uint32, error) {
 		return 0, ErrBroken
 	}
 	defer p.life.RUnlock()
+	if config.Bulk {
+		if p.bulkOnce.Do(p.registerBulk); p.bulkErr != nil {
+			return 0, p.bulkErr
+		}
+	}
 	init := ibvQPInitAttr{
 		sendCQ: p.sendCQ, recvCQ: p.recvCQ, qpType: ibvQPTUD, sqSigAll: 1,
 		cap: ibvQPCap{maxSendWR: uint32(config.Sends), maxRecvWR: uint32(max(1, config.Receives)), maxSendSGE: 2, maxRecvSGE: 2},
@@ -116,6 +124,9 @@ func (p *Port) Connect(qpn uint32, to Route, remote uint32, mtu int) error {
 	}
 	// Four tries of 268 ms. Each retry raises the NIC's error counters.
 	sending := &ibvQPAttr{qpState: ibvQPSRTS, timeout: 16, retryCnt: 3, rnrRetry: 3, maxRdAtomic: 1}
+	if qp.Bulk {
+		sending.retryCnt, sending.rnrRetry = 7, 7 // the most, and for ever
+	}
 	return p.modify(qp, sending, ibvQPTimeout|ibvQPRetryCnt|ibvQPRNRRetry|ibvQPSQPSN|ibvQPMaxQPRdAtomic)
 }
 

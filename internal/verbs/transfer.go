@@ -49,6 +49,9 @@ func (p *Port) Send(qpn uint32, to Destination, head [HeadSize]byte, size int) e
 	copy(p.memory[p.sends.offset(slot):], head[:])
 	padding := min(max(size, HeadSize), MaxSize) - HeadSize
 	p.sge = [2]ibvSGE{{p.address(p.sends.offset(slot)), HeadSize, p.lkey}, {p.address(0), uint32(padding), p.lkey}}
+	if qp.Bulk {
+		p.sge[1] = p.bulk
+	}
 	p.sendWR = ibvSendWR{wrID: p.sends.id(slot), sgList: uintptr(unsafe.Pointer(&p.sge)), numSGE: int32(1 + min(padding, 1)), opcode: ibvWRSend}
 	if !qp.Reliable {
 		p.sendWR.ah, p.sendWR.remoteQPN, p.sendWR.remoteQKey = uintptr(to.Handle), to.QP, qkey
@@ -70,9 +73,24 @@ func (p *Port) reap() {
 			continue
 		}
 		p.sends.give(slot)
-		qp.outstanding--
+		qp.outstanding, qp.completed = qp.outstanding-1, qp.completed+1
 		p.noteStatus(qp, c)
 	}
+}
+
+// Completed returns how many sends of a queue pair have ended, and whether all succeeded.
+func (p *Port) Completed(qpn uint32) (int, bool) {
+	if !p.enter() {
+		return 0, false
+	}
+	defer p.life.RUnlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reap()
+	if qp := p.qps[qpn]; qp != nil {
+		return qp.completed, !qp.failed
+	}
+	return 0, false
 }
 
 // noteStatus records a failure. One on UD stops a queue that the port cannot do without.
@@ -106,6 +124,9 @@ func (p *Port) postReceives(qp *queuePair) error {
 
 func (p *Port) postReceive(qp *queuePair, slot int) error {
 	p.sge = [2]ibvSGE{{p.address(p.recvs.offset(slot)), slotSize, p.lkey}, {p.address(MaxSize), MaxSize, p.lkey}}
+	if qp.Bulk {
+		p.sge[1] = p.bulk
+	}
 	p.recvWR = ibvRecvWR{wrID: p.recvs.id(slot), sgList: uintptr(unsafe.Pointer(&p.sge)), numSGE: 2}
 	post := at[ibvContext](p.context).postRecv
 	return check("post a receive", call(post, qp.pointer, uintptr(unsafe.Pointer(&p.recvWR)), uintptr(unsafe.Pointer(&p.badWR))))
@@ -162,7 +183,7 @@ func (p *Port) collect(messages []Message) (_ []Message, overrun bool) {
 		}
 		m.Head = [HeadSize]byte(buffer)
 		messages = append(messages, m)
-		if !qp.Reliable && p.postReceive(qp, slot) != nil {
+		if (!qp.Reliable || qp.Bulk) && p.postReceive(qp, slot) != nil {
 			p.broken = true
 		}
 	}

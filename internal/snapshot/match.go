@@ -1,22 +1,18 @@
-package agent
+package snapshot
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/railscope/railscope/internal/snapshot"
-)
-
-// match returns the number that each of the short node's rails has on the long one.
+// Match returns the number that each of the short node's rails has on the long one.
 // PCI addresses can shift when a card is gone, so where the addressing plan has an
 // answer too, the two must agree.
-func match(short, long []snapshot.Rail) ([]int, bool) {
-	byPCI := matchBy(short, long, func(a, b *snapshot.Rail) int {
+func Match(short, long []Rail) ([]int, bool) {
+	byPCI := matchBy(short, long, func(a, b *Rail) int {
 		if a.PCI == "" || a.PCI != b.PCI || a.Port != b.Port && min(a.Port, b.Port) > 0 {
 			return 0
 		}
 		return 1
 	})
-	byPlan := matchBy(short, long, func(a, b *snapshot.Rail) (equal int) {
+	byPlan := matchBy(short, long, func(a, b *Rail) (equal int) {
 		x, y := a.Address.AsSlice(), b.Address.AsSlice()
 		for k := range x {
 			if len(x) == len(y) && x[k] == y[k] {
@@ -33,7 +29,7 @@ func match(short, long []snapshot.Rail) ([]int, bool) {
 
 // matchBy gives each rail the one that it is most like, if there is just one, and
 // if the order is kept.
-func matchBy(short, long []snapshot.Rail, likeness func(a, b *snapshot.Rail) int) (numbers []int) {
+func matchBy(short, long []Rail, likeness func(a, b *Rail) int) (numbers []int) {
 	for i := range short {
 		best, most, unique := 0, 0, false
 		for j := range long {
@@ -51,17 +47,17 @@ func matchBy(short, long []snapshot.Rail, likeness func(a, b *snapshot.Rail) int
 	return numbers
 }
 
-// sameNumbers reports whether two nodes mean the same rail by the same number.
-func sameNumbers(a, b []snapshot.Rail) bool {
+// SameNumbers reports whether two nodes mean the same rail by the same number.
+func SameNumbers(a, b []Rail) bool {
 	if len(a) > len(b) {
 		a, b = b, a
 	}
 	if len(a) < len(b) {
-		numbers, ok := match(a, b)
+		numbers, ok := Match(a, b)
 		return len(a) == 0 || ok && numbers[len(a)-1] == len(a)-1
 	}
 	// Nodes of one size may be laid out differently, but not number one layout in two ways.
-	addresses := func(rails []snapshot.Rail) (all []string) {
+	addresses := func(rails []Rail) (all []string) {
 		for i := range rails {
 			all = append(all, rails[i].PCI)
 		}

@@ -1,0 +1,180 @@
+// Package check is the one-shot run: it measures with the agent, keeps the evidence,
+// and draws the conclusions from a run, whether fresh or saved.
+package check
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/host"
+	"github.com/railscope/railscope/internal/meet"
+	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Config is what a check is made of.
+type Config struct {
+	// NewAgent returns an agent for the peers, and what ends it.
+	NewAgent  func(peers []string) (*agent.Agent, func(), error)
+	Bandwidth bool
+	// Out is the folder to save to, or empty.
+	Out     string
+	Release string
+	// Progress is told each step, and Show the result. Only the leader of a meeting calls them.
+	Progress func(step string)
+	Show     func(result *snapshot.Result, savedIn string) error
+}
+
+// Alone checks against running exporters.
+func (c Config) Alone(ctx context.Context, peers []string) (Status, error) {
+	a, end, err := c.NewAgent(peers)
+	if err != nil {
+		return Unusable, err
+	}
+	defer end()
+	if known, _ := a.Peers.Known(); known == 0 {
+		return Unusable, errNoPeer
+	}
+	r, err := c.begin()
+	if err != nil {
+		return Unusable, err
+	}
+	node := c.measure(ctx, a, r, func(context.Context) error { return nil })
+	if len(node.Evidence.Peers) == 0 && !node.Partial {
+		r.store.abandon()
+		return Unusable, errNoPeer
+	}
+	return c.finish(r, []snapshot.NodeRun{node}, nil)
+}
+
+var errNoPeer = errors.New("no peer: every address given leads to this node, and a node is never measured against itself")
+
+// Together checks with the other processes of a meeting, whose server has the mux.
+func (c Config) Together(ctx context.Context, m *meet.Meeting, mux *http.ServeMux) (Status, error) {
+	if err := m.Join(ctx); err != nil {
+		return Unusable, err
+	}
+	// After an interrupt, the nodes get a moment to hand in what they have.
+	grace, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, cancel) })()
+	if m.Role == meet.Spare {
+		return leadersStatus(grace, m)
+	}
+
+	var r *record
+	var err error
+	if m.Role == meet.Leader {
+		r, err = c.begin()
+	} else {
+		c.Progress = func(string) {}
+	}
+	var a *agent.Agent
+	var end func()
+	if err == nil {
+		a, end, err = c.NewAgent(addresses(m))
+	}
+	if err != nil {
+		if m.Role == meet.Leader {
+			m.Announce(grace, int(Unusable))
+		}
+		return Unusable, err
+	}
+	defer end() // others may probe us until the run is over
+	server.AddNodeAPI(mux, a)
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		m.AwaitStop(running)
+		stop()
+	}()
+	m.HandIn(c.measure(running, a, r, m.Barrier))
+	if m.Role != meet.Leader {
+		return leadersStatus(grace, m)
+	}
+	c.Progress("waiting for the other nodes")
+	nodes, missing := m.Collect(ctx, grace)
+	status, err := c.finish(r, nodes, missing)
+	m.Announce(grace, int(status))
+	return status, err
+}
+
+func addresses(m *meet.Meeting) (all []string) {
+	for _, member := range m.Roster {
+		all = append(all, member.Address)
+	}
+	return all
+}
+
+func leadersStatus(ctx context.Context, m *meet.Meeting) (Status, error) {
+	status, err := m.Status(ctx)
+	if err != nil {
+		return Inconclusive, err
+	}
+	return Status(status), nil
+}
+
+// A record is the run that the leader keeps.
+type record struct {
+	snapshot.Run
+	store *store
+}
+
+func (c Config) begin() (r *record, err error) {
+	r = &record{Run: snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Started: time.Now().UTC(), Partial: true}}
+	if c.Out != "" {
+		r.store, err = claim(c.Out, &r.Run)
+	}
+	return r, err
+}
+
+// measure runs this node's part. Before each step it saves what it has, if it keeps
+// the record, so that even a killed run leaves something.
+func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier func(context.Context) error) snapshot.NodeRun {
+	before := host.Capture()
+	soFar := func() snapshot.NodeRun {
+		node := a.Surveyed()
+		node.Before, node.Memlock, node.Partial = before, host.Memlock(), true
+		return node
+	}
+	announce := func(step string) {
+		if c.Progress(step); r != nil && r.store != nil {
+			r.Nodes = []snapshot.NodeRun{soFar()}
+			_ = r.store.saveEvidence(&r.Run) // the last save reports what is wrong
+		}
+	}
+	a.Open(ctx)
+	if barrier(ctx) == nil {
+		a.Survey(ctx, announce)
+	}
+	if c.Bandwidth && barrier(ctx) == nil {
+		announce("measuring bandwidth")
+		a.Bandwidth(ctx)
+	}
+	node := soFar()
+	node.After, node.Partial = host.Capture(), ctx.Err() != nil
+	return node
+}
+
+func (c Config) finish(r *record, nodes []snapshot.NodeRun, missing []string) (Status, error) {
+	r.Nodes, r.Missing, r.Ended, r.Partial = nodes, missing, time.Now().UTC(), len(missing) > 0
+	for _, n := range nodes {
+		r.Partial = r.Partial || n.Partial
+	}
+	result := Conclude(&r.Run, "")
+	var savedIn string
+	var err error
+	if r.store != nil {
+		if err = r.store.save(&r.Run, result); err == nil {
+			savedIn = r.store.folder
+		}
+	}
+	// A result that cannot be saved is still shown.
+	if err = errors.Join(err, c.Show(result, savedIn)); err != nil {
+		return Unusable, err
+	}
+	return StatusOf(result), nil
+}

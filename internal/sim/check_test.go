@@ -1,0 +1,75 @@
+package sim_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/sim"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// survey runs a check on every node of a fabric.
+func survey(t *testing.T, design sim.Design, faults ...sim.Fault) (result *snapshot.Result) {
+	t.Helper()
+	synctest.Test(t, func(*testing.T) {
+		fabric := sim.New(sim.Layout{Nodes: 3, Rails: 6, Spines: 2})
+		fabric.Set(design, faults...)
+		run := &snapshot.Run{Source: snapshot.Railscope, Nodes: make([]snapshot.NodeRun, fabric.Nodes)}
+		var open, done sync.WaitGroup
+		open.Add(fabric.Nodes)
+		done.Add(fabric.Nodes)
+		for i := range fabric.Nodes {
+			fabric.Node(i).Launch(sim.Options{}, func(ctx context.Context, a *agent.Agent) {
+				a.Open(ctx)
+				open.Done()
+				open.Wait()
+				a.Survey(ctx, func(string) {})
+				run.Nodes[i] = a.Surveyed()
+				done.Done()
+				<-ctx.Done()
+				a.Close()
+			})
+			defer fabric.Node(i).Stop()
+		}
+		done.Wait()
+		result = check.Conclude(run, "")
+		report.HTML(run, result)
+	})
+	return result
+}
+
+// A check must come to what the exporter comes to, with each fault named once.
+func TestACheckOfEachScenario(t *testing.T) {
+	for _, s := range sim.Scenarios() {
+		t.Run(s.Name, func(t *testing.T) {
+			t.Parallel()
+			r, want := survey(t, s.Design, s.Faults...), scenarioResults()[s.Name]
+			if s.Name == "no-host-routes" {
+				want.findings = []string{"no_route host node1", "no_route host node2", "no_route host node3"}
+			}
+			if r.Verdict != want.verdict || !r.Confirmed || !slices.Equal(keys(&r.Status), want.findings) {
+				t.Errorf("want %v in\n%s", want, report.Result(r))
+			}
+		})
+	}
+}
+
+func TestASweepFindsTheOneClassThatCrosses(t *testing.T) {
+	r := survey(t, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter, Spares: 104})
+	var got []string
+	for _, s := range r.Sweeps[:4] {
+		got = append(got, fmt.Sprint(s.Knob, " ", s.Outcome, " ", s.Values(classify.Pass)))
+	}
+	want := []string{"service_level ruled_out []", "path_mtu ruled_out []", "traffic_class works [104]", "gid_index ruled_out []"}
+	if !slices.Equal(got, want) || !slices.Contains(r.Advice.Settings, snapshot.Setting{Name: "NCCL_IB_TC", Value: "104"}) {
+		t.Errorf("got %q in\n%s", got, report.Result(r))
+	}
+}

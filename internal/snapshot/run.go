@@ -1,0 +1,138 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// RunVersion is the version of run.json. Every later release opens every earlier version.
+const RunVersion = 1
+
+// Source is the tool that measured a run.
+type Source string
+
+// The sources.
+const (
+	Railscope Source = "railscope"
+	Mori      Source = "mori"
+)
+
+// Run is the evidence of one check, with no conclusion: run.json.
+type Run struct {
+	Version int       `json:"version"`
+	Source  Source    `json:"source"`
+	Release string    `json:"release,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Partial is set for a run that was cut short, and Missing names the nodes that gave nothing.
+	Partial bool      `json:"partial,omitempty"`
+	Missing []string  `json:"missing,omitempty"`
+	Nodes   []NodeRun `json:"nodes"`
+	// Gaps are what the measuring tool left open, beyond what the evidence shows.
+	Gaps []Question `json:"gaps,omitempty"`
+}
+
+// NodeRun is what one node measured.
+type NodeRun struct {
+	Evidence classify.Evidence `json:"evidence"`
+	Partial  bool              `json:"partial,omitempty"`
+	Rails    []Rail            `json:"rails"`
+	Excluded []NIC             `json:"excluded,omitempty"`
+	GPUs     []GPU             `json:"gpus,omitempty"`
+	// SL and TClass are those of the probes outside the sweeps.
+	SL     uint8 `json:"sl"`
+	TClass uint8 `json:"tclass"`
+	// Skipped says why a method did not run.
+	Skipped map[classify.Method]string `json:"skipped,omitempty"`
+	// Management says, by peer, whether RDMA passes between the management NICs.
+	Management map[string]classify.Result `json:"management,omitempty"`
+	// Memlock is the limit in bytes, -1 for none, or nil if unknown.
+	Memlock *int64    `json:"memlock_bytes,omitempty"`
+	Before  HostState `json:"before,omitzero"`
+	After   HostState `json:"after,omitzero"`
+}
+
+// HostState is a host's network state, a line for each entry, much as iproute2 writes it.
+type HostState struct {
+	Time       time.Time `json:"time"`
+	Addresses  []string  `json:"addresses,omitempty"`
+	Routes     []string  `json:"routes,omitempty"`
+	Rules      []string  `json:"rules,omitempty"`
+	Neighbours []string  `json:"neighbours,omitempty"`
+	// Interfaces holds each one's counters.
+	Interfaces map[string]map[string]uint64 `json:"interfaces,omitempty"`
+	// Errors lists what could not be read, or was cut.
+	Errors []string `json:"errors,omitempty"`
+}
+
+// Question is something that a run leaves open, with the experiment that would close it.
+type Question struct {
+	Date       string `json:"date,omitempty"`
+	Question   string `json:"question"`
+	Experiment string `json:"experiment"`
+}
+
+// Result is the conclusion from a run. Its rails are those of the first node.
+type Result struct {
+	Status
+	Name        string      `json:"name,omitempty"`
+	Source      Source      `json:"source"`
+	Partial     bool        `json:"partial,omitempty"`
+	Nodes       []NodeSays  `json:"nodes"`
+	Sweeps      []SweepSays `json:"sweeps,omitempty"`
+	Bandwidth   []NodeRates `json:"bandwidth,omitempty"`
+	Advice      Advice      `json:"advice"`
+	Questions   []Question  `json:"open_questions,omitempty"`
+	AskOperator []string    `json:"ask_operator,omitempty"`
+}
+
+// NodeSays is one node's own verdict.
+type NodeSays struct {
+	Name string `json:"name"`
+	classify.Judgement
+}
+
+// SweepSays is a sweep with its outcome.
+type SweepSays struct {
+	Node string `json:"node"`
+	classify.Sweep
+	Outcome classify.Outcome `json:"outcome"`
+	Summary string           `json:"summary"`
+}
+
+// NodeRates is one node's bandwidth.
+type NodeRates struct {
+	Node string `json:"node"`
+	classify.Bandwidth
+}
+
+// Advice is what a result means for jobs.
+type Advice struct {
+	AllToAll     string `json:"all_to_all"`
+	PointToPoint string `json:"point_to_point"`
+	// Settings are environment variables, and Notes say what goes with them.
+	Settings []Setting `json:"settings,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Limits   []string  `json:"limits,omitempty"`
+	// Management prices the management NIC as a fallback.
+	Management string `json:"management,omitempty"`
+	// Affinity pairs each of the first node's NICs with the remote ones that it reaches.
+	Affinity []Affinity `json:"rail_affinity,omitempty"`
+}
+
+// Setting is an environment variable for jobs.
+type Setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Affinity is a pair of NICs between which RDMA has passed.
+type Affinity struct {
+	Rail       int    `json:"rail"`
+	Device     string `json:"device"`
+	Peer       string `json:"peer"`
+	PeerRail   int    `json:"peer_rail"`
+	PeerDevice string `json:"peer_device,omitempty"`
+	Address    string `json:"peer_address,omitempty"`
+}
