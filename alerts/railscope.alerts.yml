@@ -171,11 +171,35 @@ groups:
             {{ $value }} nodes report {{ $labels.kind }}. The fleet dashboard lists the spine's addresses.
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopespinefinding
 
+      - alert: RailscopeSubnetFinding
+        expr: |
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier="subnet", severity="critical"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The InfiniBand subnet is managed wrongly.
+          description: >-
+            There are {{ $value }} reports of {{ $labels.kind }}. A node's status page, or railscope audit, has the evidence.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesubnetfinding
+
+      - alert: RailscopeSubnetFinding
+        expr: |
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier="subnet", severity="warning"})
+          unless on (cluster, kind) cluster:railscope_finding:observers{fault_tier="subnet", severity="critical"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: The InfiniBand subnet is managed wrongly.
+          description: >-
+            There are {{ $value }} reports of {{ $labels.kind }}. A node's status page, or railscope audit, has the evidence.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesubnetfinding
+
       - record: kind:railscope_finding:unplaced
         expr: |
           sum by (cluster, severity, kind, rail) (
-            cluster:railscope_finding:observers{fault_tier="subnet"}
-            or cluster:railscope_finding:observers{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"}
+            cluster:railscope_finding:observers{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"}
             # Nodes with less evidence see a named fault on the same rail as an unplaced one.
             unless (
               cluster:railscope_finding:observers{kind=~"path_dead|path_lossy"}
@@ -214,7 +238,11 @@ groups:
     rules:
       - alert: RailscopeRailDown
         expr: |
-          group by (cluster, nodename, rail) ((railscope_rail_up == 0) * on (cluster, job, instance) group_left (nodename) railscope_node_info)
+          group by (cluster, nodename, rail) (
+            # A port that waits for a subnet manager is a subnet finding.
+            (railscope_rail_up == 0 unless on (cluster, instance, rail) railscope_rail_state_info{state=~"INIT|ARMED"})
+            * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          )
           unless on (cluster, rail) cluster:railscope_finding:observers{kind="leaf_dead"}
         for: 2m
         labels:
@@ -374,6 +402,18 @@ groups:
           description: >-
             {{ $value }} exporters answer scrapes, but have not finished a round for too long.
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeprobesstale
+
+      - alert: RailscopeAuditStale
+        expr: |
+          max by (cluster, instance) (time() - railscope_audit_timestamp_seconds) > 3600
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The InfiniBand audit has stopped.
+          description: >-
+            The last audit on {{ $labels.instance }} is {{ $value | humanizeDuration }} old, and so are its findings.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeauditstale
 
       # The jobs that have ever scraped Railscope, whatever they are called.
       - record: job:railscope_node_info:present

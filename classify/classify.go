@@ -53,7 +53,7 @@ func Classify(e Evidence) Report {
 
 	for _, rule := range []func() []Finding{
 		q.obstacles, q.railStates, q.railOddities, q.drift, q.neighbourTable,
-		q.peerStates, q.hostRouting, q.swappedRails,
+		q.peerStates, q.hostRouting, q.subnetFaults, q.swappedRails,
 		q.deadParts, q.lossyParts, q.roceFilter, q.largePackets, q.slowParts,
 		q.workingSettings, q.narrowRails,
 	} {

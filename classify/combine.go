@@ -89,7 +89,15 @@ func onceEach(reports []Report) []Finding {
 			findings[i].Summary += fmt.Sprintf(" Other nodes name %s, which may be the same switch.", list(also, "and"))
 		}
 	}
-	return Merge(findings)
+	// A node that is cut off takes its own fault for the design, and grades it lower.
+	graded := map[Key]bool{}
+	return slices.DeleteFunc(Merge(findings), func(f Finding) bool {
+		key := f.Key()
+		key.Severity = ""
+		again := graded[key]
+		graded[key] = true
+		return again
+	})
 }
 
 func (k Kind) placesLoss() bool {

@@ -78,6 +78,7 @@ type Rail struct {
 	// answered traceroute since the fabric last changed.
 	Gateway       netip.Addr `json:"gateway,omitzero"`
 	GatewayAnswer Result     `json:"gateway_answer,omitzero"`
+	Subnet        Subnet     `json:"subnet,omitzero"`
 }
 
 // Cause is the kind of an Obstacle.

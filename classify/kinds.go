@@ -52,6 +52,45 @@ const (
 	KindBandwidthLow    Kind = "bandwidth_low"
 )
 
+// Findings about InfiniBand, from a running node.
+const (
+	KindNoManager      Kind = "no_subnet_manager"
+	KindMasterChanging Kind = "master_keeps_changing"
+	KindMastersDiffer  Kind = "masters_differ"
+	KindNoSharedPKey   Kind = "no_shared_pkey"
+	KindLimitedMembers Kind = "limited_members"
+	KindSymbolErrors   Kind = "symbol_errors"
+)
+
+// Findings of an audit of InfiniBand files, which may also give KindNoManager.
+const (
+	KindCaptureCut           Kind = "capture_cut_short"
+	KindMiscabled            Kind = "miscabled"
+	KindAdapterMissing       Kind = "adapter_missing"
+	KindLeafMissing          Kind = "leaf_missing"
+	KindOversubscribed       Kind = "oversubscribed"
+	KindUplinksUneven        Kind = "uplinks_uneven"
+	KindLinkDegraded         Kind = "link_degraded"
+	KindDuplicateLID         Kind = "duplicate_lid"
+	KindDuplicateGUID        Kind = "duplicate_guid"
+	KindLIDUnassigned        Kind = "lid_unassigned"
+	KindLIDBudget            Kind = "lid_budget"
+	KindTwoMasters           Kind = "two_masters"
+	KindMasterChanged        Kind = "master_changed"
+	KindManyManagers         Kind = "too_many_managers"
+	KindEmbeddedMaster       Kind = "embedded_master"
+	KindAdaptiveOff          Kind = "adaptive_routing_off"
+	KindAdaptivePartial      Kind = "adaptive_routing_partial"
+	KindShieldOff            Kind = "shield_off"
+	KindNotificationsDropped Kind = "pfrn_dropped"
+	KindLevelDropped         Kind = "sl_dropped"
+	KindLanesMissing         Kind = "lanes_beyond_max"
+	KindFatTreeLMC           Kind = "fat_tree_with_lmc"
+	KindPartitionSyntax      Kind = "partition_syntax"
+	KindLimitedOnly          Kind = "partition_limited_only"
+	KindTenantsJoined        Kind = "tenants_joined"
+)
+
 // Patience returns for how many probe intervals a finding of this kind should
 // last before it is shown. A fact needs none. An inference must wait until every
 // peer has seen the fault too, or their older results clear the real culprit.
@@ -60,7 +99,7 @@ func (k Kind) Patience() int {
 	case KindNoRails, KindProbeUnavailable, KindCountersHidden, KindGIDAmbiguous, KindNoRoute, KindWrongEgress:
 		return 0
 	case KindRailMissing, KindRailUnreadable, KindNoGID, KindBondDegraded, KindNeighbourTable, KindRailsUnmatched,
-		KindMTUDiffers, KindRateDiffers, KindPCIeDiffers, KindGIDIndexDiffers, KindFirmwareDiffers:
+		KindMasterChanging, KindSymbolErrors, KindMTUDiffers, KindRateDiffers, KindPCIeDiffers, KindGIDIndexDiffers, KindFirmwareDiffers:
 		return 1
 	case KindPortLossy:
 		return 4 // until the peers have counted as much, a lossy leaf looks like this

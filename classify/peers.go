@@ -96,7 +96,7 @@ func (q *inquiry) unexplained(others []Finding) (findings []Finding) {
 }
 
 func (k Kind) breaksCells() bool {
-	return k.blocksOnHost() || k == KindRailsSwapped || k == KindRailIsolated || k == KindSpineDrops
+	return k.blocksOnHost() || k == KindNoSharedPKey || k == KindLimitedMembers || k == KindRailsSwapped || k == KindRailIsolated || k == KindSpineDrops
 }
 
 func (m Matrix) anyPass() bool {

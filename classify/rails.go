@@ -63,7 +63,11 @@ func (q *inquiry) railStates() (findings []Finding) {
 			f := Finding{Severity: Critical, Tier: TierNIC, Suspect: n.Name, Rail: new(number)}
 			name := railName(n, number)
 			switch r.State {
-			case Down, Initializing:
+			case Initializing:
+				f.Kind, f.Tier, f.Suspect = KindNoManager, TierSubnet, ""
+				f.Summary = name + " has its link, and is still Initializing: no subnet manager has configured it."
+				f.NextStep = "Run sminfo on a working node. Start a subnet manager, or read the master's log."
+			case Down:
 				f.Kind, f.Summary = KindRailDown, name+" is down."
 				f.NextStep = "Check that the interface is up, then the cable and the leaf port."
 				if leaf, ok := q.leafDown(n, number); ok {

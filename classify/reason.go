@@ -19,6 +19,7 @@ const (
 	RailDown        Reason = "rail_down"         // our rail is down, missing or has no address
 	PeerRailDown    Reason = "peer_rail_down"    // the same, at the peer
 	Rejected        Reason = "rejected"          // the peer's kernel turned an RDMA CM request down
+	OtherSubnet     Reason = "other_subnet"      // the ports have different subnet prefixes
 	NoSharedPKey    Reason = "no_shared_pkey"    // the ports are in no common partition
 	LimitedMembers  Reason = "limited_members"   // both ports are limited members of all they share
 )

@@ -40,8 +40,10 @@ type collector struct {
 // New returns a collector of all of Railscope's metrics.
 func New(source Source) prometheus.Collector { return newCollector(source) }
 
-// Reference lists every metric that the collector can export.
-func Reference() []Metric { return newCollector(Source{}).metrics }
+// Reference lists every metric that the collector can export, and then those of Textfile alone.
+func Reference() []Metric {
+	return append(newCollector(Source{}).metrics, newAudit(nil).metrics[1:]...)
+}
 
 func newCollector(source Source) *collector {
 	c := &collector{status: source.Status}
@@ -49,13 +51,14 @@ func newCollector(source Source) *collector {
 		{"fabric", newFabric(&c.catalog).collect},
 		{"probes", newProbes(&c.catalog).collect},
 		{"rails", newRails(&c.catalog).collect},
+		{"subnet", newSubnet(&c.catalog).collect},
 		{"counters", newCounters(&c.catalog, source.Counters).collect},
 	}
 	c.success = c.gauge("collector_success", "1 when a group of metrics had all its values, 0 when a device was late.", "collector")
 	return c
 }
 
-func (c *collector) Describe(out chan<- *prometheus.Desc) {
+func (c *catalog) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range c.descs {
 		out <- desc
 	}

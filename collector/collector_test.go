@@ -1,7 +1,6 @@
 package collector_test
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -82,19 +81,31 @@ func TestGoldenMetrics(t *testing.T) {
 		tree.Write(devices[0].Dir, "fw_ver", "1.117.5-a-58")
 		tree.Write(devices[1].Dir, "fw_ver", "N/A")
 		devices[1].Set("state", "1: DOWN", "phys_state", "2: Polling")
-		from, _ := source(t, tree, 2)
+		from, status := source(t, tree, 2)
 		c := collector.New(from)
 		var names []string
 		for _, m := range collector.Reference() {
 			names = append(names, m.Name)
 		}
+		// One rail stands in for InfiniBand too.
+		status.Rails[0].Transport = snapshot.InfiniBand
+		status.Rails[0].Subnet = snapshot.Subnet{GUID: "0x1", Prefix: "0xfe80", LID: 4, SMLID: 1, PKeys: []snapshot.PKey{{Key: 1}, {Key: 1}, {Key: 0x7fff, Full: true}}}
+		audit, err := collector.Textfile(&snapshot.Audit{
+			Time: time.Unix(1e9, 0), Findings: status.Findings, Managers: []snapshot.Manager{{LID: 1, State: "master"}},
+			Features: []snapshot.Feature{{Name: "shield", State: snapshot.On}, {Name: "adaptive_routing", State: snapshot.Uncertain}},
+			Fabric:   &snapshot.Fabric{Complete: true, Layout: snapshot.RailAligned, LIDs: 1, LIDLimit: 4, Switches: []snapshot.Switch{{Name: "l", Tier: 1, Uplinks: 2, Oversubscription: 1.5}}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		golden(t, "../testdata/audit-metrics.txt", audit)
 		text, err := testutil.CollectAndFormat(c, expfmt.TypeTextPlain, names...)
 		if err != nil {
 			t.Fatal(err)
 		}
 		golden(t, "../testdata/metrics.txt", string(text))
 		for _, name := range names {
-			if !bytes.Contains(text, []byte("# TYPE "+name+" ")) {
+			if !strings.Contains(string(text)+audit, "# TYPE "+name+" ") {
 				t.Errorf("%s is not in the golden file", name)
 			}
 		}
@@ -105,6 +116,12 @@ func TestGoldenMetrics(t *testing.T) {
 }
 
 func TestTheBusiestEightRailNodeStaysWithinItsSeries(t *testing.T) {
+	countSeries(t, "Ethernet")
+	countSeries(t, "InfiniBand")
+}
+
+func countSeries(t *testing.T, linkLayer string) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		tree, devices := hosttest.Node(t, 8)
 		for _, d := range devices {
@@ -116,7 +133,7 @@ func TestTheBusiestEightRailNodeStaysWithinItsSeries(t *testing.T) {
 				d.Set("counters/"+name, "0")
 			}
 			for n := range 60 {
-				d.Set(fmt.Sprint("hw_counters/vendor", n), "0")
+				d.Set(fmt.Sprint("hw_counters/vendor", n), "0", fmt.Sprint("pkeys/", n), fmt.Sprint(1+n), "link_layer", linkLayer, "lid", "0x2", "sm_lid", "0x1")
 			}
 		}
 		from, s := source(t, tree, 3)
@@ -148,7 +165,8 @@ func TestReference(t *testing.T) {
 Beside these, a node exports ` + "`railscope_build_info`" + ` and the usual ` + "`go_*` and `process_*`" + ` metrics.
 A value that cannot be read is absent, never 0. With three peers, an 8-rail node exports at most
 1,500 series, whatever the size of the cluster. So loss and latency are per rail, the detail of each
-cell is in ` + "`/api/v1/status`" + `, and at most 48 vendor counters a port are exported, errors first.
+cell is in ` + "`/api/v1/status`" + `, and at most 48 vendor counters a port (32 on InfiniBand) are exported, errors first.
+The ` + "`railscope_audit_*`" + ` metrics, with ` + "`railscope_finding`" + `, are those of [an audit](infiniband.md#running-it-on-a-timer).
 
 | Metric | Type | Labels | Meaning |
 | --- | --- | --- | --- |

@@ -24,7 +24,18 @@ func newFabric(c *catalog) fabric {
 		changed:   c.gauge("fabric_verdict_changed_timestamp_seconds", "When the verdict last changed."),
 		shape:     c.gauge("matrix_shape", "1 for the current shape of a peer's matrix, 0 for each other.", "peer", "method", "shape"),
 		reachable: c.gauge("cell_reachable_ratio", "Passes over known results for a cell, across peers. Absent with none.", "method", "src_rail", "dst_rail"),
-		finding:   c.gauge("finding", "1 while a finding holds. At most 50, worst first.", "kind", "severity", "fault_tier", "suspect", "rail"),
+		finding:   findingFamily(c),
+	}
+}
+
+func findingFamily(c *catalog) family {
+	return c.gauge("finding", "1 while a finding holds. At most 50, worst first.", "kind", "severity", "fault_tier", "suspect", "rail")
+}
+
+func collectFindings(f family, findings []classify.Finding, out chan<- prometheus.Metric) {
+	for _, finding := range findings[:min(len(findings), maxFindings)] {
+		k := finding.Key()
+		out <- f.of(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail)
 	}
 }
 
@@ -40,10 +51,7 @@ func (f fabric) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 	if !s.Changed.At.IsZero() {
 		out <- f.changed.of(float64(s.Changed.At.UnixMilli()) / 1000)
 	}
-	for _, finding := range s.Findings[:min(len(s.Findings), maxFindings)] {
-		k := finding.Key()
-		out <- f.finding.of(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail)
-	}
+	collectFindings(f.finding, s.Findings, out)
 	f.collectMatrices(s.Matrices, out)
 	return true
 }

@@ -103,7 +103,7 @@ func addFlags(app *kingpin.Application) *flags {
 	})
 	add("fabric.expect", "The verdict that this fabric is designed to have: full_mesh, planes, rdma_rail_only or rail_only.", "", f.setExpect).PlaceHolder("VERDICT")
 
-	add("format", "The output of one-shot commands: text or json.", "text", oneOf(&f.format, "text", "json"))
+	add("format", "The output of one-shot commands: text or json, or for audit also prometheus.", "text", oneOf(&f.format, "text", "json", "prometheus"))
 	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info", oneOf(&f.logLevel, "debug", "info", "warn", "error"))
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))
 

@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,7 +42,7 @@ func run(ctx context.Context, args []string, stdout io.Writer) (check.Status, er
 	f := addFlags(app)
 
 	commands := map[string]command{}
-	for _, add := range []func(*kingpin.Application) (*kingpin.CmdClause, command){addServe, addInventory, addCheck, addReport, addDemo} {
+	for _, add := range []func(*kingpin.Application) (*kingpin.CmdClause, command){addServe, addInventory, addCheck, addReport, addAudit, addDemo} {
 		clause, c := add(app)
 		commands[clause.FullCommand()] = c
 	}
@@ -51,6 +52,9 @@ func run(ctx context.Context, args []string, stdout io.Writer) (check.Status, er
 	}
 	if err := f.resolve(); err != nil {
 		return check.Unusable, err
+	}
+	if f.format == "prometheus" && name != "audit" && name != "serve" {
+		return check.Unusable, errors.New("--format: only audit has prometheus")
 	}
 	return commands[name](ctx, f, stdout)
 }

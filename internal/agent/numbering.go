@@ -29,6 +29,7 @@ type slot struct {
 	absent  bool
 	gateway netip.Addr
 	changes snapshot.Changes
+	trend   trend
 	// live is the NIC when it was last up.
 	live snapshot.NIC
 }
@@ -47,7 +48,7 @@ func (n *numbering) update(inventory snapshot.Inventory) []snapshot.Rail {
 	}
 	rails := make([]snapshot.Rail, len(n.slots))
 	for i, s := range n.slots {
-		r := snapshot.Rail{Number: i, NIC: s.nic, Status: s.nic.Condition(), Changes: s.changes}
+		r := snapshot.Rail{Number: i, NIC: s.nic, Status: s.nic.Condition(), Changes: s.changes, Recent: n.slots[i].trend.recent()}
 		if !s.present {
 			r.NIC, r.Status = snapshot.NIC{Device: s.nic.Device, PCI: s.pci()}, classify.Missing
 		}
@@ -137,8 +138,9 @@ func (s *slot) fill(nic snapshot.NIC) {
 	count(&s.changes.State, s.nic.State != "" && nic.State != "" && s.nic.Active() != nic.Active())
 	if nic.Condition() == classify.Up {
 		count(&s.changes.GIDIndex, s.live.GIDIndex != nil && nic.GIDIndex != nil && *s.live.GIDIndex != *nic.GIDIndex)
-		count(&s.changes.LID, s.live.LID != 0 && s.live.LID != nic.LID)
-		count(&s.changes.SM, s.live.SMLID != 0 && s.live.SMLID != nic.SMLID)
+		count(&s.changes.LID, s.live.LID != 0 && nic.LID != 0 && s.live.LID != nic.LID)
+		count(&s.changes.SM, s.live.SMLID != 0 && nic.SMLID != 0 && s.live.SMLID != nic.SMLID)
+		s.trend.note(s.live, nic)
 		s.live = nic
 	}
 	if nic.GPU == "" {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,10 +49,11 @@ func query(prometheus, expr string) (result []json.RawMessage, err error) {
 }
 
 // simulated serves a simulated cluster, and returns its nodes' addresses.
-func simulated(t *testing.T, nodes, rails int, design sim.Design, faults ...sim.Fault) (*sim.Fabric, []string) {
+func simulated(t *testing.T, layout sim.Layout, faults ...sim.Fault) (*sim.Fabric, []string) {
 	t.Helper()
-	fabric := sim.New(sim.Layout{Nodes: nodes, Rails: rails, Spines: 2})
-	fabric.Set(design, faults...)
+	layout.Spines = 2
+	fabric := sim.New(layout)
+	fabric.Set(sim.FullMesh, faults...)
 	addresses, stop, err := demo.Serve(fabric, "127.0.0.1", 0, sim.Options{Interval: 2 * time.Second, Timeout: 500 * time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
@@ -65,8 +65,8 @@ func simulated(t *testing.T, nodes, rails int, design sim.Design, faults ...sim.
 // TestDashboards asks a real Prometheus every query, for a cluster with a cluster
 // label and for one without, and has Grafana's library build each table.
 func TestDashboards(t *testing.T) {
-	_, small := simulated(t, 2, 8, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter})
-	_, large := simulated(t, 2, 16, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter})
+	_, small := simulated(t, sim.Layout{Nodes: 2, Rails: 8}, sim.Fault{Kind: sim.RoCEFilter})
+	_, large := simulated(t, sim.Layout{Nodes: 2, Rails: 16}, sim.Fault{Kind: sim.RoCEFilter})
 	clusters := []struct {
 		prometheus, variable, instance string
 		rails                          int
@@ -75,43 +75,53 @@ func TestDashboards(t *testing.T) {
 		{startPrometheus(t, fmt.Sprintf("  - {targets: [%s], labels: {cluster: a}}\n  - {targets: [%s], labels: {cluster: b}}",
 			strings.Join(small, ", "), strings.Join(large, ", "))), "b", large[0], 16},
 	}
-	paths, _ := filepath.Glob(root + "/dashboards/*.json")
-	grids := 0
 	for _, c := range clusters {
-		variables := strings.NewReplacer("$cluster", c.variable, "$instance", c.instance, "$node", "node1", "$__rate_interval", "1m")
-		ask := func(expr string) (result []json.RawMessage) {
-			eventually(t, patience, func() (err error) {
-				result, err = query(c.prometheus, variables.Replace(expr))
-				return err
-			})
-			return result
-		}
-		ask(`sum(railscope_fabric_verdict{cluster=~"$cluster", verdict="rdma_rail_only"}) == 2`)
-		for _, path := range paths {
-			var b board
-			if content, err := os.ReadFile(path); err != nil || json.Unmarshal(content, &b) != nil {
-				t.Fatalf("%s does not load: %v", path, err)
-			}
-			for _, v := range b.Templating.List {
-				if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
-					ask(fmt.Sprintf("group by (%s) (%s)", parts[2], parts[1]))
-				}
-			}
-			for _, p := range b.Panels {
-				if !slices.Contains([]string{"stat", "table", "timeseries"}, p.Type) || len(p.Targets) != 1 {
-					t.Fatalf("%s is a %s with %d queries", p.Title, p.Type, len(p.Targets))
-				}
-				result := ask(p.Targets[0].Expr)
-				if layer, isGrid := strings.CutSuffix(p.Title, ": rail to rail"); isGrid {
-					grids++
-					checkGrid(t, p.Transformations, result, c.rails, layer == "IP")
-				}
+		ask(t, c.prometheus, fmt.Sprintf(`sum(railscope_fabric_verdict{cluster=~%q, verdict="rdma_rail_only"}) == 2`, c.variable))
+		for _, name := range []string{"fleet", "node"} {
+			if grids := askPanels(t, c.prometheus, name, c.variable, c.instance, c.rails); grids != 2 {
+				t.Errorf("%d grids were checked in %s", grids, name)
 			}
 		}
 	}
-	if grids != 8 {
-		t.Errorf("%d grids were checked", grids)
+}
+
+func ask(t *testing.T, prometheus, expr string) (result []json.RawMessage) {
+	t.Helper()
+	eventually(t, patience, func() (err error) {
+		result, err = query(prometheus, expr)
+		return err
+	})
+	return result
+}
+
+func readBoard(t *testing.T, name string) (b board) {
+	t.Helper()
+	if content, err := os.ReadFile(root + "/dashboards/railscope-" + name + ".json"); err != nil || json.Unmarshal(content, &b) != nil {
+		t.Fatalf("%s does not load: %v", name, err)
 	}
+	return b
+}
+
+// askPanels waits for data from every query of a dashboard, and returns how many grids it has checked.
+func askPanels(t *testing.T, prometheus, name, cluster, instance string, rails int) (grids int) {
+	t.Helper()
+	b, variables := readBoard(t, name), strings.NewReplacer("$cluster", cluster, "$instance", instance, "$node", "node1", "$__rate_interval", "1m")
+	for _, v := range b.Templating.List {
+		if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
+			ask(t, prometheus, variables.Replace(fmt.Sprintf("group by (%s) (%s)", parts[2], parts[1])))
+		}
+	}
+	for _, p := range b.Panels {
+		if !slices.Contains([]string{"stat", "table", "timeseries"}, p.Type) || len(p.Targets) != 1 {
+			t.Fatalf("%s is a %s with %d queries", p.Title, p.Type, len(p.Targets))
+		}
+		result := ask(t, prometheus, variables.Replace(p.Targets[0].Expr))
+		if layer, isGrid := strings.CutSuffix(p.Title, ": rail to rail"); isGrid {
+			grids++
+			checkGrid(t, p.Transformations, result, rails, layer == "IP")
+		}
+	}
+	return grids
 }
 
 // checkGrid leaves one cell out, as an unknown one is: that must not disturb the order.

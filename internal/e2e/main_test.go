@@ -49,7 +49,8 @@ func isolate() error {
 	if err := buildImage(); err != nil { // it may need the network
 		return fmt.Errorf("build the guest image: %s", err.Error())
 	}
-	child := exec.CommandContext(context.Background(), os.Args[0], os.Args[1:]...)
+	// The shell is process 1, and reaps the orphans that Slurm would wait for.
+	child := exec.CommandContext(context.Background(), "sh", append([]string{"-c", `"$0" "$@"; exit`}, os.Args...)...)
 	child.Env, child.Stdout, child.Stderr = append(os.Environ(), isolated+"=1"), os.Stdout, os.Stderr
 	child.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,

@@ -31,7 +31,7 @@ func TestPage(t *testing.T) {
 		8:  {{Kind: sim.RoCEFilter}, {Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}},
 		16: {{Kind: sim.LeafLoss, Rail: 11, Loss: 0.1}, {Kind: sim.LinkDown, Node: 1, Rail: 3}},
 	} {
-		fabric, addresses := simulated(t, 3, rails, sim.FullMesh, faults...)
+		fabric, addresses := simulated(t, sim.Layout{Nodes: 3, Rails: rails}, faults...)
 		eventually(t, patience, func() error {
 			if f := fabric.Node(0).Status().Findings; len(f) != 2 || f[0].Suspect == "" || f[1].Suspect == "" {
 				return errors.New("the faults are not named yet")

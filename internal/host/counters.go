@@ -18,8 +18,8 @@ const (
 	// counterDeadline leaves a scrape well within Prometheus's time-out.
 	counterDeadline = time.Second
 	// maxVendorCounters keeps an 8-rail node within 1,500 series. Error and
-	// congestion counters come first.
-	maxVendorCounters = 48
+	// congestion counters come first. An InfiniBand port has other series to make room for.
+	maxVendorCounters, maxInfiniBandCounters = 48, 32
 )
 
 // Counters reads the rails' counters afresh on each call. It is safe for concurrent use.
@@ -36,6 +36,8 @@ type Counters struct {
 type portKey struct {
 	device, netdev string
 	port, ifindex  int
+	// most is how many vendor counters are read.
+	most int
 }
 
 // NewCounters returns a reader for the sysfs at root.
@@ -52,7 +54,10 @@ func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snaps
 		if r.Transport == "" {
 			continue
 		}
-		key := portKey{r.Device, r.Netdev, r.Port, r.IfIndex}
+		key := portKey{r.Device, r.Netdev, r.Port, r.IfIndex, maxVendorCounters}
+		if r.Transport == snapshot.InfiniBand {
+			key.most = maxInfiniBandCounters
+		}
 		p := cmp.Or(c.ports[key], &portCounters{portKey: key, from: c})
 		delete(c.ports, key)
 		wanted[key], pending[i] = p, p.flight.start(p.read)
@@ -160,7 +165,7 @@ func (p *portCounters) readVendor(out *snapshot.Counters) {
 	}
 	sums := map[snapshot.Traffic]uint64{}
 	for i, s := range p.vendor {
-		if i >= maxVendorCounters && s.traffic == "" {
+		if i >= p.most && s.traffic == "" {
 			continue
 		}
 		value, ok := batch[s.key]
@@ -173,7 +178,7 @@ func (p *portCounters) readVendor(out *snapshot.Counters) {
 		if s.traffic != "" {
 			sums[s.traffic] += value
 		}
-		if i < maxVendorCounters {
+		if i < p.most {
 			out.Vendor = append(out.Vendor, s.Counter)
 		}
 	}

@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"net/netip"
@@ -80,33 +79,4 @@ func (p *port) readRoCEGIDs(choice GIDChoice) {
 	}
 	p.GID, p.GIDIndex, p.GIDType, p.Address = best.GID, &best.Index, roceV2, best.GID.Unmap()
 	p.Netdev = cmp.Or(best.Netdev, p.Netdev)
-}
-
-// readSubnet reads an InfiniBand port's identity and, while it is active, what
-// the subnet manager gave it. A down port keeps old values.
-func (p *port) readSubnet() {
-	const unassigned = 0xffff
-	lid := p.dir.number("lid")
-	p.used = p.used || lid != 0 && lid != unassigned
-	if gid, err := netip.ParseAddr(p.dir.text("gids/0")); err == nil && gid.Is6() && !gid.IsUnspecified() {
-		raw := gid.As16()
-		p.GID, p.GIDIndex, p.GIDType = gid, new(0), "IB"
-		p.GUID = "0x" + hex.EncodeToString(raw[8:])
-		if p.Active() {
-			p.Prefix = "0x" + hex.EncodeToString(raw[:8])
-		}
-	}
-	if !p.Active() {
-		return
-	}
-	if lid < unassigned {
-		p.LID = uint16(lid)
-	}
-	p.LMC, p.SMLID = p.dir.number("lid_mask_count"), uint16(p.dir.number("sm_lid"))
-	for _, index := range p.dir.sub("pkeys").numbered() {
-		const fullMember = 0x8000
-		if value := p.dir.number("pkeys/" + strconv.Itoa(index)); value&^fullMember != 0 && value <= 0xffff {
-			p.PKeys = append(p.PKeys, snapshot.PKey{Index: index, Key: uint16(value &^ fullMember), Full: value&fullMember != 0})
-		}
-	}
 }

@@ -50,6 +50,8 @@ type device struct {
 	// check is the read that a scan waits for, and rescan the one that it does not.
 	check, rescan flight[struct{}]
 	last          atomic.Pointer[reading]
+	// counted is set once it is known to be a rail: a restricted function logs each read of a counter.
+	counted atomic.Bool
 }
 
 type reading struct {
@@ -94,6 +96,11 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	rails := candidates(ports)
 	for _, p := range rails[min(len(rails), snapshot.MaxRails):] {
 		p.Excluded = fmt.Sprintf("beyond the limit of %d rails", snapshot.MaxRails)
+	}
+	for _, p := range rails {
+		if d := s.devices[p.Device]; d != nil {
+			d.counted.Store(true)
+		}
 	}
 	pairGPUs(rails, s.gpus)
 	for _, p := range ports {
@@ -147,7 +154,13 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 func (s *Scanner) refresh(name string, d *device) (done struct{}) {
 	last := d.last.Load()
 	read := func() struct{} {
-		d.last.Store(&reading{s.readDevice(name), time.Now()})
+		ports := s.readDevice(name)
+		for i := range ports {
+			if p := &ports[i]; d.counted.Load() && p.Transport == snapshot.InfiniBand && p.Active() {
+				p.SymbolErrors = s.symbolErrors(p)
+			}
+		}
+		d.last.Store(&reading{ports, time.Now()})
 		return done
 	}
 	switch {

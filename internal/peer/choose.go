@@ -6,6 +6,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // State is what a node knows about an address in the list.
@@ -34,7 +36,7 @@ type Rings struct {
 
 // NewRings arranges the addresses for the node of that name.
 func NewRings(addresses []string, name string, isSelf func(address string) bool, count int) *Rings {
-	all := slices.Compact(slices.SortedFunc(slices.Values(addresses), compareNaturally))
+	all := slices.Compact(slices.SortedFunc(slices.Values(addresses), snapshot.CompareNames))
 	self := name
 	if k := slices.IndexFunc(all, isSelf); k >= 0 {
 		self = all[k]
@@ -42,7 +44,7 @@ func NewRings(addresses []string, name string, isSelf func(address string) bool,
 	all = slices.DeleteFunc(all, isSelf)
 	r := &Rings{size: len(all)}
 	for ring := range min(count, len(all)) {
-		order := compareNaturally
+		order := snapshot.CompareNames
 		if ring > 0 {
 			position := make(map[string]uint64, len(all)+1)
 			for _, address := range append(all, self) {
@@ -88,22 +90,6 @@ func shuffled(address string, ring int) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
-}
-
-// compareNaturally puts gpu9 before gpu10.
-func compareNaturally(a, b string) int {
-	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
-	for x, y := a, b; x != "" && y != ""; {
-		m, n := digits(x), digits(y)
-		if m == 0 || n == 0 {
-			m, n = 1, 1
-		}
-		if c := cmp.Or(cmp.Compare(m, n), strings.Compare(x[:m], y[:n])); c != 0 {
-			return c
-		}
-		x, y = x[m:], y[n:]
-	}
-	return cmp.Compare(len(a), len(b))
 }
 
 // Host returns an address without its port.

@@ -83,7 +83,7 @@ func (h *Hub) Explain(src *snapshot.Rail, route snapshot.Route) classify.Reason 
 // subnetProblem says why two InfiniBand ports cannot talk, whatever the switches do.
 func subnetProblem(src, dst *snapshot.Rail) classify.Reason {
 	if src.Prefix != dst.Prefix && src.Prefix != "" && dst.Prefix != "" {
-		return classify.NoRoute
+		return classify.OtherSubnet
 	}
 	if len(src.PKeys) == 0 || len(dst.PKeys) == 0 {
 		return ""

@@ -103,10 +103,8 @@ func mood(s *snapshot.Status) moodView {
 	switch {
 	case s.Verdict.Below(s.Expect):
 		return moodView{"critical", "✕ Not as designed"}
-	case slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Severity == classify.Critical }):
-		return moodView{"critical", "✕ Fault found"}
-	case slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Severity == classify.Warning }):
-		return moodView{"warning", "! Needs a look"}
+	case findingsMood(s.Findings) != moodView{}:
+		return findingsMood(s.Findings)
 	case !s.Verdict.Conclusive():
 		return moodView{"info", "? No verdict"}
 	case s.Expect == s.Verdict:
@@ -117,6 +115,17 @@ func mood(s *snapshot.Status) moodView {
 		return moodView{"good", "✓ Healthy"}
 	default:
 		return moodView{"warning", "! Limited reach"}
+	}
+}
+
+func findingsMood(findings []classify.Finding) moodView {
+	switch {
+	case slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Severity == classify.Critical }):
+		return moodView{"critical", "✕ Fault found"}
+	case slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Severity == classify.Warning }):
+		return moodView{"warning", "! Needs a look"}
+	default:
+		return moodView{}
 	}
 }
 

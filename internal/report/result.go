@@ -13,7 +13,7 @@ import (
 func Result(r *snapshot.Result) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\n%s", wrap(provenance(r), ""), Text(&r.Status))
-	section := func(heading string, lines ...string) {
+	list := func(heading string, lines ...string) {
 		if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
 			fmt.Fprintf(&b, "\n%s\n", heading)
 		}
@@ -21,20 +21,20 @@ func Result(r *snapshot.Result) string {
 			fmt.Fprintf(&b, "  - %s\n", strings.TrimSpace(wrap(line, "    ")))
 		}
 	}
-	section("Tunables", sweepLines(r)...)
-	section("Bandwidth", bandwidthLines(r)...)
+	list("Tunables", sweepLines(r)...)
+	list("Bandwidth", bandwidthLines(r)...)
 	a := r.Advice
-	section("For jobs", slices.Concat([]string{a.AllToAll, a.PointToPoint}, a.Notes, a.Limits)...)
+	list("For jobs", slices.Concat([]string{a.AllToAll, a.PointToPoint}, a.Notes, a.Limits)...)
 	if len(a.Settings) > 0 {
 		b.WriteString("\n" + exports(a.Settings, "  "))
 	}
-	section("Fallbacks", slices.Concat([]string{a.Management}, affinityLines(a))...)
+	list("Fallbacks", slices.Concat([]string{a.Management}, affinityLines(a))...)
 	var questions []string
 	for _, q := range r.Questions {
 		questions = append(questions, q.Question+" "+q.Experiment)
 	}
-	section("Open questions", questions...)
-	section("Ask the network operator", slices.Clone(r.AskOperator)...)
+	list("Open questions", questions...)
+	list("Ask the network operator", slices.Clone(r.AskOperator)...)
 	return b.String()
 }
 

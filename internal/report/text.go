@@ -120,27 +120,28 @@ func wrap(text, indent string) string {
 func Inventory(s *snapshot.Status) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s, %s\n", s.Node, plural(len(s.Rails), "rail"), plural(len(s.GPUs), "GPU"))
-	section := func(heading string, rows [][]string) {
-		if len(rows) == 0 {
-			return
-		}
-		b.WriteString("\n" + heading)
-		table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-		for _, row := range rows {
-			for i := range row {
-				row[i] = cmp.Or(row[i], "-")
-			}
-			fmt.Fprintln(table, strings.Join(row, "\t"))
-		}
-		_ = table.Flush()
-	}
 	if len(s.Rails) > 0 {
-		section("", railTable(s.Rails))
+		section(&b, "", railTable(s.Rails))
 	}
-	section("Not rails:\n", excludedRows(s))
-	section("GPUs:\n", gpuRows(s))
-	section("Counters above zero:\n", counterRows(s))
+	section(&b, "Not rails:\n", excludedRows(s))
+	section(&b, "GPUs:\n", gpuRows(s))
+	section(&b, "Counters above zero:\n", counterRows(s))
 	return b.String() + findingsText(s.Findings)
+}
+
+func section(b *strings.Builder, heading string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	b.WriteString("\n" + heading)
+	aligned := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = cmp.Or(row[i], "-")
+		}
+		fmt.Fprintln(aligned, strings.Join(row, "\t"))
+	}
+	_ = aligned.Flush()
 }
 
 func excludedRows(s *snapshot.Status) (rows [][]string) {

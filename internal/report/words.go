@@ -82,6 +82,7 @@ func reasonText(r classify.Reason) string {
 		classify.RailDown:        "our rail is down",
 		classify.PeerRailDown:    "the peer's rail is down",
 		classify.Rejected:        "the peer's kernel turned the request down",
+		classify.OtherSubnet:     "the ports are in different subnets",
 		classify.NoSharedPKey:    "the ports share no partition",
 		classify.LimitedMembers:  "both ports are limited members",
 		classify.NoSuchRail:      "one node has no such rail",
@@ -163,7 +164,7 @@ func blamed(f classify.Finding) string {
 
 // railTable returns a header and a row for each rail, without the empty columns.
 func railTable(rails []snapshot.Rail) [][]string {
-	table := [][]string{{"Rail", "Device", "State", "Link", "Gb/s", "Interface", "Address", "GID index", "LID", "MTU", "Path MTU", "PCI", "NUMA", "PCIe", "GPU", "Model", "Firmware", "Driver"}}
+	table := [][]string{{"Rail", "Device", "State", "Link", "Gb/s", "Interface", "Address", "GID index", "Port GUID", "LID", "SM LID", "P_Keys", "MTU", "Path MTU", "PCI", "NUMA", "PCIe", "GPU", "Model", "Firmware", "Driver"}}
 	for _, r := range rails {
 		var device, address, pcie, state string
 		if r.Device != "" {
@@ -184,7 +185,7 @@ func railTable(rails []snapshot.Rail) [][]string {
 			r.RateGbps = 0
 		}
 		table = append(table, []string{
-			strconv.Itoa(r.Number), device, state, r.LinkLayer, positive(r.RateGbps), r.Netdev, address, optional(r.GIDIndex), positive(r.LID),
+			strconv.Itoa(r.Number), device, state, r.LinkLayer, positive(r.RateGbps), r.Netdev, address, optional(r.GIDIndex), r.GUID, positive(r.LID), positive(r.SMLID), pkeys(r.PKeys),
 			positive(r.MTU), positive(r.PathMTU), r.PCI, optional(r.NUMA), pcie, r.GPU, r.Model, r.Firmware, strings.TrimSpace(r.Driver + " " + r.DriverVersion),
 		})
 	}
@@ -196,6 +197,19 @@ func railTable(rails []snapshot.Rail) [][]string {
 		}
 	}
 	return table
+}
+
+// pkeys writes the first few as sysfs does, with the top bit for a full member.
+func pkeys(all []snapshot.PKey) string {
+	const most = 4
+	var words []string
+	for _, p := range all[:min(len(all), most)] {
+		words = append(words, fmt.Sprintf("0x%04x", p.Key|map[bool]uint16{true: 0x8000}[p.Full]))
+	}
+	if len(all) > most {
+		words = append(words, "…")
+	}
+	return strings.Join(words, ",")
 }
 
 func positive[T int | uint16 | float64](n T) string {

@@ -36,7 +36,9 @@ type Layout struct {
 	SilentRouters bool
 	// BackgroundLoss is the chance that a healthy fabric loses a packet.
 	BackgroundLoss float64
-	Seed           uint64
+	// InfiniBand gives the NICs LIDs and partitions, and no IP.
+	InfiniBand bool
+	Seed       uint64
 }
 
 // FaultKind is what is broken.
@@ -57,6 +59,13 @@ const (
 	StrictRPFilter                  // Node
 	ARPFlux                         // Node, Rail: the next rail's NIC takes its packets
 	FullNeighbours                  // Node
+	// These need InfiniBand.
+	NoManager      // Node, Rail
+	SymbolErrors   // Node, Rail
+	OtherMaster    // Node
+	RestlessMaster // Node
+	OtherPartition // Node
+	LimitedMember  // Node
 )
 
 // EveryNode is the Fault.Node of a fault that all hosts have.

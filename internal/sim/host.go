@@ -36,6 +36,9 @@ func (n *Node) Scan(ctx context.Context) snapshot.Inventory {
 		if s.hasOn(LinkDown, n.index, rail) {
 			nic.State, nic.PhysState = "DOWN", "Polling"
 		}
+		if f.InfiniBand {
+			n.asInfiniBand(s, &nic, rail)
+		}
 		inventory.NICs, inventory.GPUs = append(inventory.NICs, nic), append(inventory.GPUs, gpu)
 	}
 	return inventory

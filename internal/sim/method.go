@@ -26,9 +26,14 @@ func (m *method) Close()                {}
 func (m *method) Sync(_ context.Context, rails []snapshot.Rail) (map[int]snapshot.Endpoint, []classify.Obstacle) {
 	endpoints := map[int]snapshot.Endpoint{}
 	for _, r := range rails {
-		if r.Status == classify.Up {
-			endpoints[r.Number] = snapshot.Endpoint{MTU: r.PathMTU, OneFlow: m.oneFlow}
+		if r.Status != classify.Up || !r.Address.IsValid() && m.name != classify.UD && m.name != classify.RC {
+			continue
 		}
+		e := snapshot.Endpoint{MTU: r.PathMTU, OneFlow: m.oneFlow}
+		for _, p := range r.PKeys {
+			e.Queues = append(e.Queues, snapshot.QP{PKey: p.Key})
+		}
+		endpoints[r.Number] = e
 	}
 	return endpoints, nil
 }
@@ -46,16 +51,16 @@ func (m *method) Send(ctx context.Context, b *probe.Batch) {
 	for i, p := range b.Probes {
 		src, dst := b.Ends(i)
 		if m.name != classify.RC {
-			m.transmit(m.process, src.Address, dst.Address, p.Flow.Out(), b.Launch(i, 0))
+			m.transmit(m.process, src.GID.Unmap(), dst.GID.Unmap(), p.Flow.Out(), b.Launch(i, 0))
 			continue
 		}
 		// A connection is set up over the management network, and retransmits.
-		to, _ := m.node.fabric.locate(dst.Address)
+		to, _ := m.node.fabric.locate(dst.GID.Unmap())
 		if peer, thaw := m.node.fabric.nodes[to].state(); peer == nil || thaw != nil || m.node.fabric.managementDown.Load() {
 			b.Skip(i, classify.Unavailable)
 			continue
 		}
-		m.transmit(m.process, src.Address, dst.Address, int(p.Flow), b.Launch(i, 0))
+		m.transmit(m.process, src.GID.Unmap(), dst.GID.Unmap(), int(p.Flow), b.Launch(i, 0))
 	}
 	// Like the real ones, rc and cm return only when their connections have had their time.
 	if (m.name == classify.RC || m.name == classify.CM) && slices.ContainsFunc(b.Outcomes(0), func(o probe.Outcome) bool { return o.Reason == classify.Timeout }) {
@@ -96,6 +101,9 @@ func (m *method) deliver(out packet, p probe.Packet, elapsed time.Duration) {
 	}
 	n := f.nodes[j.node]
 	in := probe.Arrival{Method: m.name, Rail: j.rail, From: out.src, WrongDevice: s.hasOn(ARPFlux, j.node, j.rail)}
+	if f.InfiniBand {
+		in.From = netip.Addr{}
+	}
 	if m.name == classify.UDP {
 		in.Hops = j.routers + 1
 	}

@@ -93,6 +93,8 @@ type Subnet struct {
 	LMC    int    `json:"lmc,omitempty"`
 	SMLID  uint16 `json:"sm_lid,omitempty"`
 	PKeys  []PKey `json:"pkeys,omitempty"`
+	// SymbolErrors is a rail's counter, as of the last minute.
+	SymbolErrors *uint64 `json:"-"`
 }
 
 // PKey is one entry of a port's partition table.

@@ -17,6 +17,7 @@ type Rail struct {
 	GatewayAnswer classify.Result              `json:"gateway_answer,omitzero"`
 	// Changes counts what has moved under the rail since the process started.
 	Changes Changes `json:"changes,omitzero"`
+	Recent  Recent  `json:"recent,omitzero"`
 	Limits  Limits  `json:"limits,omitzero"`
 	// Borrowed marks a copy of a rail that uses another of its GIDs.
 	Borrowed bool `json:"-"`
@@ -27,6 +28,12 @@ func (r Rail) With(g GID) Rail {
 	r.Borrowed = r.Borrowed || g.GID != r.GID
 	r.GID, r.GIDIndex, r.Address, r.Netdev = g.GID, &g.Index, g.GID.Unmap(), g.Netdev
 	return r
+}
+
+// Recent is what has lately happened to an InfiniBand port, as classify.Subnet has it.
+type Recent struct {
+	SMChanges    int    `json:"sm_changes,omitempty"`
+	SymbolErrors uint64 `json:"symbol_errors,omitempty"`
 }
 
 // Limits are the most that a device offers.
@@ -81,6 +88,7 @@ func Node(name string, rails []Rail) classify.Node {
 		case EFA:
 			n.Rails[i].Firmware = ""
 		case InfiniBand:
+			n.Rails[i].Subnet = classify.Subnet{ManagerLID: int(r.SMLID), ManagerChanges: r.Recent.SMChanges, SymbolErrors: r.Recent.SymbolErrors}
 			if !r.Address.IsValid() {
 				n.Rails[i].MTU = 0 // an idle IPoIB interface says nothing about the rail
 			}

@@ -14,6 +14,9 @@ import (
 	"unicode/utf16"
 )
 
+// ErrNotText is the error for a binary file.
+var ErrNotText = errors.New("it is not text")
+
 // ReadFile returns a file's text as Decode does. A file over the limit is refused unread.
 func ReadFile(path string, limit int64) (string, error) {
 	file, err := os.Open(path) //nolint:gosec // the user names the file
@@ -51,7 +54,7 @@ func Read(file *os.File, limit int64) (string, error) {
 func Decode(raw string) (string, error) {
 	text := fromUTF16(raw)
 	if strings.Contains(text, "\x00") {
-		return "", errors.New("it is not text")
+		return "", ErrNotText
 	}
 	// Each step costs a copy only where it has something to do.
 	for _, pair := range [][2]string{

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/railscope/railscope/collector"
+	"github.com/railscope/railscope/internal/audit"
+	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+func addAudit(app *kingpin.Application) (*kingpin.CmdClause, command) {
+	clause := app.Command("audit", "Check InfiniBand files: ibnetdiscover, sminfo and saquery output, ibdiagnet2.sm, opensm.conf and partitions.conf.")
+	out := clause.Flag("out", "A folder for the HTML report.").PlaceHolder("DIR").String()
+	paths := clause.Arg("path", "A file or a folder. With none, or with -, standard input.").Default("-").Strings()
+	return clause, func(_ context.Context, f *flags, stdout io.Writer) (check.Status, error) {
+		var auditor audit.Auditor
+		for _, path := range *paths {
+			if path == "" { // as kingpin reads a lone dash
+				path = "-"
+			}
+			if err := auditor.Read(path, os.Stdin); err != nil {
+				return check.Unusable, err
+			}
+		}
+		result := auditor.Result()
+		result.Time = time.Now().UTC().Truncate(time.Second)
+		err := showAudit(stdout, f.format, result)
+		if err == nil && *out != "" {
+			err = check.WriteFiles(*out, map[string]string{"report.html": report.AuditHTML(result)})
+		}
+		if err != nil {
+			return check.Unusable, err
+		}
+		return check.StatusOfFindings(result.Findings), nil
+	}
+}
+
+func showAudit(stdout io.Writer, format string, result *snapshot.Audit) error {
+	if format != "prometheus" {
+		return show(stdout, format, result, report.Audit)
+	}
+	text, err := collector.Textfile(result)
+	if err == nil {
+		_, err = io.WriteString(stdout, text)
+	}
+	return err
+}

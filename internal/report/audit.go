@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// A table has a heading, and a first row that names its columns.
+type table struct {
+	Heading string
+	Rows    [][]string
+}
+
+// Audit returns an audit for a terminal.
+func Audit(a *snapshot.Audit) string {
+	var b strings.Builder
+	for _, line := range auditSummary(a) {
+		fmt.Fprintln(&b, wrap(line, ""))
+	}
+	for _, t := range auditTables(a) {
+		section(&b, t.Heading+":\n", t.Rows)
+	}
+	return b.String() + findingsText(a.Findings)
+}
+
+// AuditHTML returns an audit as one file, with no script and no outside assets.
+func AuditHTML(a *snapshot.Audit) string {
+	view := struct {
+		*snapshot.Audit
+		Summary []string
+		Tables  []table
+		Mood    moodView
+		Diagram *drawing
+	}{Audit: a, Summary: auditSummary(a), Tables: auditTables(a), Mood: cmp.Or(findingsMood(a.Findings), moodView{"good", "✓ Nothing found"})}
+	if a.Fabric != nil && len(a.Fabric.Switches) > 0 {
+		view.Diagram = new(switchDiagram(a))
+	}
+	return render("audit.html", view)
+}
+
+func auditSummary(a *snapshot.Audit) (lines []string) {
+	counts := map[snapshot.InputKind]int{}
+	var kinds []string
+	for _, input := range a.Inputs {
+		if counts[input.Kind]++; counts[input.Kind] == 1 {
+			kinds = append(kinds, string(input.Kind))
+		}
+	}
+	lines = append(lines, "Read: "+strings.Join(kinds, ", ")+".")
+	if f := a.Fabric; f != nil && f.Complete {
+		lines = append(lines, map[snapshot.Layout]string{
+			snapshot.RailAligned: fmt.Sprintf("The fabric is rail-aligned, with %s: %s.", plural(len(f.Rails), "rail"), strings.Join(f.Rails, ", ")),
+			snapshot.NodeAligned: fmt.Sprintf("The fabric is node-aligned: all %d adapters of a host are on one leaf.", len(f.Rails)),
+			snapshot.SingleRail:  "Hosts have one adapter each, so there are no rails to align.",
+			snapshot.NoLayout:    "The fabric is neither rail-aligned nor node-aligned, as far as the adapters' names show, so its cabling is not judged.",
+		}[f.Layout],
+			fmt.Sprintf("Hosts: %d, and %d with fewer adapters. Leaves: %d. Spines: %d. Tiers: %d. Subnets: %d.", f.Hosts, f.OtherHosts, f.Leaves, f.Spines, f.Tiers, f.Subnets),
+			fmt.Sprintf("Adapters: %d, of which %d have no host's name. Aggregation nodes: %d. LIDs: %d of %d.", f.Adapters, f.UnnamedAdapters, f.AggregationNodes, f.LIDs, f.LIDLimit))
+	} else if f != nil {
+		lines = append(lines, fmt.Sprintf("As far as the topology goes, it has %s and %s.", plural(f.Hosts+f.OtherHosts, "host"), plural(f.Adapters, "adapter")))
+	}
+	for _, f := range a.Features {
+		name := map[string]string{"adaptive_routing": "Adaptive routing", "shield": "SHIELD", "hash_based_forwarding": "Hash-based forwarding"}[f.Name]
+		lines = append(lines, fmt.Sprintf("%s is %s (%s).", name, f.State, f.Reason))
+	}
+	return append(lines, a.Notes...)
+}
+
+func auditTables(a *snapshot.Audit) (tables []table) {
+	add := func(heading string, rows [][]string, columns ...string) {
+		if len(rows) > 0 {
+			tables = append(tables, table{heading, append([][]string{columns}, rows...)})
+		}
+	}
+	var leaves, managers, partitions [][]string
+	for _, s := range cmp.Or(a.Fabric, &snapshot.Fabric{}).Switches {
+		if s.Tier == 1 {
+			leaves = append(leaves, []string{s.Name, optional(s.Group), optional(s.Rail), strconv.Itoa(s.Downlinks), strconv.Itoa(s.Uplinks), ratio(s)})
+		}
+	}
+	for _, m := range a.Managers {
+		managers = append(managers, []string{m.GUID, strconv.Itoa(m.LID), m.State, optional(m.Priority), m.Name, map[bool]string{true: "in a switch"}[m.Embedded]})
+	}
+	members := func(names []string) string {
+		if len(names) > 2 {
+			return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+		}
+		return strings.Join(names, ", ")
+	}
+	for _, p := range a.Partitions {
+		partitions = append(partitions, []string{p.Name, p.PKey, members(p.Full), members(p.Limited), p.Talk})
+	}
+	add("Leaves", leaves, "Leaf", "Group", "Rail", "Adapters", "Uplinks", "Oversubscription")
+	add("Subnet managers", managers, "GUID", "LID", "State", "Priority", "Name", "Runs")
+	add("Partitions", partitions, "Name", "P_Key", "Full", "Limited", "Who can talk")
+	return tables
+}
+
+func ratio(s snapshot.Switch) string {
+	if s.Oversubscription == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f:1", s.Oversubscription)
+}
