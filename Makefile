@@ -1,15 +1,48 @@
 GOLANGCI_LINT := v2.15.0
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+NFPM_VERSION := v2.48.0
 LINTER := .cache/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
-TAGS := e2e,accuracy
+NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
+TAGS := e2e,accuracy,bench
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+BINARY ?= bin/railscope
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
+SHARE = $(DESTDIR)$(PREFIX)/share
 
 # The race detector needs a C compiler, which the rest does not.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
+LAB = go test -count 1 -v -parallel 8 ./internal/e2e
 
-.PHONY: build demo demo-stack test lint e2e accuracy generate clean
+.PHONY: build install dist demo demo-stack test lint lab e2e accuracy bench bench-fleet soak fuzz generate clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/prometheus/common/version.Version=$(VERSION)' -o bin/railscope ./cmd/railscope
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
+
+bin/railscope:
+	$(MAKE) build
+
+# After make build. It keeps an environment file that is already there.
+install: bin/railscope
+	install -D -m 755 $(BINARY) '$(DESTDIR)$(PREFIX)/bin/railscope'
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/libexec/railscope' deploy/systemd/railscope-audit
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/systemd/system' deploy/systemd/*.service deploy/systemd/*.timer
+	sed -i 's|=/usr/|=$(PREFIX)/|; s|=-/etc/|=-$(SYSCONFDIR)/|' '$(DESTDIR)$(PREFIX)'/lib/systemd/system/railscope*.service
+	test -e '$(DESTDIR)$(SYSCONFDIR)/default/railscope' || install -D -m 644 deploy/systemd/railscope.env '$(DESTDIR)$(SYSCONFDIR)/default/railscope'
+	install -D -m 644 -t '$(SHARE)/railscope/alerts' alerts/*.yml
+	install -D -m 644 -t '$(SHARE)/railscope/dashboards' dashboards/*.json dashboards/provisioning.yml
+	install -D -m 644 -t '$(SHARE)/doc/railscope' README.md LICENSE deploy/slurm/check.sbatch
+	install -D -m 644 -t '$(SHARE)/doc/railscope/docs' docs/*
+	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/site-functions'
+	bin/railscope --help-man | gzip -9n >'$(SHARE)/man/man1/railscope.1.gz'
+	bin/railscope --completion-script-bash >'$(SHARE)/bash-completion/completions/railscope'
+	bin/railscope --completion-script-zsh >'$(SHARE)/zsh/site-functions/_railscope'
+
+dist: build $(NFPM)
+	deploy/package/dist '$(VERSION)' $(NFPM)
+
+$(NFPM):
+	GOBIN=$(CURDIR)/$(@D) CGO_ENABLED=0 go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 # ARGS='--scenario dead-port' picks a scenario.
 demo: build
@@ -29,10 +62,31 @@ lint: $(LINTER)
 $(LINTER):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
 
-# Needs root on Debian. RUN=TestVerdicts/IPv6 picks tests.
-e2e: build
+# This and the four that use it need root on Debian.
+lab: dist
 	internal/e2e/testdata/install
-	go test -tags e2e -count 1 -v -parallel 8 -timeout 40m -run '$(RUN)' ./internal/e2e
+
+# RUN=TestVerdicts/IPv6 picks tests.
+e2e: lab
+	$(LAB) -tags e2e -timeout 40m -run '$(RUN)'
+
+# RUN=Scrape picks rows.
+bench: lab
+	$(LAB) -tags e2e,bench -timeout 60m -run 'TestBench$(RUN)'
+	go test -run '^$$' -bench . -benchtime 3x ./internal/audit
+
+bench-fleet: lab
+	$(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost
+
+soak: lab
+	$(LAB) -tags e2e,bench -timeout 60m -run TestSoak -args $(ARGS)
+
+# Runs each fuzz target for FUZZTIME.
+FUZZTIME ?= 2m
+fuzz:
+	grep -r --include '*_test.go' -o '^func Fuzz\w*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package || exit; \
+	done
 
 # ARGS='-clusters 500 -explain' runs fewer, and describes each miss.
 accuracy:
@@ -44,4 +98,4 @@ generate:
 	go test ./collector -update
 
 clean:
-	rm -rf bin .cache
+	rm -rf bin dist .cache

@@ -66,6 +66,15 @@ func TestRulesAndPanelsUseMetricsThatExist(t *testing.T) {
 	}
 }
 
+// On sharded Prometheus the alerts run in one place, which must not read every node's series.
+func TestAlertsReadOnlyWhatShardsRecord(t *testing.T) {
+	for _, name := range regexp.MustCompile(`[\w:]*railscope_[\w:]+`).FindAllString(read(t, "railscope.alerts.yml")[0], -1) {
+		if !strings.Contains(name, ":") && name != "railscope_finding" && name != "railscope_audit_timestamp_seconds" {
+			t.Errorf("an alert reads %s", name)
+		}
+	}
+}
+
 func TestEveryAlertIsComplete(t *testing.T) {
 	runbook, tests := read(t, "../docs/runbook.md")[0], strings.Join(read(t, "tests/*.yml"), "")
 	for _, r := range rules(t) {

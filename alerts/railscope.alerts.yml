@@ -1,4 +1,5 @@
-# Alerts. They need railscope.rules.yml, and work with or without a cluster label.
+# Alerts, which must see the whole cluster. They work with or without a cluster label, and read
+# only findings, up, the audit's time and what railscope.rules.yml records.
 groups:
   - name: railscope.regression
     rules:
@@ -238,11 +239,7 @@ groups:
     rules:
       - alert: RailscopeRailDown
         expr: |
-          group by (cluster, nodename, rail) (
-            # A port that waits for a subnet manager is a subnet finding.
-            (railscope_rail_up == 0 unless on (cluster, instance, rail) railscope_rail_state_info{state=~"INIT|ARMED"})
-            * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          )
+          group by (cluster, nodename, rail) (rail:railscope_rail_down:group)
           unless on (cluster, rail) cluster:railscope_finding:observers{kind="leaf_dead"}
         for: 2m
         labels:
@@ -255,10 +252,7 @@ groups:
 
       - alert: RailscopeRailFlapping
         expr: |
-          max by (cluster, nodename, rail) (
-            (increase(railscope_rail_state_changes_total[30m]) >= 4 or changes(railscope_rail_up[30m]) >= 4)
-            * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          )
+          max by (cluster, nodename, rail) (rail:railscope_rail_flaps:increase30m)
         for: 0m
         labels:
           severity: warning
@@ -268,21 +262,9 @@ groups:
             Rail {{ $labels.rail }} of {{ $labels.nodename }} went down or up {{ $value | printf "%.0f" }} times in 30 minutes.
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperailflapping
 
-      # Cross-rail loss counts only on a full mesh: elsewhere it is the design.
       - alert: RailscopeProbeLoss
         expr: |
-          count by (cluster) (
-            (
-              sum by (cluster, instance, src_rail, scope) (rate(railscope_probes_lost_total{method="ud"}[5m]))
-              / sum by (cluster, instance, src_rail, scope) (rate(railscope_probes_total{method="ud"}[5m]))
-              > 0.01
-            )
-            unless on (cluster, instance, scope) (
-              railscope_probes_total{method="ud", scope="cross_rail"}
-              unless on (cluster, instance) railscope_fabric_verdict{verdict="full_mesh"} == 1
-            )
-            unless on (cluster, instance) railscope_finding{severity!="info"}
-          )
+          sum by (cluster) (cluster:railscope_lossy_rails:count)
         for: 15m
         labels:
           severity: warning
@@ -294,9 +276,7 @@ groups:
 
       - alert: RailscopeErrorCountersRising
         expr: |
-          sum by (cluster, nodename, rail) (
-            increase(railscope_rail_events_total{class="error"}[10m]) * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          ) > 0
+          max by (cluster, nodename, rail) (rail:railscope_rail_errors:increase10m)
         for: 15m
         labels:
           severity: warning
@@ -306,15 +286,9 @@ groups:
             Rail {{ $labels.rail }} of {{ $labels.nodename }} counted {{ $value | printf "%.0f" }} errors in 10 minutes.
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeerrorcountersrising
 
-      # A failed rc probe raises these counters too, and must not fire the alert.
       - alert: RailscopeRetryCountersRising
         expr: |
-          sum by (cluster, nodename, rail) (
-            (
-              rate(railscope_rail_events_total{class="retry"}[10m])
-              unless on (cluster, instance, rail) increase(railscope_rail_rc_failures_total[15m]) > 0
-            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          ) > 1
+          max by (cluster, nodename, rail) (rail:railscope_rail_retries:rate10m)
         for: 15m
         labels:
           severity: warning
@@ -326,9 +300,7 @@ groups:
 
       - alert: RailscopeCounterSaturated
         expr: |
-          group by (cluster, nodename, rail) (
-            (railscope_rail_events_saturated == 1) * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          )
+          max by (cluster, nodename, rail) (rail:railscope_rail_saturated:group)
         for: 15m
         labels:
           severity: warning
@@ -343,7 +315,7 @@ groups:
     rules:
       - alert: RailscopeFirmwareDrift
         expr: |
-          count by (cluster, model) (count by (cluster, model, version) (railscope_rail_firmware_info{version!=""})) > 1
+          count by (cluster, model) (group by (cluster, model, version) (version:railscope_rail_firmware:count)) > 1
         for: 30m
         labels:
           severity: warning
@@ -355,7 +327,7 @@ groups:
 
       - alert: RailscopeMTUDrift
         expr: |
-          count by (cluster) (count_values by (cluster) ("value", railscope_rail_mtu_bytes and railscope_rail_up == 1)) > 1
+          count by (cluster) (group by (cluster, value) (value:railscope_rail_mtu_bytes:count)) > 1
         for: 15m
         labels:
           severity: warning
@@ -367,7 +339,7 @@ groups:
 
       - alert: RailscopeGIDIndexDrift
         expr: |
-          count by (cluster) (count_values by (cluster) ("value", railscope_rail_gid_index and railscope_rail_up == 1)) > 1
+          count by (cluster) (group by (cluster, value) (value:railscope_rail_gid_index:count)) > 1
         for: 15m
         labels:
           severity: warning
@@ -381,7 +353,7 @@ groups:
     rules:
       - alert: RailscopeInconclusive
         expr: |
-          count by (cluster) (railscope_fabric_verdict{verdict="inconclusive"} == 1)
+          sum by (cluster) (verdict:railscope_fabric_verdict:sum{verdict="inconclusive"}) > 0
         for: 15m
         labels:
           severity: warning
@@ -393,7 +365,7 @@ groups:
 
       - alert: RailscopeProbesStale
         expr: |
-          count by (cluster) (railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60)
+          sum by (cluster) (cluster:railscope_stale_nodes:count)
         for: 5m
         labels:
           severity: warning

@@ -9,6 +9,8 @@ import (
 type Evidence struct {
 	Node  Node   `json:"node"`
 	Peers []Peer `json:"peers,omitempty"`
+	// PeerListError is why the list of peers is out of date, if it is.
+	PeerListError string `json:"peer_list_error,omitempty"`
 	// Traces are the node's traceroutes, oldest first.
 	Traces []Trace `json:"traces,omitempty"`
 	// LargestPacket is the largest IP packet seen to pass where full-size ones

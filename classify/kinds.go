@@ -23,6 +23,7 @@ const (
 	KindWrongEgress      Kind = "wrong_egress"
 	KindNeighbourTable   Kind = "neighbour_table_full"
 	KindRailsUnmatched   Kind = "rails_unmatched"
+	KindPeerListStale    Kind = "peer_list_stale"
 )
 
 // Findings that a node works out from probes.
@@ -99,7 +100,7 @@ func (k Kind) Patience() int {
 	case KindNoRails, KindProbeUnavailable, KindCountersHidden, KindGIDAmbiguous, KindNoRoute, KindWrongEgress:
 		return 0
 	case KindRailMissing, KindRailUnreadable, KindNoGID, KindBondDegraded, KindNeighbourTable, KindRailsUnmatched,
-		KindMasterChanging, KindSymbolErrors, KindMTUDiffers, KindRateDiffers, KindPCIeDiffers, KindGIDIndexDiffers, KindFirmwareDiffers:
+		KindPeerListStale, KindMasterChanging, KindSymbolErrors, KindMTUDiffers, KindRateDiffers, KindPCIeDiffers, KindGIDIndexDiffers, KindFirmwareDiffers:
 		return 1
 	case KindPortLossy:
 		return 4 // until the peers have counted as much, a lossy leaf looks like this

@@ -189,10 +189,11 @@ func (q *inquiry) ownCell(test func(Pair, Cell) bool) bool {
 	return false
 }
 
-// leafAddress returns the address of a group's leaf as we, or else a member, see it.
+// leafAddress returns the address of a group's leaf as we, or else a member, see it. A node
+// with swapped cables has another leaf on that rail.
 func (q *inquiry) leafAddress(p part) string {
 	for _, n := range q.nodes() {
-		if gateway := n.rail(p.rail).Gateway; q.groupOf(n.Name) == p.node && gateway.IsValid() {
+		if gateway := n.rail(p.rail).Gateway; q.groupOf(n.Name) == p.node && gateway.IsValid() && !q.misplaced(n.Name, p.rail) {
 			return gateway.String()
 		}
 	}

@@ -7,6 +7,14 @@ import (
 
 // peerStates reports peers that we cannot measure, or measure with two answers.
 func (q *inquiry) peerStates() (findings []Finding) {
+	// All nodes share the list, so naming this one would make an alert for each.
+	if q.PeerListError != "" {
+		findings = append(findings, Finding{
+			Kind: KindPeerListStale, Severity: Warning, Tier: TierHost,
+			Summary:  fmt.Sprintf("%s keeps its last good list of peers: %s.", q.Node.Name, q.PeerListError),
+			NextStep: "Correct the file of --peer.file, or the name of --peer.dns. Replace a file by renaming, so that it is never half written.",
+		})
+	}
 	for _, w := range q.peers {
 		echoes := slices.ContainsFunc(w.Matrices, Matrix.anyPass)
 		switch {

@@ -1,6 +1,7 @@
 rule_files: [../railscope.rules.yml, ../railscope.alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [railscope.nodes, railscope.regression, railscope.findings]
+group_eval_order: [railscope.nodes, railscope.counters, railscope.errors, railscope.retries, railscope.regression,
+  railscope.findings, railscope.rails, railscope.drift, railscope.exporter]
 tests:
   - name: most nodes regress, and one alert pages
     interval: 1m

@@ -53,7 +53,8 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (che
 	}
 	c.Release, c.Progress = version.Version, progress()
 	c.NewAgent = func(peers []string) (*agent.Agent, func(), error) {
-		n, err := newNode(f, peers, c.Bandwidth)
+		f.peers.Addresses = append(f.peers.Addresses, peers...)
+		n, err := newNode(ctx, f, c.Bandwidth)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -65,17 +66,17 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (che
 		}
 		return show(stdout, f.format, result, report.Result)
 	}
-	switch together := c.meeting.Folder != "" || len(f.peers) == 0; {
+	switch together := c.meeting.Folder != "" || !f.hasPeers(); {
 	case c.Bandwidth && !(slices.Contains(f.methods, classify.RC) && slices.Contains(f.methods, classify.UD)):
 		return check.Unusable, errors.New("--bandwidth needs ud and rc in --probe.methods")
-	case together && len(f.peers) > 0:
+	case together && f.hasPeers():
 		return check.Unusable, errors.New("give --peer or --rendezvous, not both")
 	case together:
 		return c.together(ctx, f)
 	case c.Bandwidth:
 		return check.Unusable, errors.New("--bandwidth needs --rendezvous, as an exporter never takes bulk traffic")
 	default:
-		return c.Alone(ctx, f.peers)
+		return c.Alone(ctx)
 	}
 }
 
@@ -99,7 +100,8 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (check.Status, er
 	defer s.Close()
 
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
-	f.webPort, c.meeting.Port, c.meeting.Hosts = own.Port(), own.Port(), meet.Hosts(own.Addr())
+	f.credentials = nil // the others speak plain HTTP, as we do
+	f.peers.Port, c.meeting.Port, c.meeting.Hosts = own.Port(), own.Port(), meet.Hosts(own.Addr())
 	c.meeting.Name, c.meeting.Gone = f.name, 30*f.timeout
 	shown := -1
 	c.meeting.Progress = func(present int) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -35,7 +36,8 @@ type flags struct {
 	name  string
 
 	peerEntries []string
-	peerCount   int
+	peers       peer.Config
+	peerHTTP    string
 
 	interval, timeout time.Duration
 	probePort         uint16
@@ -46,9 +48,9 @@ type flags struct {
 	format, logLevel, logFormat string
 
 	// resolve fills these in.
-	webHost string
-	webPort uint16
-	peers   []string
+	webHost     string
+	webPort     uint16
+	credentials *peer.Credentials
 }
 
 // A parser is a flag's value, whose errors name the flag.
@@ -83,7 +85,10 @@ func addFlags(app *kingpin.Application) *flags {
 	app.Flag("node.name", "This node's name. The default is the host name.").PlaceHolder("NAME").StringVar(&f.name)
 	app.Flag("peer", "A peer: host, host:port, or a list such as gpu[001-128]. Repeatable. This node's own name is skipped.").
 		PlaceHolder("HOST").StringsVar(&f.peerEntries)
-	add("peer.count", "How many peers this node probes.", "3", number(&f.peerCount, 1, 16))
+	app.Flag("peer.file", "A Prometheus file_sd or plain host file, read again when it changes. Repeatable.").PlaceHolder("FILE").StringsVar(&f.peers.Files)
+	app.Flag("peer.dns", "A name with A or AAAA records, or one with SRV records that starts with _. Repeatable.").PlaceHolder("NAME").StringsVar(&f.peers.Names)
+	add("peer.count", "How many peers this node probes.", "3", number(&f.peers.Count, 1, 16))
+	app.Flag("peer.http-config", "TLS and authentication towards peers, in the form of Prometheus's http_config.").PlaceHolder("FILE").StringVar(&f.peerHTTP)
 
 	add("probe.interval", "Time between rounds. A changed cell is probed again at once.", "5s", duration(&f.interval))
 	add("probe.timeout", "How long to wait for an echo.", "1s", duration(&f.timeout))
@@ -200,14 +205,20 @@ func (f *flags) resolve() (err error) {
 	if err := web.Validate(*f.web.WebConfigFile); err != nil {
 		return fmt.Errorf("--web.config.file: %w", err)
 	}
-	port := f.webPort
-	if port == 0 {
-		port = defaultPort
-	}
-	if f.peers, err = peer.Parse(f.peerEntries, port); err != nil {
+	f.peers.Name, f.peers.Port, f.peers.Resolver = f.name, cmp.Or(f.webPort, defaultPort), net.DefaultResolver
+	if f.peers.Addresses, err = peer.Parse(f.peerEntries, f.peers.Port); err != nil {
 		return fmt.Errorf("--peer: %w", err)
 	}
+	if f.peerHTTP != "" {
+		if f.credentials, err = peer.LoadCredentials(f.peerHTTP); err != nil {
+			return fmt.Errorf("--peer.http-config: %w", err)
+		}
+	}
 	return nil
+}
+
+func (f *flags) hasPeers() bool {
+	return len(f.peers.Addresses)+len(f.peers.Files)+len(f.peers.Names) > 0
 }
 
 // logger returns one without a time stamp, which the slog adapter adds itself.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/report"
 )
 
@@ -20,7 +21,8 @@ func addInventory(app *kingpin.Application) (*kingpin.CmdClause, command) {
 func inventory(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error) {
 	// The udp method would take the port of a running exporter.
 	f.methods = slices.DeleteFunc(f.methods, func(m classify.Method) bool { return !m.RDMA() })
-	n, err := newNode(f, nil, false)
+	f.peers = peer.Config{}
+	n, err := newNode(ctx, f, false)
 	if err != nil {
 		return check.Unusable, err
 	}

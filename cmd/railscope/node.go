@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 
 	"github.com/go-kit/log"
@@ -19,10 +20,15 @@ type node struct {
 	network  *host.Network
 	counters *host.Counters
 	client   *peer.Client
+	peers    *peer.List
 }
 
 // newNode builds the agent. With streams, it lets peers measure bandwidth.
-func newNode(f *flags, peers []string, streams bool) (*node, error) {
+func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
+	peers, err := peer.NewList(ctx, f.peers)
+	if err != nil {
+		return nil, err
+	}
 	logger := log.With(f.logger(), "time", log.DefaultTimestampUTC)
 	network, err := host.WatchNetwork()
 	if err != nil {
@@ -33,11 +39,11 @@ func newNode(f *flags, peers []string, streams bool) (*node, error) {
 		network.Close()
 		return nil, err
 	}
-	n := &node{network: network, counters: host.NewCounters(f.host.Sysfs), client: peer.NewClient(5 * f.timeout)}
+	n := &node{network: network, counters: host.NewCounters(f.host.Sysfs), client: peer.NewClient(5*f.timeout, f.credentials), peers: peers}
 	config := agent.Config{
 		Name: f.name, Interval: f.interval, Timeout: f.timeout, Class: f.class, Expect: f.expect,
 		Host: scanner, Hub: probe.NewHub(network), Client: n.client, Logger: logger,
-		Peers: peer.NewRings(peers, f.name, peer.IsSelf(f.name, f.webPort), f.peerCount),
+		Peers: peers,
 	}
 	verbs := probe.SystemVerbs()
 	config.NewMethod = func(hub *probe.Hub, name classify.Method) probe.Method {
@@ -48,7 +54,7 @@ func newNode(f *flags, peers []string, streams bool) (*node, error) {
 			return probe.NewUDP(hub, f.probePort)
 		case name == classify.ICMP:
 			return probe.NewICMP(hub)
-		case !host.Live(f.host.Sysfs) && len(peers) == 0: // a capture's devices are not ours to open
+		case !host.Live(f.host.Sysfs) && !f.hasPeers(): // a capture's devices are not ours to open
 			return nil
 		case name == classify.UD:
 			return probe.NewUD(hub, verbs)

@@ -25,11 +25,12 @@ func addServe(app *kingpin.Application) (*kingpin.CmdClause, command) {
 func serve(ctx context.Context, f *flags, _ io.Writer) (check.Status, error) {
 	// An exporter answers the cm probes of a check, and sends none.
 	f.methods = append(f.methods, classify.CM)
-	n, err := newNode(f, f.peers, false)
+	n, err := newNode(ctx, f, false)
 	if err != nil {
 		return check.Unusable, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
+	go n.peers.Follow(ctx, min(f.interval, 5*time.Second))
 	stopped := make(chan struct{})
 	go func() {
 		n.Run(ctx)

@@ -2,7 +2,8 @@ package main
 
 import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-// fleet aggregates everything: no panel draws a line for each node.
+// fleet aggregates everything: no panel draws a line for each node. What spans
+// time, or every cell, comes from the recording rules.
 func fleet() *dashboard.DashboardBuilder {
 	const s scope = `cluster=~"$cluster"`
 	const named = ` * on (cluster, job, instance) group_left (nodename) railscope_node_info{@}`
@@ -15,12 +16,11 @@ func fleet() *dashboard.DashboardBuilder {
 			`count(count by (cluster, suspect, rail) (railscope_finding{@, severity!="info"})) or vector(0)`).Span(4).Thresholds(steps(good, step(1, bad)))).
 		WithPanel(s.figure("Rails down", "Ports that are not ACTIVE, and missing NICs.",
 			`sum(1 - railscope_rail_up{@})`).Span(4).Thresholds(steps(good, step(1, bad)))).
-		WithPanel(s.matrix("IP", "udp")).
-		WithPanel(s.matrix("RDMA", "ud", "rc")).
-		WithPanel(s.verdictOverTime()).
+		WithPanel(s.matrix("IP", "cell:railscope_cell_reachable_ratio:avg", "udp")).
+		WithPanel(s.matrix("RDMA", "cell:railscope_cell_reachable_ratio:avg", "ud", "rc")).
+		WithPanel(s.verdictOverTime("verdict:railscope_fabric_verdict:sum")).
 		WithPanel(s.graph("RDMA probes lost", "percentunit",
-			`sum by (scope) (rate(railscope_probes_lost_total{@, method="ud"}[$__rate_interval]))`+
-				` / sum by (scope) (rate(railscope_probes_total{@, method="ud"}[$__rate_interval]))`, "{{scope}}")).
+			`sum by (scope) (scope:railscope_probes_lost:rate5m{@}) / sum by (scope) (scope:railscope_probes:rate5m{@})`, "{{scope}}")).
 		WithPanel(s.list("Suspects", "Each finding once, with how many nodes report it. A switch has another address on each link.",
 			`sort_desc(count by (severity, kind, fault_tier, suspect, rail) (railscope_finding{@}))`,
 			"reported by", "severity", "kind", "fault_tier", "suspect", "rail").Span(16).OverrideByName("suspect", toNode())).

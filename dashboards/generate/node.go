@@ -28,14 +28,14 @@ func node() *dashboard.DashboardBuilder {
 		WithPanel(s.figure("Confirmed", "1 when two RDMA methods agree.", `max(railscope_fabric_verdict_confirmed{@})`).Span(4).Thresholds(steps(partial, step(1, good)))).
 		WithPanel(s.figure("Rails down", "Ports that are not ACTIVE, and missing NICs.", `sum(1 - railscope_rail_up{@})`).Span(4).Thresholds(steps(good, step(1, bad)))).
 		WithPanel(s.figure("Last round", "The age of the evidence.", `max(railscope_round_age_seconds{@})`).Span(4).Unit("s").Thresholds(steps(good, step(60, bad)))).
-		WithPanel(s.matrix("IP", "udp")).
-		WithPanel(s.matrix("RDMA", "ud", "rc")).
+		WithPanel(s.matrix("IP", "railscope_cell_reachable_ratio", "udp")).
+		WithPanel(s.matrix("RDMA", "railscope_cell_reachable_ratio", "ud", "rc")).
 		WithPanel(s.list("Findings", "The node's status page has the evidence and the next step of each.",
 			`group by (severity, kind, fault_tier, suspect, rail) (railscope_finding{@})`, "", "severity", "kind", "fault_tier", "suspect", "rail").
 			OverrideByName("suspect", toNode())).
 		WithPanel(s.list("Peers", "The shape of each matrix.",
 			`group by (peer, method, shape) (railscope_matrix_shape{@} == 1)`, "", "peer", "method", "shape").OverrideByName("peer", toNode())).
-		WithPanel(s.verdictOverTime().Span(24).Height(5)).
+		WithPanel(s.verdictOverTime("railscope_fabric_verdict").Span(24).Height(5)).
 		WithPanel(s.graph("RDMA sent", "bps", "8 * sum by (rail) ("+rate("rail_transmit_bytes_total", "")+")", "rail {{rail}}")).
 		WithPanel(s.graph("RDMA received", "bps", "8 * sum by (rail) ("+rate("rail_receive_bytes_total", "")+")", "rail {{rail}}")).
 		WithPanel(s.graph("RDMA probes lost", "percentunit", loss("ud"), "rail {{src_rail}} {{scope}}")).

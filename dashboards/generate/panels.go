@@ -74,8 +74,8 @@ func (s scope) verdictNow(description string) *stat.PanelBuilder {
 		GraphMode(common.BigValueGraphModeNone).ColorMode(common.BigValueColorModeBackground).TextMode(common.BigValueTextModeValueAndName))
 }
 
-func (s scope) verdictOverTime() *timeseries.PanelBuilder {
-	return verdictColours(s.graph("Verdict over time", "none", `sum by (verdict) (railscope_fabric_verdict{@})`, "{{verdict}}").
+func (s scope) verdictOverTime(metric string) *timeseries.PanelBuilder {
+	return verdictColours(s.graph("Verdict over time", "none", `sum by (verdict) (`+metric+`{@})`, "{{verdict}}").
 		Stacking(common.NewStackingConfigBuilder().Mode(common.StackingModeNormal)).FillOpacity(70).LineWidth(0).Decimals(0).
 		LineInterpolation(common.LineInterpolationStepAfter))
 }
@@ -104,10 +104,10 @@ func (s scope) list(title, description, expr, value string, labels ...string) *t
 }
 
 // matrix shows a layer's cells as a grid. Labels are text, and would sort 10 before 2.
-func (s scope) matrix(layer string, methods ...string) *table.PanelBuilder {
+func (s scope) matrix(layer, metric string, methods ...string) *table.PanelBuilder {
 	var parts []string
 	for _, method := range methods {
-		parts = append(parts, fmt.Sprintf(`avg by (src_rail, dst_rail) (railscope_cell_reachable_ratio{@, method=%q})`, method))
+		parts = append(parts, fmt.Sprintf(`avg by (src_rail, dst_rail) (%s{@, method=%q})`, metric, method))
 	}
 	const corner = `src_rail\dst_rail`
 	convert := func(field, to string) dashboard.DataTransformerConfig {

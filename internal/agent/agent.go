@@ -26,8 +26,8 @@ type Host interface {
 // Directory chooses the peers to probe.
 type Directory interface {
 	Choose(state func(address string) peer.State) []string
-	// Known returns how many peers there are, and whether all their sources are readable.
-	Known() (int, bool)
+	// Known returns how many peers there are, and why their list is out of date, if it is.
+	Known() (int, error)
 }
 
 // Client calls a peer's node API.
@@ -71,8 +71,10 @@ type Agent struct {
 	epoch     uint32
 
 	remotes []*remote
-	// redundant holds the addresses that lead to us or to a known peer, and until when.
-	redundant map[string]time.Time
+	// redundant holds the addresses that lead to us or to a known peer, for a while.
+	redundant map[string]alias
+	// listError is why the list of peers is out of date.
+	listError error
 
 	round   int
 	lags    []time.Duration
@@ -88,7 +90,7 @@ type Agent struct {
 
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
-	a := &Agent{Config: config, redundant: map[string]time.Time{}, steady: steady{}}
+	a := &Agent{Config: config, redundant: map[string]alias{}, steady: steady{}}
 	for _, name := range []classify.Method{classify.UDP, classify.UD, classify.RC} {
 		if m := a.NewMethod(a.Hub, name); m != nil {
 			a.methods = append(a.methods, m)

@@ -83,6 +83,9 @@ func (a *Agent) evidence() classify.Evidence {
 	table := a.inventory.Neighbours
 	e.Node.Neighbours, e.Node.NeighbourLimit, e.Node.NeighbourSetting = table.Entries, table.Limit, table.Setting
 	e.Node.Obstacles, e.Node.Lag = a.obstacles, a.lag()
+	if a.listError != nil {
+		e.PeerListError = snapshot.Text(a.listError.Error(), 300)
+	}
 	// A node that comes back at a new address must not be listed at its old one too.
 	for _, down := range []bool{false, true} {
 		for _, r := range a.remotes {

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +31,12 @@ type remote struct {
 	// withoutUD counts the rounds in which a rail could run rc but not ud.
 	withoutUD int
 	second    secondOpinion
+}
+
+// An alias is an address that leads to a node that we know otherwise.
+type alias struct {
+	state peer.State
+	until time.Time
 }
 
 func (r *remote) name() string {
@@ -65,7 +72,8 @@ func (a *Agent) choosePeers(ctx context.Context) {
 			break
 		}
 	}
-	a.totals.PeersKnown, a.totals.PeerListValid = a.Peers.Known()
+	a.totals.PeersKnown, a.listError = a.Peers.Known()
+	maps.DeleteFunc(a.redundant, func(_ string, known alias) bool { return time.Now().After(known.until) })
 
 	var peers [][]snapshot.Rail
 	for _, r := range a.remotes {
@@ -84,12 +92,11 @@ func (a *Agent) choosePeers(ctx context.Context) {
 
 func (a *Agent) peerState(address string) peer.State {
 	switch {
-	case time.Now().Before(a.redundant[address]):
-		return peer.Redundant
+	case a.redundant[address].state != peer.Usable:
+		return a.redundant[address].state
 	case slices.ContainsFunc(a.remotes, func(r *remote) bool { return r.Address == address && r.down() }):
 		return peer.Down
 	default:
-		delete(a.redundant, address)
 		return peer.Usable
 	}
 }
@@ -97,16 +104,19 @@ func (a *Agent) peerState(address string) peer.State {
 // dropRedundant keeps a node from measuring itself, or one peer twice.
 func (a *Agent) dropRedundant() {
 	const forAWhile = 10 * time.Minute // addresses get reused
-	names := map[string]bool{a.Name: true}
+	names := map[string]bool{}
 	a.remotes = slices.DeleteFunc(a.remotes, func(r *remote) bool {
-		if r.advert == nil || r.down() {
+		state := peer.Redundant
+		switch {
+		case r.advert == nil || r.down():
 			return false
-		}
-		if !names[r.advert.Name] && !a.Hub.Admits(r.advert.Token) && !samePorts(a.rails, r.advert.Rails) {
+		case r.advert.Name == a.Name || a.Hub.Admits(r.advert.Token) || samePorts(a.rails, r.advert.Rails):
+			state = peer.Self
+		case !names[r.advert.Name]:
 			names[r.advert.Name] = true
 			return false
 		}
-		a.redundant[r.Address] = time.Now().Add(forAWhile)
+		a.redundant[r.Address] = alias{state, time.Now().Add(forAWhile)}
 		r.Close()
 		return true
 	})

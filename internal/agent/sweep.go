@@ -113,14 +113,17 @@ func (a *Agent) rcTakesOver(r *remote) bool {
 	return r.withoutUD >= persistent || a.method(classify.UD) == nil
 }
 
-// watchedRails marks the rails with a recent same-rail loss. On a rail-only fabric
-// those cells are all that there is, and one probe a round is too few to locate loss.
+// watchedRails marks the rails with a recent loss. On a rail-only fabric the same-rail
+// cells are all that there is, and one probe a round is too few to locate loss.
 func (a *Agent) watchedRails() []bool {
 	watched := slices.Repeat([]bool{a.survey != nil}, len(a.rails))
 	for _, r := range a.remotes {
 		for _, s := range r.sheets {
-			for rail := range min(s.rows, s.columns, len(watched)) {
-				watched[rail] = watched[rail] || s.lostLately(s.control(rail))
+			for k := range s.cells {
+				c := &s.cells[k]
+				if c.result == classify.Pass && max(c.Src, c.Dst) < len(watched) && (c.dropped || s.lostLately(k)) {
+					watched[c.Src], watched[c.Dst] = true, true
+				}
 			}
 		}
 	}

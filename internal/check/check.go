@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -17,7 +18,7 @@ import (
 
 // Config is what a check is made of.
 type Config struct {
-	// NewAgent returns an agent for the peers, and what ends it.
+	// NewAgent returns an agent, with the members of a meeting as its peers, and what ends it.
 	NewAgent  func(peers []string) (*agent.Agent, func(), error)
 	Bandwidth bool
 	// Out is the folder to save to, or empty.
@@ -29,14 +30,14 @@ type Config struct {
 }
 
 // Alone checks against running exporters.
-func (c Config) Alone(ctx context.Context, peers []string) (Status, error) {
-	a, end, err := c.NewAgent(peers)
+func (c Config) Alone(ctx context.Context) (Status, error) {
+	a, end, err := c.NewAgent(nil)
 	if err != nil {
 		return Unusable, err
 	}
 	defer end()
-	if known, _ := a.Peers.Known(); known == 0 {
-		return Unusable, errNoPeer
+	if known, err := a.Peers.Known(); known == 0 {
+		return Unusable, cmp.Or(err, errNoPeer)
 	}
 	r, err := c.begin()
 	if err != nil {

@@ -92,7 +92,7 @@ func Serve(fabric *sim.Fabric, host string, port uint16, options sim.Options) (a
 		}
 		listeners, addresses, undo = append(listeners, l), append(addresses, address.String()), append(undo, func() { _ = l.Close() })
 	}
-	client := peer.NewClient(time.Minute)
+	client := peer.NewClient(time.Minute, nil)
 	undo = append(undo, client.Close)
 	for i, l := range listeners {
 		node := fabric.Node(i)

@@ -14,11 +14,11 @@ func cacheDir() string {
 }
 
 // buildImage makes the guests' kernel and initial file system, from Debian's kernel
-// package, this machine's programs and the binary under test.
+// package, this machine's programs and the binary of our .deb.
 func buildImage() error {
 	if _, err := os.Stat(binary); err != nil {
-		return fmt.Errorf("run make build first: %w", err)
+		return fmt.Errorf("run make dist first: %w", err)
 	}
-	_, err := shell("bash testdata/build-image " + cacheDir() + " " + binary)
+	_, err := shell("bash testdata/build-image " + cacheDir() + " " + root + "/dist/*amd64.deb")
 	return err
 }

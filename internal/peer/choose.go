@@ -19,8 +19,10 @@ const (
 	Usable State = iota
 	// Down is a peer to keep trying, and to stand in for meanwhile.
 	Down
-	// Redundant is this node, or a peer that is already known by another address.
+	// Redundant is a peer that is already known by another address.
 	Redundant
+	// Self has turned out to be this node.
+	Self
 )
 
 // Rings chooses peers from a list alone. Every node puts the list into the same
@@ -36,27 +38,56 @@ type Rings struct {
 
 // NewRings arranges the addresses for the node of that name.
 func NewRings(addresses []string, name string, isSelf func(address string) bool, count int) *Rings {
-	all := slices.Compact(slices.SortedFunc(slices.Values(addresses), snapshot.CompareNames))
+	all := arrange(addresses, count)
 	self := name
-	if k := slices.IndexFunc(all, isSelf); k >= 0 {
-		self = all[k]
+	if k := slices.IndexFunc(all[0], isSelf); k >= 0 {
+		self = all[0][k]
 	}
-	all = slices.DeleteFunc(all, isSelf)
-	r := &Rings{size: len(all)}
-	for ring := range min(count, len(all)) {
-		order := snapshot.CompareNames
-		if ring > 0 {
-			position := make(map[string]uint64, len(all)+1)
-			for _, address := range append(all, self) {
-				position[address] = shuffled(address, ring)
-			}
-			order = func(a, b string) int { return cmp.Or(cmp.Compare(position[a], position[b]), strings.Compare(a, b)) }
+	for i := range all {
+		all[i] = slices.DeleteFunc(all[i], isSelf)
+	}
+	// Nodes that do not find themselves must not all start at one place.
+	place, _ := slices.BinarySearchFunc(all[0], self, snapshot.CompareNames)
+	if size := len(all[0]); self == name && size > 0 && !strings.HasPrefix(all[0][place%size], name) {
+		self = all[0][shuffled(name, 0)%uint64(size)] + " "
+	}
+	return all.from(self, len(all[0]))
+}
+
+// orders holds the list in the order of each ring.
+type orders [][]string
+
+func arrange(addresses []string, count int) orders {
+	all := orders{slices.Compact(slices.SortedFunc(slices.Values(addresses), snapshot.CompareNames))}
+	for ring := 1; ring < count; ring++ {
+		all = append(all, slices.SortedFunc(slices.Values(all[0]), order(ring)))
+	}
+	return all
+}
+
+func order(ring int) func(a, b string) int {
+	if ring == 0 {
+		return snapshot.CompareNames
+	}
+	return func(a, b string) int {
+		if c := cmp.Compare(shuffled(a, ring), shuffled(b, ring)); c != 0 {
+			return c
 		}
-		sorted := slices.SortedFunc(slices.Values(all), order)
-		start, _ := slices.BinarySearchFunc(sorted, self, order)
+		return strings.Compare(a, b)
+	}
+}
+
+// from returns what lies ahead of one node, of as many others.
+func (o orders) from(self string, others int) *Rings {
+	r := &Rings{size: others}
+	for ring, sorted := range o {
+		start, listed := slices.BinarySearchFunc(sorted, self, order(ring))
+		if listed {
+			start++
+		}
 		// Past the first few the steps double, to get out of a drained rack quickly.
 		var ahead []string
-		for step := 0; step < len(sorted); step = max(step+1, 2*(step-count)) {
+		for step := 0; step < others; step = max(step+1, 2*(step-len(o))) {
 			ahead = append(ahead, sorted[(start+step)%len(sorted)])
 		}
 		r.ahead = append(r.ahead, ahead)
@@ -68,7 +99,7 @@ func NewRings(addresses []string, name string, isSelf func(address string) bool,
 func (r *Rings) Choose(state func(address string) State) (chosen []string) {
 	for _, ahead := range r.ahead {
 		for _, address := range ahead {
-			if state(address) == Redundant || slices.Contains(chosen, address) {
+			if state(address) > Down || slices.Contains(chosen, address) {
 				continue
 			}
 			if chosen = append(chosen, address); state(address) == Usable {
@@ -79,8 +110,8 @@ func (r *Rings) Choose(state func(address string) State) (chosen []string) {
 	return chosen
 }
 
-// Known returns the length of the list without this node, and that it is valid.
-func (r *Rings) Known() (int, bool) { return r.size, true }
+// Known returns the length of the list without this node.
+func (r *Rings) Known() (int, error) { return r.size, nil }
 
 func shuffled(address string, ring int) uint64 {
 	h := fnv.New64a()

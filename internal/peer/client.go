@@ -24,12 +24,14 @@ type Client struct {
 	scheme string
 }
 
-// NewClient returns a client whose calls take at most timeout. It uses no proxy,
-// and follows no redirect.
-func NewClient(timeout time.Duration) *Client {
-	return &Client{scheme: "http", http: &http.Client{
-		Timeout:       timeout,
-		Transport:     &http.Transport{IdleConnTimeout: time.Minute, DisableCompression: true},
+// NewClient returns a client whose calls take at most timeout. It follows no redirect,
+// and uses no proxy that its credentials do not name. They may be nil.
+func NewClient(timeout time.Duration, credentials *Credentials) *Client {
+	if credentials == nil {
+		credentials = &Credentials{transport: &http.Transport{IdleConnTimeout: time.Minute, DisableCompression: true}}
+	}
+	return &Client{scheme: map[bool]string{true: "https", false: "http"}[credentials.tls], http: &http.Client{
+		Timeout: timeout, Transport: credentials.transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }

@@ -25,14 +25,21 @@ func Parse(entries []string, defaultPort uint16) (addresses []string, err error)
 			return nil, fmt.Errorf("%q names no host", entry)
 		}
 		for _, item := range items {
-			hosts, port, err := parseItem(item, defaultPort, MaxPeers-len(addresses))
-			if err != nil {
-				return nil, fmt.Errorf("%.80q: %w", item, err)
-			}
-			for _, host := range hosts {
-				addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(int(port))))
+			if addresses, err = appendItem(addresses, item, defaultPort); err != nil {
+				return nil, err
 			}
 		}
+	}
+	return addresses, nil
+}
+
+func appendItem(addresses []string, item string, defaultPort uint16) ([]string, error) {
+	hosts, port, err := parseItem(item, defaultPort, MaxPeers-len(addresses))
+	if err != nil {
+		return nil, fmt.Errorf("%.80q: %w", item, err)
+	}
+	for _, host := range hosts {
+		addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(int(port))))
 	}
 	return addresses, nil
 }

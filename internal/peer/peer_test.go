@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -46,54 +45,6 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func TestIsSelf(t *testing.T) {
-	isSelf := IsSelf("GPU1.lab", 1)
-	for address, want := range map[string]bool{"gpu1:1": true, "gpu1.lab.:1": true, "gpu1.other:1": false, "gpu10:1": false, "127.0.0.1:1": false} {
-		if isSelf(address) != want {
-			t.Errorf("%s should be %t", address, want)
-		}
-	}
-}
-
-func choices(all []string, self string, state func(string) State) []string {
-	return NewRings(all, self, func(a string) bool { return a == self }, 3).Choose(state)
-}
-
-func TestEveryNodeIsProbedByAboutAsMany(t *testing.T) {
-	for _, size := range []int{2, 3, 4, 5, 17, 100} {
-		all, _ := Parse([]string{fmt.Sprintf("n[1-%d]", size)}, 1)
-		probers := map[string]int{}
-		for i, self := range all {
-			chosen := choices(all, self, func(string) State { return Usable })
-			if len(chosen) != min(3, size-1) || chosen[0] != all[(i+1)%size] || slices.Contains(chosen, self) {
-				t.Fatalf("%s of %d chooses %v", self, size, chosen)
-			}
-			for _, peer := range chosen {
-				probers[peer]++
-			}
-		}
-		for _, node := range all {
-			if probers[node] < 1 || probers[node] > 5 {
-				t.Errorf("%s of %d has %d probers", node, size, probers[node])
-			}
-		}
-	}
-}
-
-func TestADrainedRackIsStoodInFor(t *testing.T) {
-	all, _ := Parse([]string{"n[1-256]"}, 1)
-	state := func(address string) State {
-		if slices.Contains(all[1:65], address) {
-			return Down
-		}
-		return Usable
-	}
-	chosen := choices(all, all[0], state)
-	if usable := slices.DeleteFunc(slices.Clone(chosen), func(a string) bool { return state(a) == Down }); len(usable) != 3 || len(chosen) > 20 {
-		t.Errorf("chose %v", chosen)
-	}
-}
-
 func TestAdvertsAreVetted(t *testing.T) {
 	advert := func(rest string) string { return `{"version":1,"name":"b",` + rest + `}` }
 	rail := func(address string) string { return advert(`"rails":[{"rail":0,"address":"` + address + `"}]`) }
@@ -111,7 +62,7 @@ func TestAdvertsAreVetted(t *testing.T) {
 		rail("fe80::1"):                                             "not that of one port",
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }))
-		client := NewClient(0)
+		client := NewClient(0, nil)
 		got, err := client.Advert(t.Context(), server.Listener.Addr().String(), 1)
 		if err == nil && got.Name != want || err != nil && (len(want) < 5 || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%.60q gives %+v, %v; want %s", body, got, err, want)

@@ -58,7 +58,7 @@ func inconclusiveBecause(s *snapshot.Status) string {
 	case len(s.Rails) == 0:
 		return "This node has no rails."
 	case s.Totals.PeersKnown == 0 && len(s.Peers) == 0:
-		return "This node has no peers: name some with --peer."
+		return "This node has no peers: name some with --peer, --peer.file or --peer.dns."
 	case len(s.Findings) > 0:
 		return "The findings say why."
 	default:

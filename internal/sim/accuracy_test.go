@@ -120,13 +120,6 @@ func (c *trial) run() {
 	}
 }
 
-func index(name string) (i int) {
-	if _, err := fmt.Sscanf(name, "node%d", &i); err != nil {
-		return -1
-	}
-	return i - 1
-}
-
 func (c *trial) observe(node int, s *snapshot.Status, sinceFault time.Duration) {
 	var truths []classify.Verdict
 	for _, p := range s.Peers {

@@ -63,9 +63,7 @@ type Totals struct {
 	Probes map[classify.Method][]RailTotals
 	// RCFailures counts, by rail, the RC connections that failed at either end.
 	RCFailures []uint64
-	// PeerListValid is false while a source of peers cannot be read.
-	PeerListValid bool
-	PeersKnown    int
+	PeersKnown int
 }
 
 // RailTotals counts one method's probes from one rail.

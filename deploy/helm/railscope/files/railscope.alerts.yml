@@ -1,0 +1,1 @@
+../../../../alerts/railscope.alerts.yml

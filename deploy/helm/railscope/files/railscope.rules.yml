@@ -1,0 +1,1 @@
+../../../../alerts/railscope.rules.yml

@@ -1,0 +1,63 @@
+package peer
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A name is a source of peers in DNS. One that starts with an underscore is looked up as SRV.
+type name struct {
+	host string
+	port uint16
+
+	due       time.Time
+	addresses []string
+	err       error
+}
+
+func parseName(text string, port uint16) (*name, error) {
+	hosts, port, err := parseItem(text, port, 1)
+	if err != nil {
+		return nil, fmt.Errorf("%.80q: %w", text, err)
+	}
+	return &name{host: hosts[0], port: port}, nil
+}
+
+// refresh looks the name up if that is due, and keeps the addresses if it fails.
+func (n *name) refresh(ctx context.Context, resolver *net.Resolver) {
+	const every, afterFailure, patience = 30 * time.Second, 5 * time.Second, 5 * time.Second
+	if time.Now().Before(n.due) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	addresses, err := n.lookUp(ctx, resolver)
+	if n.err, n.due = err, time.Now().Add(afterFailure); err == nil {
+		n.addresses, n.due = slices.Sorted(slices.Values(addresses)), time.Now().Add(every)
+	}
+}
+
+func (n *name) lookUp(ctx context.Context, resolver *net.Resolver) (addresses []string, err error) {
+	if strings.HasPrefix(n.host, "_") {
+		_, records, err := resolver.LookupSRV(ctx, "", "", n.host)
+		for _, r := range records {
+			addresses = append(addresses, net.JoinHostPort(strings.TrimSuffix(r.Target, "."), strconv.Itoa(int(r.Port))))
+		}
+		return addresses, err
+	}
+	found, err := resolver.LookupNetIP(ctx, "ip", n.host)
+	// With both families, each node would be in the list twice.
+	ipv4 := slices.ContainsFunc(found, func(a netip.Addr) bool { return a.Unmap().Is4() })
+	for _, a := range found {
+		if a = a.Unmap(); a.Is4() == ipv4 {
+			addresses = append(addresses, netip.AddrPortFrom(a, n.port).String())
+		}
+	}
+	return addresses, err
+}
