@@ -126,12 +126,7 @@ func countSeries(t *testing.T, linkLayer string) {
 		tree, devices := hosttest.Node(t, 8)
 		for _, d := range devices {
 			tree.Write(d.Dir, "fw_ver", "232.0.219.1")
-			for name := range strings.FieldsSeq(`VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery local_link_integrity_errors
-				multicast_rcv_packets multicast_xmit_packets port_rcv_constraint_errors port_rcv_data port_rcv_errors port_rcv_packets
-				port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_constraint_errors port_xmit_data port_xmit_discards
-				port_xmit_packets port_xmit_wait symbol_error unicast_rcv_packets unicast_xmit_packets`) {
-				d.Set("counters/"+name, "0")
-			}
+			d.Counters()
 			for n := range 60 {
 				d.Set(fmt.Sprint("hw_counters/vendor", n), "0", fmt.Sprint("pkeys/", n), fmt.Sprint(1+n), "link_layer", linkLayer, "lid", "0x2", "sm_lid", "0x1")
 			}

@@ -206,6 +206,7 @@ func (f *flags) resolve() (err error) {
 		return fmt.Errorf("--web.config.file: %w", err)
 	}
 	f.peers.Name, f.peers.Port, f.peers.Resolver = f.name, cmp.Or(f.webPort, defaultPort), net.DefaultResolver
+	f.peers.Own = peer.InterfaceAddresses
 	if f.peers.Addresses, err = peer.Parse(f.peerEntries, f.peers.Port); err != nil {
 		return fmt.Errorf("--peer: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/peer"
@@ -154,6 +155,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 		a.tracing.alert()
 	}
 	a.totals.Rounds, a.totals.RoundDuration = a.totals.Rounds+1, time.Since(began)
+	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "changed", changed)
 	a.publish()
 
 	// What follows explains and confirms, and must not delay the verdict.

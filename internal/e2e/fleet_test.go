@@ -23,7 +23,7 @@ func TestSixtyFourNodes(t *testing.T) {
 		if n == 9 { // a node of another build
 			devices = "rail0,rail1"
 		}
-		return startExporter(t, fmt.Sprint("n", n), fmt.Sprint("198.19.2.", n), log,
+		return startExporter(t, fmt.Sprint("n", n), fmt.Sprint("198.19.2.", n), log, t.TempDir(),
 			"--peer.file", hosts, "--rail.devices", devices, "--probe.interval", "2s", "--probe.timeout", "500ms")
 	}
 	var all []*exporter
@@ -83,7 +83,7 @@ basic_auth: {username: peer, password: rails}
 END`, folder, hashOf(t, "rails"))
 	flags := []string{"--peer", "198.19.3.[1-2]", "--rail.devices", "rail0,rail1", "--web.config.file", folder + "/web.yml", "--peer.http-config", folder + "/peer.yml"}
 	for n := 1; n <= 2; n++ {
-		startExporter(t, fmt.Sprint("tls", n), fmt.Sprint("198.19.3.", n), folder+"/log", flags...)
+		startExporter(t, fmt.Sprint("tls", n), fmt.Sprint("198.19.3.", n), folder+"/log", t.TempDir(), flags...)
 	}
 	curl := func(options, path string) string {
 		return sh(t, "cd %s; curl --silent --noproxy '*' --cacert cluster.crt --resolve railscope:14791:198.19.3.2 %s https://railscope:14791%s || true", folder, options, path)

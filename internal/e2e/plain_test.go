@@ -43,19 +43,18 @@ func plainCluster(t *testing.T, id int, prefix string, nodes, rails int) (router
 // An exporter is a real process on a node of a plainCluster.
 type exporter struct {
 	guest
-	log string
 	cmd *exec.Cmd
 }
 
-func startExporter(t *testing.T, name, address, log string, flags ...string) *exporter {
+func startExporter(t *testing.T, name, address, log, sysfs string, flags ...string) *exporter {
 	t.Helper()
-	e := &exporter{guest: guest{name: name, address: address}, log: log}
+	e := &exporter{guest: guest{name: name, address: address}}
 	file, err := os.OpenFile(log, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	e.cmd = exec.CommandContext(t.Context(), "nsenter", append([]string{"--net=/run/netns/" + name, binary, "--node.name", name, "--path.sysfs", t.TempDir()}, flags...)...)
+	e.cmd = exec.CommandContext(t.Context(), "nsenter", append([]string{"--net=/run/netns/" + name, binary, "--node.name", name, "--path.sysfs", sysfs}, flags...)...)
 	e.cmd.Stderr = file
 	if err := e.cmd.Start(); err != nil {
 		t.Fatal(err)

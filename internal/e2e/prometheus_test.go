@@ -31,14 +31,19 @@ func freeAddress(t *testing.T) string {
 // extra text ends its configuration, and starts in the list of target groups.
 func startPrometheus(t *testing.T, extra string) string {
 	t.Helper()
+	return startPrometheusEvery(t, "5s", "5s", extra)
+}
+
+func startPrometheusEvery(t *testing.T, scrape, evaluate, extra string) string {
+	t.Helper()
 	rules, _ := filepath.Abs(root + "/alerts/railscope.*.yml")
 	config := fmt.Sprintf(`
-global: {scrape_interval: 5s, scrape_timeout: 5s, evaluation_interval: 5s}
+global: {scrape_interval: %s, scrape_timeout: %[1]s, evaluation_interval: %[2]s}
 rule_files: [%q]
 scrape_configs:
 - job_name: railscope
   static_configs:
-%s`, rules, extra)
+%s`, scrape, evaluate, rules, extra)
 	address := freeAddress(t)
 	daemon(t, "prometheus", "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)
 	eventually(t, patience, func() error {

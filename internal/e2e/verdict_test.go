@@ -33,6 +33,7 @@ func TestVerdicts(t *testing.T) {
 				{"check of a rail-only fabric", testCheckRailOnly},
 				{"check of one DSCP", testCheckOneDSCP},
 				{"management network lost", testManagementLost},
+				{"flood of requests for queue pairs", testQueuePairFlood},
 				{"rc alone", testRCAlone},
 			}}[family]
 			newLab(t, 1+id, family, 2).run(t, slices.Concat([]situation{

@@ -41,9 +41,18 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Advert fetches a node's advert, with its receipts for our session.
 func (c *Client) Advert(ctx context.Context, address string, session uint64) (*snapshot.Advert, error) {
-	var advert snapshot.Advert
 	query := "session=" + strconv.FormatUint(session, 16)
-	if err := c.call(ctx, http.MethodGet, url.URL{Host: address, Path: snapshot.AdvertPath, RawQuery: query}, nil, &advert); err != nil {
+	content, err := c.call(ctx, http.MethodGet, url.URL{Host: address, Path: snapshot.AdvertPath, RawQuery: query}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAdvert(content)
+}
+
+// ParseAdvert reads an advert, and refuses one that is not safe to act on.
+func ParseAdvert(content []byte) (*snapshot.Advert, error) {
+	var advert snapshot.Advert
+	if err := decode(content, &advert); err != nil {
 		return nil, err
 	}
 	if err := vet(&advert); err != nil {
@@ -74,29 +83,33 @@ func (c *Client) post(ctx context.Context, address, path string, request, answer
 	if err != nil {
 		return err
 	}
-	return c.call(ctx, http.MethodPost, url.URL{Host: address, Path: path}, body, answer)
+	content, err := c.call(ctx, http.MethodPost, url.URL{Host: address, Path: path}, body)
+	if err != nil {
+		return err
+	}
+	return decode(content, answer)
 }
 
-func (c *Client) call(ctx context.Context, method string, target url.URL, body []byte, answer any) error {
+func (c *Client) call(ctx context.Context, method string, target url.URL, body []byte) ([]byte, error) {
 	target.Scheme = c.scheme
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := c.http.Do(request)
 	if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
-		return wrapped.Err // the URL says nothing that the caller does not know
+		return nil, wrapped.Err // the URL says nothing that the caller does not know
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answers with HTTP status %d", response.StatusCode)
+		return nil, fmt.Errorf("it answers with HTTP status %d", response.StatusCode)
 	}
-	content, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
-	if err != nil {
-		return err
-	}
+	return io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+}
+
+func decode(content []byte, answer any) error {
 	if len(content) > maxBody {
 		return fmt.Errorf("its answer is over %d MiB", maxBody>>20)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +15,9 @@ import (
 type Config struct {
 	// Addresses are from Parse. Files and Names are followed as they change.
 	Addresses, Files, Names []string
-	// Name and Port are this node's. Peers have the same port, unless they say otherwise.
+	// Name, Own and Port are this node's. Peers have the same port, unless they say otherwise.
 	Name     string
+	Own      func() []netip.Addr
 	Port     uint16
 	Count    int
 	Resolver *net.Resolver

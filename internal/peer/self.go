@@ -9,16 +9,24 @@ import (
 	"time"
 )
 
-// findSelf returns a test for the addresses that mean this node: its name, with or
-// without a domain, one of its own addresses, or a name that reverse DNS gives for one.
-// Under any other alias the node knows itself at first contact, by its token.
-func findSelf(ctx context.Context, config Config, addresses []string) func(address string) bool {
-	var own []netip.Addr
+// InterfaceAddresses returns the addresses by which others may know this host.
+func InterfaceAddresses() (own []netip.Addr) {
 	interfaces, _ := net.InterfaceAddrs()
 	for _, a := range interfaces {
 		if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
 			own = append(own, prefix.Addr())
 		}
+	}
+	return own
+}
+
+// findSelf returns a test for the addresses that mean this node: its name, with or
+// without a domain, one of its own addresses, or a name that reverse DNS gives for one.
+// Under any other alias the node knows itself at first contact, by its token.
+func findSelf(ctx context.Context, config Config, addresses []string) func(address string) bool {
+	var own []netip.Addr
+	if config.Own != nil {
+		own = config.Own()
 	}
 	plain := isSelf([]string{config.Name}, own, config.Port)
 	// In a short list the node meets itself soon enough.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,11 +28,11 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 		collector.New(collector.Source{Status: a.Status, Counters: counters}),
 		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector(),
 	)
-	mux := http.NewServeMux()
+	mux, turns := http.NewServeMux(), newTurns()
 	// Compression would cost more than the rest of the scrape.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError}))
-	mux.HandleFunc("GET /{$}", statusPage(a))
-	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.Status()) })
+	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
+	mux.Handle("GET /{$}", turns.take(statusPage(a)))
+	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.Status()) })))
 	AddNodeAPI(mux, a)
 	for _, path := range []string{"/-/healthy", "/-/ready"} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
@@ -55,8 +56,9 @@ func For(mux *http.ServeMux) *http.Server {
 }
 
 func statusPage(a *agent.Agent) http.HandlerFunc {
-	page := report.NewPage()
+	parsed := sync.OnceValue(report.NewPage) // most nodes are never looked at
 	return func(w http.ResponseWriter, _ *http.Request) {
+		page := parsed()
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", page.Policy)
 		w.Header().Set("Cache-Control", "no-store")

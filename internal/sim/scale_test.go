@@ -39,12 +39,12 @@ func TestANodesCostDoesNotGrowWithTheCluster(t *testing.T) {
 				}
 				return total
 			}
-			time.Sleep(time.Minute)
-			before := sent()
+			time.Sleep(time.Minute + 2500*time.Millisecond) // between two rounds
+			before, rounds := sent(), a.Status().Totals.Rounds
 			time.Sleep(time.Minute)
 			s := a.Status()
 			series := testutil.CollectAndCount(collector.New(collector.Source{Status: func() *snapshot.Status { return withoutRC(s) }, Counters: fabric.Node(0).ReadCounters}))
-			cost := fmt.Sprint(s.Verdict, ": ", sent()-before, " probes a minute, ", series, " series, ", len(s.Evidence.Peers), " peers held")
+			cost := fmt.Sprint(s.Verdict, ": ", (sent()-before)/(s.Totals.Rounds-rounds), " probes a round, ", series, " series, ", len(s.Evidence.Peers), " peers held")
 			costs[cost] = append(costs[cost], size)
 		})
 	}

@@ -110,6 +110,25 @@ func (d Device) Set(pairs ...string) Device {
 	return d
 }
 
+// Counters gives the port every counter of a ConnectX-7.
+func (d Device) Counters() {
+	for folder, names := range map[string]string{
+		"counters/": `VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery local_link_integrity_errors
+			multicast_rcv_packets multicast_xmit_packets port_rcv_constraint_errors port_rcv_data port_rcv_errors port_rcv_packets
+			port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_constraint_errors port_xmit_data port_xmit_discards
+			port_xmit_packets port_xmit_wait symbol_error unicast_rcv_packets unicast_xmit_packets`,
+		"hw_counters/": `duplicate_request implied_nak_seq_err lifespan local_ack_timeout_err np_cnp_sent np_ecn_marked_roce_packets
+			out_of_buffer out_of_sequence packet_seq_err req_cqe_error req_cqe_flush_error req_remote_access_errors req_remote_invalid_request
+			resp_cqe_error resp_cqe_flush_error resp_local_length_error resp_remote_access_errors rnr_nak_retry_err roce_adp_retrans
+			roce_adp_retrans_to roce_slow_restart roce_slow_restart_cnps roce_slow_restart_trans rp_cnp_handled rp_cnp_ignored
+			rx_atomic_requests rx_dct_connect rx_icrc_encapsulated rx_read_requests rx_write_requests`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			d.Set(folder+name, "7")
+		}
+	}
+}
+
 // GID fills a slot. An empty address, type or interface reads as the kernel has it then.
 func (d Device) GID(slot int, address, kind, netdev string) {
 	gid := netip.IPv6Unspecified()

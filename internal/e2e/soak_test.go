@@ -1,0 +1,99 @@
+//go:build e2e && bench
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+var soakFor = flag.Duration("soak", 20*time.Minute, "how long the soak lasts")
+
+// levels returns what an exporter holds, each at its lowest over a while.
+func (g *guest) levels(t *testing.T) map[string]float64 {
+	t.Helper()
+	lowest := map[string]float64{}
+	for range 12 {
+		text := string(g.rounds(t, 3))
+		now := map[string]float64{}
+		for name, metric := range map[string]string{"goroutines": "go_goroutines", "threads": "go_threads", "descriptors": "process_open_fds", "heap bytes": "go_memstats_heap_alloc_bytes"} {
+			now[name] = number(t, regexp.MustCompile(`(?m)^` + metric + ` (\S+)`).FindStringSubmatch(text)[1])
+		}
+		// The kernel counts every verbs object of a control group, address handles among them.
+		fields := strings.Fields(g.run(t, `awk '/^VmPin/ { print $2 }' /proc/%s/status; rdma resource show qp | grep -c pid
+			sed 's/.*hca_object=//' /groups/soak/rdma.current | awk '{ sum += $1 } END { print sum }'`, g.pid))
+		now["locked kB"], now["queue pairs"], now["verbs objects"] = number(t, fields[0]), number(t, fields[1]), number(t, fields[2])
+		for name, value := range now {
+			if low, known := lowest[name]; !known || value < low {
+				lowest[name] = value
+			}
+		}
+	}
+	return lowest
+}
+
+func TestSoak(t *testing.T) {
+	const flags = "--probe.interval 100ms"
+	l := newLab(t, 1, 4, 2)
+	us, peer := l.nodes[0], l.nodes[1]
+	us.start(t, "mkdir /groups; mount -t cgroup2 none /groups; echo +rdma >/groups/cgroup.subtree_control; mkdir /groups/soak; echo 0 >/groups/soak/cgroup.procs", flags)
+	peer.start(t, "", flags)
+	l.forbid(t, anyRailOnly+"|fatal error|SIGSEGV")
+	settle := func() map[string]float64 {
+		l.await(t, 2*patience, append(healthy(), confirmed())...)
+		us.rounds(t, 40) // until every flow has its address handle
+		return us.levels(t)
+	}
+	before := settle()
+
+	random, counts, slowestDeletion := rand.New(rand.NewPCG(1, 2)), map[string]int{}, time.Duration(0)
+	for end := time.Now().Add(*soakFor); time.Now().Before(end); {
+		g, rail, pause := l.nodes[random.IntN(2)], random.IntN(labRails), fmt.Sprintf("sleep %.1f\n", 0.1+4*random.Float64())
+		mishaps := []struct {
+			name string
+			do   func()
+		}{
+			{"ports flapped", func() { g.run(t, "ip link set %s down\n%s%s", netdev(rail), pause, g.ip(g.railUp(rail)...)) }},
+			{"addresses moved", func() {
+				own, other := l.onLink(100+rail, g.number, 2)+" dev "+netdev(rail), l.onLink(100+rail, g.number, 9)+" dev "+netdev(rail)
+				g.run(t, "%s", g.ip("address delete "+own, "address add "+other)+pause+g.ip("address delete "+other)+g.ip(g.railUp(rail)...))
+			}},
+			{"devices deleted", func() {
+				began := time.Now()
+				g.run(t, "rdma link delete rxe%d", rail)
+				slowestDeletion = max(slowestDeletion, time.Since(began))
+				g.run(t, "%s%s", pause, addDevice(rail))
+			}},
+			{"peers killed", func() { peer.stop(t); peer.start(t, pause, flags) }},
+			{"freezes", func() { g.run(t, "kill -STOP %s\n%skill -CONT %[1]s", g.pid, pause) }},
+			{"CPUs starved", func() {
+				g.run(t, "hogs=; for hog in 1 2 3 4; do nice -n -5 dash -c 'while :; do :; done' & hogs=\"$hogs $!\"; done\n%s%[1]skill $hogs", pause)
+			}},
+		}
+		m := mishaps[random.IntN(len(mishaps))]
+		m.do()
+		counts[m.name]++
+		if random.IntN(3) == 0 { // at other times the next one strikes during the recovery
+			us.await(t, patience, verdict("full_mesh"), shape("ud", "full"))
+		}
+	}
+	row(t, "%s of %v; the slowest deletion of a device took %.1f s", *soakFor, counts, slowestDeletion.Seconds())
+
+	after := settle()
+	// Go keeps the threads that it has made, and a heap is measured between collections.
+	slack := map[string]float64{"goroutines": 4, "threads": 12, "descriptors": 2, "heap bytes": before["heap bytes"] / 2, "verbs objects": 16}
+	for name, was := range before {
+		if row(t, "%s: %.0f before, %.0f after", name, was, after[name]); was == 0 || after[name] > was+slack[name] {
+			t.Errorf("the %s have not returned to their level", name)
+		}
+	}
+	took := us.run(t, "now() { cut -d' ' -f1 /proc/uptime; }; began=$(now); kill -TERM %s; while [ -d /proc/%[1]s ]; do sleep 0.05; done; awk \"BEGIN { print $(now) - $began }\"", us.pid)
+	if row(t, "SIGTERM ended it in %s s", took); number(t, took) > 2 {
+		t.Error("that is over 2 s")
+	}
+}
