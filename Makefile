@@ -1,5 +1,6 @@
 GOLANGCI_LINT := v2.15.0
 NFPM_VERSION := v2.48.0
+NODE_EXPORTER := v1.13.1
 LINTER := .cache/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
 NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
 TAGS := e2e,accuracy,bench
@@ -72,6 +73,7 @@ e2e: lab
 
 # RUN=Scrape picks rows.
 bench: lab
+	GOBIN=$(CURDIR)/.cache/lab CGO_ENABLED=0 go install -trimpath -ldflags -s github.com/prometheus/node_exporter@$(NODE_EXPORTER)
 	$(LAB) -tags e2e,bench -timeout 60m -run 'TestBench$(RUN)'
 	go test -run '^$$' -bench . -benchtime 3x ./internal/audit
 

@@ -58,47 +58,12 @@ func newCollector(source Source) *collector {
 	return c
 }
 
-func (c *catalog) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range c.descs {
-		out <- desc
-	}
-}
-
 func (c *collector) Collect(out chan<- prometheus.Metric) {
+	c.age()
 	status := c.status()
 	for _, s := range c.subjects {
 		out <- c.success.of(truth(s.collect(status, out)), s.name)
 	}
-}
-
-// A catalog makes metric families, and remembers them.
-type catalog struct {
-	descs   []*prometheus.Desc
-	metrics []Metric
-}
-
-type family struct {
-	desc *prometheus.Desc
-	kind prometheus.ValueType
-}
-
-func (c *catalog) add(kind, name, help string, labels []string) *prometheus.Desc {
-	name = "railscope_" + name
-	desc := prometheus.NewDesc(name, help, labels, nil)
-	c.descs, c.metrics = append(c.descs, desc), append(c.metrics, Metric{name, kind, help, labels})
-	return desc
-}
-
-func (c *catalog) gauge(name, help string, labels ...string) family {
-	return family{c.add("gauge", name, help, labels), prometheus.GaugeValue}
-}
-
-func (c *catalog) counter(name, help string, labels ...string) family {
-	return family{c.add("counter", name, help, labels), prometheus.CounterValue}
-}
-
-func (f family) of(value float64, labels ...string) prometheus.Metric {
-	return prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
 }
 
 func truth(b bool) float64 {

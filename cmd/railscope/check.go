@@ -67,7 +67,7 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (che
 		return show(stdout, f.format, result, report.Result)
 	}
 	switch together := c.meeting.Folder != "" || !f.hasPeers(); {
-	case c.Bandwidth && !(slices.Contains(f.methods, classify.RC) && slices.Contains(f.methods, classify.UD)):
+	case c.Bandwidth && (!slices.Contains(f.methods, classify.RC) || !slices.Contains(f.methods, classify.UD)):
 		return check.Unusable, errors.New("--bandwidth needs ud and rc in --probe.methods")
 	case together && f.hasPeers():
 		return check.Unusable, errors.New("give --peer or --rendezvous, not both")

@@ -111,7 +111,8 @@ func levels(mask uint64) string {
 	var runs []string
 	for sl := 0; sl < 16; sl++ {
 		first := sl
-		for ; sl < 16 && mask>>sl&1 == 1; sl++ {
+		for sl < 16 && mask>>sl&1 == 1 {
+			sl++
 		}
 		if sl-first == 1 {
 			runs = append(runs, strconv.Itoa(first))

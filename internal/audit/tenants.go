@@ -45,10 +45,12 @@ func (ps *partitions) list(f *fabric) (all []snapshot.Partition) {
 			out.PKey = fmt.Sprintf("0x%04x", p.key)
 		}
 		add := func(m membership, name string) {
-			if m == full {
+			switch m {
+			case full:
 				out.Full = append(out.Full, name)
-			} else if m == limited {
+			case limited:
 				out.Limited = append(out.Limited, name)
+			default:
 			}
 		}
 		if add(p.adapters, "ALL"); p.manager != p.adapters {

@@ -181,8 +181,8 @@ func (r reading) limits() (lines []string) {
 	var memlock []int64
 	for _, n := range r.run.Nodes {
 		for _, rail := range n.Rails {
-			if l := rail.Limits; l.QPs > 0 {
-				qps, entries, regions, sizes = append(qps, l.QPs), append(entries, l.CQEntries), append(regions, l.Regions), append(sizes, l.RegionBytes)
+			if l := rail.Limits; l.QueuePairs > 0 {
+				qps, entries, regions, sizes = append(qps, l.QueuePairs), append(entries, l.CQEntries), append(regions, l.Regions), append(sizes, l.RegionBytes)
 			}
 		}
 		if n.Memlock != nil && *n.Memlock >= 0 {

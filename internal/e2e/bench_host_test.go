@@ -67,7 +67,8 @@ func spawn(t *testing.T, program string, args ...string) target {
 
 func nodeExporter(t *testing.T, tree string) target {
 	t.Helper()
-	return spawn(t, "prometheus-node-exporter", "--path.sysfs", tree, "--collector.disable-defaults", "--collector.infiniband")
+	// Debian's is too old to read the vendor's counters.
+	return spawn(t, filepath.Join(cacheDir(), "node_exporter"), "--path.sysfs", tree, "--collector.disable-defaults", "--collector.infiniband")
 }
 
 func (e target) await(t *testing.T, text string) (body string) {
@@ -122,7 +123,7 @@ func TestBenchScrape(t *testing.T) {
 
 	for name, e := range map[string]target{"no peers": alone, "three peers": full} {
 		series := strings.Count(e.await(t, `railscope_rail_events_total{class="error",counter="symbol_error",rail="7"}`), "\nrailscope_")
-		peer.await(t, "node_infiniband_port_data_received_bytes_total")
+		t.Logf("node_exporter has %d series", strings.Count(peer.await(t, "node_infiniband_out_of_sequence"), "\nnode_infiniband_"))
 		var ours, theirs []float64
 		var ourReads, theirReads float64
 		for range 5 {
@@ -146,7 +147,7 @@ func TestBenchIdle(t *testing.T) {
 		startExporter(t, fmt.Sprint("b", n), fmt.Sprint("198.19.4.", n), log, t.TempDir(), "--peer", "198.19.4.[1-4]",
 			"--rail.devices", "rail0,rail1,rail2,rail3,rail4,rail5,rail6,rail7")
 	}
-	us.await(t, patience, is(3, "matrix_shape", `shape="full"`), warnings(0))
+	us.await(t, patience, is(3, "matrix_shape", `shape="full"`), noWarning())
 	ours, peer := target{us.cmd.Process.Pid, us.url() + "/metrics"}, nodeExporter(t, tree)
 	peer.await(t, "node_infiniband")
 	// The fabric settles, and traceroute slows down, while both are scraped.
@@ -168,5 +169,5 @@ func TestBenchIdle(t *testing.T) {
 	resident, theirs := procField(t, ours.pid, "status", "VmRSS"), procField(t, peer.pid, "status", "VmRSS")
 	row(t, "resident memory: %.1f MB, against %.1f MB: %.2f×", resident/1000, theirs/1000, resident/theirs)
 	t.Log(sh(t, "grep ^Rss /proc/%d/status /proc/%d/status", ours.pid, peer.pid))
-	us.await(t, 0, is(3, "matrix_shape", `shape="full"`), warnings(0))
+	us.await(t, 0, is(3, "matrix_shape", `shape="full"`), noWarning())
 }

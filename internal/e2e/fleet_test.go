@@ -30,7 +30,7 @@ func TestSixtyFourNodes(t *testing.T) {
 	for n := 1; n <= nodes; n++ {
 		all = append(all, start(n))
 	}
-	settled := []claim{is(nodes-1, "peers_known"), is(3, "matrix_shape", `shape="full"`), shape("udp", "full"), warnings(0)}
+	settled := []claim{is(nodes-1, "peers_known"), is(3, "matrix_shape", `shape="full"`), shape("udp", "full"), noWarning()}
 	probers := map[string]int{}
 	for _, e := range all {
 		for _, line := range e.await(t, patience, settled...).match("matrix_shape", `method="udp"`, `shape="full"`) {

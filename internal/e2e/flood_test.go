@@ -115,7 +115,7 @@ func TestFloodsChangeNoFinding(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			f.run(t, func() { t.Logf("the last round took %.3f s", us.rounds(t, 16).sum("round_duration_seconds")) })
 			for _, e := range nodes {
-				e.await(t, patience, shape("udp", "full"), warnings(0))
+				e.await(t, patience, shape("udp", "full"), noWarning())
 			}
 		})
 	}

@@ -92,18 +92,18 @@ func finding(labels ...string) claim {
 	}
 }
 
-// warnings claims the number of findings of severity warning and above.
-func warnings(n int) claim {
+// noWarning claims that no finding is of severity warning or above.
+func noWarning() claim {
 	return func(m metrics) error {
-		if got := len(m.match("finding")) - len(m.match("finding", `severity="info"`)); got != n {
-			return fmt.Errorf("%d warnings, not %d", got, n)
+		if got := len(m.match("finding")) - len(m.match("finding", `severity="info"`)); got != 0 {
+			return fmt.Errorf("%d warnings", got)
 		}
 		return nil
 	}
 }
 
 func healthy() []claim {
-	return []claim{verdict("full_mesh"), shape("udp", "full"), shape("ud", "full"), warnings(0)}
+	return []claim{verdict("full_mesh"), shape("udp", "full"), shape("ud", "full"), noWarning()}
 }
 
 func (g *guest) url() string { return "http://" + g.address + ":14791" }

@@ -38,7 +38,7 @@ type Recent struct {
 
 // Limits are the most that a device offers.
 type Limits struct {
-	QPs         int    `json:"max_qp,omitempty"`
+	QueuePairs  int    `json:"max_qp,omitempty"`
 	CQEntries   int    `json:"max_cqe,omitempty"`
 	Regions     int    `json:"max_mr,omitempty"`
 	RegionBytes uint64 `json:"max_mr_size,omitempty"`
