@@ -121,6 +121,9 @@ func vetRun(run *snapshot.Run) error {
 		if len(n.Rails) != len(e.Node.Rails) || len(n.Rails) > snapshot.MaxRails || len(e.Peers) > 1024 {
 			return fmt.Errorf("the rails or peers of %s are out of range", e.Node.Name)
 		}
+		if e.Node.Name == "" && run.Source == snapshot.Railscope {
+			return errors.New("a node has no name")
+		}
 		for _, p := range e.Peers {
 			matrices := p.Matrices
 			for _, l := range p.View.Links {

@@ -38,8 +38,12 @@ func (g *guest) levels(t *testing.T) map[string]float64 {
 }
 
 func TestSoak(t *testing.T) {
-	const flags = "--probe.interval 100ms"
 	l := newLab(t, 1, 4, 2)
+	t.Run("IPv4", func(t *testing.T) { soak(t, l) }) // the guests must outlive its checks of their logs
+}
+
+func soak(t *testing.T, l *lab) {
+	const flags = "--probe.interval 100ms"
 	us, peer := l.nodes[0], l.nodes[1]
 	us.start(t, "mkdir /groups; mount -t cgroup2 none /groups; echo +rdma >/groups/cgroup.subtree_control; mkdir /groups/soak; echo 0 >/groups/soak/cgroup.procs", flags)
 	peer.start(t, "", flags)
@@ -72,7 +76,7 @@ func TestSoak(t *testing.T) {
 			{"peers killed", func() { peer.stop(t); peer.start(t, pause, flags) }},
 			{"freezes", func() { g.run(t, "kill -STOP %s\n%skill -CONT %[1]s", g.pid, pause) }},
 			{"CPUs starved", func() {
-				g.run(t, "hogs=; for hog in 1 2 3 4; do nice -n -5 dash -c 'while :; do :; done' & hogs=\"$hogs $!\"; done\n%s%[1]skill $hogs", pause)
+				g.run(t, "hogs=; for hog in 1 2 3 4; do dash -c 'while :; do :; done' & renice -n -5 $!; hogs=\"$hogs $!\"; done\n%s%[1]skill $hogs", pause)
 			}},
 		}
 		m := mishaps[random.IntN(len(mishaps))]
