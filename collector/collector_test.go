@@ -127,6 +127,15 @@ func countSeries(t *testing.T, linkLayer string) {
 		for _, d := range devices {
 			tree.Write(d.Dir, "fw_ver", "232.0.219.1")
 			d.Counters()
+			for stuck, names := range map[string]string{
+				"15":    "local_link_integrity_errors excessive_buffer_overrun_errors",
+				"255":   "link_downed link_error_recovery port_xmit_constraint_errors port_rcv_constraint_errors",
+				"65535": "symbol_error port_rcv_errors port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_discards VL15_dropped",
+			} {
+				for name := range strings.FieldsSeq(names) {
+					d.Set("counters/"+name, stuck)
+				}
+			}
 			for n := range 60 {
 				d.Set(fmt.Sprint("hw_counters/vendor", n), "0", fmt.Sprint("pkeys/", n), fmt.Sprint(1+n), "link_layer", linkLayer, "lid", "0x2", "sm_lid", "0x1")
 			}

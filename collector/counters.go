@@ -33,7 +33,7 @@ func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snap
 		read: read, traffic: traffic,
 		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, discard, congestion or other.",
 			"rail", "counter", "class"),
-		saturated: c.gauge("rail_events_saturated", "1 when a narrow counter is stuck at its maximum, and so no longer rises.", "rail", "counter", "class"),
+		saturated: c.gauge("rail_events_saturated", "1 while a narrow counter is stuck at its maximum, and so no longer rises. Absent otherwise.", "rail", "counter", "class"),
 	}
 }
 
@@ -46,8 +46,8 @@ func (c counters) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool
 		}
 		for _, v := range port.Vendor {
 			out <- c.vendor.of(float64(v.Value), rail, v.Name, string(v.Class))
-			if v.Max > 0 {
-				out <- c.saturated.of(truth(v.Value == v.Max), rail, v.Name, string(v.Class))
+			if v.Max > 0 && v.Value == v.Max {
+				out <- c.saturated.of(1, rail, v.Name, string(v.Class))
 			}
 		}
 	}

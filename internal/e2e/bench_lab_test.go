@@ -53,7 +53,7 @@ func TestBenchLab(t *testing.T) {
 // benchRound takes turns between the two, as an emulator's speed drifts.
 func benchRound(t *testing.T, l *lab) {
 	us, peer := l.nodes[0], l.nodes[1]
-	pid := peer.run(t, "/peers/prober %d 2 >/tmp/qpns & echo $!", labRails)
+	pid := peer.run(t, "/peers/prober %d 2 >/tmp/qpns 2>&1 & echo $!", labRails)
 	defer peer.run(t, "kill %s", pid)
 	qpns := peer.run(t, "until [ -s /tmp/qpns ]; do sleep 0.1; done; cat /tmp/qpns")
 	peer.start(t, "", "--probe.methods ud --probe.interval 1h")
@@ -141,7 +141,7 @@ func benchFault(t *testing.T, l *lab) {
 		repair := l.inject(t, l.roceFilter())
 		took = append(took, us.awaitLog(t, lines, " verdict=rdma_rail_only").Sub(began).Seconds())
 		repair()
-		us.awaitLog(t, lines, " verdict=full_mesh")
+		us.await(t, patience, verdict("full_mesh"))
 	}
 	slices.Sort(took)
 	row(t, "fault to changed verdict: median %.1f s, 19th of 20 %.1f s, worst %.1f s", median(took), took[18], took[19])

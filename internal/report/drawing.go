@@ -21,6 +21,8 @@ type label struct {
 	Text string
 	// Minor is set for all but the first.
 	Minor bool
+	// Length, if set, is the width that the text is squeezed into.
+	Length int
 }
 
 type line struct {
@@ -30,8 +32,8 @@ type line struct {
 
 const (
 	lineHeight = 14
-	// charWidth is generous for the diagrams' type, so that text stays inside its box.
-	charWidth = 6
+	// charWidth is that of the diagrams' type, and capitalWidth that of its bold capitals.
+	charWidth, capitalWidth = 6, 7
 )
 
 // newBox centres a line for each text that is not empty, and cuts those that do not fit.
@@ -45,7 +47,11 @@ func newBox(x, y, width, height int, class string, texts ...string) box {
 		if runes, room := []rune(text), (width-6)/charWidth; len(runes) > room && room > 1 {
 			text = "…" + string(runes[len(runes)-room+1:]) // names and addresses differ at the end
 		}
-		b.Labels = append(b.Labels, label{X: x + width/2, Text: text, Minor: len(b.Labels) > 0})
+		l := label{X: x + width/2, Text: text, Minor: len(b.Labels) > 0}
+		if !l.Minor && len([]rune(text))*capitalWidth > width-6 {
+			l.Length = width - 6
+		}
+		b.Labels = append(b.Labels, l)
 	}
 	for i := range b.Labels {
 		b.Labels[i].Y = y + (height-len(b.Labels)*lineHeight)/2 + (i+1)*lineHeight - 3

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"net/http"
+	"strconv"
 	"sync"
 )
 
@@ -32,6 +33,7 @@ func (t *turns) take(render http.Handler) http.HandlerFunc {
 			defer func() { <-t.turn }()
 			render.ServeHTTP(buffered{w, body}, r)
 		}()
+		w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 		_, _ = body.WriteTo(w) // fails only when the client has gone
 	}
 }
