@@ -87,7 +87,7 @@ soak: lab
 FUZZTIME ?= 2m
 fuzz:
 	grep -r --include '*_test.go' -o '^func Fuzz\w*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package || exit; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x $$package || exit; \
 	done
 
 # ARGS='-clusters 500 -explain' runs fewer, and describes each miss.

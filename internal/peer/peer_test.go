@@ -6,6 +6,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"unicode"
+
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func TestParse(t *testing.T) {
@@ -70,4 +73,22 @@ func TestAdvertsAreVetted(t *testing.T) {
 		client.Close()
 		server.Close()
 	}
+}
+
+func FuzzParseAdvert(f *testing.F) {
+	f.Add([]byte(`{"version":1,"name":"b","rails":[{"rail":0,"address":"192.0.2.1","lid":7}],"view":{"links":[{"peer":"c","matrices":[{"cells":[[{"result":"pass"}]]}]}],"findings":[{"tier":"nic","severity":"info"}]}}`))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		advert, err := ParseAdvert(content)
+		if err != nil {
+			return
+		}
+		for i, r := range advert.Rails {
+			if r.Number != i || r.Address.IsMulticast() || r.Address.IsLinkLocalUnicast() || r.Address.IsUnspecified() {
+				t.Errorf("rail %d is %+v", i, r)
+			}
+		}
+		if strings.ContainsFunc(advert.Name, unicode.IsControl) || len(advert.Rails) > snapshot.MaxRails {
+			t.Errorf("%q with %d rails is let through", advert.Name, len(advert.Rails))
+		}
+	})
 }

@@ -64,7 +64,7 @@ func vetView(v *classify.View) {
 	})
 	for i := range v.Findings {
 		f := &v.Findings[i]
-		clean(&f.Suspect)
+		clean(&f.Suspect, (*string)(&f.Kind))
 		f.Summary, f.NextStep = snapshot.Text(f.Summary, 600), snapshot.Text(f.NextStep, 600)
 	}
 }
