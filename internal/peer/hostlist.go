@@ -60,10 +60,10 @@ func parseItem(item string, port uint16, room int) (hosts []string, _ uint16, er
 	if room < 1 {
 		return nil, 0, errTooMany
 	}
-	if a, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(item, "["), "]")); err == nil {
+	if a, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(item, "["), "]")); err == nil && plainWord(a.Zone()) {
 		return []string{a.String()}, port, nil
 	}
-	if a, err := netip.ParseAddrPort(item); err == nil && a.Port() != 0 {
+	if a, err := netip.ParseAddrPort(item); err == nil && a.Port() != 0 && plainWord(a.Addr().Zone()) {
 		return []string{a.Addr().String()}, a.Port(), nil
 	}
 	if strings.Contains(item, "://") {
@@ -88,13 +88,17 @@ func parseItem(item string, port uint16, room int) (hosts []string, _ uint16, er
 	return hosts, port, nil
 }
 
+// plainWord also guards an IPv6 zone, for which package netip takes any text.
+func plainWord(text string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.") == ""
+}
+
 func validHost(host string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 	if strings.Trim(host, "0123456789.") == "" {
 		_, err := netip.ParseAddr(host)
 		return err == nil
 	}
-	return len(host) <= 253 && strings.Trim(host, allowed) == "" && !strings.Contains(host, "..") && host[0] != '-' && host[0] != '.'
+	return len(host) <= 253 && plainWord(host) && !strings.Contains(host, "..") && host[0] != '-' && host[0] != '.'
 }
 
 // expand writes out a Slurm host list. It counts before it builds, so that a huge

@@ -19,6 +19,8 @@ func TestParse(t *testing.T) {
 		"r[1-2]n[1-2].lab:9,x":   "r1n1.lab:9 r1n2.lab:9 r2n1.lab:9 r2n2.lab:9 x:1",
 		"192.0.2.[1-2]":          "192.0.2.1:1 192.0.2.2:1",
 		"::1 [::2] [fd00::3]:80": "[::1]:1 [::2]:1 [fd00::3]:80",
+		"[fe80::1%eth0]:9":       "[fe80::1%eth0]:9",
+		"fe80::1%a/b":            "not a number",
 		"":                       "names no host",
 		"bad/name":               "not a host name",
 		"999.1.1.1":              "not a host name",
@@ -38,6 +40,7 @@ func TestParse(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("gpu[001-004,9]:80,[::1]:2")
+	f.Add("::%0")
 	f.Fuzz(func(t *testing.T, entry string) {
 		addresses, _ := Parse([]string{entry}, 1)
 		for _, address := range addresses[:min(len(addresses), 10)] {
