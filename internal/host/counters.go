@@ -47,10 +47,14 @@ func NewCounters(root string) *Counters {
 
 // Read returns the counters of the rails that answer in time, and whether all did.
 func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snapshot.Counters, complete bool) {
-	pending := make([]*landing[snapshot.Counters], len(rails))
+	type read struct {
+		rail int
+		*landing[snapshot.Counters]
+	}
+	pending := make([]read, 0, len(rails))
 	c.mu.Lock()
 	wanted := make(map[portKey]*portCounters, len(rails))
-	for i, r := range rails {
+	for _, r := range rails {
 		if r.Transport == "" {
 			continue
 		}
@@ -60,7 +64,7 @@ func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snaps
 		}
 		p := cmp.Or(c.ports[key], &portCounters{portKey: key, from: c})
 		delete(c.ports, key)
-		wanted[key], pending[i] = p, p.flight.start(p.read)
+		wanted[key], pending = p, append(pending, read{r.Number, p.flight.start(p.read)})
 	}
 	for _, gone := range c.ports {
 		gone.release()
@@ -71,12 +75,9 @@ func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snaps
 	ctx, cancel := context.WithTimeout(ctx, c.deadline)
 	defer cancel()
 	complete = true
-	for i, l := range pending {
-		if l == nil {
-			continue
-		}
-		counters, ok := l.wait(ctx)
-		if counters.Rail, complete = rails[i].Number, complete && ok; ok {
+	for _, r := range pending {
+		counters, ok := r.wait(ctx)
+		if counters.Rail, complete = r.rail, complete && ok; ok {
 			all = append(all, counters)
 		}
 	}
