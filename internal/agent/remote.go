@@ -158,8 +158,10 @@ func (a *Agent) fetch(ctx context.Context, remotes []*remote) (renewed []*remote
 func (a *Agent) fetchOne(ctx context.Context, r *remote) {
 	// A peer that is down must not slow every round; one that is merely busy gets longer.
 	patience := 2 * a.Timeout
-	if r.err != nil {
+	if r.down() {
 		patience = a.Timeout
+	} else if r.err != nil {
+		patience = 4 * a.Timeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -44,7 +44,8 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 	for range mostRounds {
 		unsettled := a.runRound(ctx)
 		open := slices.ContainsFunc(a.report.Peers, func(p classify.PeerReport) bool { return !p.Verdict.Conclusive() })
-		if !unsettled || !open || ctx.Err() != nil {
+		// The other methods lean on these cells, so a verdict alone is not enough.
+		if !unsettled || !open && !slices.ContainsFunc(a.remotes, (*remote).undecided) || ctx.Err() != nil {
 			break
 		}
 	}
@@ -69,6 +70,16 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 		a.settle(a.Timeout / 2)
 		a.publish()
 	}
+}
+
+// undecided reports whether a cell was probed and has no result yet.
+func (r *remote) undecided() bool {
+	for _, s := range r.sheets {
+		if slices.ContainsFunc(s.cells, func(c cell) bool { return c.probed && c.result == classify.Unknown }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *Agent) liveRemotes() []*remote {

@@ -177,7 +177,7 @@ func TestAPeerInTroubleGivesNoEvidence(t *testing.T) {
 
 func TestLosingTheManagementNetworkBlindsNobody(t *testing.T) {
 	run(t, sim.Layout{Nodes: 3, Rails: 4, Spines: 2}, sim.Options{}, func(c cluster) {
-		c.SetManagement(false)
+		c.DelayManagement(time.Hour)
 		c.during(time.Minute, verdictIn(classify.FullMesh))
 		if got := keys(c.Node(0).Status()); !slices.Equal(got, []string{"management_unreachable unknown"}) {
 			t.Errorf("findings: %v", got)
@@ -185,6 +185,13 @@ func TestLosingTheManagementNetworkBlindsNobody(t *testing.T) {
 		c.Set(sim.RailOnly)
 		time.Sleep(15 * time.Second)
 		c.during(0, verdictIn(classify.RailOnly))
+	})
+}
+
+func TestABusyPeerIsNotALostManagementNetwork(t *testing.T) {
+	run(t, sim.Layout{Nodes: 3, Rails: 4, Spines: 2}, sim.Options{}, func(c cluster) {
+		c.DelayManagement(3 * time.Second)
+		c.during(2*time.Minute, quietly(classify.FullMesh))
 	})
 }
 

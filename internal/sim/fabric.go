@@ -98,7 +98,7 @@ type Fabric struct {
 	state atomic.Pointer[state]
 	nodes []*Node
 
-	managementDown atomic.Bool
+	managementDelay atomic.Int64
 
 	mu     sync.Mutex
 	random *rand.Rand

@@ -191,8 +191,11 @@ func (f *Fabric) call(ctx context.Context, name string) (*agent.Agent, error) {
 		if n.Name() != name {
 			continue
 		}
-		if f.managementDown.Load() {
-			<-ctx.Done()
+		if delay := f.managementDelay.Load(); delay > 0 {
+			select {
+			case <-time.After(time.Duration(delay)):
+			case <-ctx.Done():
+			}
 		}
 		if !n.awake(ctx) {
 			return nil, ctx.Err()
@@ -204,5 +207,5 @@ func (f *Fabric) call(ctx context.Context, name string) (*agent.Agent, error) {
 	return nil, errors.New("connection refused")
 }
 
-// SetManagement cuts or restores the management network.
-func (f *Fabric) SetManagement(up bool) { f.managementDown.Store(!up) }
+// DelayManagement makes each call to a node API take so long.
+func (f *Fabric) DelayManagement(d time.Duration) { f.managementDelay.Store(int64(d)) }
