@@ -18,6 +18,21 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
+// TestCheck runs one lab at a time, as a check keeps each guest's core busy.
+func TestCheck(t *testing.T) {
+	t.Run("IPv4", func(t *testing.T) {
+		newLab(t, 4, 4, 2).run(t, []situation{
+			{"full mesh", testCheckFullMesh},
+			{"bandwidth", testCheckBandwidth},
+			{"RoCE filter", testCheckRoCEFilter},
+			{"another GID", testCheckOtherGID},
+		})
+	})
+	t.Run("IPv6", func(t *testing.T) {
+		newLab(t, 5, 6, 2).run(t, []situation{{"rail-only", testCheckRailOnly}, {"one DSCP", testCheckOneDSCP}})
+	})
+}
+
 // An outcome is how one railscope check ended.
 type outcome struct {
 	snapshot.Result

@@ -16,7 +16,6 @@ import (
 )
 
 func TestCulprits(t *testing.T) {
-	t.Parallel()
 	l := newLab(t, 3, 4, 3)
 	pager := startPager(t, l.nodes[0].address+":14791", l.nodes[1].address+":14791", l.nodes[2].address+":14791")
 	deadPort := sim.Fault{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}
