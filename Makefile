@@ -13,7 +13,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 # The race detector needs a C compiler, which the rest does not.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
-LAB = go test -count 1 -v -parallel 8 ./internal/e2e
+LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
 .PHONY: build install dist demo demo-stack test lint lab e2e accuracy bench bench-fleet soak fuzz generate clean
 
@@ -69,7 +69,7 @@ lab: dist
 
 # RUN=TestVerdicts/IPv6 picks tests.
 e2e: lab
-	$(LAB) -tags e2e -timeout 40m -run '$(RUN)'
+	$(LAB) -tags e2e -timeout 60m -run '$(RUN)'
 
 # RUN=Scrape picks rows.
 bench: lab

@@ -16,6 +16,7 @@ import (
 // declares against the system's header. Names match once case and underscores are
 // dropped, so a new declaration is checked without a word here.
 func TestVerbsABI(t *testing.T) {
+	aside(t)
 	checkABI(t, "abi.go", "infiniband/verbs.h")
 	checkABI(t, "cmabi.go", "rdma/rdma_user_cm.h")
 }

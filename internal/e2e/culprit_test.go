@@ -16,6 +16,7 @@ import (
 )
 
 func TestCulprits(t *testing.T) {
+	t.Parallel()
 	l := newLab(t, 3, 4, 3)
 	pager := startPager(t, l.nodes[0].address+":14791", l.nodes[1].address+":14791", l.nodes[2].address+":14791")
 	deadPort := sim.Fault{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}
@@ -34,30 +35,26 @@ func TestCulprits(t *testing.T) {
 	}
 	l.run(t, []situation{
 		{"busy CPU", testBusyCPU},
-		{"UDP 4791 filter", func(t *testing.T, l *lab) {
-			pager.expect(t, "RailscopeFabricRegression", func() func() {
-				repair := l.inject(t, l.roceFilter())
-				l.names(t, spine("roce_filtered", "info", "[01]"))
-				l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter})
-				return repair
-			})
-		}},
 		{"dead leaf", func(t *testing.T, l *lab) {
-			pager.expect(t, "RailscopeLeafFinding", func() func() {
-				repair := l.inject(t, l.deadLeaf(5))
-				l.names(t, leaf("leaf_dead", "critical"))
-				l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.LeafLoss, Rail: 5, Loss: 1})
-				return repair
-			})
+			l.inject(t, l.deadLeaf(5))
+			l.names(t, leaf("leaf_dead", "critical"))
+			l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.LeafLoss, Rail: 5, Loss: 1})
+			pager.expect(t, "RailscopeLeafFinding")
 		}},
 		{"dead spine", func(t *testing.T, l *lab) {
-			pager.expect(t, "RailscopeSpineFinding", func() func() {
-				repair := l.inject(t, l.deadSpine(1))
-				l.names(t, spine("spine_drops_flows", "critical", "1"))
-				l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
-				l.forbid(t, `msg=finding `) // it keeps to the address that it has named
-				return repair
-			})
+			l.inject(t, l.deadSpine(1))
+			l.names(t, spine("spine_drops_flows", "critical", "1"))
+			l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
+			l.forbid(t, `msg=finding `) // it keeps to the address that it has named
+			pager.expect(t, "RailscopeSpineFinding")
+		}},
+		{"UDP 4791 filter", func(t *testing.T, l *lab) {
+			repair := l.inject(t, l.roceFilter())
+			l.names(t, spine("roce_filtered", "info", "[01]"))
+			l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.RoCEFilter})
+			pager.expect(t, "RailscopeFabricRegression")
+			repair()
+			pager.await(t, "firing", "resolved")
 		}},
 		// The pager's cases come first, as an alert outlasts its fault by a minute.
 		{"dead port on a full mesh", func(t *testing.T, l *lab) {

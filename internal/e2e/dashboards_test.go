@@ -65,6 +65,7 @@ func simulated(t *testing.T, layout sim.Layout, faults ...sim.Fault) (*sim.Fabri
 // TestDashboards asks a real Prometheus every query, for a cluster with a cluster
 // label and for one without, and has Grafana's library build each table.
 func TestDashboards(t *testing.T) {
+	aside(t)
 	_, small := simulated(t, sim.Layout{Nodes: 2, Rails: 8}, sim.Fault{Kind: sim.RoCEFilter})
 	_, large := simulated(t, sim.Layout{Nodes: 2, Rails: 16}, sim.Fault{Kind: sim.RoCEFilter})
 	clusters := []struct {
@@ -152,6 +153,7 @@ func checkGrid(t *testing.T, transformations json.RawMessage, result []json.RawM
 }
 
 func TestDemoStack(t *testing.T) {
+	aside(t)
 	daemon(t, "env", "-C", root, "deploy/demo-stack", "--scenario", "dead-port")
 	eventually(t, patience, func() error {
 		_, err := query("http://127.0.0.1:9090", `count(nodename:railscope_fabric_verdict:reach == 3) == 4 and on () ALERTS{alertname="RailscopeNodeFinding"}`)

@@ -62,6 +62,7 @@ func renderChart(t *testing.T, values string) (r release) {
 }
 
 func TestHelmChart(t *testing.T) {
+	aside(t)
 	r := renderChart(t, "expect: full_mesh")
 	boards, _ := filepath.Glob(root + "/dashboards/*.json")
 	if got, want := fmt.Sprint(len(r.daemons), len(r.services), len(r.monitors), len(r.rules), len(r.dashboards)), fmt.Sprint(1, 1, 1, 2, len(boards)); got != want {

@@ -77,6 +77,7 @@ func (s subnet) audit(t *testing.T, commands string) (a snapshot.Audit, warnings
 }
 
 func TestAuditOfAHealthySubnet(t *testing.T) {
+	aside(t)
 	s := newSubnet(t, func(_, rail int) int { return rail })
 	if _, warnings := s.audit(t, "sminfo; ibnetdiscover"); warnings != "no_subnet_manager" {
 		t.Errorf("with no manager, the warnings are %s", warnings)
@@ -103,6 +104,7 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 }
 
 func TestAuditOfAMiscabledSubnet(t *testing.T) {
+	aside(t)
 	s := newSubnet(t, func(host, rail int) int {
 		if host == 6 && rail < 2 {
 			return 1 - rail
@@ -132,6 +134,7 @@ func TestAuditOfAMiscabledSubnet(t *testing.T) {
 
 // The audit must predict what OpenSM makes of a partitions.conf.
 func TestAuditAgreesWithOpenSM(t *testing.T) {
+	aside(t)
 	for i, config := range []string{
 		"Default=0x7fff: ALL=limi, SELF=full;\na=0x8001, defmember=full:\n  ALL_CAS;\n",
 		"a=0x0001: ALL; b=0x8001: ALL=both;\nc=2: ALL=unknown;\n",

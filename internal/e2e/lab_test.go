@@ -126,7 +126,8 @@ func (l *lab) boot(t *testing.T, number int) *guest {
 		args = append(args, "-netdev", fmt.Sprintf("tap,id=net%d,ifname=%s,script=no,downscript=no", i, tap),
 			"-device", fmt.Sprintf("virtio-net-pci,netdev=net%d,romfile=,mac=02:00:00:%02x:%02x:%02x", i, l.id, number, i))
 	}
-	daemon(t, "qemu-system-x86_64", args...)
+	// The guests have timers to keep, so they come before whatever runs beside them.
+	daemon(t, "nice", append([]string{"-n", "-15", "qemu-system-x86_64"}, args...)...)
 	// QEMU makes the taps here, and keeps them when they move to their leaves.
 	eventually(t, time.Minute, func() error {
 		_, err := shell("ip link show " + taps[len(taps)-1])

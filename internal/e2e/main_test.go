@@ -63,6 +63,20 @@ func furnish() error {
 	return err
 }
 
+// aside runs a test beside TestCulprits, which mostly waits. Such tests take turns.
+func aside(t *testing.T) {
+	t.Helper()
+	t.Parallel()
+	turn, err := os.Create("/run/aside")
+	if err == nil {
+		t.Cleanup(func() { _ = turn.Close() })
+		err = syscall.Flock(int(turn.Fd()), syscall.LOCK_EX)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func shell(script string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(context.Background(), "sh", "-ec", script)

@@ -9,6 +9,7 @@ import (
 
 // TestPackages reads what make dist has built. The lab's guests run the binary of the same .deb.
 func TestPackages(t *testing.T) {
+	aside(t)
 	dist := sh(t, "realpath %s/dist", root)
 	if sums := sh(t, "cd %s; sha256sum --check SHA256SUMS", dist); strings.Count(sums, ": OK") != 6 {
 		t.Errorf("the files are\n%s", sums)
@@ -53,6 +54,7 @@ func TestPackages(t *testing.T) {
 }
 
 func TestInstallHonoursItsFolders(t *testing.T) {
+	aside(t)
 	stage := t.TempDir()
 	sh(t, `make --directory %s install DESTDIR=%s PREFIX=/opt/r; cd %[2]s
 		grep -x 'ExecStart=/opt/r/bin/railscope serve' opt/r/lib/systemd/system/railscope.service
@@ -61,6 +63,7 @@ func TestInstallHonoursItsFolders(t *testing.T) {
 }
 
 func TestAFreshCloneRunsTheDemo(t *testing.T) {
+	aside(t)
 	out := sh(t, "git clone --quiet %s %s; make --directory %[2]s demo ARGS='--once --web.listen-address 127.0.0.1:0'", root, t.TempDir())
 	if strings.Count(out, "Verdict: full_mesh") != 2 || !strings.Contains(out, "Verdict: rdma_rail_only") {
 		t.Errorf("the demo says\n%s", out)

@@ -26,6 +26,7 @@ func chromium(t *testing.T, flags, url string) string {
 
 // TestPage also leaves screenshots in .cache/screenshots, for a person to look at.
 func TestPage(t *testing.T) {
+	aside(t)
 	folder := sh(t, "mkdir -p %[1]s/.cache/screenshots; realpath %[1]s/.cache/screenshots", root)
 	for rails, faults := range map[int][]sim.Fault{
 		8:  {{Kind: sim.RoCEFilter}, {Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}},
@@ -55,6 +56,7 @@ func TestPage(t *testing.T) {
 }
 
 func TestPageRefreshesAndKeepsNamesAsText(t *testing.T) {
+	aside(t)
 	const markup = `<img src=x onerror="document.title='run'">`
 	page := report.NewPage()
 	var requests atomic.Int32

@@ -55,6 +55,8 @@ scrape_configs:
 
 // A pager is Prometheus and Alertmanager, with a webhook that keeps what it is sent.
 type pager struct {
+	expected []string
+
 	mu            sync.Mutex
 	notifications []notification
 }
@@ -88,38 +90,37 @@ receivers: [{name: webhook, webhook_configs: [{url: %q}]}]`, webhook.URL)
 	return p
 }
 
-// expect breaks something, and checks that it brings exactly one notification, and
-// the repair one more.
-func (p *pager) expect(t *testing.T, alert string, breakIt func() (repair func())) {
+// expect waits for one more notification: this alert firing.
+func (p *pager) expect(t *testing.T, alert string) {
 	t.Helper()
-	p.mu.Lock()
-	p.notifications = nil
-	p.mu.Unlock()
-	await := func(want ...string) {
-		t.Helper()
-		eventually(t, 2*patience, func() error {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			var got []string
-			for _, n := range p.notifications {
-				for _, a := range n.Alerts {
-					got = append(got, fmt.Sprintln(n.Status, a.Labels["alertname"], a.Labels["severity"]))
-				}
+	p.expected = append(p.expected, alert+" critical")
+	p.await(t, "firing")
+}
+
+// await waits until each expected alert, and no other, has been sent once with each status.
+func (p *pager) await(t *testing.T, statuses ...string) {
+	t.Helper()
+	want := slices.Sorted(slices.Values(p.expected))
+	eventually(t, 2*patience, func() error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		got := map[string][]string{}
+		for _, n := range p.notifications {
+			for _, a := range n.Alerts {
+				got[n.Status] = append(got[n.Status], a.Labels["alertname"]+" "+a.Labels["severity"])
 			}
-			if !slices.Equal(got, want) {
-				return fmt.Errorf("the notifications are %q, want %q", got, want)
+		}
+		for _, status := range statuses {
+			if slices.Sort(got[status]); !slices.Equal(got[status], want) {
+				return fmt.Errorf("the notifications are %q, want %s %q", got, status, want)
 			}
-			return nil
-		})
-	}
-	firing, resolved := fmt.Sprintln("firing", alert, "critical"), fmt.Sprintln("resolved", alert, "critical")
-	repair := breakIt()
-	await(firing)
-	repair()
-	await(firing, resolved)
+		}
+		return nil
+	})
 }
 
 func TestRules(t *testing.T) {
+	aside(t)
 	if out := sh(t, "cd %s/alerts && promtool check rules railscope.*.yml && promtool test rules tests/*.yml", root); !regexp.MustCompile(`Unit Testing`).MatchString(out) {
 		t.Errorf("promtool ran no test:\n%s", out)
 	}
