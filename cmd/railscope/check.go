@@ -41,6 +41,9 @@ func addCheck(app *kingpin.Application) (*kingpin.CmdClause, command) {
 }
 
 func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error) {
+	if !c.Bandwidth { // a stream must be fed on time
+		relaxTimers()
+	}
 	// An exporter may hold the usual ports.
 	if !f.given("probe.port") {
 		f.probePort = 0

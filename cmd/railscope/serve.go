@@ -7,8 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"os"
-	"runtime"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -25,10 +23,8 @@ func addServe(app *kingpin.Application) (*kingpin.CmdClause, command) {
 }
 
 func serve(ctx context.Context, f *flags, _ io.Writer) (check.Status, error) {
-	// On a node of hundreds of cores, each that Go may use costs memory and wake-ups.
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(min(2, runtime.NumCPU()))
-	}
+	relaxTimers()
+	limitCores()
 	// An exporter answers the cm probes of a check, and sends none.
 	f.methods = append(f.methods, classify.CM)
 	n, err := newNode(ctx, f, false)

@@ -147,6 +147,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	a.scan(ctx)
 	a.choosePeers(ctx)
 	a.settle(4 * a.Timeout)
+	scanned := time.Now()
 	changed, undecided := a.sweep(ctx)
 	if ctx.Err() != nil {
 		return false
@@ -155,7 +156,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 		a.tracing.alert()
 	}
 	a.totals.Rounds, a.totals.RoundDuration = a.totals.Rounds+1, time.Since(began)
-	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "changed", changed)
+	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "probing", time.Since(scanned).Seconds(), "changed", changed)
 	a.publish()
 
 	// What follows explains and confirms, and must not delay the verdict.

@@ -57,20 +57,21 @@ func benchRound(t *testing.T, l *lab) {
 	defer peer.run(t, "kill %s", pid)
 	qpns := peer.run(t, "until [ -s /tmp/qpns ]; do sleep 0.1; done; cat /tmp/qpns")
 	peer.start(t, "", "--probe.methods ud --probe.interval 1h")
-	var ours, theirs []float64
+	var ours, whole, theirs []float64
 	for range 3 {
 		theirs = append(theirs, number(t, us.run(t, "/peers/prober %d 1 2 15 %s", labRails, qpns)))
 		us.start(t, "", "--probe.methods ud --probe.interval 700ms --log.level debug")
 		us.await(t, patience, shape("ud", "full"))
 		// The first 16 rounds make address handles, as the other's first does.
 		log := us.run(t, "until [ $(grep -c msg=round /tmp/log) -ge 32 ]; do sleep 2; done; grep msg=round /tmp/log | tail -n 15")
-		for _, match := range regexp.MustCompile(`seconds=(\S+)`).FindAllStringSubmatch(log, -1) {
-			ours = append(ours, 1000*number(t, match[1]))
+		for _, match := range regexp.MustCompile(`seconds=(\S+) probing=(\S+)`).FindAllStringSubmatch(log, -1) {
+			whole, ours = append(whole, 1000*number(t, match[1])), append(ours, 1000*number(t, match[2]))
 		}
 		us.stop(t)
 		us.run(t, "rm /tmp/log")
 	}
 	row(t, "a healthy ud round: %.0f ms, against %.0f ms in C: %.2f×", median(ours), median(theirs), median(ours)/median(theirs))
+	row(t, "with its reading of the inventory: %.0f ms: %.2f×", median(whole), median(whole)/median(theirs))
 }
 
 // awaitLog returns the guest's time of the first new line that matches.
