@@ -139,6 +139,11 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	held := func() int {
+		count, _ := strconv.Atoi(us.run(t, "rdma resource show qp | grep -c pid"))
+		return count
+	}
+	before := held()
 	var granted, refused atomic.Int32
 	flood{"queue pairs", 2, func(*rand.Rand) {
 		var reply snapshot.ConnectReply
@@ -152,9 +157,9 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 		}
 	}}.run(t, func() {
 		us.rounds(t, 2)
-		// The grants, with a ud queue pair on each rail and a round of our own rc probes.
-		if held, _ := strconv.Atoi(us.run(t, "rdma resource show qp | grep -c pid")); held > 64+3*labRails {
-			t.Errorf("it holds %d queue pairs", held)
+		// The grants, and a round of our own rc probes.
+		if now := held(); now > before+64+2*labRails {
+			t.Errorf("it holds %d queue pairs, and held %d", now, before)
 		}
 	})
 	if t.Logf("%d granted, %d refused", granted.Load(), refused.Load()); granted.Load() == 0 || refused.Load() == 0 {
