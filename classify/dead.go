@@ -29,11 +29,47 @@ func (q *inquiry) deadParts() (findings []Finding) {
 		return p.ipCell.Result == Fail && (carriesIP[suspect] || q.answered(suspect))
 	}
 	for _, s := range eliminate(good, bad, clears) {
-		if s.ours() {
-			findings = append(findings, q.deadFinding(s))
+		if !s.ours() {
+			continue
+		}
+		// A rail whose packets come in by another NIC is not known to have a dead port.
+		if f := q.deadFinding(q.fellSilent(s)); f.Kind != KindPortDead || !q.hasARPFlux(f.Suspect, f.rail()) {
+			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+func (q *inquiry) hasARPFlux(node string, rail int) bool {
+	findings := q.hostRouting()
+	for _, w := range q.peers {
+		findings = append(findings, w.View.Findings...)
+	}
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == KindARPFlux && f.Suspect == node && f.rail() == rail })
+}
+
+// fellSilent leaves a leaf as the only rival of its ports when two of them no longer
+// hear its answers to traceroute. No one port accounts for that.
+func (q *inquiry) fellSilent(s suspicion) suspicion {
+	for _, leaf := range s.rivals {
+		under := func(p part) bool {
+			return leaf.kind == leafPart && p.kind == portPart && p.rail == leaf.rail && q.groupOf(p.node) == leaf.node
+		}
+		deaf := 0
+		for _, p := range s.rivals {
+			if !under(p) {
+				continue
+			}
+			if r := q.node(p.node).rail(p.rail); r.GatewayHeard && r.GatewayAnswer == Fail {
+				deaf++
+			}
+		}
+		if deaf >= 2 {
+			s.rivals = slices.DeleteFunc(slices.Clone(s.rivals), under)
+			break
+		}
+	}
+	return s
 }
 
 // answered clears a part by a gateway's answer to traceroute. The answer clears

@@ -80,7 +80,9 @@ type Rail struct {
 	// answered traceroute since the fabric last changed.
 	Gateway       netip.Addr `json:"gateway,omitzero"`
 	GatewayAnswer Result     `json:"gateway_answer,omitzero"`
-	Subnet        Subnet     `json:"subnet,omitzero"`
+	// GatewayHeard is set if it has ever answered, so that its silence means something.
+	GatewayHeard bool   `json:"gateway_heard,omitempty"`
+	Subnet       Subnet `json:"subnet,omitzero"`
 }
 
 // Cause is the kind of an Obstacle.

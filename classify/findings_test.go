@@ -116,7 +116,33 @@ func TestFindings(t *testing.T) {
 			RailOnly,
 			[]string{"critical port_dead nic b 1"},
 		},
-		{"so can a third node", []Peer{seeing(near("b", hole), "c", diagonal), near("c", hole)}, nil, RailOnly, []string{"critical port_dead nic a 1"}},
+		{
+			"a gateway that has fallen silent to both names the leaf",
+			[]Peer{near("b", hole)},
+			func(e *Evidence) {
+				for _, r := range []*Rail{&e.Node.Rails[1], &e.Peers[0].Rails[1]} {
+					r.GatewayAnswer, r.GatewayHeard = Fail, true
+				}
+			},
+			RailOnly,
+			[]string{"critical leaf_dead leaf 10.1.0.1 1"},
+		},
+		{
+			"one that never answered names nothing",
+			[]Peer{near("b", hole)},
+			func(e *Evidence) { e.Node.Rails[1].GatewayAnswer, e.Peers[0].Rails[1].GatewayAnswer = Fail, Fail },
+			RailOnly,
+			[]string{"critical path_dead unknown 1"},
+		},
+		{
+			"ARP flux is no dead port",
+			[]Peer{near("b", "+.+ +.+ +.+")},
+			func(e *Evidence) {
+				e.Peers[0].View.Findings = []Finding{{Kind: KindARPFlux, Severity: Warning, Tier: TierHost, Suspect: "b", Rail: new(1)}}
+			},
+			FullMesh, nil,
+		},
+		{"a third node tells whose port", []Peer{seeing(near("b", hole), "c", diagonal), near("c", hole)}, nil, RailOnly, []string{"critical port_dead nic a 1"}},
 		{"no rule", []Peer{near("b", "+++ ++. +++")}, nil, Inconclusive, []string{"warning ragged_unexplained unknown"}},
 		{"nothing echoes", []Peer{near("b", "... ... ...")}, nil, Inconclusive, []string{"warning nothing_echoes unknown"}},
 		{

@@ -73,8 +73,8 @@ func (a *Agent) advertise() {
 func (a *Agent) withGateways() []snapshot.Rail {
 	rails := append([]snapshot.Rail{}, a.rails...)
 	for i := range rails {
-		traced, answer := a.tracing.firstHop(i)
-		rails[i].Gateway, rails[i].GatewayAnswer = a.numbering.slots[i].gateway, answer
+		traced, answer, heard := a.tracing.firstHop(i)
+		rails[i].Gateway, rails[i].GatewayAnswer, rails[i].GatewayHeard = a.numbering.slots[i].gateway, answer, heard
 		if !rails[i].Gateway.IsGlobalUnicast() && traced.IsValid() {
 			rails[i].Gateway = traced // a link-local gateway names no router
 		}

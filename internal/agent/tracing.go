@@ -32,6 +32,8 @@ type tracing struct {
 	errands [][]errand
 	rails   []snapshot.Rail
 	traces  [][]classify.Trace
+	// heard marks the rails whose first router has ever answered.
+	heard []bool
 	// alerts counts the changes of the fabric, and alerted is the time of the last.
 	alerts  int
 	alerted time.Time
@@ -69,7 +71,7 @@ func (t *tracing) assign(rails []snapshot.Rail, errands [][]errand) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(rails) != len(t.rails) {
-		t.traces = make([][]classify.Trace, len(rails))
+		t.traces, t.heard = make([][]classify.Trace, len(rails)), make([]bool, len(rails))
 	}
 	if t.rails, t.errands = rails, errands; time.Since(t.alerted) < briskFor {
 		select {
@@ -118,6 +120,7 @@ func (t *tracing) step(ctx context.Context, step int) {
 			defer t.mu.Unlock()
 			if ok && len(t.traces) == len(rails) {
 				trace.Stale = alerts != t.alerts
+				t.heard[rail] = t.heard[rail] || trace.Hops[0].IsValid()
 				kept := t.traces[rail]
 				t.traces[rail] = append(kept[max(0, len(kept)-tracesKept+1):], trace)
 			}
@@ -155,13 +158,13 @@ func (t *tracing) all() []classify.Trace {
 	return slices.Concat(t.traces...)
 }
 
-// firstHop returns a rail's leaf, and whether it answered the last two traces
-// since the fabric changed.
-func (t *tracing) firstHop(rail int) (leaf netip.Addr, answer classify.Result) {
+// firstHop returns a rail's leaf, whether it answered the last two traces
+// since the fabric changed, and whether it has ever answered.
+func (t *tracing) firstHop(rail int) (leaf netip.Addr, answer classify.Result, heard bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if rail >= len(t.traces) {
-		return leaf, answer
+		return leaf, answer, false
 	}
 	silent := 0
 	for _, trace := range slices.Backward(t.traces[rail]) {
@@ -175,5 +178,5 @@ func (t *tracing) firstHop(rail int) (leaf netip.Addr, answer classify.Result) {
 			answer = classify.Fail
 		}
 	}
-	return leaf, answer
+	return leaf, answer, t.heard[rail]
 }

@@ -15,6 +15,7 @@ type Rail struct {
 	Endpoints     map[classify.Method]Endpoint `json:"endpoints,omitempty"`
 	Gateway       netip.Addr                   `json:"gateway,omitzero"`
 	GatewayAnswer classify.Result              `json:"gateway_answer,omitzero"`
+	GatewayHeard  bool                         `json:"gateway_heard,omitempty"`
 	// Changes counts what has moved under the rail since the process started.
 	Changes Changes `json:"changes,omitzero"`
 	Recent  Recent  `json:"recent,omitzero"`
@@ -80,7 +81,7 @@ func Node(name string, rails []Rail) classify.Node {
 			Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
 			PCIeWidth: r.PCIe.Width, PCIeSpeed: r.PCIe.Speed,
 			BondDown: r.BondDown, CountersHidden: r.CountersHidden,
-			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer,
+			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer, GatewayHeard: r.GatewayHeard,
 		}
 		switch r.Transport {
 		case RoCE:
