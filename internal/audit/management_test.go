@@ -166,6 +166,9 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 
 func FuzzManagers(f *testing.F) {
 	f.Add(saquery(3, 2) + sminfo(1, 1, 3) + "IsSM ports\nPortInfoRecord dump:\nbase_lid..1\nmaster_sm_base_lid..1\nSM - master\nPort=0 lid=0x1 guid=0x1 dev=1 priority:1\n")
+	for _, heading := range []string{"IsSM ports", "SM - master"} { // a field after a new listing belongs to no record
+		f.Add(saquery(3, 2) + heading + "\nbase_lid..1\n")
+	}
 	f.Fuzz(func(t *testing.T, text string) { exercise(t, "file", text) })
 }
 

@@ -115,7 +115,7 @@ func (r *managerReader) readHeading(line string) {
 
 func (r *managerReader) open(tool string) {
 	if r.tool != tool {
-		r.all, r.tool = append(r.all, sighting{listing: true}), tool
+		r.all, r.tool, r.record = append(r.all, sighting{listing: true}), tool, false
 	}
 }
 
