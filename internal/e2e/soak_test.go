@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -49,7 +50,13 @@ func soak(t *testing.T, l *lab) {
 	peer.start(t, "", flags)
 	l.forbid(t, anyRailOnly+"|fatal error|SIGSEGV")
 	settle := func() map[string]float64 {
-		l.await(t, 2*patience, append(healthy(), confirmed())...)
+		l.await(t, 2*patience, verdict("full_mesh"), confirmed(), shape("udp", "full"), shape("ud", "full"), func(m metrics) error {
+			// An address that has moved may really keep another GID index.
+			if len(m.match("finding")) > len(m.match("finding", `kind="gid_index_differs"`)) {
+				return errors.New("findings remain")
+			}
+			return nil
+		})
 		us.rounds(t, 40) // until every flow has its address handle
 		return us.levels(t)
 	}
