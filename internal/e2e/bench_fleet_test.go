@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -38,7 +39,8 @@ func fleetTemplate(t *testing.T) (text string) {
 // samples as one of half an hour would at the usual minute.
 func TestFleetCost(t *testing.T) {
 	const nodes, scrapes = 1024, 30
-	template := fleetTemplate(t)
+	// The probe counters must rise, or the share of lost probes has no value.
+	template := regexp.MustCompile(`(?m)^(railscope_probes_total\S+) \S+$`).ReplaceAllString(fleetTemplate(t), "$1 NOW")
 	var healthy strings.Builder
 	for line := range strings.Lines(template) {
 		if !strings.HasPrefix(line, "railscope_finding") {
@@ -50,6 +52,7 @@ func TestFleetCost(t *testing.T) {
 		if strings.HasSuffix(name, "0") { // every tenth has a finding
 			text = strings.ReplaceAll(template, `suspect="node2"`, `suspect="`+name+`"`)
 		}
+		text = strings.ReplaceAll(text, " NOW", fmt.Sprint(" ", time.Now().Unix()))
 		_, _ = io.WriteString(w, strings.Replace(text, `nodename="node1"`, `nodename="`+name+`"`, 1))
 	}))
 	defer fleet.Close()
