@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +35,45 @@ func fleetTemplate(t *testing.T) (text string) {
 		}
 	})
 	return text
+}
+
+// groupTimes describes so many evaluations of each rule group.
+func groupTimes(t *testing.T, prometheus string, evaluations int) (lines []string) {
+	t.Helper()
+	took := map[string]map[time.Time]float64{}
+	eventually(t, 5*time.Minute, func() (short error) {
+		var rules struct {
+			Data struct {
+				Groups []struct {
+					Name           string
+					LastEvaluation time.Time
+					EvaluationTime float64
+					Rules          []struct{ Name, Health string }
+				}
+			}
+		}
+		if text, err := get(prometheus + "/api/v1/rules"); err != nil || json.Unmarshal([]byte(text), &rules) != nil || len(rules.Data.Groups) == 0 {
+			t.Fatalf("no rules: %v", err)
+		}
+		for _, g := range rules.Data.Groups {
+			for _, r := range g.Rules {
+				if r.Health != "ok" {
+					t.Fatalf("%s is %s", r.Name, r.Health)
+				}
+			}
+			if took[g.Name] == nil {
+				took[g.Name] = map[time.Time]float64{}
+			}
+			if took[g.Name][g.LastEvaluation.UTC()] = g.EvaluationTime; len(took[g.Name]) < evaluations {
+				short = fmt.Errorf("%s has been evaluated too seldom", g.Name)
+			}
+		}
+		return short
+	})
+	for _, name := range slices.Sorted(maps.Keys(took)) {
+		lines = append(lines, fmt.Sprintf("%s: %.2f s", name, slices.Sorted(maps.Values(took[name]))))
+	}
+	return lines
 }
 
 // TestFleetCost scrapes every 10 s for five minutes, so that a range holds as many
@@ -66,25 +107,8 @@ func TestFleetCost(t *testing.T) {
 		return err
 	})
 
-	var rules struct {
-		Data struct {
-			Groups []struct {
-				Name           string
-				EvaluationTime float64
-				Rules          []struct{ Name, Health string }
-			}
-		}
-	}
-	if text, err := get(prometheus + "/api/v1/rules"); err != nil || json.Unmarshal([]byte(text), &rules) != nil {
-		t.Fatal(err)
-	}
-	for _, g := range rules.Data.Groups {
-		row(t, "rule group %s: %.2f s", g.Name, g.EvaluationTime)
-		for _, r := range g.Rules {
-			if r.Health != "ok" {
-				t.Errorf("%s is %s", r.Name, r.Health)
-			}
-		}
+	for _, group := range groupTimes(t, prometheus, 4) {
+		row(t, "rule group %s", group)
 	}
 	for _, p := range readBoard(t, "fleet").Panels {
 		expr := strings.NewReplacer("$cluster", "a", "$__rate_interval", "2m").Replace(p.Targets[0].Expr)
