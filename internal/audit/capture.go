@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/railscope/railscope/internal/textfile"
 )
 
 type nodeKind uint8
@@ -187,7 +189,7 @@ func (c *capture) pairLine(line string) bool {
 	}
 	to, ok := pairEnd(fields[7:])
 	var both bool
-	if from.description, to.description, both = strings.Cut(strings.Join(strings.Fields(names), " "), "' - '"); ok && both {
+	if from.description, to.description, both = strings.Cut(textfile.Squeeze(names), "' - '"); ok && both {
 		c.addLink(from, to, width, speed)
 	}
 	return ok && both

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/railscope/railscope/internal/textfile"
 )
 
 // The states of a subnet manager.
@@ -51,7 +53,7 @@ func parseManagers(s segment) (all []sighting) {
 	}
 	for _, line := range s.lines() {
 		if first := line[0]; first != '[' && first != '#' && len(line) < 200 {
-			r.read(strings.Join(strings.Fields(line), " "))
+			r.read(textfile.Squeeze(line))
 		}
 	}
 	return r.finish()
