@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -52,9 +51,8 @@ func (r *remote) sheet(method probe.Method, rows int) *sheet {
 	r.dropSheet(method.Name())
 	s = &sheet{method: method, rows: rows, columns: columns, cells: make([]cell, rows*columns)}
 	// Cells start at different flows, so that every round uses every path.
-	offset := rand.IntN(probe.Flows)
 	for i := range s.cells {
-		s.cells[i] = cell{Pair: classify.Pair{Src: i / columns, Dst: i % columns}, reason: classify.NotProbed, flow: probe.Flow(offset + 37*i)}
+		s.cells[i] = cell{Pair: classify.Pair{Src: i / columns, Dst: i % columns}, reason: classify.NotProbed, flow: probe.Flow(37 * i)}
 	}
 	r.sheets[method.Name()] = s
 	return s

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"sync"
@@ -115,7 +114,7 @@ func (t *tracing) step(ctx context.Context, step int) {
 			continue
 		}
 		running.Go(func() {
-			trace, ok := t.trace(ctx, rails, list[step%len(list)])
+			trace, ok := t.trace(ctx, rails, list[step%len(list)], step)
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			if ok && len(t.traces) == len(rails) {
@@ -129,11 +128,11 @@ func (t *tracing) step(ctx context.Context, step int) {
 	running.Wait()
 }
 
-func (t *tracing) trace(ctx context.Context, rails []snapshot.Rail, e errand) (classify.Trace, bool) {
+func (t *tracing) trace(ctx context.Context, rails []snapshot.Rail, e errand, step int) (classify.Trace, bool) {
 	// The echoes take different ways back, so that silence means the way out.
 	const echoes = 8
 	probes := make([]probe.Probe, echoes)
-	first := probe.Flow(rand.IntN(probe.Flows))
+	first := probe.Flow(37 * step)
 	for i := range probes {
 		probes[i] = e.probe
 		probes[i].Flow = first + probe.Flow(i)

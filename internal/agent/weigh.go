@@ -12,7 +12,7 @@ const (
 	// flowsToFail is how many distinct flows a cell must lose. With one dead spine
 	// of two, a sound cell loses them all once in 10,000 tries.
 	flowsToFail = 32
-	// flowsToFailAmidLoss applies while other cells show such loss: at 56 cells a
+	// flowsToFailAmidLoss applies while the sheet shows such loss: at 56 cells a
 	// round, once in 10,000 would be daily.
 	flowsToFailAmidLoss = 96
 	// firstBurst settles most cells that merely lost a packet.
@@ -31,7 +31,7 @@ type weighing struct {
 	// doubtful is set when a cell has stayed silent through a burst. A pass in the
 	// opening, which may be from just before a fault, is then not enough.
 	doubtful bool
-	// lossy is set when cells that pass lose many of their flows.
+	// lossy is set when cells that pass lose more than a stray flow, now or lately.
 	lossy bool
 	// crossSilent is set when no cross-rail cell echoed in the last stage before the
 	// closing, and pool counts such stages in a row that lost enough flows.
@@ -72,15 +72,19 @@ func (t *trial) weigh() {
 	}
 	var sent, lost int
 	for k, s := range t.seen {
-		t.revived = t.revived || s.passes > 0 && t.cells[k].result != classify.Pass
+		c := &t.cells[k]
+		// The conviction of a cell that keeps to one path rests on the IP layer's.
+		t.revived = t.revived || s.passes > 0 && c.result != classify.Pass || c.convicted && t.ip != nil && t.ip.revived && t.pinned(c)
 		if s.fresh {
 			sent, lost = sent+s.passes+s.lost.all, lost+s.lost.all
+			t.lossy = t.lossy || s.lost.all > 1
 		}
 	}
 	for k, s := range t.seen {
 		t.doubtful = t.doubtful || s.passes == 0 && s.lost.all > 2 && (!t.cells[k].convicted || t.revived)
 	}
-	t.lossy = lost >= 4 && 5*lost >= sent
+	recent := sum(t.rounds)
+	t.lossy = t.lossy || lost >= 4 && 5*lost >= sent || 20*recent.lost > recent.sent
 }
 
 // credit marks the stages since either end last stalled or dropped a packet itself.
@@ -176,7 +180,7 @@ func (t *trial) standing(k int) standing {
 		return unprobed
 	case s.fresh, s.passes > 0 && !t.doubtful:
 		return passing
-	case c.convicted && !t.revived:
+	case c.convicted && !t.revived && !t.oneFlow(c):
 		return stillFailing
 	case t.sparing() && !s.silent && !t.revived && c.result == classify.Pass && len(t.stages) == 1:
 		return unprobed
@@ -198,9 +202,8 @@ func (t *trial) oneFlow(c *cell) bool {
 	if t.ip == nil {
 		return true
 	}
-	k := t.index(c.Pair)
-	recent := sum(t.ip.rounds)
-	return t.ip.seen[k].passes > 0 && (t.ip.lossy || t.ip.seen[k].lost.all > 1 || 20*recent.lost > recent.sent)
+	ip := t.ip.standing(t.index(c.Pair))
+	return t.ip.lossy && ip != accused && ip != stillFailing
 }
 
 func (t *trial) pinned(c *cell) bool {

@@ -209,12 +209,29 @@ func TestABriefOutageMakesNoFinding(t *testing.T) {
 func TestADeadSpineIsNeverRailOnly(t *testing.T) {
 	for name, options := range map[string]sim.Options{"flows vary": {}, "UD keeps to one path": {OneFlow: true}} {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(10) {
+			for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 2270, 2412, 2719} {
 				run(t, sim.Layout{Nodes: 2, Rails: 2, Spines: 2, Seed: seed}, options, func(c cluster) {
 					c.Set(sim.FullMesh, sim.Fault{Kind: sim.DeadSpine})
 					c.during(3*time.Minute, verdictIn(classify.FullMesh, classify.Inconclusive))
 				})
 			}
+		})
+	}
+}
+
+func TestRailOnlyEndsWhenOneSpineOfTwoComesBack(t *testing.T) {
+	for seed := range uint64(10) {
+		run(t, sim.Layout{Nodes: 2, Rails: 2, Spines: 2, Seed: seed}, sim.Options{OneFlow: true}, func(c cluster) {
+			was, faults := classify.RailOnly, []sim.Fault{{Kind: sim.DeadSpine}, {Kind: sim.DeadSpine, Spine: 1}}
+			if seed%2 == 1 {
+				was, faults = classify.RDMARailOnly, []sim.Fault{{Kind: sim.RoCEFilter}}
+			}
+			c.Set(sim.FullMesh, faults...)
+			time.Sleep(15 * time.Second)
+			c.during(0, verdictIn(was))
+			c.Set(sim.FullMesh, sim.Fault{Kind: sim.DeadSpine})
+			c.during(2*time.Minute, verdictIn(was, classify.FullMesh, classify.Inconclusive))
+			c.during(0, verdictIn(classify.FullMesh, classify.Inconclusive))
 		})
 	}
 }

@@ -140,6 +140,12 @@ func (f *Fabric) chance(p float64) bool {
 	return f.random.Float64() < p
 }
 
+func (f *Fabric) newPorts() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return uint64(f.random.Uint32())
+}
+
 func (s *state) has(kind FaultKind, node int) bool {
 	for _, fault := range s.faults {
 		if fault.Kind == kind && (fault.Node == node || fault.Node == EveryNode) {

@@ -66,8 +66,7 @@ func (n *Node) Launch(o Options, main func(context.Context, *agent.Agent)) *agen
 	config := n.config(o)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	token := config.Hub.Token()
-	p := &process{hub: config.Hub, ports: uint64(token[0])<<16 | uint64(token[1])<<8 | uint64(token[2]), stop: func() { cancel(); running.Wait() }}
+	p := &process{hub: config.Hub, ports: n.fabric.newPorts(), stop: func() { cancel(); running.Wait() }}
 	config.NewMethod = func(_ *probe.Hub, name classify.Method) probe.Method {
 		if o.Methods != nil && !slices.Contains(o.Methods, name) {
 			return nil
