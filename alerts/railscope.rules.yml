@@ -63,7 +63,6 @@ groups:
         expr: |
           count by (cluster) (railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60)
 
-  # These read many series. Groups run side by side, so each has its own.
   - name: railscope.counters
     rules:
       - record: rail:railscope_rail_flaps:increase30m
@@ -73,15 +72,36 @@ groups:
             * on (cluster, job, instance) group_left (nodename) railscope_node_info
           )
 
+      - record: rail:railscope_rail_saturated:group
+        expr: |
+          group by (cluster, nodename, rail) (
+            (railscope_rail_events_saturated == 1) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          )
+
+      - record: rail:railscope_rail_errors:increase10m
+        expr: |
+          sum by (cluster, nodename, rail) (
+            (increase(railscope_rail_errors_total[10m]) > 0) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          )
+
+      # A failed rc probe raises these counters too, and must not fire the alert.
+      - record: rail:railscope_rail_retries:rate10m
+        expr: |
+          sum by (cluster, nodename, rail) (
+            (
+              rate(railscope_rail_retries_total[10m]) > 1
+              unless on (cluster, instance, rail) increase(railscope_rail_rc_failures_total[15m]) > 0
+            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+          )
+
+  # The rest read many series. Groups run side by side, so each has its own.
+  - name: railscope.loss
+    rules:
       # Cross-rail loss counts only on a full mesh: elsewhere it is the design.
       - record: cluster:railscope_lossy_rails:count
         expr: |
           count by (cluster) (
-            (
-              sum by (cluster, instance, src_rail, scope) (rate(railscope_probes_lost_total{method="ud"}[5m]))
-              / sum by (cluster, instance, src_rail, scope) (rate(railscope_probes_total{method="ud"}[5m]))
-              > 0.01
-            )
+            (rate(railscope_probes_lost_total{method="ud"}[5m]) > 0) / rate(railscope_probes_total{method="ud"}[5m]) > 0.01
             unless on (cluster, instance, scope) (
               railscope_probes_total{method="ud", scope="cross_rail"}
               unless on (cluster, instance) railscope_fabric_verdict{verdict="full_mesh"} == 1
@@ -89,37 +109,13 @@ groups:
             unless on (cluster, instance) railscope_finding{severity!="info"}
           )
 
-      - record: rail:railscope_rail_saturated:group
-        expr: |
-          group by (cluster, nodename, rail) (
-            (railscope_rail_events_saturated == 1) * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          )
-
+  - name: railscope.probes
+    rules:
       - record: scope:railscope_probes:rate5m
         expr: sum by (cluster, scope) (rate(railscope_probes_total{method="ud"}[5m]))
 
       - record: scope:railscope_probes_lost:rate5m
         expr: sum by (cluster, scope) (rate(railscope_probes_lost_total{method="ud"}[5m]))
-
-  - name: railscope.errors
-    rules:
-      - record: rail:railscope_rail_errors:increase10m
-        expr: |
-          sum by (cluster, nodename, rail) (
-            (increase(railscope_rail_events_total{class="error"}[10m]) > 0) * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          )
-
-  - name: railscope.retries
-    rules:
-      # A failed rc probe raises these counters too, and must not fire the alert.
-      - record: rail:railscope_rail_retries:rate10m
-        expr: |
-          sum by (cluster, nodename, rail) (
-            (
-              rate(railscope_rail_events_total{class="retry"}[10m]) > 0
-              unless on (cluster, instance, rail) increase(railscope_rail_rc_failures_total[15m]) > 0
-            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
-          ) > 1
 
   - name: railscope.cells.ip
     rules:

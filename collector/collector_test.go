@@ -77,7 +77,7 @@ func TestGoldenMetrics(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tree, devices := hosttest.Node(t, 2)
 		devices[0].Set("counters/port_xmit_data", "1", "counters/port_rcv_data", "2", "counters/port_xmit_packets", "3",
-			"counters/port_rcv_packets", "4", "counters/link_downed", "255")
+			"counters/port_rcv_packets", "4", "counters/link_downed", "255", "hw_counters/packet_seq_err", "5")
 		tree.Write(devices[0].Dir, "fw_ver", "1.117.5-a-58")
 		tree.Write(devices[1].Dir, "fw_ver", "N/A")
 		devices[1].Set("state", "1: DOWN", "phys_state", "2: Polling")

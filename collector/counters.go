@@ -12,6 +12,7 @@ import (
 type counters struct {
 	read              func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)
 	traffic           map[snapshot.Traffic]family
+	classes           map[snapshot.CounterClass]family
 	vendor, saturated family
 }
 
@@ -31,6 +32,10 @@ func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snap
 	}
 	return counters{
 		read: read, traffic: traffic,
+		classes: map[snapshot.CounterClass]family{
+			snapshot.ErrorCounter: c.counter("rail_errors_total", "By how much the counters of class error have risen since the first scrape.", "rail"),
+			snapshot.RetryCounter: c.counter("rail_retries_total", "By how much the counters of class retry have risen since the first scrape.", "rail"),
+		},
 		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, discard, congestion or other.",
 			"rail", "counter", "class"),
 		saturated: c.gauge("rail_events_saturated", "1 while a narrow counter is stuck at its maximum, and so no longer rises. Absent otherwise.", "rail", "counter", "class"),
@@ -43,6 +48,9 @@ func (c counters) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool
 		rail := strconv.Itoa(port.Rail)
 		for name, value := range port.Traffic {
 			out <- c.traffic[name].of(float64(value), rail)
+		}
+		for class, risen := range port.Risen {
+			out <- c.classes[class].of(float64(risen), rail)
 		}
 		for _, v := range port.Vendor {
 			out <- c.vendor.of(float64(v.Value), rail, v.Name, string(v.Class))

@@ -1,6 +1,6 @@
 rule_files: [../railscope.rules.yml, ../railscope.alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [railscope.nodes, railscope.counters, railscope.errors, railscope.retries, railscope.regression,
+group_eval_order: [railscope.nodes, railscope.counters, railscope.loss, railscope.probes, railscope.regression,
   railscope.findings, railscope.rails, railscope.drift, railscope.exporter]
 tests:
   - name: a rail is down
@@ -121,9 +121,9 @@ tests:
     input_series:
       - series: 'railscope_node_info{job="rs", instance="a", nodename="a"}'
         values: 1x60
-      - series: 'railscope_rail_events_total{job="rs", instance="a", rail="0", counter="symbol_error", class="error"}'
+      - series: 'railscope_rail_errors_total{job="rs", instance="a", rail="0"}'
         values: 0+3x60
-      - series: 'railscope_rail_events_total{job="rs", instance="a", rail="1", counter="symbol_error", class="error"}'
+      - series: 'railscope_rail_errors_total{job="rs", instance="a", rail="1"}'
         values: 0x5 9x55
       - series: 'railscope_rail_events_total{job="rs", instance="a", rail="1", counter="np_cnp_sent", class="congestion"}'
         values: 0+900x60
@@ -138,11 +138,11 @@ tests:
     input_series:
       - series: 'railscope_node_info{job="rs", instance="a", nodename="a"}'
         values: 1x60
-      - series: 'railscope_rail_events_total{job="rs", instance="a", rail="0", counter="local_ack_timeout_err", class="retry"}'
+      - series: 'railscope_rail_retries_total{job="rs", instance="a", rail="0"}'
         values: 0+200x60
       - series: 'railscope_rail_rc_failures_total{job="rs", instance="a", rail="0"}'
         values: 0x60
-      - series: 'railscope_rail_events_total{job="rs", instance="a", rail="1", counter="local_ack_timeout_err", class="retry"}'
+      - series: 'railscope_rail_retries_total{job="rs", instance="a", rail="1"}'
         values: 0+200x60
       - series: 'railscope_rail_rc_failures_total{job="rs", instance="a", rail="1"}'
         values: 0+50x60

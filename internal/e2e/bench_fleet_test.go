@@ -26,9 +26,10 @@ func fleetTemplate(t *testing.T) (text string) {
 		_, nodes := simulated(t, sim.DemoLayout(), sim.Fault{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1})
 		probed := target{url: "http://" + nodes[0] + "/metrics"}.await(t, "port_dead")
 		counted := spawn(t, binary, "--path.sysfs", mlx5Tree(t)).await(t, `counter="symbol_error",rail="7"`)
+		ofCounters := regexp.MustCompile(`^railscope_rail_(events|errors|retries)_`)
 		for i, body := range []string{probed, counted} {
 			for line := range strings.Lines(body) {
-				if line[0] != '#' && strings.HasPrefix(line, "railscope_rail_events") == (i == 1) {
+				if line[0] != '#' && ofCounters.MatchString(line) == (i == 1) {
 					text += line
 				}
 			}
@@ -41,7 +42,7 @@ func fleetTemplate(t *testing.T) (text string) {
 func groupTimes(t *testing.T, prometheus string, evaluations int) (lines []string) {
 	t.Helper()
 	took := map[string]map[time.Time]float64{}
-	eventually(t, 5*time.Minute, func() (short error) {
+	eventually(t, 10*time.Minute, func() (short error) {
 		var rules struct {
 			Data struct {
 				Groups []struct {
@@ -107,7 +108,7 @@ func TestFleetCost(t *testing.T) {
 		return err
 	})
 
-	for _, group := range groupTimes(t, prometheus, 4) {
+	for _, group := range groupTimes(t, prometheus, 10) {
 		row(t, "rule group %s", group)
 	}
 	for _, p := range readBoard(t, "fleet").Panels {

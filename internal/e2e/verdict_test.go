@@ -64,7 +64,7 @@ func testHealthy(t *testing.T, l *lab) {
 	m := g.rounds(t, 2)
 	sh(t, "promtool check metrics <%s", writeFile(t, "metrics", string(m)))
 	g.await(t, 0, is(labRails, "rail_up"), is(0, "probes_lost_total"), is(0, "rail_rc_failures_total"),
-		is(0, "rail_events_total", `class="error"`), is(labRails*4096, "rail_path_mtu_bytes"))
+		is(0, "rail_events_total", `class="error"`), is(0, "rail_errors_total"), is(labRails*4096, "rail_path_mtu_bytes"))
 	if m.sum("rail_transmit_packets_total", `rail="7"`) == 0 {
 		t.Error("the device's own counters show no RDMA packet")
 	}

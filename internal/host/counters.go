@@ -101,6 +101,7 @@ type portCounters struct {
 	vendor   []source
 	netdevTx *counterFile
 	rdmaLink *netlink.RdmaLink
+	rises    rises
 }
 
 // A source is a counter and its file.
@@ -146,6 +147,7 @@ func (p *portCounters) read() snapshot.Counters {
 		}
 	}
 	p.readVendor(&out)
+	out.Risen = p.rises.add(out.Vendor)
 	if p.netdevTx != nil {
 		if value, ok := p.netdevTx.read(); ok {
 			out.Traffic[snapshot.InterfaceTransmitPackets] = value

@@ -116,6 +116,26 @@ func hang(t *testing.T, tree hosttest.Tree, file string) {
 	})
 }
 
+func TestTheSumOfAClassRisesOnlyWithItsCounters(t *testing.T) {
+	tree, devices := hosttest.Node(t, 1)
+	devices[0].Set("counters/symbol_error", "100", "counters/link_downed", "7", "hw_counters/local_ack_timeout_err", "50")
+	counters, rails := reader(t, tree)
+	for _, step := range []struct{ file, value, want string }{
+		{"hw_counters/np_cnp_sent", "9", "map[error:0 retry:0]"},
+		{"counters/symbol_error", "103", "map[error:3 retry:0]"},
+		{"counters/link_downed", "N/A (no PMA)", "map[error:3 retry:0]"},
+		{"counters/link_downed", "8", "map[error:4 retry:0]"},
+		{"counters/symbol_error", "0", "map[error:4 retry:0]"},
+		{"counters/symbol_error", "2", "map[error:6 retry:0]"},
+		{"hw_counters/local_ack_timeout_err", "55", "map[error:6 retry:5]"},
+		{"hw_counters/local_ack_timeout_err", "", "map[error:6]"},
+	} {
+		devices[0].Set(step.file, step.value)
+		all, _ := counters.Read(t.Context(), rails)
+		equal(t, fmt.Sprint(all[0].Risen), step.want)
+	}
+}
+
 func TestAHungCounterCostsOneDeviceAndOneGoroutine(t *testing.T) {
 	tree, devices := hosttest.Node(t, 2)
 	counters, rails := reader(t, tree)

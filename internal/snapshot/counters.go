@@ -41,4 +41,6 @@ type Counters struct {
 	Rail    int                `json:"rail"`
 	Traffic map[Traffic]uint64 `json:"traffic,omitempty"`
 	Vendor  []Counter          `json:"counters,omitempty"`
+	// Risen is by how much the error and the retry counters have risen since their first reading.
+	Risen map[CounterClass]uint64 `json:"-"`
 }
