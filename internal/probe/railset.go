@@ -41,7 +41,13 @@ type slot[L listener] struct {
 	listener L
 	ready    bool
 	err      error
-	retry    time.Time
+	// retry is set while err stands, to when it is worth another try.
+	retry time.Time
+	// Until grace, a failure is put down to a change that is under way: a device that is
+	// being added or removed, or an address that another slot is giving up. A slot of the
+	// first sync has none.
+	grace time.Time
+	first bool
 	// busy is non-nil while a goroutine works on the slot.
 	busy chan struct{}
 }
@@ -65,7 +71,7 @@ func (s *railSet[L]) sync(ctx context.Context, rails []snapshot.Rail) (map[int]s
 		case slot == nil || slot.identity != s.identity(r):
 		case slot.ready:
 			endpoints[r.Number] = slot.listener.endpoint()
-		case slot.err != nil && !errors.Is(slot.err, errors.ErrUnsupported) && !errors.Is(slot.err, unix.EADDRNOTAVAIL):
+		case !slot.retry.IsZero() && !errors.Is(slot.err, errors.ErrUnsupported):
 			obstacles = append(obstacles, classify.Obstacle{Method: s.method, Rail: r.Number, Cause: cause(slot.err), Error: snapshot.Text(slot.err.Error(), 200)})
 		}
 	}
@@ -76,12 +82,13 @@ func (s *railSet[L]) sync(ctx context.Context, rails []snapshot.Rail) (map[int]s
 func (s *railSet[L]) start(rails []snapshot.Rail) (started []chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.slots == nil {
+	first := s.slots == nil
+	if first {
 		s.slots = map[int]*slot[L]{}
 	}
 	for _, r := range rails {
 		if s.slots[r.Number] == nil {
-			s.slots[r.Number] = &slot[L]{}
+			s.slots[r.Number] = &slot[L]{first: first}
 		}
 	}
 	for number, slot := range s.slots {
@@ -110,11 +117,15 @@ func (s *railSet[L]) update(shared *slot[L], now slot[L], r snapshot.Rail) {
 		now = slot[L]{busy: now.busy}
 	}
 	if !now.ready && (identity != now.identity || time.Now().After(now.retry)) {
-		now = slot[L]{busy: now.busy, identity: identity}
+		if now.err == nil && !now.first {
+			now.grace = time.Now().Add(retryEvery)
+		}
+		now = slot[L]{busy: now.busy, identity: identity, grace: now.grace}
 		if identity != "" {
 			now.listener, now.err = s.open(r)
 			now.ready = now.err == nil
-			if !errors.Is(now.err, unix.EADDRNOTAVAIL) { // an IPv6 address is tentative for a moment
+			// An IPv6 address is tentative for a moment.
+			if !now.ready && time.Now().After(now.grace) && !errors.Is(now.err, unix.EADDRNOTAVAIL) {
 				now.retry = time.Now().Add(retryEvery)
 			}
 		}

@@ -1,0 +1,51 @@
+package probe
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+type idleListener struct{}
+
+func (idleListener) endpoint() snapshot.Endpoint { return snapshot.Endpoint{} }
+func (idleListener) tend() bool                  { return true }
+func (idleListener) close()                      {}
+
+func TestOnlyALastingFailureAfterAChangeIsAnObstacle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var refusal error
+		s := railSet[idleListener]{
+			identity: func(r snapshot.Rail) string { return r.Netdev },
+			open:     func(snapshot.Rail) (idleListener, error) { return idleListener{}, refusal },
+		}
+		for i, step := range []struct {
+			after      time.Duration
+			netdev     string
+			refusal    error
+			open, told bool
+		}{
+			{0, "a", unix.EADDRINUSE, false, true}, // at once, as inventory scans only once
+			{11 * time.Second, "a", nil, true, false},
+			{time.Second, "b", unix.EADDRINUSE, false, false},
+			{time.Second, "b", nil, true, false},
+			{time.Second, "c", unix.EADDRINUSE, false, false},
+			{5 * time.Second, "c", unix.EADDRINUSE, false, false},
+			{6 * time.Second, "c", unix.EADDRINUSE, false, true},
+			{time.Second, "d", unix.EADDRINUSE, false, true},
+		} {
+			time.Sleep(step.after)
+			refusal = step.refusal
+			endpoints, obstacles := s.sync(t.Context(), []snapshot.Rail{{NIC: snapshot.NIC{Netdev: step.netdev}}})
+			told := len(obstacles) == 1 && obstacles[0].Cause == classify.PortInUse
+			if len(endpoints) == 1 != step.open || told != step.told {
+				t.Errorf("step %d: endpoints %v, obstacles %v", i, endpoints, obstacles)
+			}
+		}
+	})
+}
