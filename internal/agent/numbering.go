@@ -139,7 +139,7 @@ func (s *slot) fill(nic snapshot.NIC) {
 	if nic.Condition() == classify.Up {
 		count(&s.changes.GIDIndex, s.live.GIDIndex != nil && nic.GIDIndex != nil && *s.live.GIDIndex != *nic.GIDIndex)
 		count(&s.changes.LID, s.live.LID != 0 && nic.LID != 0 && s.live.LID != nic.LID)
-		count(&s.changes.SM, s.live.SMLID != 0 && nic.SMLID != 0 && s.live.SMLID != nic.SMLID)
+		count(&s.changes.SM, masterChanged(s.live, nic))
 		s.trend.note(s.live, nic)
 		s.live = nic
 	}

@@ -34,8 +34,9 @@ type cell struct {
 	slowUntil time.Time
 	// dropped is set when the cell last passed only after losing a probe.
 	dropped bool
-	flow    probe.Flow
-	hops    int
+	// opened is the flow of the round's first probe, and flow that of the last other one.
+	opened, flow probe.Flow
+	hops         int
 	// route is valid when probed is: the cell can be probed in this round.
 	route  snapshot.Route
 	probed bool
@@ -50,7 +51,7 @@ func (r *remote) sheet(method probe.Method, rows int) *sheet {
 	}
 	r.dropSheet(method.Name())
 	s = &sheet{method: method, rows: rows, columns: columns, cells: make([]cell, rows*columns)}
-	// Cells start at different flows, so that every round uses every path.
+	// Cells start at different flows, so that even a short burst uses every path.
 	for i := range s.cells {
 		s.cells[i] = cell{Pair: classify.Pair{Src: i / columns, Dst: i % columns}, reason: classify.NotProbed, flow: probe.Flow(37 * i)}
 	}
@@ -77,9 +78,18 @@ func (s *sheet) control(rail int) int {
 	return s.index(classify.Pair{Src: rail, Dst: rail})
 }
 
+// first returns the cell's first probe of a round. All cells take the same flow, and so
+// one socket or queue pair a rail, which is far cheaper. Their addresses spread them over the paths.
+func (c *cell) first(round int, class probe.Class) probe.Probe {
+	c.opened = probe.Flow(round)
+	return probe.Probe{Pair: c.Pair, Flow: c.opened, Class: class, Route: c.route}
+}
+
 // next returns a probe in the cell's next flow.
 func (c *cell) next(class probe.Class) probe.Probe {
-	c.flow++
+	if c.flow++; c.flow == c.opened {
+		c.flow++
+	}
 	return probe.Probe{Pair: c.Pair, Flow: c.flow, Class: class, Route: c.route}
 }
 

@@ -18,9 +18,13 @@ type rise struct {
 	by uint64
 }
 
+func masterChanged(before, now snapshot.NIC) bool {
+	return before.SMLID != 0 && now.SMLID != 0 && before.SMLID != now.SMLID
+}
+
 // note takes two readings of a port that was up at both.
 func (t *trend) note(before, now snapshot.NIC) {
-	if before.SMLID != 0 && now.SMLID != 0 && before.SMLID != now.SMLID {
+	if masterChanged(before, now) {
 		t.managerChanges = append(t.managerChanges, time.Now())
 	}
 	if before.SymbolErrors != nil && now.SymbolErrors != nil && *now.SymbolErrors > *before.SymbolErrors {

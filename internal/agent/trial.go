@@ -87,7 +87,7 @@ func (t *trial) opening(round int, watched []bool) []probe.Probe {
 			if !c.probed {
 				continue
 			}
-			p := c.next(t.class)
+			p := c.first(round, t.class)
 			if probes = append(probes, p); c.result == classify.Pass && (large || allLarge) {
 				p.Size, large = t.fullSize(c.Pair), false
 				probes = append(probes, p)

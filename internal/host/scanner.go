@@ -44,6 +44,13 @@ type Scanner struct {
 	deadline time.Duration
 	marks    memo
 	devices  map[string]*device
+	listing  listing
+}
+
+// A listing is the RDMA devices by name, with the virtual functions among them.
+type listing struct {
+	names, virtual []string
+	at             time.Time
 }
 
 type device struct {
@@ -116,12 +123,11 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 
 // readPorts reads all devices at once, so that a stuck one holds up no other.
 func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
-	names := s.root.sub("class/infiniband").names()
+	names := s.list()
 	maps.DeleteFunc(s.devices, func(name string, _ *device) bool { return !slices.Contains(names, name) })
-	onlyVirtual := !slices.ContainsFunc(names, func(name string) bool { return !s.virtual(name) })
 	pending := map[string]*landing[struct{}]{}
 	for _, name := range names {
-		if reason := s.excluded(name, onlyVirtual); reason != "" {
+		if reason := s.excluded(name); reason != "" {
 			ports = append(ports, &port{NIC: snapshot.NIC{Device: snapshot.Text(name, 64), Excluded: reason}})
 			continue
 		}
@@ -195,7 +201,7 @@ func fillInUnreadable(ports []*port) {
 }
 
 // excluded decides by name and links alone: reading a restricted function fills the kernel log.
-func (s *Scanner) excluded(name string, onlyVirtual bool) string {
+func (s *Scanner) excluded(name string) string {
 	listed := slices.ContainsFunc(s.config.Devices, func(d string) bool { return d == name || strings.HasPrefix(d, name+":") })
 	switch {
 	case s.config.Exclude != nil && s.config.Exclude.MatchString(name):
@@ -206,16 +212,26 @@ func (s *Scanner) excluded(name string, onlyVirtual bool) string {
 		return "not in --rail.devices"
 	case strings.HasPrefix(name, "smi"):
 		return "subnet management interface of another device"
-	case !onlyVirtual && s.virtual(name):
+	case len(s.listing.virtual) < len(s.listing.names) && slices.Contains(s.listing.virtual, name):
 		return "virtual function of a NIC in this host"
 	default:
 		return ""
 	}
 }
 
-func (s *Scanner) virtual(name string) bool {
-	f := findFunction(s.root.sub("class/infiniband", name, "device"))
-	return f.exists() && f.dir.has("physfn")
+// list returns the devices' names. Following their links costs more than the rest of
+// a scan, so it waits for a change.
+func (s *Scanner) list() []string {
+	names := s.root.sub("class/infiniband").names()
+	if !slices.Equal(names, s.listing.names) || time.Since(s.listing.at) > rescanEvery {
+		s.listing = listing{names: names, at: time.Now()}
+		for _, name := range names {
+			if f := findFunction(s.root.sub("class/infiniband", name, "device")); f.exists() && f.dir.has("physfn") {
+				s.listing.virtual = append(s.listing.virtual, name)
+			}
+		}
+	}
+	return names
 }
 
 // named returns the rails of --rail.devices in order, and then the other ports.
