@@ -22,7 +22,7 @@ func (g *guest) levels(t *testing.T) map[string]float64 {
 	for range 12 {
 		text := string(g.rounds(t, 3))
 		now := map[string]float64{}
-		for name, metric := range map[string]string{"goroutines": "go_goroutines", "threads": "go_threads", "descriptors": "process_open_fds", "heap bytes": "go_memstats_heap_alloc_bytes"} {
+		for name, metric := range map[string]string{"goroutines": "go_goroutines", "threads": "go_threads", "descriptors": "process_open_fds", "live heap bytes": "go_gc_heap_live_bytes"} {
 			now[name] = number(t, regexp.MustCompile(`(?m)^` + metric + ` (\S+)`).FindStringSubmatch(text)[1])
 		}
 		// The kernel counts every verbs object of a control group, address handles among them.
@@ -96,8 +96,8 @@ func soak(t *testing.T, l *lab) {
 	row(t, "%s of %v; the slowest deletion of a device took %.1f s", *soakFor, counts, slowestDeletion.Seconds())
 
 	after := settle()
-	// Go keeps the threads that it has made, and a heap is measured between collections.
-	slack := map[string]float64{"goroutines": 4, "threads": 12, "descriptors": 2, "heap bytes": before["heap bytes"] / 2, "verbs objects": 16}
+	// Go keeps the threads that it has made, and the heap holds the last seconds' rounds, whose number varies.
+	slack := map[string]float64{"goroutines": 4, "threads": 12, "descriptors": 2, "live heap bytes": before["live heap bytes"] / 5, "verbs objects": 16}
 	for name, was := range before {
 		if row(t, "%s: %.0f before, %.0f after", name, was, after[name]); was == 0 || after[name] > was+slack[name] {
 			t.Errorf("the %s have not returned to their level", name)

@@ -22,7 +22,7 @@ type Port interface {
 	DestroyHandle(verbs.Handle)
 	Send(qpn uint32, to verbs.Destination, head [verbs.HeadSize]byte, size int) error
 	Completed(qpn uint32) (int, bool)
-	Receive([]verbs.Message) (_ []verbs.Message, overrun bool, err error)
+	Receive(func(_ []verbs.Message, overrun bool))
 	Close()
 }
 
@@ -92,13 +92,7 @@ func (r *rdmaRail) baseEndpoint() snapshot.Endpoint {
 // receive hands each well-formed packet on, until the port is closed.
 func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Packet)) {
 	defer close(r.stopped)
-	var messages []verbs.Message
-	for {
-		var overrun bool
-		var err error
-		if messages, overrun, err = r.port.Receive(messages[:0]); err != nil {
-			return
-		}
+	r.port.Receive(func(messages []verbs.Message, overrun bool) {
 		if overrun {
 			r.hub.Disturb(method)
 		}
@@ -107,7 +101,7 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 				handle(m, p)
 			}
 		}
-	}
+	})
 }
 
 // vector returns the address vector for one way from one of our GIDs to a remote port.

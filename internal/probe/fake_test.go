@@ -161,12 +161,14 @@ func (p *fakePort) reaches(from *fakeQP, to verbs.Route, target *fakeQP) bool {
 	return to.LID == target.port.nic.LID && key(from).Key == key(target).Key && (key(from).Full || key(target).Full) && target.Receives > 0
 }
 
-func (p *fakePort) Receive(messages []verbs.Message) ([]verbs.Message, bool, error) {
-	select {
-	case m := <-p.inbox:
-		return append(messages, m), false, nil
-	case <-p.closed:
-		return nil, false, verbs.ErrBroken
+func (p *fakePort) Receive(handle func([]verbs.Message, bool)) {
+	for {
+		select {
+		case m := <-p.inbox:
+			handle([]verbs.Message{m}, false)
+		case <-p.closed:
+			return
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"sync"
 	"time"
@@ -26,7 +27,9 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collector.New(collector.Source{Status: a.Status, Counters: counters}),
-		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector(),
+		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		// The usual heap figures include garbage, and so cannot show a leak.
+		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:")})),
 	)
 	mux, turns := http.NewServeMux(), newTurns()
 	// Compression would cost more than the rest of the scrape.

@@ -63,6 +63,7 @@ type Port struct {
 	sendWR      ibvSendWR
 	recvWR      ibvRecvWR
 	badWR       uintptr
+	event       [2]uintptr // a completion queue and its context
 	completions []ibvWC
 }
 

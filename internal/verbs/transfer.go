@@ -132,32 +132,41 @@ func (p *Port) postReceive(qp *queuePair, slot int) error {
 	return check("post a receive", call(post, qp.pointer, uintptr(unsafe.Pointer(&p.recvWR)), uintptr(unsafe.Pointer(&p.badWR))))
 }
 
-// Receive waits for messages and appends them. overrun is set when a receive queue
-// may have run empty, and so dropped some. It fails once the port is closed.
-func (p *Port) Receive(messages []Message) (_ []Message, overrun bool, err error) {
+// Receive hands messages on as they come, until the port is closed. overrun is set
+// when a receive queue may have run empty, and so dropped some.
+func (p *Port) Receive(handle func(_ []Message, overrun bool)) {
 	conn, err := p.events.SyscallConn()
 	if err != nil {
-		return messages, false, err
+		return
 	}
-	before := len(messages)
-	err = conn.Read(func(uintptr) bool {
-		if !p.enter() {
-			return true
+	var messages []Message
+	// It is all one Read, as each new one would have to ask the kernel for a missed event.
+	_ = conn.Read(func(uintptr) (done bool) {
+		// The second poll is usually empty, which shows that the queue has caught up.
+		for _, woken := range []bool{true, false} {
+			if !p.enter() {
+				return true
+			}
+			p.mu.Lock()
+			if woken {
+				p.rearm()
+			}
+			var overrun bool
+			messages, overrun = p.collect(messages[:0])
+			p.mu.Unlock()
+			if p.life.RUnlock(); len(messages) == 0 {
+				break
+			}
+			handle(messages, overrun)
 		}
-		defer p.life.RUnlock()
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.rearm()
-		messages, overrun = p.collect(messages)
-		return len(messages) > before
+		return false
 	})
-	return messages, overrun, err
 }
 
+// rearm takes the one event that an armed queue can raise, and asks for the next.
 func (p *Port) rearm() {
-	var cq, context uintptr
-	for call(p.lib.getCQEvent, p.channel, uintptr(unsafe.Pointer(&cq)), uintptr(unsafe.Pointer(&context))) == 0 {
-		call(p.lib.ackCQEvents, cq, 1) // or destroying the queue waits for ever
+	if call(p.lib.getCQEvent, p.channel, uintptr(unsafe.Pointer(&p.event[0])), uintptr(unsafe.Pointer(&p.event[1]))) == 0 {
+		call(p.lib.ackCQEvents, p.event[0], 1) // or destroying the queue waits for ever
 		p.armed = false
 	}
 	if !p.armed {
