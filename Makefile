@@ -77,9 +77,8 @@ bench: lab
 	$(LAB) -tags e2e,bench -timeout 60m -run 'TestBench$(RUN)'
 	go test -run '^$$' -bench . -benchtime 3x ./internal/audit
 
-# GOGC=100 measures Prometheus as it comes. docs/scale.md says why that is not the default here.
 bench-fleet: lab
-	GOGC=$(or $(GOGC),500) $(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost
+	$(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost
 
 soak: lab
 	$(LAB) -tags e2e,bench -timeout 60m -run TestSoak -args $(ARGS)

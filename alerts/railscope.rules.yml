@@ -43,6 +43,16 @@ groups:
             * on (cluster, job, instance) group_left (nodename) railscope_node_info
           )
 
+      - record: verdict:railscope_fabric_verdict:sum
+        expr: |
+          sum by (cluster, verdict) (railscope_fabric_verdict)
+
+      - record: cluster:railscope_stale_nodes:count
+        expr: |
+          count by (cluster) (railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60)
+
+  - name: railscope.settings
+    rules:
       - record: version:railscope_rail_firmware:count
         expr: |
           count by (cluster, model, version) (railscope_rail_firmware_info{version!=""})
@@ -54,14 +64,6 @@ groups:
       - record: value:railscope_rail_gid_index:count
         expr: |
           count_values by (cluster) ("value", railscope_rail_gid_index and railscope_rail_up == 1)
-
-      - record: verdict:railscope_fabric_verdict:sum
-        expr: |
-          sum by (cluster, verdict) (railscope_fabric_verdict)
-
-      - record: cluster:railscope_stale_nodes:count
-        expr: |
-          count by (cluster) (railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60)
 
   - name: railscope.counters
     rules:

@@ -1,7 +1,7 @@
 rule_files: [../railscope.rules.yml, ../railscope.alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [railscope.nodes, railscope.counters, railscope.loss, railscope.probes, railscope.regression,
-  railscope.findings, railscope.rails, railscope.drift, railscope.exporter]
+group_eval_order: [railscope.nodes, railscope.settings, railscope.counters, railscope.loss, railscope.probes,
+  railscope.regression, railscope.findings, railscope.rails, railscope.drift, railscope.exporter]
 tests:
   - name: firmware differs within a model
     interval: 1m
