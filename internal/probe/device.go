@@ -21,6 +21,8 @@ type Port interface {
 	CreateHandle(verbs.Route) (verbs.Handle, error)
 	DestroyHandle(verbs.Handle)
 	Send(qpn uint32, to verbs.Destination, head [verbs.HeadSize]byte, size int) error
+	Queue(qpn uint32, to verbs.Destination, head [verbs.HeadSize]byte, size int) error
+	Flush() error
 	Completed(qpn uint32) (int, bool)
 	Receive(func(_ []verbs.Message, overrun bool))
 	Close()
@@ -101,7 +103,15 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 				handle(m, p)
 			}
 		}
+		r.flush(method)
 	})
+}
+
+// flush sends what has been queued. A failure loses packets that already count as sent.
+func (r *rdmaRail) flush(method classify.Method) {
+	if r.port.Flush() != nil {
+		r.hub.Disturb(method)
+	}
 }
 
 // vector returns the address vector for one way from one of our GIDs to a remote port.

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"errors"
 	"net/netip"
 	"sync"
 	"time"
@@ -46,6 +47,7 @@ type fakePort struct {
 	closed   chan struct{}
 	creating chan struct{}
 	handles  map[verbs.Handle]verbs.Route
+	queued   []func() error
 }
 
 func newWire() *wire {
@@ -159,6 +161,24 @@ func (p *fakePort) reaches(from *fakeQP, to verbs.Route, target *fakeQP) bool {
 	}
 	key := func(qp *fakeQP) snapshot.PKey { return qp.port.nic.PKeys[qp.PKeyIndex] }
 	return to.LID == target.port.nic.LID && key(from).Key == key(target).Key && (key(from).Full || key(target).Full) && target.Receives > 0
+}
+
+func (p *fakePort) Queue(qpn uint32, dst verbs.Destination, head [verbs.HeadSize]byte, size int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queued = append(p.queued, func() error { return p.Send(qpn, dst, head, size) })
+	return nil
+}
+
+func (p *fakePort) Flush() (err error) {
+	p.mu.Lock()
+	queued := p.queued
+	p.queued = nil
+	p.mu.Unlock()
+	for _, send := range queued {
+		err = errors.Join(err, send())
+	}
+	return err
 }
 
 func (p *fakePort) Receive(handle func([]verbs.Message, bool)) {

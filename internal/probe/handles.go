@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/verbs"
 )
@@ -97,6 +98,7 @@ func (h *handles) create(to verbs.Route, route snapshot.Route, r *request, gener
 	for _, use := range r.waiters {
 		use(made, err)
 	}
+	h.rail.flush(classify.UD)
 }
 
 // stuck reports whether a send has long been waiting for the device, and not for the network.

@@ -180,10 +180,11 @@ func cause(err error) classify.Cause {
 	}
 }
 
-// pace lets receivers drain between the parts of a burst.
-func pace(sent int) {
+// pace lets receivers drain between the parts of a burst. It takes how many probes
+// had been sent at its last call, and how many now.
+func pace(before, now int) {
 	const every, pause = 128, time.Millisecond
-	if sent%every == every-1 {
+	if now/every > before/every {
 		time.Sleep(pause)
 	}
 }

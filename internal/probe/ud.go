@@ -48,13 +48,21 @@ func (u *UD) Close() { u.rails.close() }
 
 // Send implements Method.
 func (u *UD) Send(_ context.Context, b *Batch) {
-	for i, p := range b.Probes {
-		if rail, ok := u.rails.get(p.Src); ok {
-			rail.probe(b, i)
-		} else {
-			b.Skip(i, classify.Unavailable)
+	for first, end := 0, 0; first < len(b.Probes); first = end {
+		// A rail's probes in one flow leave together.
+		p := b.Probes[first]
+		rail, open := u.rails.get(p.Src)
+		for ; end < len(b.Probes) && b.Probes[end].Src == p.Src && b.Probes[end].Flow == p.Flow; end++ {
+			if open {
+				rail.probe(b, end)
+			} else {
+				b.Skip(end, classify.Unavailable)
+			}
 		}
-		pace(i)
+		if open {
+			rail.flush(classify.UD)
+		}
+		pace(first, end)
 	}
 }
 
@@ -152,11 +160,12 @@ func unresolved(err error) bool {
 	return errors.Is(err, errNoNeighbour) || errors.Is(err, unix.ETIMEDOUT)
 }
 
+// send queues a packet until the next flush.
 func (u *udRail) send(l lane, way int, to verbs.Destination, p Packet) error {
 	if p.Size > u.info.MTU {
 		return unix.EMSGSIZE // hardware would put the queue pair in error
 	}
-	return u.port.Send(l.senders[way%len(l.senders)], to, p.Header(), p.Size)
+	return u.port.Queue(l.senders[way%len(l.senders)], to, p.Header(), p.Size)
 }
 
 // handle answers by the address in the packet's own header. It builds the handle

@@ -60,7 +60,7 @@ func (u *UDP) Send(_ context.Context, b *Batch) {
 		default:
 			noteSendError(b, i, rail.send(p.Flow.Out(), udpAddress(dst), b.Launch(i, uint32(rail.port))))
 		}
-		pace(i)
+		pace(i, i+1)
 	}
 }
 

@@ -128,7 +128,7 @@ type ibvRecvWR struct {
 
 type ibvSendWR struct {
 	wrID       uint64
-	_          uintptr
+	next       uintptr
 	sgList     uintptr
 	numSGE     int32
 	opcode     int32

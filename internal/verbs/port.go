@@ -60,7 +60,7 @@ type Port struct {
 	lastPoll     int
 	// The library reads these through plain addresses, so they live on the heap.
 	sge         [2]ibvSGE
-	sendWR      ibvSendWR
+	chain       chain
 	recvWR      ibvRecvWR
 	badWR       uintptr
 	event       [2]uintptr // a completion queue and its context

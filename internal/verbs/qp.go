@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"cmp"
 	"math/bits"
 	"net/netip"
 	"unsafe"
@@ -188,6 +189,7 @@ func (p *Port) DestroyHandle(handle Handle) {
 	}
 	defer p.life.RUnlock()
 	p.mu.Lock()
+	p.chain.err = cmp.Or(p.post(), p.chain.err) // after a stall, a queued send may still name it
 	known := p.handles[handle]
 	delete(p.handles, handle)
 	p.mu.Unlock()
