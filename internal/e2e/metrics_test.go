@@ -134,13 +134,29 @@ const patience = 90 * time.Second
 // rounds lets the exporter run as many more rounds, and returns the scrape after them.
 func (g *guest) rounds(t *testing.T, n float64) metrics {
 	t.Helper()
+	return g.await(t, 2*patience, g.moreRounds(t, n))
+}
+
+func (g *guest) moreRounds(t *testing.T, n float64) claim {
+	t.Helper()
 	goal := g.await(t, patience).sum("rounds_total") + n
-	return g.await(t, 2*patience, func(m metrics) error {
+	return func(m metrics) error {
 		if m.sum("rounds_total") < goal {
 			return errors.New("too few rounds")
 		}
 		return nil
-	})
+	}
+}
+
+func (l *lab) rounds(t *testing.T, n float64) {
+	t.Helper()
+	goals := map[*guest]claim{}
+	for _, g := range l.nodes {
+		goals[g] = g.moreRounds(t, n)
+	}
+	for g, goal := range goals {
+		g.await(t, 2*patience, goal)
+	}
 }
 
 func (l *lab) await(t *testing.T, limit time.Duration, claims ...claim) {
@@ -178,14 +194,27 @@ type situation struct {
 	test func(*testing.T, *lab)
 }
 
+func (l *lab) pids() (pids []string) {
+	for _, g := range l.nodes {
+		pids = append(pids, g.pid)
+	}
+	return pids
+}
+
 func (l *lab) run(t *testing.T, situations []situation) {
 	t.Helper()
 	l.start(t)
+	pids := l.pids()
 	for _, s := range situations {
 		sound := true
 		t.Run(s.name, func(t *testing.T) {
 			l.forbid(t, "fatal error")
 			sound = false
+			// A node may look healthy only because it has not yet noticed a peer's restart.
+			if now := l.pids(); !slices.Equal(now, pids) {
+				pids = now
+				l.rounds(t, 2)
+			}
 			l.await(t, patience, healthy()...)
 			sound = true
 			s.test(t, l)
