@@ -10,11 +10,16 @@ import (
 )
 
 // conclude writes the trial's results into the sheet. A cell that it could not
-// decide keeps its old result until that expires.
+// decide keeps its old pass until that expires, or until a failing cell passes: passes
+// from before and after a change could add up to a mesh that never was.
 func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undecided bool) {
 	now, standings := time.Now(), t.finalStandings()
 	passed, shifting := make([]bool, len(t.cells)), false
 	t.losing = false
+	rerouted := false
+	for k, standing := range standings {
+		rerouted = rerouted || standing == passing && t.cells[k].result == classify.Fail
+	}
 	for k, standing := range standings {
 		c, s := &t.cells[k], t.seen[k]
 		before := c.result
@@ -42,7 +47,7 @@ func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undeci
 				c.set(classify.Unknown, classify.OneFlow, now)
 			}
 		case suspect:
-			if undecided = true; c.result != classify.Pass {
+			if undecided = true; c.result != classify.Pass || rerouted {
 				c.set(classify.Unknown, t.doubt(k), now)
 			}
 		}
