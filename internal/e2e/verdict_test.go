@@ -130,7 +130,8 @@ func testDeadPort(t *testing.T, l *lab) {
 }
 
 func testDeadSpine(t *testing.T, l *lab) {
-	l.forbid(t, notFullMesh)
+	// In one lab of 300, all 16 ways of some cell hash to that spine, which is rightly inconclusive.
+	l.forbid(t, anyRailOnly+"| verdict=planes")
 	before := l.nodes[0].await(t, 0).sum("probes_lost_total", `method="ud"`)
 	l.inject(t, l.deadSpine(0))
 	if l.nodes[0].rounds(t, 5).sum("probes_lost_total", `method="ud"`) < before+10 {
