@@ -99,13 +99,14 @@ func (h *history) lostLately(cell int) bool {
 	return slices.ContainsFunc(h.rounds[max(0, len(h.rounds)-lately):], func(r record) bool { return r.cells[cell].lost > 0 })
 }
 
-// settle books the trials of at least that age, and closes them.
+// settle books, in order, the trials that have all their echoes or are of that age, and closes them.
 func (a *Agent) settle(age time.Duration) {
 	for _, r := range a.remotes {
 		for _, s := range r.sheets {
+			waiting := false
 			s.open = slices.DeleteFunc(s.open, func(t *trial) bool {
 				t.pardon(a.expiry())
-				if time.Since(t.began) < age {
+				if waiting = waiting || time.Since(t.began) < age && !t.answered(); waiting {
 					return false
 				}
 				a.book(t)

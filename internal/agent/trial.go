@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -66,6 +67,12 @@ func (t *trial) close() {
 	for _, st := range t.stages {
 		st.Close()
 	}
+}
+
+func (t *trial) answered() bool {
+	return !slices.ContainsFunc(t.stages, func(st *stage) bool {
+		return slices.ContainsFunc(st.Outcomes(0), func(o probe.Outcome) bool { return !o.Echoed })
+	})
 }
 
 // opening returns one probe for each cell, and one of full size from each rail.

@@ -60,6 +60,7 @@ func soak(t *testing.T, l *lab) {
 		us.rounds(t, 40) // until every flow has its address handle
 		return us.levels(t)
 	}
+	us.rounds(t, 600) // a minute, in which the store of traces fills
 	before := settle()
 
 	random, counts, slowestDeletion := rand.New(rand.NewPCG(1, 2)), map[string]int{}, time.Duration(0)
@@ -96,7 +97,7 @@ func soak(t *testing.T, l *lab) {
 	row(t, "%s of %v; the slowest deletion of a device took %.1f s", *soakFor, counts, slowestDeletion.Seconds())
 
 	after := settle()
-	// Go keeps the threads that it has made, and the heap holds the last seconds' rounds, whose number varies.
+	// Go keeps the threads that it has made, and a responder remembers up to 256 probers.
 	slack := map[string]float64{"goroutines": 4, "threads": 12, "descriptors": 2, "live heap bytes": before["live heap bytes"] / 5, "verbs objects": 16}
 	for name, was := range before {
 		if row(t, "%s: %.0f before, %.0f after", name, was, after[name]); was == 0 || after[name] > was+slack[name] {
