@@ -15,11 +15,8 @@ import (
 func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undecided bool) {
 	now, standings := time.Now(), t.finalStandings()
 	passed, shifting := make([]bool, len(t.cells)), false
+	rerouted := t.rerouted(standings)
 	t.losing = false
-	rerouted := false
-	for k, standing := range standings {
-		rerouted = rerouted || standing == passing && t.cells[k].result == classify.Fail
-	}
 	for k, standing := range standings {
 		c, s := &t.cells[k], t.seen[k]
 		before := c.result
@@ -59,6 +56,16 @@ func (t *trial) conclude(hub *probe.Hub, rails []snapshot.Rail) (changed, undeci
 		t.passed = passed
 	}
 	return changed, undecided
+}
+
+// rerouted reports whether a cell passes that failed until now.
+func (t *trial) rerouted(standings []standing) bool {
+	for k, standing := range standings {
+		if standing == passing && t.cells[k].result == classify.Fail {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *trial) finalStandings() []standing {
