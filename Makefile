@@ -3,7 +3,10 @@ NFPM_VERSION := v2.48.0
 NODE_EXPORTER := v1.13.1
 LINTER := .cache/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
 NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
-TAGS := e2e,accuracy,bench
+TAGS := e2e,accuracy,bench,compat
+# The commits that were released, the last one last.
+RELEASES := 2c6fbcc
+RELEASED := $(RELEASES:%=.cache/releases/%/bin/railscope)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINARY ?= bin/railscope
@@ -15,7 +18,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test lint lab e2e accuracy bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test compat lint lab e2e accuracy bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -56,6 +59,15 @@ test:
 	@test -n '$(RACE)' || echo 'There is no C compiler, so the tests run without the race detector.'
 	go test $(RACE) ./...
 
+compat: build $(RELEASED)
+	go test -count 1 -tags compat ./internal/compat
+
+.cache/releases/%/bin/railscope:
+	mkdir -p .cache/releases/$*
+	git archive --output .cache/release.tar $*
+	tar --extract --file .cache/release.tar --directory .cache/releases/$*
+	$(MAKE) --directory .cache/releases/$* build VERSION=$* BINARY=bin/railscope
+
 lint: $(LINTER)
 	go vet -tags $(TAGS) ./...
 	$(LINTER) run --build-tags $(TAGS) ./...
@@ -64,7 +76,7 @@ $(LINTER):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
 
 # This and the four that use it need root on Debian.
-lab: dist
+lab: dist $(RELEASED)
 	internal/e2e/testdata/install
 
 # RUN=TestVerdicts/IPv6 picks tests.

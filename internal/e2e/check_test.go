@@ -26,6 +26,7 @@ func TestCheck(t *testing.T) {
 			{"bandwidth", testCheckBandwidth},
 			{"RoCE filter", testCheckRoCEFilter},
 			{"another GID", testCheckOtherGID},
+			{"a node of each release", testReleases},
 		})
 	})
 	t.Run("IPv6", func(t *testing.T) {
@@ -43,7 +44,7 @@ type outcome struct {
 
 func (g *guest) check(flags string) (o outcome, err error) {
 	began := time.Now()
-	out, err := g.shell(fmt.Sprintf("set +e; %s /railscope check --format json %s 2>/tmp/err; echo \"@$?@\"; cat /tmp/err", asNobody, flags))
+	out, err := g.shell(fmt.Sprintf("set +e; %s check --format json %s 2>/tmp/err; echo \"@$?@\"; cat /tmp/err", g.railscope(), flags))
 	parts := strings.SplitN(out, "@", 3)
 	if err != nil || len(parts) != 3 {
 		return o, fmt.Errorf("check %s: %s: %w", flags, out, err)
@@ -220,4 +221,26 @@ func testCheckOtherGID(t *testing.T, l *lab) {
 	o := l.checkTogether(t, "")
 	o.swept(t, classify.GIDIndex, o.Rails[0].GIDs[1].Index)
 	o.advises(t, "NCCL_IB_GID_INDEX", fmt.Sprint(o.Rails[0].GIDs[1].Index))
+}
+
+// testReleases has an older build probe and answer with every method.
+func testReleases(t *testing.T, l *lab) {
+	released, _ := filepath.Glob(root + "/.cache/releases/*/bin/railscope")
+	if len(released) == 0 {
+		t.Fatal("no release is built")
+	}
+	l.forbid(t, anyRailOnly)
+	g := l.nodes[1]
+	for _, program := range released {
+		g.stop(t)
+		sh(t, "install -m 755 %s %s/released", program, l.shared)
+		g.run(t, "cp /shared/released /released")
+		g.program = "/released"
+		g.start(t, "")
+		l.rounds(t, 2)
+		l.await(t, patience, append(healthy(), confirmed())...)
+		l.checkTogether(t, "").is(t, "0", classify.FullMesh, classify.ShapeFull, classify.ShapeFull)
+	}
+	g.program = ""
+	g.start(t, "")
 }

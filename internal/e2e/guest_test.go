@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,6 +20,8 @@ type guest struct {
 	number        int
 	name, address string
 	pid           string // of the exporter
+	// program is the binary to run, where it is not this build's.
+	program string
 }
 
 // shell runs a script in the guest, as root.
@@ -115,6 +118,8 @@ func routeByDestination(t *testing.T, guests ...*guest) {
 
 const asNobody = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
+func (g *guest) railscope() string { return asNobody + " " + cmp.Or(g.program, "/railscope") }
+
 // start runs the exporter, unprivileged, with every node of the lab as a peer.
 // The preamble is shell commands to run before it.
 func (g *guest) start(t *testing.T, preamble string, flags ...string) {
@@ -123,7 +128,7 @@ func (g *guest) start(t *testing.T, preamble string, flags ...string) {
 	for _, peer := range g.lab.nodes {
 		flags = append(flags, "--peer", peer.name)
 	}
-	g.pid = g.run(t, "%s\n%s /railscope %s >>/tmp/log 2>&1 &\necho $!", preamble, asNobody, strings.Join(flags, " "))
+	g.pid = g.run(t, "%s\n%s %s >>/tmp/log 2>&1 &\necho $!", preamble, g.railscope(), strings.Join(flags, " "))
 }
 
 // stop kills the exporter, and waits until it has gone.
