@@ -1,9 +1,6 @@
 package classify
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Bandwidth is what a node could send to one peer, in gigabits a second. Zero is unknown.
 type Bandwidth struct {
@@ -28,18 +25,4 @@ func (b Bandwidth) Narrow() (rails []int) {
 func (b Bandwidth) usual() float64 {
 	measured := slices.DeleteFunc(slices.Sorted(slices.Values(b.Rails)), func(rate float64) bool { return rate <= 0 })
 	return measured[len(measured)/2]
-}
-
-// narrowRails names no suspect, as either end may be the cause.
-func (q *inquiry) narrowRails() (findings []Finding) {
-	b := q.Bandwidth
-	for _, rail := range b.Narrow() {
-		findings = append(findings, Finding{
-			Kind: KindBandwidthLow, Severity: Warning, Tier: TierUnknown, Rail: new(rail),
-			Summary: fmt.Sprintf("Rail %d carries %.3g Gb/s from %s to %s, against %.3g Gb/s on its siblings.",
-				rail, b.Rails[rail], q.Node.Name, b.Peer, b.usual()),
-			NextStep: "Measure each of the two nodes against a third: the one that stays slow has the fault. Check that no job was using the rail.",
-		})
-	}
-	return findings
 }

@@ -8,11 +8,13 @@ import (
 // Combine classifies the evidence of several nodes that was gathered at one time.
 // It returns one verdict with each fault once, and each node's own report.
 func Combine(nodes []Evidence) (Report, []Report) {
-	reports := make([]Report, len(nodes))
+	var links []link
 	index := map[string]int{}
 	for i, e := range nodes {
-		index[e.Node.Name] = i
+		index[e.Node.Name], links = i, append(links, linksOf(e)...)
 	}
+	shared := newWiring(links)
+	reports, analyses := make([]Report, len(nodes)), make([]*analysis, len(nodes))
 	// A node's findings rest on its peers' matrices, and then on their findings.
 	for pass := range 3 {
 		before := slices.Clone(reports)
@@ -20,86 +22,55 @@ func Combine(nodes []Evidence) (Report, []Report) {
 			e.Peers = slices.Clone(e.Peers)
 			for k, p := range e.Peers {
 				if at, ok := index[p.Name]; ok && pass > 0 {
-					e.Peers[k].View = before[at].View
+					e.Peers[k].View, e.Peers[k].ViewOutdated = before[at].View, false
 				}
 			}
-			reports[i] = Classify(e)
+			analyses[i] = newAnalysis(e, shared)
+			reports[i] = analyses[i].report()
 		}
 	}
-	all := Report{Judgement: Judgement{Verdict: Inconclusive}, Findings: onceEach(reports)}
-	var says []string
-	agreed := !slices.ContainsFunc(all.Findings, func(f Finding) bool { return f.Kind == KindPeersDisagree })
-	for i, r := range reports {
-		name := nodes[i].Node.Name
-		setAside := slices.ContainsFunc(all.Findings, func(f Finding) bool { return f.Kind == KindPeerSetAside && f.Suspect == name })
-		switch {
-		case setAside || !r.Verdict.Conclusive():
-		case says == nil:
-			all.Judgement, says = r.Judgement, []string{fmt.Sprintf("%s measures %s", name, r.Verdict)}
-		case r.Verdict == all.Verdict:
-			all.Confirmed = all.Confirmed || r.Confirmed
-		case agreed:
-			agreed = false
-			all.Findings = Merge(append(all.Findings, Finding{
-				Kind: KindPeersDisagree, Severity: Warning, Tier: TierUnknown,
-				Summary:  fmt.Sprintf("%s, and %s measures %s.", says[0], name, r.Verdict),
-				NextStep: "Check those two nodes against each other: that shows whether they, or the switches between, differ.",
-			}))
-		}
-	}
-	if !agreed {
-		all.Judgement = Judgement{Verdict: Inconclusive}
-	}
-	return all, reports
+	// The vote of all pairs takes the place of each node's own disagreement.
+	findings := slices.DeleteFunc(routersOnce(reports), func(f Finding) bool { return f.Kind == KindPeersDisagree })
+	verdict, dissent := vote(analyses, findings)
+	return Report{Judgement: verdict, Findings: withoutExplained(worstOfEach(append(findings, dissent...)))}, reports
 }
 
-// onceEach merges the nodes' findings. A switch has another address on every link,
-// so the first node to name one speaks for the rest.
-func onceEach(reports []Report) []Finding {
-	type fault struct {
-		kind Kind
-		rail int
+// routersOnce returns all nodes' findings. A spine has another address on every link,
+// so the first node to name one speaks for the rest, and lists their addresses.
+func routersOnce(reports []Report) (findings []Finding) {
+	type speaker struct {
+		report, finding int
+		others          []string
 	}
-	var findings []Finding
-	speaker, others := map[fault]int{}, map[fault][]string{}
-	placed := map[int]bool{}
+	speakers := map[Key]*speaker{}
 	for i, r := range reports {
 		for _, f := range r.Findings {
-			placed[f.rail()] = placed[f.rail()] || f.Kind.placesLoss()
-			key := fault{f.Kind, f.rail()}
-			if f.Tier != TierLeaf && f.Tier != TierSpine || f.Suspect == "" {
+			key := Key{Kind: f.Kind, Tier: f.Tier}
+			switch first := speakers[key]; {
+			case f.Culprit == nil || f.Tier != TierSpine && f.Tier != TierCore, first != nil && first.report == i:
 				findings = append(findings, f)
-			} else if first, known := speaker[key]; !known || first == i {
-				speaker[key], findings = i, append(findings, f)
-			} else {
-				others[key] = append(others[key], f.Suspect)
+			case first == nil:
+				speakers[key], findings = &speaker{report: i, finding: len(findings)}, append(findings, f)
+			default:
+				findings[first.finding].join(f)
+				first.others = append(first.others, f.Suspect)
 			}
 		}
 	}
-	findings = slices.DeleteFunc(findings, func(f Finding) bool {
-		_, named := speaker[fault{f.Kind, f.rail()}]
-		return f.Suspect == "" && (named || placed[f.rail()] && (f.Kind == KindPathDead || f.Kind == KindPathLossy))
-	})
-	for i, f := range findings {
-		const most = 8
-		if also := slices.DeleteFunc(distinct(others[fault{f.Kind, f.rail()}]), func(a string) bool { return a == f.Suspect }); len(also) > 0 {
-			if len(also) > most {
-				also = append(also[:most], fmt.Sprint(len(also)-most, " more"))
-			}
-			findings[i].Summary += fmt.Sprintf(" Other nodes name %s, which may be the same switch.", list(also, "and"))
+	for _, s := range speakers {
+		f := &findings[s.finding]
+		if also := slices.DeleteFunc(distinct(s.others), func(address string) bool { return address == f.Suspect }); len(also) > 0 {
+			f.Summary += fmt.Sprintf(" Other nodes name %s, which may be the same switch.", firstFew(also))
 		}
 	}
-	// A node that is cut off takes its own fault for the design, and grades it lower.
-	graded := map[Key]bool{}
-	return slices.DeleteFunc(Merge(findings), func(f Finding) bool {
-		key := f.Key()
-		key.Severity = ""
-		again := graded[key]
-		graded[key] = true
-		return again
-	})
+	return findings
 }
 
-func (k Kind) placesLoss() bool {
-	return slices.Contains([]Kind{KindPortDead, KindPortLossy, KindLeafDead, KindLeafLossy, KindRailIsolated, KindSpineDrops}, k)
+// worstOfEach merges across severities too: a node that is cut off takes its own
+// fault for the design, and grades it lower.
+func worstOfEach(findings []Finding) []Finding {
+	return joinBy(Merge(findings), func(f Finding) Key {
+		f.Severity = ""
+		return f.Key()
+	})
 }

@@ -69,6 +69,9 @@ type Rail struct {
 	// PCIeWidth is in lanes, and PCIeSpeed in gigatransfers a second.
 	PCIeWidth int     `json:"pcie_width,omitempty"`
 	PCIeSpeed float64 `json:"pcie_speed,omitempty"`
+	// PCIeBestWidth and PCIeBestSpeed are the most that both the NIC and its slot can do.
+	PCIeBestWidth int     `json:"pcie_best_width,omitempty"`
+	PCIeBestSpeed float64 `json:"pcie_best_speed,omitempty"`
 	// GIDIndex is the RoCE GID in use, and GIDChoices how many were as good.
 	GIDIndex   *int `json:"gid_index,omitempty"`
 	GIDChoices int  `json:"gid_choices,omitempty"`
@@ -83,6 +86,17 @@ type Rail struct {
 	// GatewayHeard is set if it has ever answered, so that its silence means something.
 	GatewayHeard bool   `json:"gateway_heard,omitempty"`
 	Subnet       Subnet `json:"subnet,omitzero"`
+}
+
+// Subnet holds what an active InfiniBand port knows. Zero means unknown.
+type Subnet struct {
+	Prefix string `json:"prefix,omitempty"`
+	// ManagerLID is the master subnet manager's address, and ManagerChanges how often
+	// that has changed in the last hour.
+	ManagerLID     int `json:"sm_lid,omitempty"`
+	ManagerChanges int `json:"sm_changes,omitempty"`
+	// SymbolErrors is the count of the last quarter of an hour, if it rose more than once.
+	SymbolErrors uint64 `json:"symbol_errors,omitempty"`
 }
 
 // Cause is the kind of an Obstacle.
@@ -118,6 +132,9 @@ type Peer struct {
 	RCFailures int `json:"rc_failures,omitempty"`
 	// View is what the peer sees of others, if that is fresh.
 	View View `json:"view,omitzero"`
+	// ViewOutdated is set when the view was measured before our own cells began to
+	// fail. What passed then clears nothing.
+	ViewOutdated bool `json:"view_outdated,omitempty"`
 }
 
 // View is a node's own results, as it shares them with those who probe it.

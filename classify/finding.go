@@ -1,12 +1,8 @@
 package classify
 
 import (
-	"cmp"
-	"fmt"
-	"net/netip"
-	"slices"
 	"strconv"
-	"strings"
+	"time"
 )
 
 // Finding is one fault or oddity, with who is to blame and what to do next.
@@ -23,9 +19,38 @@ type Finding struct {
 	NextStep string `json:"next_step"`
 	// Derived marks a finding that rests on inference as well as measurement.
 	Derived bool `json:"derived,omitempty"`
+
+	// Culprit is set when the evidence clears every other part. Otherwise each of
+	// Candidates could alone account for the evidence. A setting of the whole
+	// fabric has neither.
+	Culprit    *Part       `json:"culprit,omitempty"`
+	Candidates *List[Part] `json:"candidates,omitempty"`
+	// SeenBy holds the nodes that report the finding, and Against the peers on which they measured it.
+	SeenBy  *List[string] `json:"seen_by,omitempty"`
+	Against *List[string] `json:"against,omitempty"`
+	// Since is when it was first seen. This package reads no clock, and leaves it zero.
+	Since time.Time `json:"since,omitzero"`
 }
 
-// Key identifies a finding from one moment to the next.
+// List is a slice that a Finding holds by pointer, so that findings stay comparable.
+type List[T any] []T
+
+// All returns the items, of which a nil list has none.
+func (l *List[T]) All() []T {
+	if l == nil {
+		return nil
+	}
+	return *l
+}
+
+func listOf[T any](items ...T) *List[T] {
+	if len(items) == 0 {
+		return nil
+	}
+	return new(List[T](items))
+}
+
+// Key holds the labels of a finding's metric. Faults with no suspect may share one.
 type Key struct {
 	Kind     Kind
 	Severity Severity
@@ -34,7 +59,7 @@ type Key struct {
 	Rail     string // the number, or empty
 }
 
-// Key returns all of the finding but its words.
+// Key returns the finding's labels.
 func (f Finding) Key() Key {
 	k := Key{Kind: f.Kind, Severity: f.Severity, Tier: f.Tier, Suspect: f.Suspect}
 	if f.Rail != nil {
@@ -43,19 +68,12 @@ func (f Finding) Key() Key {
 	return k
 }
 
-// Merge returns the findings worst first, keeping the first of those with equal keys.
-func Merge(findings []Finding) []Finding {
-	merged := append([]Finding{}, findings...)
-	slices.SortStableFunc(merged, func(a, b Finding) int {
-		return cmp.Or(
-			cmp.Compare(b.Severity.rank(), a.Severity.rank()),
-			cmp.Compare(a.Kind, b.Kind),
-			cmp.Compare(a.Suspect, b.Suspect),
-			cmp.Compare(a.rail(), b.rail()),
-			cmp.Compare(a.Tier, b.Tier),
-		)
-	})
-	return slices.CompactFunc(merged, func(a, b Finding) bool { return a.Key() == b.Key() })
+// Parts returns the culprit, or else the candidates.
+func (f Finding) Parts() []Part {
+	if f.Culprit != nil {
+		return []Part{*f.Culprit}
+	}
+	return f.Candidates.All()
 }
 
 func (f Finding) rail() int {
@@ -65,41 +83,22 @@ func (f Finding) rail() int {
 	return *f.Rail
 }
 
-// list writes "a", "a and b" or "a, b and c".
-func list[T any](items []T, conjunction string) string {
-	words := make([]string, len(items))
-	for i, item := range items {
-		words[i] = fmt.Sprint(item)
+// onNode blames a node, or one of its ports.
+func (f Finding) onNode(node string, rail *int) Finding {
+	f.Suspect, f.Rail, f.Culprit = node, rail, new(hostPart(node))
+	if rail != nil {
+		f.Culprit = new(portPart(node, *rail))
 	}
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
+	return f
 }
 
-// railList writes "rail 3" or "rails 0 and 1".
-func railList(rails []int) string {
-	if len(rails) == 1 {
-		return fmt.Sprint("rail ", rails[0])
-	}
-	return "rails " + list(rails, "and")
+// among names no culprit, and lists the parts that could be.
+func (f Finding) among(candidates ...Part) Finding {
+	f.Candidates = listOf(candidates...)
+	return f
 }
 
-// onlyRail returns the rail if there is exactly one.
-func onlyRail(rails []int) *int {
-	if len(rails) != 1 {
-		return nil
-	}
-	return new(rails[0])
-}
-
-func addressText(a netip.Addr) string {
-	if !a.IsValid() {
-		return ""
-	}
-	return a.String()
-}
-
-func distinct[T cmp.Ordered](items []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
+func (f Finding) against(peers ...string) Finding {
+	f.Against = listOf(distinct(peers)...)
+	return f
 }

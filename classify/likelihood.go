@@ -35,32 +35,32 @@ type explanation struct {
 
 type lossModel struct {
 	samples []sample
-	parts   []part
+	parts   []component
 	through [][]int // the samples that cross each part
 	// noise is the loss that is put down to no part.
 	noise float64
 }
 
-// weigh finds the lossy parts that best explain the samples.
-func weigh(samples []sample, noise float64) (found []suspicion) {
+// explainLoss finds the lossy parts that best explain the samples.
+func explainLoss(samples []sample, noise float64) (found []fault) {
 	m := newLossModel(samples, noise)
 	best := m.search()
 	for k, culprit := range best.parts {
-		s := suspicion{rivals: []part{m.parts[culprit]}, loss: 1 - best.survival[k]}
+		s := fault{candidates: []component{m.parts[culprit]}, loss: 1 - best.survival[k]}
 		others := slices.Delete(slices.Clone(best.parts), k, k+1)
 		without := m.fit(others)
 		// Nodes notice a lossy leaf at different times, and so measure different
 		// losses at first. A port under such a leaf takes twice the proof.
-		if port := s.rivals[0]; port.kind == portPart && best.score-without.score < faultCost &&
-			slices.ContainsFunc(others, func(o int) bool { return m.parts[o].kind == leafPart && m.parts[o].rail == port.rail }) {
+		if port := s.candidates[0]; port.kind == portComponent && best.score-without.score < faultCost &&
+			slices.ContainsFunc(others, func(o int) bool { return m.parts[o].kind == leafComponent && m.parts[o].rail == port.rail }) {
 			continue
 		}
 		for _, rival := range m.extend(without, 2*beamWidth) {
 			if added := rival.parts[len(others)]; added != culprit && rival.score > best.score-clearLead {
-				s.rivals = append(s.rivals, m.parts[added])
+				s.candidates = append(s.candidates, m.parts[added])
 			}
 		}
-		slices.SortFunc(s.rivals, part.compare)
+		slices.SortFunc(s.candidates, component.compare)
 		for _, i := range m.through[culprit] {
 			s.paths = append(s.paths, samples[i].path)
 		}
@@ -70,13 +70,13 @@ func weigh(samples []sample, noise float64) (found []suspicion) {
 }
 
 func newLossModel(samples []sample, noise float64) *lossModel {
-	through := map[part][]int{}
+	through := map[component][]int{}
 	for i, s := range samples {
 		for _, p := range s.parts {
 			through[p] = append(through[p], i)
 		}
 	}
-	m := &lossModel{samples: samples, noise: noise, parts: slices.SortedFunc(maps.Keys(through), part.compare)}
+	m := &lossModel{samples: samples, noise: noise, parts: slices.SortedFunc(maps.Keys(through), component.compare)}
 	for _, p := range m.parts {
 		m.through = append(m.through, through[p])
 	}

@@ -119,6 +119,25 @@ func (m Matrix) Shape() Shape {
 func (m Matrix) passes(src, dst int) bool { return m.At(src, dst).Result == Pass }
 func (m Matrix) fails(src, dst int) bool  { return m.At(src, dst).Result == Fail }
 
+func (m Matrix) anyPass() bool {
+	for _, c := range m.All {
+		if c.Result == Pass {
+			return true
+		}
+	}
+	return false
+}
+
+// failsInNetwork reports whether a same-rail cell fails for no reason that either host knows.
+func (m Matrix) failsInNetwork() bool {
+	for p, c := range m.All {
+		if !p.Cross() && c.Result == Fail && c.Reason.inNetwork() {
+			return true
+		}
+	}
+	return false
+}
+
 // rails returns how many rail numbers both ends have.
 func (m Matrix) rails() int {
 	rows, columns := m.Size()

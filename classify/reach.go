@@ -181,3 +181,15 @@ func (r reading) join(rails []int) [][]int {
 func (r reading) plane(rail int) int {
 	return slices.IndexFunc(r.groups, func(g []int) bool { return slices.Contains(g, rail) })
 }
+
+// carries says whether a fabric with this reach is built to carry a cell.
+func (r reading) carries(p Pair) Result {
+	switch src, dst := r.plane(p.Src), r.plane(p.Dst); {
+	case !p.Cross(), r.reach == FullMesh, r.reach == Planes && src >= 0 && src == dst:
+		return Pass
+	case r.reach == RailOnly, r.reach == Planes && min(src, dst) >= 0:
+		return Fail
+	default:
+		return Unknown
+	}
+}

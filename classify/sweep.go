@@ -1,9 +1,6 @@
 package classify
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // Knob is a setting that a job can choose, and a sweep tries.
 type Knob string
@@ -108,19 +105,4 @@ func (s Sweep) Sentence() string {
 	default:
 		return fmt.Sprintf("The sweep of the %s is no evidence: no value has a passing same-rail control.", name)
 	}
-}
-
-// workingSettings reports a setting with which a cell passes that still fails without it.
-func (q *inquiry) workingSettings() (findings []Finding) {
-	for _, s := range q.Sweeps {
-		stillFails := slices.ContainsFunc(q.peers, func(w witness) bool { return w.Name == s.Peer && w.rdma.m.fails(s.Src, s.Dst) })
-		if s.Outcome() == Works && stillFails {
-			findings = append(findings, Finding{
-				Kind: KindSettingCrosses, Severity: q.designSeverity(), Tier: TierUnknown,
-				Summary:  fmt.Sprintf("%s That was measured from rail %d of %s to rail %d of %s.", s.Sentence(), s.Src, q.Node.Name, s.Dst, s.Peer),
-				NextStep: fmt.Sprintf("Run the check again with that %s to see the whole matrix, and give it to the jobs and the exporter.", s.Knob.Words()),
-			})
-		}
-	}
-	return findings
 }

@@ -36,20 +36,21 @@ const (
 	Disjoint SpineTier = "disjoint_addresses"
 )
 
-func (q *inquiry) topology() Topology {
-	t := Topology{Plan: DecodePlan(q.nodes())}
+func (a *analysis) topology() Topology {
+	const spineHop = spineTier - 1 // on the way up, however high the path climbs
+	t := Topology{Plan: DecodePlan(a.nodes())}
 	seenBy := map[netip.Addr]int{}
 	var crossed, overlap bool
-	for number, r := range q.Node.Rails {
+	for number, r := range a.Node.Rails {
 		rail := RailTopology{Leaf: r.Gateway}
-		for _, trace := range q.Traces {
+		for _, trace := range a.Traces {
 			if trace.Src != number {
 				continue
 			}
 			if !rail.Leaf.IsValid() {
 				rail.Leaf = trace.hop(0)
 			}
-			crossed = crossed || trace.Src != trace.Dst && trace.Arrived == Pass && q.climbsAndPasses(trace)
+			crossed = crossed || trace.Src != trace.Dst && trace.Arrived == Pass && a.tracedCell(trace).topTier() >= spineTier
 			if spine := trace.hop(spineHop); spine.IsValid() && len(trace.Hops) > spineHop+1 && !slices.Contains(rail.Spines, spine) {
 				first, seen := seenBy[spine]
 				overlap = overlap || seen && first != number
@@ -62,21 +63,21 @@ func (q *inquiry) topology() Topology {
 	}
 	if crossed || overlap {
 		t.SpineTier = Shared
-	} else if len(seenBy) > 1 && len(q.Node.Rails) > 1 {
+	} else if len(seenBy) > 1 && len(a.Node.Rails) > 1 {
 		t.SpineTier = Disjoint
 	}
 	if t.Plan != nil {
-		t.RDMASpansGroups = q.spansGroups(t.Plan)
+		t.RDMASpansGroups = a.spansGroups(t.Plan)
 	}
 	return t
 }
 
-func (q *inquiry) spansGroups(plan *Plan) string {
-	ours, placed := plan.Groups[q.Node.Name]
-	for i, w := range q.peers {
+func (a *analysis) spansGroups(plan *Plan) string {
+	ours, placed := plan.Groups[a.Node.Name]
+	for i, w := range a.peers {
 		// Hops, where known, outrank what the addresses suggest.
 		theirs, ok := plan.Groups[w.Name]
-		if placed && ok && theirs != ours && len(w.rdma.healthy) > 0 && q.links[i].near != Pass {
+		if placed && ok && theirs != ours && len(w.rdma.healthy) > 0 && a.links[i].near != Pass {
 			return w.Name
 		}
 	}

@@ -3,6 +3,7 @@ package classify
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Method is a way to probe a cell.
@@ -17,11 +18,14 @@ const (
 	CM   Method = "cm"
 )
 
-// Methods lists every method, IP layer first.
+// Methods lists those methods, IP layer first.
 func Methods() []Method { return []Method{UDP, ICMP, UD, RC, CM} }
 
-// RDMA reports whether the method probes the RDMA layer.
-func (m Method) RDMA() bool { return m == UD || m == RC || m == CM }
+// RDMA reports whether the method probes the RDMA layer. A method that this package
+// does not know says so by a name that starts with "rdma_".
+func (m Method) RDMA() bool {
+	return m == UD || m == RC || m == CM || strings.HasPrefix(string(m), "rdma_")
+}
 
 // Shape is the pattern of one matrix.
 type Shape string
@@ -104,6 +108,7 @@ const (
 	TierNIC     Tier = "nic"    // a NIC, with its cable and leaf port
 	TierLeaf    Tier = "leaf"   // a first-hop switch, with its uplinks
 	TierSpine   Tier = "spine"  // the switches above the leaves
+	TierCore    Tier = "core"   // the switches above the spines, where hop counts show them
 	TierSubnet  Tier = "subnet" // InfiniBand management
 	TierUnknown Tier = "unknown"
 )

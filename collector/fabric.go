@@ -33,9 +33,13 @@ func findingFamily(c *catalog) family {
 }
 
 func collectFindings(f family, findings []classify.Finding, out chan<- prometheus.Metric) {
-	for _, finding := range findings[:min(len(findings), maxFindings)] {
-		k := finding.Key()
-		out <- f.of(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail)
+	exported := map[classify.Key]bool{}
+	for _, finding := range findings {
+		// Faults with no suspect may have the same labels.
+		if k := finding.Key(); !exported[k] && len(exported) < maxFindings {
+			exported[k] = true
+			out <- f.of(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail)
+		}
 	}
 }
 

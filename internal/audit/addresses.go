@@ -31,30 +31,29 @@ func (c *capture) addresses() (used int, findings []classify.Finding) {
 			owners[lid] = n
 		}
 	}
-	add := func(kind classify.Kind, severity classify.Severity, summary, next string) {
-		findings = append(findings, subnetFinding(kind, severity, summary, next))
+	add := func(kind classify.Kind, summary string) {
+		findings = append(findings, classify.NewFinding(kind, summary))
 	}
 	if clashes != nil {
-		add(classify.KindDuplicateLID, classify.Critical, some(clashes)+".", "Make sure that there is one master, then have it sweep with reassign_lids.")
+		add(classify.KindDuplicateLID, some(clashes)+".")
 	}
 	if c.twice != nil {
 		var names []string
 		for _, n := range c.twice {
 			names = append(names, n.String())
 		}
-		add(classify.KindDuplicateGUID, classify.Critical, "These GUIDs are each in two places: "+some(slices.Compact(slices.Sorted(slices.Values(names))))+".",
-			"Give one of the two devices a GUID of its own, with flint or in the virtual function's settings.")
+		add(classify.KindDuplicateGUID, "These GUIDs are each in two places: "+some(slices.Compact(slices.Sorted(slices.Values(names))))+".")
 	}
 	if c.cut {
 		without = nil // the cut may be in the line with the LID
 	}
 	if without != nil && used == 0 {
-		add(classify.KindNoManager, classify.Critical, "No port has a LID, so no subnet manager has configured the subnet.", "Start a subnet manager.")
+		add(classify.KindNoManager, "No port has a LID, so no subnet manager has configured the subnet.")
 	} else if without != nil {
-		add(classify.KindLIDUnassigned, classify.Warning, "These ports have no LID: "+some(without)+".", "Unless they had only just come up, read the subnet manager's log.")
+		add(classify.KindLIDUnassigned, "These ports have no LID: "+some(without)+".")
 	}
 	if 10*used >= 8*unicastLIDs {
-		add(classify.KindLIDBudget, classify.Warning, fmt.Sprintf("The subnet uses %d of its %d unicast LIDs.", used, unicastLIDs), "Lower LMC, or split the subnet, before it grows.")
+		add(classify.KindLIDBudget, fmt.Sprintf("The subnet uses %d of its %d unicast LIDs.", used, unicastLIDs))
 	}
 	return used, findings
 }

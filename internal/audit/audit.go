@@ -150,7 +150,10 @@ func (a *Auditor) Result() *snapshot.Audit {
 	if a.partitions != nil {
 		r.Partitions, r.Findings = a.partitions.list(f), append(r.Findings, a.partitions.findings()...)
 	}
-	r.Findings = classify.Merge(r.Findings)
+	// A list of managers and a topology may both show that there is none.
+	r.Findings = slices.CompactFunc(classify.Merge(r.Findings), func(a, b classify.Finding) bool {
+		return a.Kind == classify.KindNoManager && b.Kind == a.Kind
+	})
 	return r
 }
 
@@ -174,7 +177,25 @@ func some(names []string) string {
 
 func guidText(guid uint64) string { return fmt.Sprintf("0x%016x", guid) }
 
-// subnetFinding is about the subnet's management as a whole.
-func subnetFinding(kind classify.Kind, severity classify.Severity, summary, next string) classify.Finding {
-	return classify.Finding{Kind: kind, Severity: severity, Tier: classify.TierSubnet, Summary: summary, NextStep: next}
+// graded returns a finding whose severity depends on what else the files say.
+func graded(kind classify.Kind, severity classify.Severity, summary string) classify.Finding {
+	f := classify.NewFinding(kind, summary)
+	f.Severity = severity
+	return f
+}
+
+func warnIf(serious bool) classify.Severity {
+	if serious {
+		return classify.Warning
+	}
+	return classify.Info
+}
+
+// onHost blames a host, or its adapter on one rail.
+func onHost(f classify.Finding, name string, rail *int) classify.Finding {
+	f.Suspect, f.Rail, f.Culprit = name, rail, &classify.Part{Type: classify.PartHost, Node: name}
+	if rail != nil {
+		f.Culprit.Type, f.Culprit.Rail = classify.PartPort, rail
+	}
+	return f
 }

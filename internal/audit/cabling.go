@@ -167,11 +167,8 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 			case sure && belongs != nil && belongs != h.leaf(rail):
 				_, name, _ := adapter.split()
 				m := snapshot.Miscabled{Host: h.name, Adapter: name, Rail: rail, Leaf: h.leaf(rail).name, Port: adapter.links[0].toPort, BelongsOn: belongs.name}
-				out.Miscabled, findings = append(out.Miscabled, m), append(findings, classify.Finding{
-					Kind: classify.KindMiscabled, Severity: classify.Warning, Tier: classify.TierNIC, Suspect: h.name, Rail: new(rail),
-					Summary:  fmt.Sprintf("%s, %s, is on leaf %s port %d, belongs on leaf %s.", m.Host, m.Adapter, m.Leaf, m.Port, m.BelongsOn),
-					NextStep: "Move the cable, unless this host numbers its adapters differently. Until then its rail's traffic crosses the spines.",
-				})
+				f := classify.NewFinding(classify.KindMiscabled, fmt.Sprintf("%s, %s, is on leaf %s port %d, belongs on leaf %s.", m.Host, m.Adapter, m.Leaf, m.Port, m.BelongsOn))
+				out.Miscabled, findings = append(out.Miscabled, m), append(findings, onHost(f, h.name, &rail))
 			}
 		}
 	}
@@ -181,11 +178,9 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 			groups = append(groups, c.describeGroup(g.hosts))
 		}
 		if groups != nil {
-			findings = append(findings, classify.Finding{
-				Kind: classify.KindLeafMissing, Severity: classify.Critical, Tier: classify.TierLeaf, Rail: new(rail),
-				Summary:  fmt.Sprintf("The leaf of rail %d (%s) is missing for %s.", rail, c.rails[rail], some(groups)),
-				NextStep: "Check that leaf's power and uplinks. If it is in another subnet, give that capture too.",
-			})
+			f := classify.NewFinding(classify.KindLeafMissing, fmt.Sprintf("The leaf of rail %d (%s) is missing for %s.", rail, c.rails[rail], some(groups)))
+			f.Rail = &rail
+			findings = append(findings, f)
 		}
 	}
 	return findings
@@ -211,11 +206,8 @@ func (c *cabling) describeGroup(hosts []*host) string {
 }
 
 func (c *cabling) missingAdapter(h *host, rail int, belongs *node) classify.Finding {
-	f := classify.Finding{
-		Kind: classify.KindAdapterMissing, Severity: classify.Warning, Tier: classify.TierNIC, Suspect: h.name, Rail: new(rail),
-		Summary:  fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, c.rails[rail]),
-		NextStep: "Run ibstat on the host, and check that port's cable.",
-	}
+	f := classify.NewFinding(classify.KindAdapterMissing, fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, c.rails[rail]))
+	f = onHost(f, h.name, &rail)
 	if belongs == nil {
 		return f
 	}

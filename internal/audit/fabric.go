@@ -145,11 +145,8 @@ func (f *fabric) judge(managers []*node) (*snapshot.Fabric, []classify.Finding) 
 	// What a cut capture lacks is not missing from the fabric.
 	if cut != nil {
 		out.Complete, out.Tiers = false, 0
-		return out, append(findings, classify.Finding{
-			Kind: classify.KindCaptureCut, Severity: classify.Warning, Tier: classify.TierUnknown,
-			Summary:  "The topology in " + some(cut) + " is cut short: it does not list every cable from both ends. The counts are too low, and cabling and uplinks are not judged.",
-			NextStep: "Run ibnetdiscover again, and redirect all of its output to a file.",
-		})
+		return out, append(findings, classify.NewFinding(classify.KindCaptureCut,
+			"The topology in "+some(cut)+" is cut short: it does not list every cable from both ends. The counts are too low, and cabling and uplinks are not judged."))
 	}
 	cabling := newCabling(hosts)
 	out.Layout = cabling.layout()

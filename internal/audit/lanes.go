@@ -44,13 +44,12 @@ func (o *options) laneFindings() (findings []classify.Finding) {
 		severity, caveat = classify.Info, " It has no effect while qos is FALSE."
 	}
 	if o.dropsNotifications() {
-		findings = append(findings, subnetFinding(classify.KindNotificationsDropped, severity,
-			fmt.Sprintf("pfrn_sl is %d, which is mapped to VL15, so switches silently drop their notices of failed links.%s", o.numbers["pfrn_sl"], caveat),
-			"Map that service level to a data lane in every sl2vl table."))
+		findings = append(findings, graded(classify.KindNotificationsDropped, severity,
+			fmt.Sprintf("pfrn_sl is %d, which is mapped to VL15, so switches silently drop their notices of failed links.%s", o.numbers["pfrn_sl"], caveat)))
 	}
 	if places := o.mapped(func(_, lane int) bool { return lane == dropLane }); places != nil {
-		findings = append(findings, subnetFinding(classify.KindLevelDropped, severity,
-			"VL15 means drop, and "+some(places)+" is mapped to it."+caveat, "Map each service level that is in use to a data lane."))
+		findings = append(findings, graded(classify.KindLevelDropped, severity,
+			"VL15 means drop, and "+some(places)+" is mapped to it."+caveat))
 	}
 	// The option is a code: 1, 2, 3, 4 and 5 stand for 1, 2, 4, 8 and 15 lanes.
 	code := min(max(o.number("max_op_vls", 5), 1), 5)
@@ -60,9 +59,8 @@ func (o *options) laneFindings() (findings []classify.Finding) {
 		if !slices.ContainsFunc(o.tablesInUse(), func(name string) bool { return !slices.Equal(o.lanes[name], stock) }) {
 			severity = classify.Info // nobody has designed these classes
 		}
-		findings = append(findings, subnetFinding(classify.KindLanesMissing, severity,
-			fmt.Sprintf("max_op_vls %d gives %d lanes, so %s is folded onto lanes that other classes use.%s", code, count, some(places), caveat),
-			"Raise max_op_vls (3 gives four lanes, and 4 eight), or design for the lanes that there are."))
+		findings = append(findings, graded(classify.KindLanesMissing, severity,
+			fmt.Sprintf("max_op_vls %d gives %d lanes, so %s is folded onto lanes that other classes use.%s", code, count, some(places), caveat)))
 	}
 	return findings
 }

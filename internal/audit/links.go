@@ -48,21 +48,28 @@ func (f *fabric) slowLinks(h hosts) (findings []classify.Finding) {
 			return cmp.Or(cmp.Compare(rates[a], rates[b]), cmp.Compare(laneGbps(a.speed), laneGbps(b.speed)), cmp.Compare(a.width, b.width))
 		})
 	}
-	places, first := map[classify.Key][]string{}, map[classify.Key]classify.Finding{}
+	// Cables between the same two ends are one finding.
+	type ends struct {
+		classify.Key
+		culprit string
+	}
+	places, first := map[ends][]string{}, map[ends]classify.Finding{}
 	for s, l := range f.cables {
 		norm := usual[sort{s.subnet, l.to.kind}]
 		if l.gbps() >= float64(norm.width)*laneGbps(norm.speed) {
 			continue
 		}
 		finding := f.blameLink(s, l, h)
-		first[finding.Key()] = finding
-		places[finding.Key()] = append(places[finding.Key()],
+		key := ends{finding.Key(), finding.Culprit.String()}
+		first[key] = finding
+		places[key] = append(places[key],
 			fmt.Sprintf("from %s port %d to %s runs at %s, against the usual %s", s.name, l.port, l.to.name, rate{l.width, l.speed}, norm))
 	}
 	for key, finding := range first {
 		finding.Summary = "The link " + some(places[key]) + "."
 		findings = append(findings, finding)
 	}
+	slices.SortFunc(findings, func(a, b classify.Finding) int { return cmp.Compare(a.Summary, b.Summary) })
 	return findings
 }
 
@@ -79,24 +86,23 @@ func (f *fabric) cables(yield func(*node, link) bool) {
 }
 
 func (f *fabric) blameLink(s *node, l link, h hosts) classify.Finding {
-	finding := classify.Finding{
-		Kind: classify.KindLinkDegraded, Severity: classify.Warning, Tier: classify.TierNIC,
-		NextStep: "Reseat or replace the cable, and read both ends with mlxlink.",
-	}
+	finding := classify.NewFinding(classify.KindLinkDegraded, "")
 	name, _, named := l.to.split()
 	switch owner := h.of[l.to]; {
-	case l.to.kind == switchNode && f.tier[s] > 1:
-		finding.Tier, finding.Suspect = classify.TierSpine, s.name
 	case l.to.kind == switchNode:
-		finding.Tier, finding.Suspect = classify.TierLeaf, s.name
+		if finding.Tier, finding.Suspect = classify.TierLeaf, s.name; f.tier[s] > 1 {
+			finding.Tier = classify.TierSpine
+		}
+		finding.Culprit = &classify.Part{Type: classify.PartLink, Switches: []string{s.name, l.to.name}}
+		return finding
 	case owner != nil:
-		finding.Suspect, finding.Rail = owner.name, new(slices.Index(owner.rails, l.to))
+		return onHost(finding, owner.name, new(slices.Index(owner.rails, l.to)))
 	case named && len(h.compute) > 0: // a management or storage host may have a slower card
-		finding.Suspect, finding.Severity = name, classify.Info
+		finding.Severity = classify.Info
+		return onHost(finding, name, nil)
 	default:
-		finding.Suspect = guidText(l.to.guid)
+		return onHost(finding, guidText(l.to.guid), nil)
 	}
-	return finding
 }
 
 // uplinkFindings compares each leaf with the usual one.
@@ -119,10 +125,8 @@ func uplinkFindings(switches []snapshot.Switch) (findings []classify.Finding) {
 		if s.Tier != 1 || s.Uplinks == 0 {
 			continue
 		}
-		f := classify.Finding{
-			Kind: classify.KindUplinksUneven, Severity: classify.Info, Tier: classify.TierLeaf, Suspect: s.Name, Rail: s.Rail,
-			NextStep: "Look for uplinks that are down or on the wrong spine, with iblinkinfo.",
-		}
+		f := graded(classify.KindUplinksUneven, classify.Info, "")
+		f.Suspect, f.Rail, f.Culprit = s.Name, s.Rail, &classify.Part{Type: classify.PartSwitch, Switches: []string{s.Name}}
 		spread := slices.Collect(maps.Values(s.Above))
 		switch {
 		case s.Uplinks < usual:
@@ -138,11 +142,8 @@ func uplinkFindings(switches []snapshot.Switch) (findings []classify.Finding) {
 		findings = append(findings, f)
 	}
 	if over != nil {
-		findings = append(findings, classify.Finding{
-			Kind: classify.KindOversubscribed, Severity: classify.Info, Tier: classify.TierLeaf,
-			Summary:  fmt.Sprintf("These leaves have more bandwidth down than up, by up to %.2f:1: %s.", worst, some(over)),
-			NextStep: "If that is not the design, add uplinks. It slows all-to-all traffic most.",
-		})
+		findings = append(findings, classify.NewFinding(classify.KindOversubscribed,
+			fmt.Sprintf("These leaves have more bandwidth down than up, by up to %.2f:1: %s.", worst, some(over))))
 	}
 	return findings
 }

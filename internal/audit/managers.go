@@ -121,10 +121,9 @@ func (ms managers) embeddedMaster() *manager {
 }
 
 func (ms managers) findings() (findings []classify.Finding) {
-	add := func(kind classify.Kind, severity classify.Severity, summary, next string) {
-		findings = append(findings, subnetFinding(kind, severity, summary, next))
+	add := func(kind classify.Kind, summary string) {
+		findings = append(findings, classify.NewFinding(kind, summary))
 	}
-	const oneMaster = "Keep one master and one standby, with different priorities, and turn the others off."
 	history, previous := map[int][]string{}, map[int]uint64{}
 	mastered, masterless := false, false
 	for _, s := range ms {
@@ -133,25 +132,20 @@ func (ms managers) findings() (findings []classify.Finding) {
 		mastered, masterless = mastered || len(masters) > 0, masterless || len(masters) == 0 && !cut && (s.listing || len(s.managers) == 0)
 		switch {
 		case cut:
-			findings = append(findings, classify.Finding{
-				Kind: classify.KindCaptureCut, Severity: classify.Warning, Tier: classify.TierUnknown,
-				Summary: "The list of subnet managers is cut short.", NextStep: "Run saquery SMIR again, and keep all of its output.",
-			})
+			add(classify.KindCaptureCut, "The list of subnet managers, from saquery SMIR, is cut short.")
 		case len(masters) > 1:
-			add(classify.KindTwoMasters, classify.Critical, fmt.Sprintf("Both %s and %s are master at once, and write the switches' tables.", &masters[0], &masters[1]),
-				"Check that they have the same sm_key and can reach each other. "+oneMaster)
+			add(classify.KindTwoMasters, fmt.Sprintf("Both %s and %s are master at once, and write the switches' tables.", &masters[0], &masters[1]))
 		case len(masters) == 1 && masters[0].guid != 0 && previous[masters[0].subnet()] != masters[0].guid:
 			m := &masters[0]
 			history[m.subnet()], previous[m.subnet()] = append(history[m.subnet()], m.String()), m.guid
 		}
 	}
 	if masterless && !mastered {
-		add(classify.KindNoManager, classify.Critical, "No subnet manager is master. Ports stay ACTIVE without one, but none that comes up is configured.", "Start a subnet manager, or read the log of one that runs.")
+		add(classify.KindNoManager, "No subnet manager is master. Ports stay ACTIVE without one, but none that comes up is configured.")
 	}
 	for _, subnet := range slices.Sorted(maps.Keys(history)) {
 		if masters := history[subnet]; len(masters) > 1 {
-			add(classify.KindMasterChanged, classify.Warning, "The captures name different masters: "+some(masters)+". The master has changed, or there are two.",
-				oneMaster+" If the captures are of separate subnets, give their topologies too, or audit each by itself.")
+			add(classify.KindMasterChanged, "The captures name different masters: "+some(masters)+". The master has changed, or there are two.")
 		}
 	}
 	names := map[int][]string{}
@@ -160,12 +154,11 @@ func (ms managers) findings() (findings []classify.Finding) {
 	}
 	for _, subnet := range slices.Sorted(maps.Keys(names)) {
 		if len(names[subnet]) > 2 {
-			add(classify.KindManyManagers, classify.Warning, fmt.Sprintf("There are %d subnet managers, where at most two are advised: %s.", len(names[subnet]), some(names[subnet])), oneMaster)
+			add(classify.KindManyManagers, fmt.Sprintf("There are %d subnet managers, where at most two are advised: %s.", len(names[subnet]), some(names[subnet])))
 		}
 	}
 	if m := ms.embeddedMaster(); m != nil {
-		add(classify.KindEmbeddedMaster, classify.Warning, fmt.Sprintf("The master, %s, runs inside a switch, so there is no adaptive routing, SHIELD, congestion control or SHARP.", m),
-			"If the fabric needs those, run the master on a host or in UFM, with a higher priority.")
+		add(classify.KindEmbeddedMaster, fmt.Sprintf("The master, %s, runs inside a switch, so there is no adaptive routing, SHIELD, congestion control or SHARP.", m))
 	}
 	return findings
 }

@@ -124,23 +124,23 @@ func levels(mask uint64) string {
 }
 
 func (o *options) findings() (findings []classify.Finding) {
-	add := func(kind classify.Kind, warn bool, summary, next string) {
-		findings = append(findings, subnetFinding(kind, map[bool]classify.Severity{true: classify.Warning, false: classify.Info}[warn], summary, next))
+	add := func(kind classify.Kind, warn bool, summary string) {
+		findings = append(findings, graded(kind, warnIf(warn), summary))
 	}
 	if slices.ContainsFunc(o.engines, o.refused) {
-		add(classify.KindFatTreeLMC, true, fmt.Sprintf("Fat-tree routing does not support lmc %d, so OpenSM runs %s instead.", o.numbers["lmc"], o.engine()), "Set lmc to 0.")
+		add(classify.KindFatTreeLMC, true, fmt.Sprintf("Fat-tree routing does not support lmc %d, so OpenSM runs %s instead.", o.numbers["lmc"], o.engine()))
 	}
 	// It is a fault where one half of the file asks for what the other half prevents.
 	asked := slices.ContainsFunc(o.engines, adaptive) || o.number("ar_mode", 0) > 0
 	state, reason := o.adaptiveRouting()
 	if state == snapshot.Off {
-		add(classify.KindAdaptiveOff, asked, "Adaptive routing is off: "+reason+".", "To have it, run NVIDIA's OpenSM with routing_engine ar_updn or ar_ftree, and ar_mode 3.")
+		add(classify.KindAdaptiveOff, asked, "Adaptive routing is off: "+reason+".")
 	} else if left := o.leftOut(); left != nil && state == snapshot.On {
 		add(classify.KindAdaptivePartial, o.number("ar_transport_mask", defaultTransports)&transportRC == 0 || o.number("ar_sl_mask", 1)&1 == 0,
-			"Adaptive routing leaves out "+some(left)+".", "Check that jobs use a service level (NCCL_IB_SL) and a transport that it covers.")
+			"Adaptive routing leaves out "+some(left)+".")
 	}
 	if state, reason := o.shield(); state == snapshot.Off && o.vendor {
-		add(classify.KindShieldOff, adaptive(o.engine()), "SHIELD is off: "+reason+".", "Set shield_mode to 3, so that switches route around a failed link by themselves.")
+		add(classify.KindShieldOff, adaptive(o.engine()), "SHIELD is off: "+reason+".")
 	}
 	return append(findings, o.laneFindings()...)
 }

@@ -70,15 +70,13 @@ func (ps *partitions) list(f *fabric) (all []snapshot.Partition) {
 
 func (ps *partitions) findings() (findings []classify.Finding) {
 	if ps.problem != "" {
-		return []classify.Finding{subnetFinding(classify.KindPartitionSyntax, classify.Critical,
-			"OpenSM discards the partitions, and silently makes every port a full member of the default one: "+ps.problem+".",
-			"Correct the file, and look for PARSE ERROR in OpenSM's log after it has read it again.")}
+		return []classify.Finding{classify.NewFinding(classify.KindPartitionSyntax,
+			"OpenSM discards the partitions, and silently makes every port a full member of the default one: "+ps.problem+".")}
 	}
 	if ps.open != nil {
-		findings = append(findings, classify.Finding{
-			Kind: classify.KindCaptureCut, Severity: classify.Info, Tier: classify.TierUnknown,
-			Summary: "The last entry of partitions.conf has no semicolon, so the file may be cut short.", NextStep: "Compare it with the file on the subnet manager's host.",
-		})
+		f := graded(classify.KindCaptureCut, classify.Info, "The last entry of partitions.conf has no semicolon, so the file may be cut short.")
+		f.NextStep = "Compare it with the file on the subnet manager's host."
+		findings = append(findings, f)
 	}
 	// A limited default partition is how tenants are kept apart, if there is another to talk in.
 	standard := ps.all[0]
@@ -95,15 +93,13 @@ func (ps *partitions) findings() (findings []classify.Finding) {
 		}
 	}
 	if mute != nil {
-		findings = append(findings, subnetFinding(classify.KindLimitedOnly, classify.Warning,
-			"No two hosts can talk in "+some(mute)+": every member is limited.", "Give the members =full, or the partition defmember=full."))
+		findings = append(findings, classify.NewFinding(classify.KindLimitedOnly,
+			"No two hosts can talk in "+some(mute)+": every member is limited."))
 	}
 	if joined != nil {
 		// With one such partition, it may be there for something else than isolation.
-		severity := map[bool]classify.Severity{true: classify.Warning, false: classify.Info}[len(joined) > 1]
-		findings = append(findings, subnetFinding(classify.KindTenantsJoined, severity,
-			"The ports of "+some(joined)+" are full members of the default partition too, in which they reach every other port.",
-			"To keep tenants apart, write Default=0x7fff: ALL=limited, SELF=full;"))
+		findings = append(findings, graded(classify.KindTenantsJoined, warnIf(len(joined) > 1),
+			"The ports of "+some(joined)+" are full members of the default partition too, in which they reach every other port."))
 	}
 	return findings
 }

@@ -147,6 +147,8 @@ func cleanText(v reflect.Value) {
 		if v.CanSet() {
 			v.SetString(snapshot.Text(v.String(), 2000))
 		}
+	case reflect.Pointer:
+		cleanText(v.Elem())
 	case reflect.Struct:
 		for _, field := range v.Fields() {
 			cleanText(field)

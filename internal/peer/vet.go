@@ -64,6 +64,7 @@ func vetView(v *classify.View) {
 	})
 	for i := range v.Findings {
 		f := &v.Findings[i]
+		f.Culprit, f.Candidates, f.SeenBy, f.Against = nil, nil, nil, nil
 		clean(&f.Suspect, (*string)(&f.Kind))
 		f.Summary, f.NextStep = snapshot.Text(f.Summary, 600), snapshot.Text(f.NextStep, 600)
 	}

@@ -11,7 +11,6 @@ import (
 // A setting is a property that rails should have in common.
 type setting struct {
 	kind Kind
-	tier Tier
 	name string
 	// value returns the setting as text, or "" when unknown.
 	value func(Rail) string
@@ -21,59 +20,44 @@ type setting struct {
 	byModel bool
 	// lowerOnly blames the worse value even when most rails have it.
 	lowerOnly bool
-	next      string
 }
 
 func settings() []setting {
 	return []setting{{
-		kind: KindMTUDiffers, tier: TierHost, name: "MTU",
+		kind: KindMTUDiffers, name: "MTU",
 		value: func(r Rail) string { return known(r.MTU > 0, strconv.Itoa(r.MTU)) },
 		worse: func(a, b Rail) bool { return a.MTU < b.MTU },
-		next:  "Set the same MTU on every rail and leaf port.",
 	}, {
-		kind: KindRateDiffers, tier: TierNIC, name: "link rate", byModel: true, lowerOnly: true,
+		kind: KindRateDiffers, name: "link rate", byModel: true, lowerOnly: true,
 		value: func(r Rail) string { return known(r.RateGbps > 0, fmt.Sprintf("%g Gb/s", r.RateGbps)) },
 		worse: func(a, b Rail) bool { return a.RateGbps < b.RateGbps },
-		next:  "The link trained below its width or speed: reseat or replace the cable, and check the leaf port's settings.",
 	}, {
-		kind: KindPCIeDiffers, tier: TierNIC, name: "PCIe link", byModel: true, lowerOnly: true,
-		value: func(r Rail) string {
-			return known(r.PCIeWidth > 0, fmt.Sprint("x", r.PCIeWidth, known(r.PCIeSpeed > 0, fmt.Sprintf(" at %g GT/s", r.PCIeSpeed))))
-		},
+		kind: KindPCIeDiffers, name: "PCIe link", byModel: true, lowerOnly: true,
+		value: func(r Rail) string { return known(r.PCIeWidth > 0, pcieLink(r.PCIeWidth, r.PCIeSpeed)) },
 		worse: func(a, b Rail) bool {
 			return a.PCIeWidth < b.PCIeWidth || a.PCIeWidth == b.PCIeWidth && a.PCIeSpeed > 0 && a.PCIeSpeed < b.PCIeSpeed
 		},
-		next: "Compare LnkSta with LnkCap in lspci -vv, and reseat the card.",
 	}, {
-		kind: KindGIDIndexDiffers, tier: TierHost, name: "GID index",
+		kind: KindGIDIndexDiffers, name: "GID index",
 		value: gidIndex,
 		worse: func(_, _ Rail) bool { return false },
-		next:  "A job with one NCCL_IB_GID_INDEX fails here. Remove stale addresses, and add the rail's address again while no job runs.",
 	}, {
-		kind: KindFirmwareDiffers, tier: TierNIC, name: "firmware", byModel: true,
+		kind: KindFirmwareDiffers, name: "firmware", byModel: true,
 		value: func(r Rail) string { return known(ParseFirmware(r.Firmware) != nil, r.Firmware) },
 		worse: func(a, b Rail) bool { return ParseFirmware(a.Firmware).Older(ParseFirmware(b.Firmware)) },
-		next:  "Bring NICs of one model to one firmware version.",
 	}}
-}
-
-func known(ok bool, text string) string {
-	if !ok {
-		return ""
-	}
-	return text
 }
 
 // drift compares each rail with its siblings, and the node with its peers. A down
 // port keeps stale values, so only working rails count.
-func (q *inquiry) drift() (findings []Finding) {
-	nodes := q.nodes()
+func (a *analysis) drift() (findings []Finding) {
+	nodes := a.nodes()
 	if uniform(nodes) {
 		return nil
 	}
 	for _, s := range settings() {
-		for _, model := range s.models(q.Node) {
-			findings = append(findings, s.amongSiblings(q.Node, model)...)
+		for _, model := range s.models(a.Node) {
+			findings = append(findings, s.amongSiblings(a.Node, model)...)
 			findings = append(findings, s.amongNodes(nodes, model)...)
 		}
 	}
@@ -187,7 +171,7 @@ func (s setting) amongNodes(nodes []Node, model string) []Finding {
 	norm, ok := s.norm(usual)
 	switch {
 	case !ok:
-		f := s.finding("", nil, fmt.Sprintf("The rails of %s have %s %s, and as many of its peers have another.", us, s.name, s.value(ours)))
+		f := NewFinding(s.kind, fmt.Sprintf("The rails of %s have %s %s, and as many of its peers have another.", us, s.name, s.value(ours)))
 		f.Tier = TierUnknown
 		return []Finding{f}
 	case s.differs(ours, norm):
@@ -206,5 +190,5 @@ func (s setting) relation(r, norm Rail) string {
 }
 
 func (s setting) finding(suspect string, rail *int, summary string) Finding {
-	return Finding{Kind: s.kind, Severity: Warning, Tier: s.tier, Suspect: suspect, Rail: rail, Summary: summary, NextStep: s.next}
+	return NewFinding(s.kind, summary).onNode(suspect, rail)
 }

@@ -15,14 +15,14 @@ type swap struct {
 	culprit string
 }
 
-func (q *inquiry) findSwaps() (swaps []swap) {
-	for _, l := range q.links {
+func (a *analysis) findSwaps() (swaps []swap) {
+	for _, l := range a.links {
 		if meets := permutation(l); len(meets) > 0 {
 			swaps = append(swaps, swap{link: l, meets: meets})
 		}
 	}
 	for i, s := range swaps {
-		fromStraight, toStraight := q.straight(s.from, s, swaps), q.straight(s.to, s, swaps)
+		fromStraight, toStraight := a.straight(s.from, s, swaps), a.straight(s.to, s, swaps)
 		switch {
 		case fromStraight && !toStraight:
 			swaps[i].culprit = s.to
@@ -67,19 +67,9 @@ func permutation(l link) map[int]int {
 	return meets
 }
 
-// adjacent returns the far end's rails that a rail reaches without leaving its leaf.
-func (l link) adjacent(rail int) (rails []int) {
-	for j := range l.ip.rails() {
-		if c := l.ip.At(rail, j); c.Result == Pass && c.Hops > 0 && c.Hops <= oneRouter {
-			rails = append(rails, j)
-		}
-	}
-	return rails
-}
-
 // straight reports whether a node's swapped rails meet those of a third node in order.
-func (q *inquiry) straight(node string, s swap, swaps []swap) bool {
-	return slices.ContainsFunc(q.links, func(l link) bool {
+func (a *analysis) straight(node string, s swap, swaps []swap) bool {
+	return slices.ContainsFunc(a.links, func(l link) bool {
 		third := l.from != s.from && l.from != s.to || l.to != s.from && l.to != s.to
 		crooked := slices.ContainsFunc(swaps, func(o swap) bool { return o.from == l.from && o.to == l.to })
 		if !third || crooked || l.from != node && l.to != node {
@@ -97,38 +87,39 @@ func (q *inquiry) straight(node string, s swap, swaps []swap) bool {
 }
 
 // misplaced reports whether a node's rail may be on another rail's leaf.
-func (q *inquiry) misplaced(node string, rail int) bool {
-	return slices.ContainsFunc(q.swaps, func(s swap) bool {
+func (a *analysis) misplaced(node string, rail int) bool {
+	return slices.ContainsFunc(a.swaps, func(s swap) bool {
 		_, moved := s.meets[rail]
 		return moved && (s.culprit == node || s.culprit == "" && (s.from == node || s.to == node))
 	})
 }
 
-func (q *inquiry) swapped(peer string) bool {
-	return slices.ContainsFunc(q.swaps, func(s swap) bool { return s.own && s.to == peer })
+func (a *analysis) swapped(peer string) bool {
+	return slices.ContainsFunc(a.swaps, func(s swap) bool { return s.own && s.to == peer })
 }
 
 // swappedRails reports each rail that is on another rail's leaf.
-func (q *inquiry) swappedRails() (findings []Finding) {
-	for _, s := range q.swaps {
-		settled := slices.ContainsFunc(q.swaps, func(o swap) bool { return o.culprit == s.from || o.culprit == s.to })
+func (a *analysis) swappedRails() (findings []Finding) {
+	for _, s := range a.swaps {
+		settled := slices.ContainsFunc(a.swaps, func(o swap) bool { return o.culprit == s.from || o.culprit == s.to })
 		if !s.own || s.culprit == "" && settled {
 			continue
 		}
 		rails := slices.Sorted(maps.Keys(s.meets))
 		for _, rail := range rails {
-			f := Finding{
-				Kind: KindRailsSwapped, Severity: Critical, Tier: TierNIC, Suspect: s.culprit, Rail: new(rail),
-				Summary: fmt.Sprintf("On %s, %s are in each other's place: rail %d of %s meets rail %d of %s.",
-					s.culprit, railList(rails), rail, s.from, s.meets[rail], s.to),
-				NextStep: "Swap the cables back. If they are right and the NICs are ordered differently, set --rail.devices, and the jobs' device order.",
-			}
-			if s.culprit == "" {
-				f.Tier = TierUnknown
+			f := NewFinding(KindRailsSwapped, fmt.Sprintf("On %s, %s are in each other's place: rail %d of %s meets rail %d of %s.",
+				s.culprit, railList(rails), rail, s.from, s.meets[rail], s.to)).against(s.to)
+			if s.culprit != "" {
+				f = f.onNode(s.culprit, &rail)
+				a.accountForPort(s.culprit, rail)
+			} else {
+				f = f.among(portPart(s.from, rail), portPart(s.to, rail))
+				f.Tier, f.Rail = TierUnknown, &rail
 				f.Summary = fmt.Sprintf("Rail %d of %s meets rail %d of %s, so one of them has %s in each other's place.",
 					rail, s.from, s.meets[rail], s.to, railList(rails))
 				f.NextStep = "Probe a third node on the same leaves from each of the two: the one that differs from it has the swap."
 			}
+			a.accountFor(a.peer(s.to), func(p Pair, _ Cell) bool { return p.Src == rail || p.Dst == rail })
 			findings = append(findings, f)
 		}
 	}

@@ -7,16 +7,16 @@ import (
 )
 
 // slowParts reports a rail whose fastest recent round trip is far above its siblings'.
-func (q *inquiry) slowParts() (findings []Finding) {
-	if !slices.ContainsFunc(q.links[:len(q.peers)], q.hasSlowCell) {
+func (a *analysis) slowParts() (findings []Finding) {
+	if !slices.ContainsFunc(a.ownLinks(), a.hasSlowCell) {
 		return nil
 	}
 	limits := map[*link]time.Duration{}
-	for i := range q.links {
-		limits[&q.links[i]] = q.rttLimit(q.links[i])
+	for i := range a.links {
+		limits[&a.links[i]] = a.rttLimit(a.links[i])
 	}
 	var fast, slow []path
-	for _, p := range q.allPaths() {
+	for _, p := range a.allPaths() {
 		switch {
 		case p.cell.Result != Pass || p.cell.RTT == 0 || p.ipOnly:
 		case isSlow(p.cell, limits[p.link]):
@@ -25,29 +25,28 @@ func (q *inquiry) slowParts() (findings []Finding) {
 			fast = append(fast, p)
 		}
 	}
-	for _, s := range eliminate(fast, slow, func(path, part) bool { return false }) {
+	for _, s := range eliminate(fast, slow, func(path, component) bool { return false }) {
 		if !s.ours() {
 			continue
 		}
 		p := s.paths[0]
-		f := Finding{
-			Kind: KindSlowPath, Severity: Warning, Tier: TierUnknown, Rail: s.rail(),
-			Summary: fmt.Sprintf("The fastest round trip from rail %d of %s to rail %d of %s takes %s, against %s on other rails. The delay is in %s.",
-				p.Src, p.from, p.Dst, p.to, p.cell.RTT.Round(time.Microsecond), usualRTT(p.main).Round(time.Microsecond), q.candidates(s)),
-			NextStep: "Read the pause and congestion counters on that rail, and compare ib_write_lat there with another rail.",
-		}
-		if s.tier() == TierNIC {
-			f.Tier, f.Suspect = TierNIC, s.rivals[0].node
-		} else if word, ok := q.peersWord(s, KindSlowPath); ok {
-			f = word
+		f := a.blame(NewFinding(KindSlowPath, fmt.Sprintf("The fastest round trip from rail %d of %s to rail %d of %s takes %s, against %s on other rails. The delay is in %s.",
+			p.Src, p.from, p.Dst, p.to, p.cell.RTT.Round(time.Microsecond), usualRTT(p.main).Round(time.Microsecond), list(s.candidates, "or"))), s)
+		if f.Tier != TierNIC {
+			// A queue in a switch may be the doing of what lies behind it.
+			f = f.among(f.Parts()...)
+			f.Tier, f.Suspect, f.Culprit = TierUnknown, "", nil
+			if named, ok := a.namedByPeer(s, KindSlowPath); ok {
+				f = named
+			}
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (q *inquiry) hasSlowCell(l link) bool {
-	limit := q.rttLimit(l)
+func (a *analysis) hasSlowCell(l link) bool {
+	limit := a.rttLimit(l)
 	for _, c := range l.main.All {
 		if isSlow(c, limit) {
 			return true
@@ -63,9 +62,9 @@ func isSlow(c Cell, limit time.Duration) bool {
 
 // rttLimit returns the round trip above which neither the hosts' scheduling nor
 // one busy switch port explains a cell's delay.
-func (q *inquiry) rttLimit(l link) time.Duration {
+func (a *analysis) rttLimit(l link) time.Duration {
 	const queueing = 500 * time.Microsecond
-	usual, scheduling := usualRTT(l.main), q.node(l.from).Lag+q.node(l.to).Lag
+	usual, scheduling := usualRTT(l.main), a.node(l.from).Lag+a.node(l.to).Lag
 	return max(4*usual, usual+max(queueing, 2*scheduling))
 }
 

@@ -1,0 +1,88 @@
+package classify
+
+import "slices"
+
+// Kind names a class of finding. The names are stable.
+type Kind string
+
+// Owner says whose fault a kind of finding is.
+type Owner string
+
+// The owners.
+const (
+	OwnerNode    Owner = "node"    // one node, with its NICs and cables
+	OwnerFabric  Owner = "fabric"  // the switches, or what manages them
+	OwnerCluster Owner = "cluster" // a setting or a file that all nodes share
+	OwnerUnknown Owner = "unknown"
+)
+
+// Entry describes one kind of finding.
+type Entry struct {
+	Kind Kind `json:"kind"`
+	// Topic is the heading under which the kind is listed.
+	Topic string `json:"topic"`
+	// Severities and Tiers hold those that a finding may have, the usual one first.
+	Severities []Severity `json:"severities"`
+	Tiers      []Tier     `json:"tiers"`
+	Owner      Owner      `json:"owner"`
+	// Patience is for how many probe intervals a finding must last before it is shown.
+	Patience int    `json:"hold_down_rounds"`
+	Meaning  string `json:"meaning"`
+	// NextStep is the usual one. A finding may have a more exact one.
+	NextStep string `json:"next_step"`
+}
+
+// The values of Entry.Patience.
+const (
+	atOnce = 0
+	// afterOneRound lets a change that is under way finish.
+	afterOneRound = 1
+	// afterPeersSeeIt is for an inference. Until every peer has seen the fault too,
+	// their older results clear the real culprit.
+	afterPeersSeeIt = 3
+)
+
+// Catalog lists every kind of finding, topic by topic.
+func Catalog() (all []Entry) {
+	add := func(topic string, entries []Entry) {
+		for _, e := range entries {
+			e.Topic = topic
+			all = append(all, e)
+		}
+	}
+	add("Read from a host", hostKinds())
+	add("Worked out from probes", probeKinds())
+	add("On InfiniBand", infiniBandKinds())
+	add("From an audit", auditKinds())
+	return all
+}
+
+// Entry returns the kind's entry in the catalogue.
+func (k Kind) Entry() (Entry, bool) {
+	all := Catalog()
+	if i := slices.IndexFunc(all, func(e Entry) bool { return e.Kind == k }); i >= 0 {
+		return all[i], true
+	}
+	return Entry{}, false
+}
+
+// Patience returns for how many probe intervals a finding of this kind should
+// last before it is shown.
+func (k Kind) Patience() int {
+	if e, ok := k.Entry(); ok {
+		return e.Patience
+	}
+	return afterPeersSeeIt
+}
+
+// NewFinding returns a finding with the usual severity, tier and next step of its kind.
+func NewFinding(kind Kind, summary string) Finding {
+	f := Finding{Kind: kind, Summary: summary}
+	if e, ok := kind.Entry(); ok {
+		f.Severity, f.Tier, f.NextStep = e.Severities[0], e.Tiers[0], e.NextStep
+	}
+	return f
+}
+
+// byDesign holds the severities of a finding that explains why rails do not cross.
+func byDesign() []Severity { return []Severity{Info, Warning, Critical} }

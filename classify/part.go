@@ -1,0 +1,69 @@
+package classify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// PartType is the class of a Part.
+type PartType string
+
+// The types of part.
+const (
+	PartHost   PartType = "host"
+	PartPort   PartType = "port" // a NIC, with its cable and leaf port
+	PartSwitch PartType = "switch"
+	PartLink   PartType = "link"
+)
+
+// Part is something that can be at fault.
+type Part struct {
+	Type PartType `json:"type"`
+	Node string   `json:"node,omitempty"`
+	Rail *int     `json:"rail,omitempty"`
+	// Switches holds the id of a switch, or those of a link's ends. An id says where the
+	// switch is: "leaf-r1-gpu009" or "spine-10.200.0.5". A plural, as in "spines" or
+	// "cores-r0-gpu001", stands for any one of several that a node cannot tell apart.
+	Switches []string `json:"switches,omitempty"`
+}
+
+// String gives equal parts, and no others, the same words.
+func (p Part) String() string {
+	switch {
+	case p.Type == PartLink:
+		return "link " + strings.Join(p.Switches, " to ")
+	case p.Type == PartSwitch:
+		return strings.Join(p.Switches, " ")
+	case p.Rail != nil:
+		return fmt.Sprintf("%s rail %d", p.Node, *p.Rail)
+	default:
+		return "host " + p.Node
+	}
+}
+
+// The ids of a whole tier.
+const (
+	anyLeaf = "leaves"
+	// anySpine is any switch above the leaves.
+	anySpine = "spines"
+	anyCore  = "cores"
+)
+
+func hostPart(node string) Part           { return Part{Type: PartHost, Node: node} }
+func portPart(node string, rail int) Part { return Part{Type: PartPort, Node: node, Rail: &rail} }
+func switchPart(id string) Part           { return Part{Type: PartSwitch, Switches: []string{id}} }
+func linkPart(lower, upper string) Part {
+	return Part{Type: PartLink, Switches: []string{lower, upper}}
+}
+
+// within reports whether p is one of the parts, or a switch of a tier that is.
+func (p Part) within(parts []Part) bool {
+	name := p.String()
+	return slices.ContainsFunc(parts, func(other Part) bool {
+		group := other.String()
+		return name == group || p.Type == PartSwitch && other.Type == PartSwitch &&
+			(strings.HasPrefix(name, "spine-") && strings.HasPrefix(group, anySpine) ||
+				strings.HasPrefix(name, "core-") && (strings.HasPrefix(group, anyCore) || group == anySpine))
+	})
+}
