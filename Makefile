@@ -106,10 +106,10 @@ fuzz:
 accuracy:
 	GOGC=800 go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/sim -args $(ARGS)
 
-# Rewrites the dashboards, the golden metrics and docs/metrics.md.
+# Rewrites the dashboards, the golden metrics, docs/metrics.md and the tables of docs/findings.md.
 generate:
 	cd dashboards && go run ./generate
-	go test ./collector -update
+	go test ./collector ./internal/report -update
 
 clean:
 	rm -rf bin dist .cache

@@ -149,7 +149,7 @@ groups:
 
       - alert: RailscopeSpineFinding
         expr: |
-          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier="spine", severity="critical"})
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier=~"spine|core", severity="critical"})
         for: 1m
         labels:
           severity: critical
@@ -161,8 +161,8 @@ groups:
 
       - alert: RailscopeSpineFinding
         expr: |
-          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier="spine", severity="warning"})
-          unless on (cluster, kind) cluster:railscope_finding:observers{fault_tier="spine", severity="critical"}
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier=~"spine|core", severity="warning"})
+          unless on (cluster, kind) cluster:railscope_finding:observers{fault_tier=~"spine|core", severity="critical"}
         for: 1m
         labels:
           severity: warning
@@ -197,15 +197,31 @@ groups:
             There are {{ $value }} reports of {{ $labels.kind }}. A node's status page, or railscope audit, has the evidence.
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesubnetfinding
 
+      # A node with less evidence sees a named fault as an unplaced one. This is 1 where each such
+      # finding of a node, kind and rail has a named culprit among its own candidates.
+      - record: instance:railscope_finding:explained
+        expr: |
+          group by (cluster, instance, kind, rail) (max_over_time(railscope_finding_candidate[1m]))
+          unless on (cluster, instance, kind, rail) (
+            max_over_time(railscope_finding_candidate[1m])
+            unless on (cluster, instance, kind, rail, fault) (
+              (
+                max_over_time(railscope_finding_candidate[1m])
+                and on (cluster, rail, suspect) cluster:railscope_finding:observers{kind=~"(port|leaf)_dead|rail_(isolated|down)", suspect!=""}
+              ) or (
+                max_over_time(railscope_finding_candidate{kind="path_lossy"}[1m])
+                and on (cluster, rail, suspect) cluster:railscope_finding:observers{kind=~"(port|leaf)_lossy", suspect!=""}
+              )
+            )
+          )
+
       - record: kind:railscope_finding:unplaced
         expr: |
-          sum by (cluster, severity, kind, rail) (
-            cluster:railscope_finding:observers{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"}
-            # Nodes with less evidence see a named fault on the same rail as an unplaced one.
-            unless (
-              cluster:railscope_finding:observers{kind=~"path_dead|path_lossy"}
-              and on (cluster, rail) cluster:railscope_finding:observers{kind=~"(port|leaf)_(dead|lossy)|rail_isolated|spine_drops_flows"}
-            )
+          count by (cluster, severity, kind, rail) (
+            max_over_time(railscope_finding{
+              severity!="info", fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"
+            }[1m])
+            unless on (cluster, instance, kind, rail) instance:railscope_finding:explained
           )
 
       - alert: RailscopeFabricFinding
@@ -240,7 +256,14 @@ groups:
       - alert: RailscopeRailDown
         expr: |
           group by (cluster, nodename, rail) (rail:railscope_rail_down:group)
-          unless on (cluster, rail) cluster:railscope_finding:observers{kind="leaf_dead"}
+          # A dead leaf stands for the ports under it, but not for one that is itself the suspect.
+          unless (
+            group by (cluster, nodename, rail) (rail:railscope_rail_down:group)
+            and on (cluster, rail) cluster:railscope_finding:observers{kind="leaf_dead"}
+            unless on (cluster, nodename, rail) label_replace(
+              cluster:railscope_finding:observers{kind=~"rail_down|rail_missing"}, "nodename", "$1", "suspect", "(.*)"
+            )
+          )
         for: 2m
         labels:
           severity: critical

@@ -26,6 +26,7 @@ type Entry struct {
 	Tiers      []Tier     `json:"tiers"`
 	Owner      Owner      `json:"owner"`
 	// Patience is for how many probe intervals a finding must last before it is shown.
+	// An audit shows its findings at once.
 	Patience int    `json:"hold_down_rounds"`
 	Meaning  string `json:"meaning"`
 	// NextStep is the usual one. A finding may have a more exact one.
@@ -42,6 +43,8 @@ const (
 	afterPeersSeeIt = 3
 )
 
+const auditTopic = "From an audit"
+
 // Catalog lists every kind of finding, topic by topic.
 func Catalog() (all []Entry) {
 	add := func(topic string, entries []Entry) {
@@ -53,7 +56,7 @@ func Catalog() (all []Entry) {
 	add("Read from a host", hostKinds())
 	add("Worked out from probes", probeKinds())
 	add("On InfiniBand", infiniBandKinds())
-	add("From an audit", auditKinds())
+	add(auditTopic, auditKinds())
 	return all
 }
 
@@ -69,7 +72,7 @@ func (k Kind) Entry() (Entry, bool) {
 // Patience returns for how many probe intervals a finding of this kind should
 // last before it is shown.
 func (k Kind) Patience() int {
-	if e, ok := k.Entry(); ok {
+	if e, ok := k.Entry(); ok && e.Topic != auditTopic {
 		return e.Patience
 	}
 	return afterPeersSeeIt

@@ -51,7 +51,7 @@ func sameFault(first, second Finding) bool {
 		return true
 	case first.Candidates != nil || second.Candidates != nil:
 		// Whichever of the first's candidates is at fault, it accounts for the second too.
-		return first.Candidates != nil && !slices.ContainsFunc(first.Candidates.All(), func(p Part) bool { return !p.within(second.Candidates.All()) })
+		return first.Candidates != nil && !slices.ContainsFunc(first.Candidates.All(), func(p Part) bool { return !p.Within(second.Candidates.All()) })
 	case first.SeenBy != nil && second.SeenBy != nil:
 		return true // a rule gives no parts only for a setting of the whole cluster
 	default:

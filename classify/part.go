@@ -57,8 +57,8 @@ func linkPart(lower, upper string) Part {
 	return Part{Type: PartLink, Switches: []string{lower, upper}}
 }
 
-// within reports whether p is one of the parts, or a switch of a tier that is.
-func (p Part) within(parts []Part) bool {
+// Within reports whether p is one of the parts, or a switch of a tier that is.
+func (p Part) Within(parts []Part) bool {
 	name := p.String()
 	return slices.ContainsFunc(parts, func(other Part) bool {
 		group := other.String()

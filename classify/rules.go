@@ -67,7 +67,7 @@ func withoutExplained(findings []Finding) []Finding {
 		causes := f.Kind.explainedBy()
 		for _, k := range named {
 			cause := &findings[k]
-			if !explained[k] && slices.Contains(causes, cause.Kind) && (cause.Kind != f.Kind || f.Culprit == nil) && cause.Culprit.within(f.Parts()) {
+			if !explained[k] && slices.Contains(causes, cause.Kind) && (cause.Kind != f.Kind || f.Culprit == nil) && cause.Culprit.Within(f.Parts()) {
 				cause.join(f)
 				explained[i] = true
 				break

@@ -14,13 +14,14 @@ import (
 // audit exports one result of railscope audit.
 type audit struct {
 	catalog
-	result                                                                    *snapshot.Audit
-	finding, time, findings, layout, parts, lids, ratio, uplinks, manager, on family
+	result                                                                            *snapshot.Audit
+	finding, health, time, findings, layout, parts, lids, ratio, uplinks, manager, on family
 }
 
 func newAudit(result *snapshot.Audit) *audit {
 	a := &audit{result: result}
 	a.finding = findingFamily(&a.catalog)
+	a.health = a.gauge("audit_health", "1 for the health that the audit shows, 0 for each other.", "health")
 	a.time = a.gauge("audit_timestamp_seconds", "When the audit ran.")
 	a.findings = a.gauge("audit_findings", "How many findings the audit has, including those beyond the 50 exported.", "severity")
 	a.layout = a.gauge("audit_layout_info", "1, with how hosts are cabled to leaves.", "layout")
@@ -50,6 +51,7 @@ func Textfile(result *snapshot.Audit) (string, error) {
 func (a *audit) Collect(out chan<- prometheus.Metric) {
 	r := a.result
 	out <- a.time.of(float64(r.Time.Unix()))
+	collectHealth(a.health, r.Health, out)
 	collectFindings(a.finding, r.Findings, out)
 	counts := map[classify.Severity]float64{classify.Info: 0, classify.Warning: 0, classify.Critical: 0}
 	for _, f := range r.Findings {

@@ -1,5 +1,8 @@
-// Package collector exports a node's state as Prometheus metrics. It never probes:
+// Package collector exports Railscope's results as Prometheus metrics. It never probes:
 // a scrape shows the last round, beside counters that are read afresh.
+//
+// Another program can register [NewHost] for the rails of the machine that it runs on, and
+// [NewFabric] for the verdict and findings from matrices that it has measured itself.
 package collector
 
 import (
@@ -11,7 +14,7 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Source is what a collector shows.
+// Source is the exporter's own state, for [New].
 type Source struct {
 	Status func() *snapshot.Status
 	// Counters reads the rails that answer in time, and says whether all did.
@@ -34,35 +37,40 @@ type collector struct {
 	catalog
 	status   func() *snapshot.Status
 	subjects []subject
-	success  family
+	// success is nil where no subject can lack a value.
+	success *family
 }
 
 // New returns a collector of all of Railscope's metrics.
-func New(source Source) prometheus.Collector { return newCollector(source) }
+func New(source Source) prometheus.Collector { return ofExporter(source) }
 
 // Reference lists every metric that the collector can export, and then those of Textfile alone.
 func Reference() []Metric {
-	return append(newCollector(Source{}).metrics, newAudit(nil).metrics[1:]...)
+	return append(ofExporter(Source{}).metrics, newAudit(nil).metrics[1:]...)
 }
 
-func newCollector(source Source) *collector {
+func ofExporter(source Source) *collector {
 	c := &collector{status: source.Status}
-	c.subjects = []subject{
-		{"fabric", newFabric(&c.catalog).collect},
-		{"probes", newProbes(&c.catalog).collect},
-		{"rails", newRails(&c.catalog).collect},
-		{"subnet", newSubnet(&c.catalog).collect},
-		{"counters", newCounters(&c.catalog, source.Counters).collect},
-	}
-	c.success = c.gauge("collector_success", "1 when a group of metrics had all its values, 0 when a device was late.", "collector")
+	c.subjects = append([]subject{{"fabric", newFabric(&c.catalog).collect}, {"probes", newProbes(&c.catalog).collect}}, hostSubjects(&c.catalog, source)...)
+	c.reportSuccess()
 	return c
+}
+
+func hostSubjects(c *catalog, source Source) []subject {
+	return []subject{{"rails", newRails(c).collect}, {"subnet", newSubnet(c).collect}, {"counters", newCounters(c, source.Counters).collect}}
+}
+
+func (c *collector) reportSuccess() {
+	c.success = new(c.gauge("collector_success", "1 when a group of metrics had all its values, 0 when a device was late.", "collector"))
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	c.age()
 	status := c.status()
 	for _, s := range c.subjects {
-		out <- c.success.of(truth(s.collect(status, out)), s.name)
+		if complete := s.collect(status, out); c.success != nil {
+			out <- c.success.of(truth(complete), s.name)
+		}
 	}
 }
 

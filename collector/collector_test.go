@@ -1,8 +1,10 @@
 package collector_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
+	"net/netip"
 	"os"
 	"strings"
 	"testing"
@@ -38,7 +40,7 @@ func golden(t *testing.T, path, got string) {
 }
 
 // source returns a node with RoCE rails, against peers on a rail-only fabric.
-func source(t *testing.T, tree hosttest.Tree, peers int) (collector.Source, *snapshot.Status) {
+func source(t testing.TB, tree hosttest.Tree, peers int) (collector.Source, *snapshot.Status) {
 	t.Helper()
 	scanner, err := host.NewScanner(host.Config{Sysfs: tree.Root}, nil)
 	if err != nil {
@@ -48,6 +50,7 @@ func source(t *testing.T, tree hosttest.Tree, peers int) (collector.Source, *sna
 		Node: "gpu1", Time: time.Now(), Interval: 5 * time.Second, Verdict: classify.RailOnly, Confirmed: true, Expect: classify.FullMesh,
 		Changed: snapshot.Change{At: time.Unix(1e9, 0)}, Totals: snapshot.Totals{Rounds: 7, PeersKnown: peers, Probes: map[classify.Method][]snapshot.RailTotals{}},
 		Findings: []classify.Finding{{Kind: classify.KindPortDead, Severity: classify.Critical, Tier: classify.TierNIC, Suspect: "a \"b\"", Rail: new(0)}},
+		Health:   classify.HealthFailed,
 	}
 	for i, nic := range scanner.Scan(t.Context()).NICs {
 		s.Rails = append(s.Rails, snapshot.Rail{Number: i, NIC: nic, Status: nic.Condition()})
@@ -69,7 +72,18 @@ func source(t *testing.T, tree hosttest.Tree, peers int) (collector.Source, *sna
 	}
 	counters := host.NewCounters(tree.Root)
 	t.Cleanup(counters.Close)
-	return collector.Source{Status: func() *snapshot.Status { return s }, Counters: counters.Read}, s
+	return collector.Source{Status: func() *snapshot.Status { return s }, Counters: func(ctx context.Context, rails []snapshot.Rail) ([]snapshot.Counters, bool) {
+		counters.AddRises(ctx, rails)
+		return counters.Read(ctx, rails)
+	}}, s
+}
+
+func unplaced(rail int, node string) classify.Finding {
+	f := classify.NewFinding(classify.KindPathDead, "")
+	f.Rail, f.Candidates = &rail, &classify.List[classify.Part]{
+		{Type: classify.PartPort, Node: node, Rail: &rail}, {Type: classify.PartSwitch, Switches: []string{fmt.Sprintf("leaf-r%d-%s", rail, node)}},
+	}
+	return f
 }
 
 func TestGoldenMetrics(t *testing.T) {
@@ -82,6 +96,9 @@ func TestGoldenMetrics(t *testing.T) {
 		tree.Write(devices[1].Dir, "fw_ver", "N/A")
 		devices[1].Set("state", "1: DOWN", "phys_state", "2: Polling")
 		from, status := source(t, tree, 2)
+		// Two faults with the same labels.
+		status.Evidence.Node = classify.Node{Name: "gpu1", Rails: []classify.Rail{{}, {Gateway: netip.MustParseAddr("10.101.1.1")}}}
+		status.Findings = append(status.Findings, unplaced(1, "gpu1"), unplaced(1, "gpu7"))
 		c := collector.New(from)
 		var names []string
 		for _, m := range collector.Reference() {
@@ -91,7 +108,7 @@ func TestGoldenMetrics(t *testing.T) {
 		status.Rails[0].Transport = snapshot.InfiniBand
 		status.Rails[0].Subnet = snapshot.Subnet{GUID: "0x1", Prefix: "0xfe80", LID: 4, SMLID: 1, PKeys: []snapshot.PKey{{Key: 1}, {Key: 1}, {Key: 0x7fff, Full: true}}}
 		audit, err := collector.Textfile(&snapshot.Audit{
-			Time: time.Unix(1e9, 0), Findings: status.Findings, Managers: []snapshot.Manager{{LID: 1, State: "master"}},
+			Time: time.Unix(1e9, 0), Health: classify.HealthFailed, Findings: status.Findings[:1], Managers: []snapshot.Manager{{LID: 1, State: "master"}},
 			Features: []snapshot.Feature{{Name: "shield", State: snapshot.On}, {Name: "adaptive_routing", State: snapshot.Uncertain}},
 			Fabric:   &snapshot.Fabric{Complete: true, Layout: snapshot.RailAligned, LIDs: 1, LIDLimit: 4, Switches: []snapshot.Switch{{Name: "l", Tier: 1, Uplinks: 2, Oversubscription: 1.5}}},
 		})
@@ -141,6 +158,9 @@ func countSeries(t *testing.T, linkLayer string) {
 			}
 		}
 		from, s := source(t, tree, 3)
+		for n := range 16 {
+			s.Findings = append(s.Findings, unplaced(n%8, fmt.Sprint(n)))
+		}
 		for n := range 200 {
 			s.Findings = append(s.Findings, classify.Finding{Kind: classify.KindPortLossy, Suspect: fmt.Sprint(n)})
 		}
@@ -179,4 +199,45 @@ The ` + "`railscope_audit_*`" + ` metrics, with ` + "`railscope_finding`" + `, a
 		text += fmt.Sprintf("| `%s` | %s | %s | %s |\n", m.Name, m.Type, strings.Join(m.Labels, ", "), m.Help)
 	}
 	golden(t, "../docs/metrics.md", text)
+}
+
+func TestAHostIsExportedByItself(t *testing.T) {
+	tree, _ := hosttest.Node(t, 2)
+	rails, err := collector.NewHost(t.Context(), tree.Root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Both fit into one registry.
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(rails, collector.NewFabric(func() classify.Evidence { return classify.Evidence{} }))
+	if count, err := testutil.GatherAndCount(registry, "railscope_rail_up", "railscope_health"); count != 2+4 || err != nil {
+		t.Errorf("%d series: %v", count, err)
+	}
+}
+
+// BenchmarkScrape is the collector's part of a scrape of an 8-rail node, whose traffic and congestion counters keep rising.
+func BenchmarkScrape(b *testing.B) {
+	tree, devices := hosttest.Node(b, 8)
+	for _, d := range devices {
+		d.Counters()
+	}
+	from, s := source(b, tree, 3)
+	reading, _ := from.Counters(b.Context(), s.Rails)
+	from.Counters = func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool) {
+		for _, port := range reading {
+			for i := range port.Vendor {
+				if port.Vendor[i].Class == snapshot.OtherCounter || port.Vendor[i].Class == snapshot.CongestionCounter {
+					port.Vendor[i].Value++
+				}
+			}
+		}
+		return reading, true
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector.New(from))
+	for b.Loop() {
+		if _, err := registry.Gather(); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

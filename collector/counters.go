@@ -33,10 +33,10 @@ func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snap
 	return counters{
 		read: read, traffic: traffic,
 		classes: map[snapshot.CounterClass]family{
-			snapshot.ErrorCounter: c.counter("rail_errors_total", "By how much the counters of class error have risen since the first scrape.", "rail"),
-			snapshot.RetryCounter: c.counter("rail_retries_total", "By how much the counters of class retry have risen since the first scrape.", "rail"),
+			snapshot.ErrorCounter: c.counter("rail_errors_total", "By how much the counters of class error, those of the link, have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
+			snapshot.RetryCounter: c.counter("rail_retries_total", "By how much the counters of class retry have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
 		},
-		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, discard, congestion or other.",
+		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, job, discard, congestion or other.",
 			"rail", "counter", "class"),
 		saturated: c.gauge("rail_events_saturated", "1 while a narrow counter is stuck at its maximum, and so no longer rises. Absent otherwise.", "rail", "counter", "class"),
 	}

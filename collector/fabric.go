@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,15 +11,17 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-const maxFindings = 50
+const maxFindings, maxCandidates = 50, 16
 
 type fabric struct {
-	node, verdict, confirmed, expected, changed, shape, reachable, finding family
+	node, health, stale, verdict, confirmed, expected, changed, shape, reachable, finding, candidate family
 }
 
 func newFabric(c *catalog) fabric {
 	return fabric{
 		node:      c.gauge("node_info", "1, with the name that the peer and suspect labels use for this node.", "nodename"),
+		health:    c.gauge("health", "1 for the node's health, 0 for each other: ok, degraded, failed or unknown.", "health"),
+		stale:     c.gauge("status_stale", "1 when no round has ended for so long that there is no verdict and no finding."),
 		verdict:   c.gauge("fabric_verdict", "1 for the current verdict, 0 for each other.", "verdict"),
 		confirmed: c.gauge("fabric_verdict_confirmed", "1 when two RDMA methods agree on the verdict, each with its control."),
 		expected:  c.gauge("fabric_expected_verdict", "1 for the verdict given to --fabric.expect.", "verdict"),
@@ -25,6 +29,8 @@ func newFabric(c *catalog) fabric {
 		shape:     c.gauge("matrix_shape", "1 for the current shape of a peer's matrix, 0 for each other.", "peer", "method", "shape"),
 		reachable: c.gauge("cell_reachable_ratio", "Passes over known results for a cell, across peers. Absent with none.", "method", "src_rail", "dst_rail"),
 		finding:   findingFamily(c),
+		candidate: c.gauge("finding_candidate", "1 for each node or leaf address that could be the suspect of a path_dead or path_lossy on one rail. The fault label numbers the findings.",
+			"kind", "rail", "fault", "suspect"),
 	}
 }
 
@@ -43,8 +49,60 @@ func collectFindings(f family, findings []classify.Finding, out chan<- prometheu
 	}
 }
 
+func collectHealth(f family, health classify.Health, out chan<- prometheus.Metric) {
+	for _, h := range classify.Healths() {
+		out <- f.of(truth(h == health), string(h))
+	}
+}
+
+// collectCandidates lets an alert rule tell whether a culprit that another node has named
+// accounts for an unplaced finding. It exports all of them or none, as a rule must not take a
+// finding that is left out for one that is explained.
+func (f fabric) collectCandidates(s *snapshot.Status, out chan<- prometheus.Metric) {
+	var all []prometheus.Metric
+	for number, finding := range s.Findings {
+		if finding.Rail == nil || finding.Kind != classify.KindPathDead && finding.Kind != classify.KindPathLossy {
+			continue
+		}
+		for _, suspect := range possibleSuspects(s.Evidence, finding) {
+			all = append(all, f.candidate.of(1, string(finding.Kind), finding.Key().Rail, strconv.Itoa(number), suspect))
+		}
+	}
+	if len(all) <= maxCandidates {
+		for _, m := range all {
+			out <- m
+		}
+	}
+}
+
+// possibleSuspects returns what a finding's candidates would be called as suspects. A leaf
+// goes by the gateway of a node under it.
+func possibleSuspects(e classify.Evidence, f classify.Finding) []string {
+	nodes := []classify.Node{e.Node}
+	for _, p := range e.Peers {
+		nodes = append(nodes, p.Node)
+	}
+	var suspects []string
+	for _, part := range f.Parts() {
+		for _, n := range nodes {
+			if *f.Rail < len(n.Rails) && n.Rails[*f.Rail].Gateway.IsValid() && part.String() == fmt.Sprintf("leaf-r%d-%s", *f.Rail, n.Name) {
+				suspects = append(suspects, n.Rails[*f.Rail].Gateway.String())
+			}
+		}
+		if part.Type == classify.PartPort {
+			suspects = append(suspects, part.Node)
+		}
+	}
+	if suspects == nil {
+		return []string{""} // so that the finding is known to be unexplained
+	}
+	return slices.Compact(slices.Sorted(slices.Values(suspects)))
+}
+
 func (f fabric) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 	out <- f.node.of(1, s.Node)
+	collectHealth(f.health, s.Health, out)
+	out <- f.stale.of(truth(s.Stale))
 	for _, v := range classify.Verdicts() {
 		out <- f.verdict.of(truth(v == s.Verdict), string(v))
 	}
@@ -56,6 +114,7 @@ func (f fabric) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 		out <- f.changed.of(float64(s.Changed.At.UnixMilli()) / 1000)
 	}
 	collectFindings(f.finding, s.Findings, out)
+	f.collectCandidates(s, out)
 	f.collectMatrices(s.Matrices, out)
 	return true
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
-	dto "github.com/prometheus/client_model/go"
 )
 
 // A catalog makes metric families, and remembers them.
@@ -13,10 +12,16 @@ type catalog struct {
 	descs   []*prometheus.Desc
 	metrics []Metric
 
-	// labels holds each series' labels, as building them would be a third of a scrape.
+	// series holds each series' last sample. Most values stay the same from scrape to
+	// scrape, and making a sample costs as much as the rest of gathering it.
 	mu      sync.Mutex
-	labels  map[seriesKey][]*dto.LabelPair
+	series  map[seriesKey]sample
 	scrapes int
+}
+
+type sample struct {
+	prometheus.Metric
+	value float64
 }
 
 type seriesKey struct {
@@ -27,7 +32,7 @@ type seriesKey struct {
 type family struct {
 	catalog *catalog
 	desc    *prometheus.Desc
-	counts  bool
+	kind    prometheus.ValueType
 }
 
 func (c *catalog) Describe(out chan<- *prometheus.Desc) {
@@ -44,19 +49,19 @@ func (c *catalog) add(kind, name, help string, labels []string) *prometheus.Desc
 }
 
 func (c *catalog) gauge(name, help string, labels ...string) family {
-	return family{c, c.add("gauge", name, help, labels), false}
+	return family{c, c.add("gauge", name, help, labels), prometheus.GaugeValue}
 }
 
 func (c *catalog) counter(name, help string, labels ...string) family {
-	return family{c, c.add("counter", name, help, labels), true}
+	return family{c, c.add("counter", name, help, labels), prometheus.CounterValue}
 }
 
-// age counts a scrape. Now and then all labels are dropped, so that past peers and findings do not pile up.
+// age counts a scrape. Now and then all samples are dropped, so that past peers and findings do not pile up.
 func (c *catalog) age() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.scrapes++; c.scrapes%128 == 0 {
-		c.labels = nil
+		c.series = nil
 	}
 }
 
@@ -67,34 +72,17 @@ func (f family) of(value float64, labels ...string) prometheus.Metric {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pairs, known := c.labels[seriesKey{f.desc, string(key)}]
-	if !known {
-		valid := make([]string, len(labels))
-		for i, label := range labels {
-			valid[i] = strings.ToValidUTF8(label, "\ufffd")
-		}
-		if pairs = prometheus.MakeLabelPairs(f.desc, valid); c.labels == nil {
-			c.labels = map[seriesKey][]*dto.LabelPair{}
-		}
-		c.labels[seriesKey{f.desc, string(key)}] = pairs
+	if last, known := c.series[seriesKey{f.desc, string(key)}]; known && last.value == value {
+		return last.Metric
 	}
-	return &sample{f.desc, pairs, value, f.counts}
-}
-
-type sample struct {
-	desc   *prometheus.Desc
-	labels []*dto.LabelPair
-	value  float64
-	counts bool
-}
-
-func (s *sample) Desc() *prometheus.Desc { return s.desc }
-
-func (s *sample) Write(out *dto.Metric) error {
-	if out.Label = s.labels; s.counts {
-		out.Counter = &dto.Counter{Value: &s.value}
-	} else {
-		out.Gauge = &dto.Gauge{Value: &s.value}
+	valid := make([]string, len(labels))
+	for i, label := range labels {
+		valid[i] = strings.ToValidUTF8(label, "\ufffd")
 	}
-	return nil
+	if c.series == nil {
+		c.series = map[seriesKey]sample{}
+	}
+	metric := prometheus.MustNewConstMetric(f.desc, f.kind, value, valid...)
+	c.series[seriesKey{f.desc, string(key)}] = sample{metric, value}
+	return metric
 }

@@ -48,7 +48,7 @@ func (p probes) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 			out <- p.lost.of(float64(t.SameRail.Lost), string(method), rail, "same_rail")
 			out <- p.sent.of(float64(t.CrossRail.Sent), string(method), rail, "cross_rail")
 			out <- p.lost.of(float64(t.CrossRail.Lost), string(method), rail, "cross_rail")
-			if method == classify.UDP || method == classify.UD {
+			if method != classify.RC { // its round trip includes retransmissions
 				out <- prometheus.MustNewConstHistogram(p.rtt, t.RTT.Count, t.RTT.Sum.Seconds(), buckets(t.RTT), string(method), rail)
 			}
 		}

@@ -16,6 +16,10 @@ tests:
         values: 1x10 stale
       - series: 'railscope_finding{job="rs", instance="d", kind="path_dead", severity="critical", fault_tier="unknown", rail="3"}'
         values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="d", kind="path_dead", rail="3", fault="0", suspect="b"}'
+        values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="d", kind="path_dead", rail="3", fault="0", suspect="10.3.0.1"}'
+        values: 1x10 stale
     promql_expr_test:
       - eval_time: 5m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
@@ -28,6 +32,48 @@ tests:
       - eval_time: 14m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
         exp_samples: []
+
+  - name: another fault on the same rail is another alert
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="port_dead", severity="critical", fault_tier="nic", suspect="b", rail="1"}'
+        values: 1x10 stale
+      # One elsewhere, one node that sees both, and one of a release that gives no candidates.
+      - series: 'railscope_finding{job="rs", instance="c", kind="path_dead", severity="critical", fault_tier="unknown", rail="1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="c", kind="path_dead", rail="1", fault="0", suspect="x"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="d", kind="path_dead", severity="critical", fault_tier="unknown", rail="1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="d", kind="path_dead", rail="1", fault="0", suspect="b"}'
+        values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="d", kind="path_dead", rail="1", fault="1", suspect="x"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="e", kind="path_dead", severity="critical", fault_tier="unknown", rail="1"}'
+        values: 1x10 stale
+      # A lossy port explains no dead path.
+      - series: 'railscope_finding{job="rs", instance="a", kind="port_lossy", severity="warning", fault_tier="nic", suspect="x", rail="1"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: kind:railscope_finding:unplaced
+        exp_samples:
+          - {labels: 'kind:railscope_finding:unplaced{kind="path_dead", rail="1", severity="critical"}', value: 3}
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{kind="path_dead", rail="1", severity="critical"}', value: 1}
+
+  - name: a core is alerted on as a spine is
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="spine_drops_flows", severity="critical", fault_tier="core", suspect="10.8.0.1"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSpineFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{kind="spine_drops_flows", severity="critical"}', value: 1}
 
   - name: info, and what other alerts cover, is no node alert
     interval: 1m
@@ -126,3 +172,24 @@ tests:
       - eval_time: 14m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricFinding", alertstate="firing"})
         exp_samples: []
+
+  - name: a dead leaf hides no port that is down under another
+    interval: 1m
+    input_series:
+      - series: 'railscope_node_info{job="rs", instance="a", nodename="a"}'
+        values: 1x10
+      - series: 'railscope_node_info{job="rs", instance="x", nodename="x"}'
+        values: 1x10
+      - series: 'railscope_rail_up{job="rs", instance="a", rail="1"}'
+        values: 0x10
+      - series: 'railscope_rail_up{job="rs", instance="x", rail="1"}'
+        values: 0x10
+      - series: 'railscope_finding{job="rs", instance="a", kind="leaf_dead", severity="critical", fault_tier="leaf", suspect="10.1.0.1", rail="1"}'
+        values: 1x10
+      - series: 'railscope_finding{job="rs", instance="x", kind="rail_down", severity="critical", fault_tier="nic", suspect="x", rail="1"}'
+        values: 1x10
+    promql_expr_test:
+      - eval_time: 5m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeRailDown", alertstate="firing"})
+        exp_samples:
+          - {labels: '{nodename="x", rail="1", severity="critical"}', value: 1}

@@ -10,36 +10,41 @@ import (
 
 	"github.com/railscope/railscope/collector"
 	"github.com/railscope/railscope/internal/audit"
-	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-func addAudit(app *kingpin.Application) (*kingpin.CmdClause, command) {
+func addAudit(app *kingpin.Application) command {
 	clause := app.Command("audit", "Check InfiniBand files: ibnetdiscover, sminfo and saquery output, ibdiagnet2.sm, opensm.conf and partitions.conf.")
 	out := clause.Flag("out", "A folder for the HTML report.").PlaceHolder("DIR").String()
 	paths := clause.Arg("path", "A file or a folder. With none, or with -, standard input.").Default("-").Strings()
-	return clause, func(_ context.Context, f *flags, stdout io.Writer) (check.Status, error) {
+	judge := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 		var auditor audit.Auditor
 		for _, path := range *paths {
 			if path == "" { // as kingpin reads a lone dash
 				path = "-"
 			}
 			if err := auditor.Read(path, os.Stdin); err != nil {
-				return check.Unusable, err
+				return exit.Unusable, err
 			}
 		}
 		result := auditor.Result()
 		result.Time = time.Now().UTC().Truncate(time.Second)
 		err := showAudit(stdout, f.format, result)
 		if err == nil && *out != "" {
-			err = check.WriteFiles(*out, map[string]string{"report.html": report.AuditHTML(result)})
+			err = run.WriteFiles(*out, map[string]string{"report.html": report.AuditHTML(result)})
 		}
 		if err != nil {
-			return check.Unusable, err
+			return exit.Unusable, err
 		}
-		return check.StatusOfFindings(result.Findings), nil
+		return exit.For(result.Health), nil
 	}
+	return command{CmdClause: clause, run: judge, flags: []string{"out", "format"}, examples: []example{
+		{"Check the cabling of the whole fabric.", "ibnetdiscover | railscope audit"},
+		{"Check the subnet manager's files, and write a report.", "railscope audit --out report /etc/opensm"},
+	}}
 }
 
 func showAudit(stdout io.Writer, format string, result *snapshot.Audit) error {

@@ -18,38 +18,48 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/agent"
 	"github.com/railscope/railscope/internal/check"
-	"github.com/railscope/railscope/internal/meet"
+	"github.com/railscope/railscope/internal/exit"
+	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/rendezvous"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/server"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 type checkCommand struct {
 	check.Config
-	meeting meet.Config
+	rendezvous rendezvous.Config
 }
 
-func addCheck(app *kingpin.Application) (*kingpin.CmdClause, command) {
+func addCheck(app *kingpin.Application) command {
 	c := &checkCommand{}
 	clause := app.Command("check", "Measure once, thoroughly, against the exporters of --peer or with the same command on other nodes.")
-	clause.Flag("rendezvous", "A folder that all nodes share, to meet in. Under srun there is a default.").PlaceHolder("DIR").StringVar(&c.meeting.Folder)
-	clause.Flag("nodes", "How many nodes meet.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&c.meeting.Nodes, 1, 16384)})
-	clause.Flag("rendezvous.timeout", "How long to wait for late starters.").Default("3m").SetValue(parser{flag: "rendezvous.timeout", set: duration(&c.meeting.Wait)})
+	clause.Flag("rendezvous", "A folder that all nodes share, to meet in. Under srun there is a default.").PlaceHolder("DIR").StringVar(&c.rendezvous.Folder)
+	clause.Flag("nodes", "How many nodes meet.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&c.rendezvous.Nodes, 1, 16384)})
+	clause.Flag("rendezvous.timeout", "How long to wait for late starters.").Default("3m").SetValue(parser{flag: "rendezvous.timeout", set: duration(&c.rendezvous.Wait)})
 	clause.Flag("bandwidth", "Load each rail, and the management NIC, for a second. Needs a rendezvous.").BoolVar(&c.Bandwidth)
 	clause.Flag("out", "A folder for run.json, report.html and mori's files. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.Out)
-	return clause, c.run
+	return command{
+		CmdClause: clause, run: c.run,
+		flags: slices.Concat(
+			[]string{"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "bandwidth", "rendezvous.timeout", "peer.file", "peer.dns", "peer.count"},
+			measuringFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
+		examples: []example{
+			{"Check the nodes of a Slurm allocation.", "srun railscope check"},
+			{"Check this node against running exporters.", "railscope check --peer 'gpu[001-128]' --fabric.expect full_mesh"},
+			{"Run the same command on 16 nodes, and save the result.", "railscope check --rendezvous /shared/meet --nodes 16 --out run"},
+		},
+	}
 }
 
-func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error) {
-	if !c.Bandwidth { // a stream must be fed on time
-		relaxTimers()
-	}
+func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 	// An exporter may hold the usual ports.
 	if !f.given("probe.port") {
 		f.probePort = 0
 	}
 	if !f.given("probe.methods") {
-		f.methods = classify.Methods()
+		f.methods = methodsWhere(func(probe.Spec) bool { return true })
 	}
 	if !f.given("log.level") {
 		f.logLevel = "error"
@@ -65,28 +75,28 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (che
 	}
 	c.Show = func(result *snapshot.Result, savedIn string) error {
 		if savedIn != "" {
-			defer fmt.Fprintln(os.Stderr, "The run is saved in", snapshot.Text(savedIn, 1000))
+			defer fmt.Fprintln(os.Stderr, "The run is saved in", sanitize.Text(savedIn, 1000))
 		}
 		return show(stdout, f.format, result, report.Result)
 	}
-	switch together := c.meeting.Folder != "" || !f.hasPeers(); {
+	switch together := c.rendezvous.Folder != "" || !f.hasPeers(); {
 	case c.Bandwidth && (!slices.Contains(f.methods, classify.RC) || !slices.Contains(f.methods, classify.UD)):
-		return check.Unusable, errors.New("--bandwidth needs ud and rc in --probe.methods")
+		return exit.Unusable, errors.New("--bandwidth needs ud and rc in --probe.methods")
 	case together && f.hasPeers():
-		return check.Unusable, errors.New("give --peer or --rendezvous, not both")
+		return exit.Unusable, errors.New("give --peer or --rendezvous, not both")
 	case together:
 		return c.together(ctx, f)
 	case c.Bandwidth:
-		return check.Unusable, errors.New("--bandwidth needs --rendezvous, as an exporter never takes bulk traffic")
+		return exit.Unusable, errors.New("--bandwidth needs --rendezvous, as an exporter never takes bulk traffic")
 	default:
 		return c.Alone(ctx)
 	}
 }
 
-func (c *checkCommand) together(ctx context.Context, f *flags) (check.Status, error) {
-	tidy, err := c.meeting.Prepare(os.Getenv)
+func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, error) {
+	tidy, err := c.rendezvous.Prepare(os.Getenv)
 	if err != nil {
-		return check.Unusable, err
+		return exit.Unusable, err
 	}
 	defer tidy()
 	address := ":0"
@@ -95,7 +105,7 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (check.Status, er
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return check.Unusable, fmt.Errorf("--web.listen-address: %w", err)
+		return exit.Unusable, fmt.Errorf("--web.listen-address: %w", err)
 	}
 	mux := http.NewServeMux()
 	s := server.For(mux)
@@ -104,16 +114,16 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (check.Status, er
 
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
 	f.credentials = nil // the others speak plain HTTP, as we do
-	f.peers.Port, c.meeting.Port, c.meeting.Hosts = own.Port(), own.Port(), meet.Hosts(own.Addr())
-	c.meeting.Name, c.meeting.Gone = f.name, 30*f.timeout
+	f.peers.Port, c.rendezvous.Port, c.rendezvous.Hosts = own.Port(), own.Port(), rendezvous.Hosts(own.Addr())
+	c.rendezvous.Name, c.rendezvous.Gone = f.name, 30*f.timeout
 	shown := -1
-	c.meeting.Progress = func(present int) {
+	c.rendezvous.Progress = func(present int) {
 		if present != shown {
 			shown = present
-			c.Progress(fmt.Sprintf("%d of %d nodes have come to %s", present, c.meeting.Nodes, c.meeting.Folder))
+			c.Progress(fmt.Sprintf("%d of %d nodes have come to %s", present, c.rendezvous.Nodes, c.rendezvous.Folder))
 		}
 	}
-	m := meet.New(c.meeting, mux)
+	m := rendezvous.New(c.rendezvous, mux)
 	defer m.Close()
 	return c.Together(ctx, m, mux)
 }
@@ -124,7 +134,7 @@ func progress() func(step string) {
 	_, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS)
 	return func(step string) {
 		if err == nil {
-			fmt.Fprintf(os.Stderr, "%5.1f s  %s\n", time.Since(began).Seconds(), snapshot.Text(step, 500))
+			fmt.Fprintf(os.Stderr, "%5.1f s  %s\n", time.Since(began).Seconds(), sanitize.Text(step, 500))
 		}
 	}
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/demo"
+	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/sim"
 )
 
-func addDemo(app *kingpin.Application) (*kingpin.CmdClause, command) {
+func addDemo(app *kingpin.Application) command {
 	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up.")
 	var names []string
 	for _, s := range sim.Scenarios() {
@@ -25,7 +25,7 @@ func addDemo(app *kingpin.Application) (*kingpin.CmdClause, command) {
 		HintOptions(names...).PlaceHolder("NAME").SetValue(parser{flag: "scenario", set: oneOf(&config.Scenario, names...)})
 	clause.Flag("once", "Exit after showing the result, instead of serving until interrupted.").BoolVar(&config.Once)
 
-	return clause, func(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error) {
+	play := func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: f.expect, Methods: f.methods}
 		// The simulated fabric has no queues, so the demo can afford to be quick.
 		if !f.given("probe.interval") {
@@ -35,6 +35,14 @@ func addDemo(app *kingpin.Application) (*kingpin.CmdClause, command) {
 			config.Options.Timeout = 100 * time.Millisecond
 		}
 		config.Host, config.Port = cmp.Or(f.webHost, "127.0.0.1"), f.webPort
-		return check.Passed, demo.Run(ctx, config, stdout)
+		return exit.Passed, demo.Run(ctx, config, stdout)
+	}
+	return command{
+		CmdClause: clause, run: play,
+		flags: []string{"scenario", "once", "web.listen-address", "fabric.expect", "probe.methods", "probe.interval", "probe.timeout"},
+		examples: []example{
+			{"Watch a fabric regress and recover, at http://127.0.0.1:14791/.", "railscope demo"},
+			{"Show one fault, and exit.", "railscope demo --scenario dead-port --once"},
+		},
 	}
 }

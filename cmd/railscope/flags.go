@@ -20,9 +20,10 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/host"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/probe"
-	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/sanitize"
 )
 
 const defaultPort = 14791
@@ -30,10 +31,10 @@ const defaultPort = 14791
 // flags holds those that the commands share.
 type flags struct {
 	// given reports whether a flag was set, on the command line or in the environment.
-	given func(name string) bool
-	web   *web.FlagConfig
-	host  host.Config
-	name  string
+	given        func(name string) bool
+	web          *web.FlagConfig
+	host         host.Config
+	procfs, name string
 
 	peerEntries []string
 	peers       peer.Config
@@ -50,7 +51,7 @@ type flags struct {
 	// resolve fills these in.
 	webHost     string
 	webPort     uint16
-	credentials *peer.Credentials
+	credentials *nodeapi.Credentials
 }
 
 // A parser is a flag's value, whose errors name the flag.
@@ -82,6 +83,7 @@ func addFlags(app *kingpin.Application) *flags {
 		return clause
 	}
 	app.Flag("path.sysfs", "Where sysfs is mounted, or a capture of it.").Default("/sys").StringVar(&f.host.Sysfs)
+	app.Flag("path.procfs", "Where procfs is mounted, or a capture of it.").Default("/proc").StringVar(&f.procfs)
 	app.Flag("node.name", "This node's name. The default is the host name.").PlaceHolder("NAME").StringVar(&f.name)
 	app.Flag("peer", "A peer: host, host:port, or a list such as gpu[001-128]. Repeatable. This node's own name is skipped.").
 		PlaceHolder("HOST").StringsVar(&f.peerEntries)
@@ -93,7 +95,10 @@ func addFlags(app *kingpin.Application) *flags {
 	add("probe.interval", "Time between rounds. A changed cell is probed again at once.", "5s", duration(&f.interval))
 	add("probe.timeout", "How long to wait for an echo.", "1s", duration(&f.timeout))
 	add("probe.port", "The udp method's port. 0 picks a free one.", strconv.Itoa(defaultPort), number(&f.probePort, 0, 65535))
-	add("probe.methods", "The methods to run, of udp, ud and rc. A check also has icmp and cm, and runs all by default. Drop rc where nodes are drained on NIC error counters.", "udp,ud,rc", f.setMethods)
+	inRounds := commas(methodsWhere(func(s probe.Spec) bool { return s.Use != probe.CheckOnly }))
+	inChecks := commas(methodsWhere(func(s probe.Spec) bool { return s.Use == probe.CheckOnly }))
+	add("probe.methods", "The methods to run, of "+inRounds+". Only a check has "+inChecks+", and it runs all by default. Drop rc where nodes are drained on NIC error counters.",
+		inRounds, f.setMethods)
 	add("probe.sl", "The service level of RDMA probes.", "0", number(&f.class.SL, 0, 15))
 	add("probe.tclass", "The traffic class of probes: the jobs' DSCP times 4.", "0", number(&f.class.TClass, 0, 255))
 
@@ -119,6 +124,28 @@ func addFlags(app *kingpin.Application) *flags {
 	}
 	f.given = func(name string) bool { return *set[name] || app.GetFlag(name).HasEnvarValue() }
 	return f
+}
+
+// measuringFlags and hostFlags name what the help of both serve and check shows.
+func measuringFlags() []string {
+	return []string{"rail.devices", "rail.exclude", "rail.gid-index", "probe.tclass", "probe.sl", "probe.methods", "probe.timeout", "probe.port"}
+}
+
+func hostFlags() []string {
+	return []string{"node.name", "path.sysfs", "path.procfs", "log.level", "log.format"}
+}
+
+func methodsWhere(test func(probe.Spec) bool) (names []classify.Method) {
+	for _, spec := range probe.Registry() {
+		if test(spec) {
+			names = append(names, spec.Name)
+		}
+	}
+	return names
+}
+
+func commas(methods []classify.Method) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(methods), "[]"), " ", ",")
 }
 
 func items(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
@@ -153,7 +180,7 @@ func oneOf[T ~string](into *T, choices ...T) func(string) error {
 }
 
 func (f *flags) setMethods(text string) error {
-	all := classify.Methods()
+	all := methodsWhere(func(probe.Spec) bool { return true })
 	for _, item := range items(text) {
 		if err := oneOf(new(classify.Method), all...)(item); err != nil {
 			return err
@@ -187,7 +214,7 @@ func (f *flags) resolve() (err error) {
 			return fmt.Errorf("--node.name is needed: %w", err)
 		}
 	}
-	if f.name != snapshot.Text(f.name, 253) {
+	if f.name != sanitize.Text(f.name, 253) {
 		return fmt.Errorf("--node.name: %.80q is not printable text of at most 253 characters", f.name)
 	}
 	for _, address := range slices.Backward(*f.web.WebListenAddresses) {
@@ -211,7 +238,7 @@ func (f *flags) resolve() (err error) {
 		return fmt.Errorf("--peer: %w", err)
 	}
 	if f.peerHTTP != "" {
-		if f.credentials, err = peer.LoadCredentials(f.peerHTTP); err != nil {
+		if f.credentials, err = nodeapi.LoadCredentials(f.peerHTTP); err != nil {
 			return fmt.Errorf("--peer.http-config: %w", err)
 		}
 	}

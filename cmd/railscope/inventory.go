@@ -9,30 +9,37 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/report"
 )
 
-func addInventory(app *kingpin.Application) (*kingpin.CmdClause, command) {
-	return app.Command("inventory", "Show this node's rails, GIDs, GPUs and problems."), inventory
+func addInventory(app *kingpin.Application) command {
+	return command{
+		CmdClause: app.Command("inventory", "Show this node's rails, GIDs, GPUs and problems."), run: inventory,
+		flags: []string{"format", "rail.devices", "rail.exclude", "rail.gid-index", "fabric.expect", "probe.methods", "node.name", "path.sysfs", "path.procfs"},
+		examples: []example{
+			{"See which ports are taken for rails, and why the others are not.", "railscope inventory"},
+			{"Read a copy of another node's sysfs.", "railscope inventory --path.sysfs ./gpu017-sys --format json"},
+		},
+	}
 }
 
-func inventory(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error) {
+func inventory(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 	// The udp method would take the port of a running exporter.
 	f.methods = slices.DeleteFunc(f.methods, func(m classify.Method) bool { return !m.RDMA() })
 	f.peers = peer.Config{}
 	n, err := newNode(ctx, f, false)
 	if err != nil {
-		return check.Unusable, err
+		return exit.Unusable, err
 	}
 	defer n.close()
 	status := n.Inventory(ctx)
 	status.Counters, _ = n.counters.Read(ctx, status.Rails)
 	if err := show(stdout, f.format, status, report.Inventory); err != nil {
-		return check.Unusable, err
+		return exit.Unusable, err
 	}
-	return check.StatusOfFindings(status.Findings), nil
+	return exit.For(status.Health), nil
 }
 
 func show[T any](stdout io.Writer, format string, status T, text func(T) string) error {

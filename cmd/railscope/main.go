@@ -15,46 +15,59 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 
-	"github.com/railscope/railscope/internal/check"
-	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/exit"
+	"github.com/railscope/railscope/internal/sanitize"
 )
 
-// A command runs with the parsed flags. An error with status 0 counts as bad usage.
-type command func(ctx context.Context, f *flags, stdout io.Writer) (check.Status, error)
+// A command is one of railscope's.
+type command struct {
+	*kingpin.CmdClause
+	// run takes the parsed flags. An error with status 0 counts as bad usage.
+	run func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error)
+	// flags names those that its help shows, most used first. It accepts the other shared ones too.
+	flags    []string
+	examples []example
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	status, err := run(ctx, os.Args[1:], os.Stdout)
+	status, err := execute(ctx, os.Args[1:], os.Stdout)
 	if err != nil {
-		status = cmp.Or(status, check.Unusable)
-		fmt.Fprintln(os.Stderr, "railscope:", snapshot.Text(err.Error(), 1000))
+		status = cmp.Or(status, exit.Unusable)
+		fmt.Fprintln(os.Stderr, "railscope:", sanitize.Text(err.Error(), 1000))
 	}
 	os.Exit(int(status))
 }
 
-func run(ctx context.Context, args []string, stdout io.Writer) (check.Status, error) {
+func execute(ctx context.Context, args []string, stdout io.Writer) (exit.Status, error) {
+	app, f, commands := newApplication()
+	app.UsageWriter(stdout)
+	name, err := app.Parse(args)
+	if err != nil {
+		return exit.Unusable, fmt.Errorf("%w; try --help", err)
+	}
+	if err := f.resolve(); err != nil {
+		return exit.Unusable, err
+	}
+	if f.format == "prometheus" && name != "audit" && name != "serve" {
+		return exit.Unusable, errors.New("--format: only audit has prometheus")
+	}
+	return commands[name].run(ctx, f, stdout)
+}
+
+func newApplication() (*kingpin.Application, *flags, map[string]command) {
 	app := kingpin.New("railscope", "Can every rail reach every other over RDMA, and if not, what is at fault? "+
-		"Every flag is also read from RAILSCOPE_<FLAG>.").DefaultEnvars().UsageWriter(stdout)
+		"Every flag is also read from RAILSCOPE_<FLAG>.").DefaultEnvars()
 	app.Version(version.Print("railscope"))
 	app.VersionFlag.NoEnvar()
 	app.HelpFlag.Short('h').NoEnvar()
 	f := addFlags(app)
-
 	commands := map[string]command{}
-	for _, add := range []func(*kingpin.Application) (*kingpin.CmdClause, command){addServe, addInventory, addCheck, addReport, addAudit, addDemo} {
-		clause, c := add(app)
-		commands[clause.FullCommand()] = c
+	for _, add := range []func(*kingpin.Application) command{addServe, addInventory, addCheck, addReport, addAudit, addExplain, addDemo} {
+		c := add(app)
+		commands[c.FullCommand()] = c
 	}
-	name, err := app.Parse(args)
-	if err != nil {
-		return check.Unusable, fmt.Errorf("%w; try --help", err)
-	}
-	if err := f.resolve(); err != nil {
-		return check.Unusable, err
-	}
-	if f.format == "prometheus" && name != "audit" && name != "serve" {
-		return check.Unusable, errors.New("--format: only audit has prometheus")
-	}
-	return commands[name](ctx, f, stdout)
+	addHelp(app, commands)
+	return app, f, commands
 }

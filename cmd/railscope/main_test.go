@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"testing"
@@ -26,11 +27,18 @@ func TestScripts(t *testing.T) {
 	devices[2].Set("counters/link_downed", "255")
 	sick.Write(devices[3].Dir, "fw_ver", "28.38.1900")
 	sick.InfiniBand("storage", hosttest.Switch(0, 2, 0))
+	narrow, devices := hosttest.Node(t, 2)
+	for i := range devices {
+		function := "devices/" + hosttest.Switch(i, 1, 0)
+		narrow.Write(function, "current_link_width", "8")
+		narrow.Write(filepath.Dir(function), "max_link_width", "16", "max_link_speed", "32.0 GT/s PCIe")
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HEALTHY", healthy.Root)
 			env.Setenv("SICK", sick.Root)
+			env.Setenv("NARROW", narrow.Root)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "fetch": fetch},

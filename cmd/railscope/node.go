@@ -7,9 +7,9 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
-	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/agent"
 	"github.com/railscope/railscope/internal/host"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/probe"
 )
@@ -19,7 +19,7 @@ type node struct {
 	*agent.Agent
 	network  *host.Network
 	counters *host.Counters
-	client   *peer.Client
+	client   *nodeapi.Client
 	peers    *peer.List
 }
 
@@ -30,7 +30,10 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 		return nil, err
 	}
 	logger := log.With(f.logger(), "time", log.DefaultTimestampUTC)
-	network, err := host.WatchNetwork()
+	if f.host.Procfs, err = host.OpenProcfs(f.procfs); err != nil {
+		return nil, err
+	}
+	network, err := host.WatchNetwork(f.host.Procfs, logger)
 	if err != nil {
 		_ = level.Warn(logger).Log("msg", "routes cannot be checked, so only InfiniBand is probed", "err", err)
 	}
@@ -39,33 +42,17 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 		network.Close()
 		return nil, err
 	}
-	n := &node{network: network, counters: host.NewCounters(f.host.Sysfs), client: peer.NewClient(5*f.timeout, f.credentials), peers: peers}
+	n := &node{network: network, counters: host.NewCounters(f.host.Sysfs), client: nodeapi.NewClient(5*f.timeout, f.credentials), peers: peers}
 	config := agent.Config{
 		Name: f.name, Interval: f.interval, Timeout: f.timeout, Class: f.class, Expect: f.expect,
-		Host: scanner, Hub: probe.NewHub(network), Client: n.client, Logger: logger,
-		Peers: peers,
+		Host: scanner, Hub: probe.NewHub(network, logger), Peers: peers, Client: n.client, Logger: logger,
+		Options: probe.Options{Port: f.probePort, Verbs: probe.SystemVerbs(), Dial: n.client.Connect, Timeout: f.timeout, Streams: streams},
 	}
-	verbs := probe.SystemVerbs()
-	config.NewMethod = func(hub *probe.Hub, name classify.Method) probe.Method {
-		switch {
-		case !slices.Contains(f.methods, name):
-			return nil
-		case name == classify.UDP:
-			return probe.NewUDP(hub, f.probePort)
-		case name == classify.ICMP:
-			return probe.NewICMP(hub)
-		case !host.Live(f.host.Sysfs) && !f.hasPeers(): // a capture's devices are not ours to open
-			return nil
-		case name == classify.UD:
-			return probe.NewUD(hub, verbs)
-		case name == classify.CM:
-			return probe.NewCM(hub, verbs, f.timeout)
+	ownDevices := host.Live(f.host.Sysfs) || f.hasPeers() // a capture's devices are not ours to open
+	for _, spec := range probe.Registry() {
+		if slices.Contains(f.methods, spec.Name) && (ownDevices || !spec.Name.RDMA()) {
+			config.Methods = append(config.Methods, spec)
 		}
-		rc := probe.NewRC(hub, verbs, n.client.Connect, f.timeout)
-		if streams {
-			rc.AcceptStreams()
-		}
-		return rc
 	}
 	n.Agent = agent.New(config)
 	return n, nil

@@ -3,55 +3,62 @@ package main
 import (
 	"context"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/run"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // several is the JSON output for more than one run.
 type several struct {
 	Version int                `json:"version"`
+	Health  classify.Health    `json:"health"`
 	Runs    []*snapshot.Result `json:"runs"`
 }
 
-func (s several) text() string {
-	var texts []string
-	for _, r := range s.Runs {
-		texts = append(texts, report.Result(r))
-	}
-	return strings.Join(texts, "\n"+strings.Repeat("=", 88)+"\n\n")
-}
-
-func addReport(app *kingpin.Application) (*kingpin.CmdClause, command) {
+func addReport(app *kingpin.Application) command {
 	clause := app.Command("report", "Classify and draw saved runs, ours or mori's.")
 	out := clause.Flag("out", "A folder for the HTML report, or for several with an index.").PlaceHolder("DIR").String()
 	paths := clause.Arg("path", "A run folder, run.json, or mori's result.txt, matrix.txt or addrs file.").Required().Strings()
-	return clause, func(_ context.Context, f *flags, stdout io.Writer) (check.Status, error) {
-		runs, err := check.Load(*paths)
+	conclude := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
+		runs, err := run.Load(*paths)
 		if err != nil {
-			return check.Unusable, err
+			return exit.Unusable, err
 		}
-		all := several{Version: snapshot.Version}
+		all := several{Version: snapshot.Version, Health: classify.HealthOK}
 		for i, saved := range runs {
-			if all.Runs = append(all.Runs, check.Conclude(saved.Run, f.expect)); len(runs) > 1 {
-				all.Runs[i].Name = snapshot.Text(saved.Name, 500)
+			if all.Runs = append(all.Runs, run.Conclude(saved.Run, f.expect)); len(runs) > 1 {
+				all.Runs[i].Name = sanitize.Text(saved.Name, 500)
 			}
+			all.Health = worse(all.Health, all.Runs[i].Health)
 		}
 		if len(runs) == 1 {
 			err = show(stdout, f.format, all.Runs[0], report.Result)
 		} else {
-			err = show(stdout, f.format, all, several.text)
+			err = show(stdout, f.format, all, func(several) string { return report.Results(all.Health, all.Runs) })
 		}
 		if err == nil && *out != "" {
-			err = check.WriteFiles(*out, check.Pages(runs, all.Runs))
+			err = run.WriteFiles(*out, run.Pages(runs, all.Runs))
 		}
 		if err != nil {
-			return check.Unusable, err
+			return exit.Unusable, err
 		}
-		return check.StatusOf(all.Runs...), nil
+		return exit.For(all.Health), nil
 	}
+	return command{CmdClause: clause, run: conclude, flags: []string{"out", "format", "fabric.expect"}, examples: []example{
+		{"Read a run that check --out has saved.", "railscope report runs/monday"},
+		{"Write a report for each of several runs, with an index.", "railscope report --out pages runs/*"},
+	}}
+}
+
+// worse puts a known fault before an unknown.
+func worse(a, b classify.Health) classify.Health {
+	order := []classify.Health{classify.HealthOK, classify.HealthUnknown, classify.HealthDegraded, classify.HealthFailed}
+	return order[max(slices.Index(order, a), slices.Index(order, b))]
 }

@@ -7,35 +7,68 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
 	"github.com/prometheus/exporter-toolkit/web"
 	sloggokit "github.com/tjhop/slog-gokit"
 
-	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/exit"
+	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
-func addServe(app *kingpin.Application) (*kingpin.CmdClause, command) {
-	return app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default(), serve
+func addServe(app *kingpin.Application) command {
+	return command{
+		CmdClause: app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default(), run: serve,
+		flags: slices.Concat(
+			[]string{"peer", "peer.file", "peer.dns", "fabric.expect", "web.listen-address", "peer.count", "probe.interval"},
+			measuringFlags(), []string{"web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),
+		examples: []example{
+			{"Run this on every node, and scrape port 14791.", "railscope --peer 'gpu[001-128]' --fabric.expect full_mesh"},
+			{"Take the peers from Prometheus's own list, and probe in the jobs' traffic class.", "railscope --peer.file /etc/prometheus/gpu-nodes.json --probe.tclass 104"},
+		},
+	}
 }
 
-func serve(ctx context.Context, f *flags, _ io.Writer) (check.Status, error) {
-	relaxTimers()
+// keepToRounds leaves out the methods that only a check runs, and says so.
+func keepToRounds(f *flags) error {
+	named := func(s probe.Spec) bool { return slices.Contains(f.methods, s.Name) }
+	inRounds := methodsWhere(func(s probe.Spec) bool { return named(s) && s.Use != probe.CheckOnly })
+	for _, method := range methodsWhere(func(s probe.Spec) bool { return named(s) && s.Use == probe.CheckOnly }) {
+		problem := fmt.Sprintf("--probe.methods: %s runs only in railscope check", method)
+		if len(inRounds) == 0 {
+			return errors.New(problem + ", so this exporter would probe nothing")
+		}
+		_ = level.Warn(f.logger()).Log("time", log.DefaultTimestampUTC(), "msg", problem+", and is left out")
+	}
+	// An exporter still answers the probes of a check.
+	f.methods = append(inRounds, methodsWhere(func(s probe.Spec) bool { return s.Listens })...)
+	return nil
+}
+
+func serve(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) {
 	limitCores()
-	// An exporter answers the cm probes of a check, and sends none.
-	f.methods = append(f.methods, classify.CM)
+	if err := keepToRounds(f); err != nil {
+		return exit.Unusable, err
+	}
 	n, err := newNode(ctx, f, false)
 	if err != nil {
-		return check.Unusable, err
+		return exit.Unusable, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	go n.peers.Follow(ctx, min(f.interval, 5*time.Second))
 	stopped := make(chan struct{})
 	go func() {
+		var following sync.WaitGroup
+		following.Go(func() { n.counters.Follow(ctx, func() []snapshot.Rail { return n.Status().Rails }) })
 		n.Run(ctx)
+		following.Wait()
 		n.close()
 		close(stopped)
 	}()
@@ -51,7 +84,7 @@ func serve(ctx context.Context, f *flags, _ io.Writer) (check.Status, error) {
 	case <-time.After(grace):
 	}
 	if errors.Is(err, http.ErrServerClosed) {
-		return check.Passed, nil
+		return exit.Passed, nil
 	}
-	return check.Unusable, fmt.Errorf("--web.listen-address: %w", err)
+	return exit.Unusable, fmt.Errorf("--web.listen-address: %w", err)
 }

@@ -9,7 +9,8 @@ func fleet() *dashboard.DashboardBuilder {
 	const named = ` * on (cluster, job, instance) group_left (nodename) railscope_node_info{@}`
 	return board("railscope-fleet", "Railscope / Fleet").
 		Description("Whether every rail reaches every other, across the cluster.").
-		WithPanel(s.verdictNow("How many nodes hold each verdict.").Span(12)).
+		WithPanel(s.healthNow("How many nodes report each health. A node that sees a peer's fault reports it too.").Span(6)).
+		WithPanel(s.verdictNow("How many nodes hold each verdict.").Span(6)).
 		WithPanel(s.figure("Confirmed", "The share of nodes on which two RDMA methods agree.",
 			`avg(railscope_fabric_verdict_confirmed{@})`).Span(4).Unit("percentunit").Thresholds(steps(partial, step(0.9, good)))).
 		WithPanel(s.figure("Suspects", "Distinct suspects and rails in findings of severity warning and above.",

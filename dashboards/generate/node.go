@@ -24,7 +24,8 @@ func node() *dashboard.DashboardBuilder {
 		// A pod has a new address after each restart, so a node can be several instances.
 		WithVariable(variable("instance", `label_values(railscope_node_info{cluster=~"$cluster", nodename="$node"}, instance)`).
 			Multi(true).IncludeAll(true).Hide(dashboard.VariableHideHideVariable).Current(everything())).
-		WithPanel(s.verdictNow("What a job on this node would get.").Span(12).TextMode("name")).
+		WithPanel(s.healthNow("Whether this node, and all that it probes, is fine.").Span(6).TextMode("name")).
+		WithPanel(s.verdictNow("What a job on this node would get.").Span(6).TextMode("name")).
 		WithPanel(s.figure("Confirmed", "1 when two RDMA methods agree.", `max(railscope_fabric_verdict_confirmed{@})`).Span(4).Thresholds(steps(partial, step(1, good)))).
 		WithPanel(s.figure("Rails down", "Ports that are not ACTIVE, and missing NICs.", `sum(1 - railscope_rail_up{@})`).Span(4).Thresholds(steps(good, step(1, bad)))).
 		WithPanel(s.figure("Last round", "The age of the evidence.", `max(railscope_round_age_seconds{@})`).Span(4).Unit("s").Thresholds(steps(good, step(60, bad)))).

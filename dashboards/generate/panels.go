@@ -62,16 +62,32 @@ func verdictColours[B interface {
 	OverrideByName(string, []dashboard.DynamicConfigValue) B
 }](builder B) B {
 	for _, v := range [][2]string{{"full_mesh", good}, {"planes", partial}, {"rdma_rail_only", bad}, {"rail_only", "dark-purple"}, {"inconclusive", neutral}} {
-		builder = builder.OverrideByName(v[0], []dashboard.DynamicConfigValue{{Id: "color", Value: options{"mode": "fixed", "fixedColor": v[1]}}})
+		builder = builder.OverrideByName(v[0], fixedColour(v[1]))
 	}
 	return builder
 }
 
+// countBy shows how many nodes have each value of a label.
+func (s scope) countBy(title, description, label, metric string) *stat.PanelBuilder {
+	return stat.NewPanelBuilder().Title(title).Description(description).Datasource(source()).Height(4).
+		WithTarget(s.query("sum by (" + label + ") (" + metric + "{@}) > 0").Instant().LegendFormat("{{" + label + "}}")).Unit("none").
+		GraphMode(common.BigValueGraphModeNone).ColorMode(common.BigValueColorModeBackground).TextMode(common.BigValueTextModeValueAndName)
+}
+
 func (s scope) verdictNow(description string) *stat.PanelBuilder {
-	const expr = `sum by (verdict) (railscope_fabric_verdict{@}) > 0`
-	return verdictColours(stat.NewPanelBuilder().Title("Verdict").Description(description).Datasource(source()).Height(4).
-		WithTarget(s.query(expr).Instant().LegendFormat("{{verdict}}")).Unit("none").
-		GraphMode(common.BigValueGraphModeNone).ColorMode(common.BigValueColorModeBackground).TextMode(common.BigValueTextModeValueAndName))
+	return verdictColours(s.countBy("Verdict", description, "verdict", "railscope_fabric_verdict"))
+}
+
+func (s scope) healthNow(description string) *stat.PanelBuilder {
+	panel := s.countBy("Health", description, "health", "railscope_health")
+	for _, h := range [][2]string{{"ok", good}, {"degraded", partial}, {"failed", bad}, {"unknown", neutral}} {
+		panel = panel.OverrideByName(h[0], fixedColour(h[1]))
+	}
+	return panel
+}
+
+func fixedColour(colour string) []dashboard.DynamicConfigValue {
+	return []dashboard.DynamicConfigValue{{Id: "color", Value: options{"mode": "fixed", "fixedColor": colour}}}
 }
 
 func (s scope) verdictOverTime(metric string) *timeseries.PanelBuilder {

@@ -1,11 +1,12 @@
-// Package agent is the loop of a node: it reads the inventory, plans a round of
-// probes, runs it, has it classified and publishes the result.
+// Package agent is the loop of a node: it reads the inventory, chooses peers, has a round
+// measured and classified, and publishes the result.
 //
 // One goroutine owns all state. Others see only what has been published.
 package agent
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,9 +15,12 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/measure"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/railmap"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/track"
 )
 
 // Host gives a node's hardware.
@@ -47,68 +51,65 @@ type Config struct {
 
 	Host Host
 	Hub  *probe.Hub
-	// NewMethod returns nil for a method that is not to run.
-	NewMethod func(*probe.Hub, classify.Method) probe.Method
-	Peers     Directory
-	Client    Client
-	Logger    log.Logger
+	// Methods are those to run, in the registry's order, and Options what they are made with.
+	Methods []probe.Spec
+	Options probe.Options
+	Peers   Directory
+	Client  Client
+	Logger  log.Logger
 }
 
 // Agent measures the fabric from one node.
 type Agent struct {
 	Config
-	methods []probe.Method
-	annex   annexKeeper
+	prober *measure.Prober
+	annex  annexKeeper
 	// survey is set in a check.
 	survey *survey
 
 	status atomic.Pointer[snapshot.Status]
-	advert atomic.Pointer[snapshot.Advert]
+	advert atomic.Pointer[advert]
+	host   atomic.Pointer[hostFacts]
 
-	numbering numbering
-	inventory snapshot.Inventory
-	rails     []snapshot.Rail
-	obstacles []classify.Obstacle
+	numbering railmap.Numbering
 	epoch     uint32
 
-	remotes []*remote
 	// redundant holds the addresses that lead to us or to a known peer, for a while.
 	redundant map[string]alias
 	// listError is why the list of peers is out of date.
 	listError error
 
-	round   int
-	lags    []time.Duration
-	totals  snapshot.Totals
-	tracing *tracing
-	sizing  sizing
-	// confirming paces the RC probes of failing cells.
-	confirming backOff
-	// report is the last classification, and steady what is shown of its findings.
-	report classify.Report
-	steady steady
+	totals snapshot.Totals
+	// report is the last classification, of the round that began at measured.
+	report   classify.Report
+	measured time.Time
+	tracker  track.Tracker
 }
 
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
-	a := &Agent{Config: config, redundant: map[string]alias{}, steady: steady{}}
-	for _, name := range []classify.Method{classify.UDP, classify.UD, classify.RC} {
-		if m := a.NewMethod(a.Hub, name); m != nil {
-			a.methods = append(a.methods, m)
+	a := &Agent{Config: config, redundant: map[string]alias{}}
+	measuring := measure.Config{Hub: a.Hub, Class: a.Class, Interval: a.Interval, Timeout: a.Timeout, Fetch: a.Client.Advert}
+	for _, spec := range a.Methods {
+		if spec.Use != probe.CheckOnly {
+			measuring.Methods = append(measuring.Methods, spec.Open(a.Hub, a.Options))
 		}
 	}
-	a.tracing = newTracing(a.tracer(), config.Timeout)
-	a.status.Store(&snapshot.Status{
+	a.prober = measure.New(measuring)
+	a.host.Store(&hostFacts{})
+	first := &snapshot.Status{
 		Version: snapshot.Version, Node: a.Name, Simulated: a.Simulated, Interval: a.Interval,
 		Verdict: classify.Inconclusive, Expect: a.Expect, Rails: []snapshot.Rail{}, Findings: []classify.Finding{},
-	})
+	}
+	first.Health = first.Condition().Health()
+	a.status.Store(first)
 	return a
 }
 
 // Run measures until ctx ends, and then closes the methods.
 func (a *Agent) Run(ctx context.Context) {
 	var background sync.WaitGroup
-	background.Go(func() { a.tracing.run(ctx) })
+	background.Go(func() { a.prober.Tracer.Run(ctx) })
 	// A changed cell is probed again at once, but a flapping one not for ever.
 	const maxHurried = 3
 	hurried, startUp := 0, a.Interval/16
@@ -124,7 +125,7 @@ func (a *Agent) Run(ctx context.Context) {
 		default:
 			hurried, startUp = 0, a.Interval
 		}
-		sleep(ctx, pause)
+		measure.Sleep(ctx, pause)
 	}
 	a.Close()
 	background.Wait()
@@ -134,7 +135,7 @@ func (a *Agent) Run(ctx context.Context) {
 func (a *Agent) Close() {
 	var closing sync.WaitGroup
 	closing.Go(a.annex.close)
-	for _, m := range a.methods {
+	for _, m := range a.prober.Methods {
 		closing.Go(m.Close)
 	}
 	closing.Wait()
@@ -143,69 +144,43 @@ func (a *Agent) Close() {
 // runRound reports whether the round leaves something to look at again.
 func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	began := time.Now()
-	a.round++
 	a.scan(ctx)
 	a.choosePeers(ctx)
-	a.settle(4 * a.Timeout)
+	a.prober.Settle(4 * a.Timeout)
 	scanned := time.Now()
-	changed, undecided := a.sweep(ctx)
+	changed, undecided := a.prober.Round(ctx)
 	if ctx.Err() != nil {
 		return false
 	}
-	if changed {
-		a.tracing.alert()
-	}
-	a.totals.Rounds, a.totals.RoundDuration = a.totals.Rounds+1, time.Since(began)
+	a.measured, a.totals.Rounds, a.totals.RoundDuration = scanned, a.totals.Rounds+1, time.Since(began)
 	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "probing", time.Since(scanned).Seconds(), "changed", changed)
 	a.publish()
 
 	// What follows explains and confirms, and must not delay the verdict.
-	fetched, renewed := a.consult(ctx, changed)
-	a.searchSize(ctx)
-	if corroborated := a.corroborate(ctx); (fetched || corroborated) && ctx.Err() == nil {
+	fetched, renewed := a.prober.Consult(ctx, changed || a.has(func(f classify.Finding) bool { return inferred(f) && f.Severity.AtLeast(classify.Warning) }))
+	a.dropRedundant()
+	a.prober.SearchSize(ctx, a.has(func(f classify.Finding) bool { return f.Kind == classify.KindLargeLost }))
+	// A check runs rc on every cell instead.
+	if confirmed := a.survey == nil && a.prober.Confirm(ctx, a.report); (fetched || confirmed) && ctx.Err() == nil {
 		a.publish()
 	}
 	return changed || undecided || renewed
 }
 
-// expiry is the age at which evidence no longer counts.
-func (a *Agent) expiry() time.Duration { return max(3*a.Interval, 15*a.Timeout) }
+// has reports whether the last classification has such a finding, shown or not.
+func (a *Agent) has(test func(classify.Finding) bool) bool {
+	return slices.ContainsFunc(a.report.Findings, test)
+}
 
-// beat is the time that a round can take to see a change.
-func (a *Agent) beat() time.Duration { return max(a.Interval, 4*a.Timeout) }
+// inferred reports whether the peers' results bear on a finding.
+func inferred(f classify.Finding) bool { return f.Kind.Patience() > 1 }
 
-func (a *Agent) method(name classify.Method) probe.Method {
-	for _, m := range a.methods {
-		if m.Name() == name {
-			return m
+// acceptor returns the method that grants connections, or nil.
+func (a *Agent) acceptor() probe.Acceptor {
+	for _, m := range a.prober.Methods {
+		if acceptor, ok := m.Method.(probe.Acceptor); ok && m.Use == probe.Confirming {
+			return acceptor
 		}
 	}
 	return nil
-}
-
-func (a *Agent) tracer() probe.Tracer {
-	tracer, _ := a.method(classify.UDP).(probe.Tracer)
-	return tracer
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-}
-
-// A backOff says when something costly may be tried again.
-type backOff struct {
-	next time.Time
-	wait time.Duration
-}
-
-func (b *backOff) due() bool { return !time.Now().Before(b.next) }
-
-func (b *backOff) tried(first time.Duration) {
-	b.wait = min(max(2*b.wait, first), time.Hour)
-	b.next = time.Now().Add(b.wait)
 }

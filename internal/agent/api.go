@@ -5,42 +5,62 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Status returns the state after the last round. If that is too long ago, as after
-// a stall, its verdict has expired.
-func (a *Agent) Status() *snapshot.Status {
-	s := a.status.Load()
-	if s.Time.IsZero() || time.Since(s.Time) <= a.Interval+a.expiry() {
-		return s
-	}
-	expired := *s
-	expired.Verdict, expired.Confirmed, expired.Planes = classify.Inconclusive, false, nil
-	expired.Matrices, expired.Peers = nil, nil
-	return &expired
+// An advert is the published one, with the start of the round that its view is from.
+type advert struct {
+	*snapshot.Advert
+	measured time.Time
 }
 
-// Advert returns what a prober needs, or nil until the rails are open.
-func (a *Agent) Advert(session uint64) *snapshot.Advert {
+// Status returns the state after the last round. If that is too long ago, as after
+// a stall, it is stale, and has no verdict and no findings.
+func (a *Agent) Status() *snapshot.Status {
+	s := a.status.Load()
+	if !a.expired(s) {
+		return s
+	}
+	stale := *s
+	stale.Stale, stale.Verdict, stale.Confirmed, stale.Planes = true, classify.Inconclusive, false, nil
+	stale.Matrices, stale.Peers, stale.Findings = nil, nil, []classify.Finding{}
+	stale.Health = stale.Condition().Health()
+	return &stale
+}
+
+func (a *Agent) expired(s *snapshot.Status) bool {
+	return !s.Time.IsZero() && time.Since(s.Time) > a.Interval+a.prober.Expiry()
+}
+
+// NodeAPI returns the agent's answers to its peers.
+func (a *Agent) NodeAPI() nodeapi.Handlers {
+	return nodeapi.Handlers{Advert: a.advertFor, Connect: a.connect, Annex: a.annexFor}
+}
+
+func (a *Agent) advertFor(session uint64) *snapshot.Advert {
 	published := a.advert.Load()
 	if published == nil {
 		return nil
 	}
-	advert := *published
-	advert.Receipts, advert.Trouble = a.Hub.Receipts(session)
+	advert := *published.Advert
+	advert.Receipts, advert.LocalDrops = a.Hub.Receipts(session)
+	if a.expired(a.status.Load()) {
+		advert.View = classify.View{}
+	} else if !published.measured.IsZero() {
+		advert.ViewAge = max(1, time.Since(published.measured))
+	}
 	return &advert
 }
 
-// Connect grants RC queue pairs to a peer that has our token.
-func (a *Agent) Connect(ctx context.Context, request snapshot.ConnectRequest) (snapshot.ConnectReply, bool) {
-	method := a.method(classify.RC)
+// connect grants RC queue pairs to a peer that has our token.
+func (a *Agent) connect(ctx context.Context, request snapshot.ConnectRequest) (snapshot.ConnectReply, bool) {
+	acceptor := a.acceptor()
 	if !a.Hub.Admits(request.Token) {
-		method = a.annex.acceptor(request.Token)
+		acceptor = a.annex.acceptor(request.Token)
 	}
-	acceptor, ok := method.(probe.Acceptor)
-	if !ok || max(len(request.Ends), len(request.Done)) > probe.MaxEnds {
+	if acceptor == nil || max(len(request.Ends), len(request.Done)) > probe.MaxEnds {
 		return snapshot.ConnectReply{}, false
 	}
 	acceptor.Release(request.Done)

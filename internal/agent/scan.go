@@ -1,38 +1,64 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
+// hostFacts are what one scan shows of this host. The status and the advert are each made from them.
+type hostFacts struct {
+	rails      []snapshot.Rail
+	excluded   []snapshot.NIC
+	gpus       []snapshot.GPU
+	neighbours snapshot.NeighbourTable
+	obstacles  []classify.Obstacle
+}
+
 // scan reads the inventory, brings the methods in step with it, and tells the peers.
 func (a *Agent) scan(ctx context.Context) {
-	a.inventory = a.Host.Scan(ctx)
-	rails := a.numbering.update(a.inventory)
-	// Listeners answer as soon as they open, and need the new addresses for it.
-	if !slices.EqualFunc(rails, a.rails, sameAddress) {
-		a.epoch++
-		a.Hub.SetRails(slices.Clone(rails), a.epoch, a.inventory.Neighbours.Limit)
+	inventory, before := a.Host.Scan(ctx), a.prober.Rails
+	host := &hostFacts{rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours}
+	for _, nic := range inventory.NICs {
+		if !slices.ContainsFunc(host.rails, func(r snapshot.Rail) bool { return r.Name() == nic.Name() }) {
+			nic.Excluded = cmp.Or(nic.Excluded, "was no rail when the process started")
+			host.excluded = append(host.excluded, nic)
+		}
 	}
+	// Listeners answer as soon as they open, and need the new addresses for it.
+	if !slices.EqualFunc(host.rails, before, sameAddress) {
+		a.epoch++
+		a.Hub.SetRails(host.rails, a.epoch, host.neighbours.Limit)
+	}
+	if host.rails, host.obstacles = a.openRails(ctx, host.rails); !slices.EqualFunc(host.rails, before, sameEndpoints) {
+		a.epoch++
+	}
+	a.prober.Rails = host.rails
+	a.Hub.SetRails(host.rails, a.epoch, host.neighbours.Limit)
+	a.host.Store(host)
+	a.advertise()
+}
 
-	endpoints := make([]map[int]snapshot.Endpoint, len(a.methods))
-	obstacles := make([][]classify.Obstacle, len(a.methods))
+// openRails returns a copy of the rails with each method's endpoint, and what keeps a method from having one.
+func (a *Agent) openRails(ctx context.Context, rails []snapshot.Rail) ([]snapshot.Rail, []classify.Obstacle) {
+	methods := a.prober.Methods
+	endpoints := make([]map[int]snapshot.Endpoint, len(methods))
+	obstacles := make([][]classify.Obstacle, len(methods))
 	var syncing sync.WaitGroup
-	for i, m := range a.methods {
+	for i, m := range methods {
 		syncing.Go(func() { endpoints[i], obstacles[i] = m.Sync(ctx, rails) })
 	}
 	syncing.Wait()
-	a.obstacles = slices.Concat(obstacles...)
-	rails = slices.Clone(rails)
-	for i := range rails {
-		r := &rails[i]
+	opened := slices.Clone(rails)
+	for i := range opened {
+		r := &opened[i]
 		r.Endpoints = map[classify.Method]snapshot.Endpoint{}
-		for k, m := range a.methods {
+		for k, m := range methods {
 			if e, ok := endpoints[k][i]; ok {
 				if r.Endpoints[m.Name()] = e; m.Name().RDMA() {
 					r.PathMTU, r.Limits = e.MTU, e.Limits
@@ -40,12 +66,7 @@ func (a *Agent) scan(ctx context.Context) {
 			}
 		}
 	}
-	if !slices.EqualFunc(rails, a.rails, sameEndpoints) {
-		a.epoch++
-	}
-	a.rails = rails
-	a.Hub.SetRails(rails, a.epoch, a.inventory.Neighbours.Limit)
-	a.advertise()
+	return opened, slices.Concat(obstacles...)
 }
 
 func sameAddress(a, b snapshot.Rail) bool {
@@ -63,20 +84,20 @@ func sameEndpoints(a, b snapshot.Rail) bool {
 }
 
 func (a *Agent) advertise() {
-	a.advert.Store(&snapshot.Advert{
-		Version: snapshot.Version, Name: a.Name, Wire: []int{probe.WireVersion}, Token: a.Hub.Token(), Epoch: a.epoch,
-		Rails: a.withGateways(), Lag: a.lag(), View: a.report.View,
-	})
+	next := nodeapi.NewAdvert(a.Name, a.Hub.Token(), a.epoch, a.withGateways())
+	next.Lag, next.View = a.prober.Lag(), a.report.View
+	a.advert.Store(&advert{next, a.measured})
 }
 
 // withGateways returns the rails with what routes and traces say of their first hop.
 func (a *Agent) withGateways() []snapshot.Rail {
-	rails := append([]snapshot.Rail{}, a.rails...)
+	rails := append([]snapshot.Rail{}, a.prober.Rails...)
 	for i := range rails {
-		traced, answer, heard := a.tracing.firstHop(i)
-		rails[i].Gateway, rails[i].GatewayAnswer, rails[i].GatewayHeard = a.numbering.slots[i].gateway, answer, heard
-		if !rails[i].Gateway.IsGlobalUnicast() && traced.IsValid() {
-			rails[i].Gateway = traced // a link-local gateway names no router
+		r := &rails[i]
+		traced, answer, heard := a.prober.Tracer.FirstHop(i)
+		r.Gateway, r.GatewayAnswer, r.GatewayHeard = a.prober.Gateway(r), answer, heard
+		if !r.Gateway.IsGlobalUnicast() && traced.IsValid() {
+			r.Gateway = traced // a link-local gateway names no router
 		}
 	}
 	return rails
@@ -88,7 +109,10 @@ func (a *Agent) Inventory(ctx context.Context) *snapshot.Status {
 	a.scan(ctx)
 	a.Close()
 	s := a.newStatus()
-	s.Findings = classify.Classify(a.evidence()).Findings
-	s.Interval = 0
+	s.Interval, s.Findings = 0, classify.Classify(a.evidence(s.Rails)).Findings
+	for i := range s.Findings {
+		s.Findings[i].Since = s.Time
+	}
+	s.Health = s.Condition().Health()
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/measure"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -25,6 +26,7 @@ type survey struct {
 // Close, it takes the place of Run in a check.
 func (a *Agent) Open(ctx context.Context) {
 	a.survey = &survey{matrices: map[string][]classify.Matrix{}, skipped: map[classify.Method]string{}, management: map[string]classify.Result{}}
+	a.prober.Thorough = true
 	a.scan(ctx)
 	a.publish()
 }
@@ -36,7 +38,7 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 	defer tracing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tracing.Go(func() { a.tracing.run(ctx) })
+	tracing.Go(func() { a.prober.Tracer.Run(ctx) })
 	began := time.Now()
 
 	announce("probing every cell")
@@ -45,67 +47,58 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 		unsettled := a.runRound(ctx)
 		open := slices.ContainsFunc(a.report.Peers, func(p classify.PeerReport) bool { return !p.Verdict.Conclusive() })
 		// The other methods lean on these cells, so a verdict alone is not enough.
-		if !unsettled || !open && !slices.ContainsFunc(a.remotes, (*remote).undecided) || ctx.Err() != nil {
+		if !unsettled || !open && !slices.ContainsFunc(a.prober.Peers, (*measure.Peer).Undecided) || ctx.Err() != nil {
 			break
 		}
 	}
-	live := a.liveRemotes()
-	if len(live) == 0 || ctx.Err() != nil {
+	if len(a.livePeers()) == 0 || ctx.Err() != nil {
 		return
 	}
 
 	announce("repeating each cell with the other methods")
-	a.crossCheck(ctx, live)
-	if r, cell, ok := failingCell(live); ok && ctx.Err() == nil {
-		announce("sweeping service level, path MTU, traffic class and GID index")
-		a.survey.sweeps = a.sweepKnobs(ctx, r, cell)
-	}
+	a.crossCheck(ctx)
+	a.survey.sweeps = a.prober.Sweep(ctx, func() { announce("sweeping service level, path MTU, traffic class and GID index") })
 
 	announce("counting loss and tracing routes")
 	const leastRounds = 3
 	for round := 0; ctx.Err() == nil && (round < leastRounds || a.wantsMore(round, time.Since(began))); round++ {
 		start := time.Now()
 		a.runRound(ctx)
-		sleep(ctx, a.Timeout/2-time.Since(start))
-		a.settle(a.Timeout / 2)
+		measure.Sleep(ctx, a.Timeout/2-time.Since(start))
+		a.prober.Settle(a.Timeout / 2)
 		a.publish()
 	}
 }
 
-// undecided reports whether a cell was probed and has no result yet.
-func (r *remote) undecided() bool {
-	for _, s := range r.sheets {
-		if slices.ContainsFunc(s.cells, func(c cell) bool { return c.probed && c.result == classify.Unknown }) {
-			return true
-		}
-	}
-	return false
-}
-
-func (a *Agent) liveRemotes() []*remote {
-	return slices.DeleteFunc(slices.Clone(a.remotes), func(r *remote) bool { return r.advert == nil || r.err != nil || r.silent || r.unmatched })
+func (a *Agent) livePeers() []*measure.Peer {
+	return slices.DeleteFunc(slices.Clone(a.prober.Peers), func(p *measure.Peer) bool { return !p.Live() })
 }
 
 // wantsMore reports whether further rounds may yet show a fault, or name its culprit.
 func (a *Agent) wantsMore(round int, elapsed time.Duration) bool {
-	for _, f := range a.report.Findings {
+	const roundsToCountLoss = 12
+	return a.has(func(f classify.Finding) bool {
 		patience := 8 * a.Timeout
 		if f.Severity.AtLeast(classify.Warning) {
 			patience *= 5
 		}
-		open := f.Suspect == "" && f.Kind.Patience() > 1 && f.Kind != classify.KindSettingCrosses || f.Kind == classify.KindLargeLost && a.sizing.largest == 0
-		if open && elapsed < patience {
-			return true
-		}
+		open := f.Suspect == "" && inferred(f) && f.Kind != classify.KindSettingCrosses || f.Kind == classify.KindLargeLost && a.prober.LargestPacket() == 0
+		return open && elapsed < patience
+	}) || round < roundsToCountLoss && slices.ContainsFunc(a.prober.Peers, (*measure.Peer).LostLately)
+}
+
+// Bandwidth measures against the first peer. Every node's first peer is another, so no two streams meet.
+func (a *Agent) Bandwidth(ctx context.Context) {
+	live := a.livePeers()
+	if len(live) == 0 {
+		return
 	}
-	return round < historyRounds && slices.ContainsFunc(a.remotes, func(r *remote) bool {
-		for _, s := range r.sheets {
-			if recent := sum(s.rounds); recent.lost+recent.largeLost > 0 {
-				return true
-			}
-		}
-		return false
-	})
+	var management measure.Management
+	if a.survey.management[live[0].Name()] == classify.Pass {
+		management = a.openAnnex(ctx).management
+		management.Theirs = a.annexOf(ctx, live[0]).Management
+	}
+	a.survey.bandwidth = a.prober.Bandwidth(ctx, live[0], management)
 }
 
 // Surveyed returns what has been measured so far.
@@ -114,13 +107,14 @@ func (a *Agent) Surveyed() snapshot.NodeRun {
 	e := s.Evidence
 	e.Sweeps, e.Bandwidth, e.Peers = a.survey.sweeps, a.survey.bandwidth, slices.Clone(e.Peers)
 	for i, p := range e.Peers {
-		whole := a.survey.matrices[p.Name]
-		e.Peers[i].Matrices = append(slices.DeleteFunc(slices.Clone(p.Matrices), func(m classify.Matrix) bool {
-			return slices.ContainsFunc(whole, func(w classify.Matrix) bool { return w.Method == m.Method })
-		}), whole...)
-		slices.SortFunc(e.Peers[i].Matrices, func(m, n classify.Matrix) int {
-			return slices.Index(classify.Methods(), m.Method) - slices.Index(classify.Methods(), n.Method)
-		})
+		// A whole matrix takes the place of the rounds' sample.
+		all := slices.Concat(a.survey.matrices[p.Name], p.Matrices)
+		e.Peers[i].Matrices = nil
+		for _, spec := range a.Methods {
+			if k := slices.IndexFunc(all, func(m classify.Matrix) bool { return m.Method == spec.Name }); k >= 0 {
+				e.Peers[i].Matrices = append(e.Peers[i].Matrices, all[k])
+			}
+		}
 	}
 	return snapshot.NodeRun{
 		Evidence: e, Rails: s.Rails, Excluded: s.Excluded, GPUs: s.GPUs, SL: a.Class.SL, TClass: a.Class.TClass,

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
@@ -65,7 +66,7 @@ func (a *Auditor) readFolder(folder string) error {
 			err = a.Add(path, text)
 		}
 		if errors.Is(err, errOtherKind) || errors.Is(err, textfile.ErrNotText) {
-			others, err = append(others, snapshot.Text(name, 100)), nil
+			others, err = append(others, sanitize.Text(name, 100)), nil
 		}
 		return err
 	})
@@ -80,7 +81,7 @@ func (a *Auditor) readFolder(folder string) error {
 
 // Add takes a text, which may hold the output of several commands.
 func (a *Auditor) Add(path, text string) error {
-	path = snapshot.Text(path, 500)
+	path = sanitize.Text(path, 500)
 	before := a.known
 	parts := segments(text)
 	for _, s := range parts {
@@ -154,6 +155,7 @@ func (a *Auditor) Result() *snapshot.Audit {
 	r.Findings = slices.CompactFunc(classify.Merge(r.Findings), func(a, b classify.Finding) bool {
 		return a.Kind == classify.KindNoManager && b.Kind == a.Kind
 	})
+	r.Health = classify.Condition{Findings: r.Findings}.Health()
 	return r
 }
 

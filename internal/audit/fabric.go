@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/natural"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
@@ -42,7 +44,7 @@ func (a *Auditor) joinCaptures() *fabric {
 
 func (f *fabric) add(c *capture) {
 	for _, n := range c.nodes {
-		n.subnet, n.name = len(f.captures), snapshot.Text(textfile.Squeeze(n.description), 64)
+		n.subnet, n.name = len(f.captures), sanitize.Text(textfile.Squeeze(n.description), 64)
 		if other := f.byGUID[n.guid]; other != nil {
 			c.twice = append(c.twice, n)
 		}
@@ -119,7 +121,7 @@ func (f *fabric) rank() (tiers int) {
 		level = next
 	}
 	slices.SortFunc(f.switches, func(a, b *node) int {
-		return cmp.Or(cmp.Compare(f.tier[a], f.tier[b]), snapshot.CompareNames(a.name, b.name))
+		return cmp.Or(cmp.Compare(f.tier[a], f.tier[b]), natural.Compare(a.name, b.name))
 	})
 	return tiers
 }

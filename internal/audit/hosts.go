@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -64,7 +65,7 @@ func findHosts(adapters, managers []*node) hosts {
 		members[name]++
 	}
 	var all []*host
-	for _, name := range slices.SortedFunc(maps.Keys(byName), snapshot.CompareNames) {
+	for _, name := range slices.SortedFunc(maps.Keys(byName), natural.Compare) {
 		// A name with one adapter twice is an image's default, on several machines.
 		if one := byName[name]; len(one.adapters) < members[name] || len(one.adapters) > snapshot.MaxRails {
 			h.unnamed += members[name]
@@ -89,7 +90,7 @@ func findHosts(adapters, managers []*node) hosts {
 }
 
 func (h *host) labels() []string {
-	return slices.SortedFunc(maps.Keys(h.adapters), snapshot.CompareNames)
+	return slices.SortedFunc(maps.Keys(h.adapters), natural.Compare)
 }
 
 // usualLabels returns the largest set of adapters that accounts for a quarter of all

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/sanitize"
 )
 
 const defaultKey = 0x7fff
@@ -141,7 +141,7 @@ func (p *partitions) begin(header string) error {
 	if keyed && err != nil {
 		return errors.New("a P_Key that is not a number")
 	}
-	p.open, p.usual = p.find(snapshot.Text(name, 32), uint16(key)&defaultKey), limited
+	p.open, p.usual = p.find(sanitize.Text(name, 32), uint16(key)&defaultKey), limited
 	for _, field := range fields[1:] {
 		if flag, value, both := pair(field); both && flag != "" && strings.HasPrefix("defmember", flag) { //nolint:gocritic // as above
 			p.usual = parseMembership(value)

@@ -1,5 +1,4 @@
-// Package check is the one-shot run: it measures with the agent, keeps the evidence,
-// and draws the conclusions from a run, whether fresh or saved.
+// Package check is the one-shot run: it measures with the agent, alone or together with other nodes.
 package check
 
 import (
@@ -10,65 +9,66 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/host"
-	"github.com/railscope/railscope/internal/meet"
-	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/rendezvous"
+	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // Config is what a check is made of.
 type Config struct {
-	// NewAgent returns an agent, with the members of a meeting as its peers, and what ends it.
+	// NewAgent returns an agent, with the members of a rendezvous as its peers, and what ends it.
 	NewAgent  func(peers []string) (*agent.Agent, func(), error)
 	Bandwidth bool
 	// Out is the folder to save to, or empty.
 	Out     string
 	Release string
-	// Progress is told each step, and Show the result. Only the leader of a meeting calls them.
+	// Progress is told each step, and Show the result. Only the leader of a rendezvous calls them.
 	Progress func(step string)
 	Show     func(result *snapshot.Result, savedIn string) error
 }
 
 // Alone checks against running exporters.
-func (c Config) Alone(ctx context.Context) (Status, error) {
+func (c Config) Alone(ctx context.Context) (exit.Status, error) {
 	a, end, err := c.NewAgent(nil)
 	if err != nil {
-		return Unusable, err
+		return exit.Unusable, err
 	}
 	defer end()
 	if known, err := a.Peers.Known(); known == 0 {
-		return Unusable, cmp.Or(err, errNoPeer)
+		return exit.Unusable, cmp.Or(err, errNoPeer)
 	}
 	r, err := c.begin()
 	if err != nil {
-		return Unusable, err
+		return exit.Unusable, err
 	}
 	node := c.measure(ctx, a, r, func(context.Context) error { return nil })
 	if len(node.Evidence.Peers) == 0 && !node.Partial {
-		r.store.abandon()
-		return Unusable, errNoPeer
+		r.store.Abandon()
+		return exit.Unusable, errNoPeer
 	}
 	return c.finish(r, []snapshot.NodeRun{node}, nil)
 }
 
 var errNoPeer = errors.New("no peer: every address given leads to this node, and a node is never measured against itself")
 
-// Together checks with the other processes of a meeting, whose server has the mux.
-func (c Config) Together(ctx context.Context, m *meet.Meeting, mux *http.ServeMux) (Status, error) {
+// Together checks with the other processes of a rendezvous, whose server has the mux.
+func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *http.ServeMux) (exit.Status, error) {
 	if err := m.Join(ctx); err != nil {
-		return Unusable, err
+		return exit.Unusable, err
 	}
 	// After an interrupt, the nodes get a moment to hand in what they have.
 	grace, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, cancel) })()
-	if m.Role == meet.Spare {
+	if m.Role == rendezvous.Spare {
 		return leadersStatus(grace, m)
 	}
 
 	var r *record
 	var err error
-	if m.Role == meet.Leader {
+	if m.Role == rendezvous.Leader {
 		r, err = c.begin()
 	} else {
 		c.Progress = func(string) {}
@@ -79,13 +79,13 @@ func (c Config) Together(ctx context.Context, m *meet.Meeting, mux *http.ServeMu
 		a, end, err = c.NewAgent(addresses(m))
 	}
 	if err != nil {
-		if m.Role == meet.Leader {
-			m.Announce(grace, int(Unusable))
+		if m.Role == rendezvous.Leader {
+			m.Announce(grace, int(exit.Unusable))
 		}
-		return Unusable, err
+		return exit.Unusable, err
 	}
 	defer end() // others may probe us until the run is over
-	server.AddNodeAPI(mux, a)
+	a.NodeAPI().Register(mux)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
@@ -93,7 +93,7 @@ func (c Config) Together(ctx context.Context, m *meet.Meeting, mux *http.ServeMu
 		stop()
 	}()
 	m.HandIn(c.measure(running, a, r, m.Barrier))
-	if m.Role != meet.Leader {
+	if m.Role != rendezvous.Leader {
 		return leadersStatus(grace, m)
 	}
 	c.Progress("waiting for the other nodes")
@@ -103,31 +103,31 @@ func (c Config) Together(ctx context.Context, m *meet.Meeting, mux *http.ServeMu
 	return status, err
 }
 
-func addresses(m *meet.Meeting) (all []string) {
+func addresses(m *rendezvous.Rendezvous) (all []string) {
 	for _, member := range m.Roster {
 		all = append(all, member.Address)
 	}
 	return all
 }
 
-func leadersStatus(ctx context.Context, m *meet.Meeting) (Status, error) {
+func leadersStatus(ctx context.Context, m *rendezvous.Rendezvous) (exit.Status, error) {
 	status, err := m.Status(ctx)
 	if err != nil {
-		return Inconclusive, err
+		return exit.Inconclusive, err
 	}
-	return Status(status), nil
+	return exit.Status(status), nil
 }
 
 // A record is the run that the leader keeps.
 type record struct {
 	snapshot.Run
-	store *store
+	store *run.Store
 }
 
 func (c Config) begin() (r *record, err error) {
 	r = &record{Run: snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Started: time.Now().UTC(), Partial: true}}
 	if c.Out != "" {
-		r.store, err = claim(c.Out, &r.Run)
+		r.store, err = run.Claim(c.Out, &r.Run)
 	}
 	return r, err
 }
@@ -144,7 +144,7 @@ func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier 
 	announce := func(step string) {
 		if c.Progress(step); r != nil && r.store != nil {
 			r.Nodes = []snapshot.NodeRun{soFar()}
-			_ = r.store.saveEvidence(&r.Run) // the last save reports what is wrong
+			_ = r.store.SaveEvidence(&r.Run) // the last save reports what is wrong
 		}
 	}
 	a.Open(ctx)
@@ -160,22 +160,22 @@ func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier 
 	return node
 }
 
-func (c Config) finish(r *record, nodes []snapshot.NodeRun, missing []string) (Status, error) {
+func (c Config) finish(r *record, nodes []snapshot.NodeRun, missing []string) (exit.Status, error) {
 	r.Nodes, r.Missing, r.Ended, r.Partial = nodes, missing, time.Now().UTC(), len(missing) > 0
 	for _, n := range nodes {
 		r.Partial = r.Partial || n.Partial
 	}
-	result := Conclude(&r.Run, "")
+	result := run.Conclude(&r.Run, "")
 	var savedIn string
 	var err error
 	if r.store != nil {
-		if err = r.store.save(&r.Run, result); err == nil {
-			savedIn = r.store.folder
+		if err = r.store.Save(&r.Run, result); err == nil {
+			savedIn = r.store.Folder
 		}
 	}
 	// A result that cannot be saved is still shown.
 	if err = errors.Join(err, c.Show(result, savedIn)); err != nil {
-		return Unusable, err
+		return exit.Unusable, err
 	}
-	return StatusOf(result), nil
+	return exit.For(result.Health), nil
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railscope/railscope/internal/check"
+	"github.com/railscope/railscope/internal/run"
 )
 
 // expectOpens checks that a saved run loses no value on its way in, and gives what the release reads from it.
 func expectOpens(t *testing.T, released, current build, folder string) {
 	t.Helper()
-	runs, err := check.Load([]string{folder})
+	runs, err := run.Load([]string{folder})
 	if err != nil {
 		t.Fatal(err)
 	}

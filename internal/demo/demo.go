@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/server"
@@ -92,7 +93,7 @@ func Serve(fabric *sim.Fabric, host string, port uint16, options sim.Options) (a
 		}
 		listeners, addresses, undo = append(listeners, l), append(addresses, address.String()), append(undo, func() { _ = l.Close() })
 	}
-	client := peer.NewClient(time.Minute, nil)
+	client := nodeapi.NewClient(time.Minute, nil)
 	undo = append(undo, client.Close)
 	for i, l := range listeners {
 		node := fabric.Node(i)
@@ -121,7 +122,9 @@ func awaitCalm(ctx context.Context, node *sim.Node, faulty bool) *snapshot.Statu
 		now := node.Status()
 		sameKey := func(a, b classify.Finding) bool { return a.Key() == b.Key() }
 		// A fault takes a while to be noticed, and a while longer to be traced.
-		unnamed := faulty && (len(now.Findings) == 0 || slices.ContainsFunc(now.Findings, func(f classify.Finding) bool { return f.Suspect == "" }))
+		unnamed := faulty && (len(now.Findings) == 0 || slices.ContainsFunc(now.Findings, func(f classify.Finding) bool {
+			return f.Suspect == "" && f.Kind != classify.KindPathLossy // no node can name a link
+		}))
 		if now.Verdict != last.Verdict || now.Confirmed != last.Confirmed || !slices.EqualFunc(now.Findings, last.Findings, sameKey) || unnamed {
 			since = now.Totals.Rounds
 		}

@@ -31,7 +31,7 @@ type flood struct {
 
 func (g *guest) advert(t *testing.T) (advert snapshot.Advert) {
 	t.Helper()
-	if text, err := get(g.url() + snapshot.AdvertPath); err != nil || json.Unmarshal([]byte(text), &advert) != nil {
+	if text, err := get(g.url() + "/api/v1/node"); err != nil || json.Unmarshal([]byte(text), &advert) != nil {
 		t.Fatal("no advert:", err)
 	}
 	return advert
@@ -147,7 +147,7 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 	var granted, refused atomic.Int32
 	flood{"queue pairs", 2, func(*rand.Rand) {
 		var reply snapshot.ConnectReply
-		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, us.url()+snapshot.ConnectPath, bytes.NewReader(body))
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, us.url()+"/api/v1/rc", bytes.NewReader(body))
 		if response, err := http.DefaultClient.Do(request); err == nil {
 			_ = json.NewDecoder(response.Body).Decode(&reply)
 			_ = response.Body.Close()

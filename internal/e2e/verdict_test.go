@@ -73,10 +73,6 @@ func testHealthy(t *testing.T, l *lab) {
 		t.Errorf("locked memory is %d KiB", pinned)
 	}
 
-	if slack := g.run(t, "cat /proc/%s/comm /proc/%[1]s/timerslack_ns", g.pid); slack != "railscope\n2000000" {
-		t.Errorf("its name and timer slack are %q", slack)
-	}
-
 	var inventory snapshot.Status
 	if err := json.Unmarshal([]byte(g.run(t, "%s /railscope inventory --format json", asNobody)), &inventory); err != nil || len(inventory.Rails) != labRails {
 		t.Fatalf("inventory has %d rails: %v", len(inventory.Rails), err)

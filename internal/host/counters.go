@@ -11,6 +11,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -47,8 +48,17 @@ func NewCounters(root string) *Counters {
 
 // Read returns the counters of the rails that answer in time, and whether all did.
 func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snapshot.Counters, complete bool) {
+	complete = c.read(ctx, rails, func(port *portCounters, reading snapshot.Counters) {
+		reading.Risen = port.rises.totals()
+		all = append(all, reading)
+	})
+	return all, complete
+}
+
+func (c *Counters) read(ctx context.Context, rails []snapshot.Rail, take func(*portCounters, snapshot.Counters)) (complete bool) {
 	type read struct {
 		rail int
+		port *portCounters
 		*landing[snapshot.Counters]
 	}
 	pending := make([]read, 0, len(rails))
@@ -64,7 +74,7 @@ func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snaps
 		}
 		p := cmp.Or(c.ports[key], &portCounters{portKey: key, from: c})
 		delete(c.ports, key)
-		wanted[key], pending = p, append(pending, read{r.Number, p.flight.start(p.read)})
+		wanted[key], pending = p, append(pending, read{r.Number, p, p.flight.start(p.read)})
 	}
 	for _, gone := range c.ports {
 		gone.release()
@@ -78,10 +88,10 @@ func (c *Counters) Read(ctx context.Context, rails []snapshot.Rail) (all []snaps
 	for _, r := range pending {
 		counters, ok := r.wait(ctx)
 		if counters.Rail, complete = r.rail, complete && ok; ok {
-			all = append(all, counters)
+			take(r.port, counters)
 		}
 	}
-	return all, complete
+	return complete
 }
 
 // Close closes every file.
@@ -90,6 +100,7 @@ func (c *Counters) Close() { c.Read(context.Background(), nil) }
 type portCounters struct {
 	portKey
 	from   *Counters
+	rises  rises
 	flight flight[snapshot.Counters]
 
 	// mu is held for a whole read.
@@ -101,7 +112,6 @@ type portCounters struct {
 	vendor   []source
 	netdevTx *counterFile
 	rdmaLink *netlink.RdmaLink
-	rises    rises
 }
 
 // A source is a counter and its file.
@@ -147,7 +157,6 @@ func (p *portCounters) read() snapshot.Counters {
 		}
 	}
 	p.readVendor(&out)
-	out.Risen = p.rises.add(out.Vendor)
 	if p.netdevTx != nil {
 		if value, ok := p.netdevTx.read(); ok {
 			out.Traffic[snapshot.InterfaceTransmitPackets] = value
@@ -207,7 +216,7 @@ func (p *portCounters) list() {
 	seen := map[string]bool{}
 	sources := func(d dir) (found []source) {
 		for _, key := range d.names() {
-			if name := snapshot.Text(key, 64); isCounter(name) && !seen[name] {
+			if name := sanitize.Text(key, 64); isCounter(name) && !seen[name] {
 				seen[name] = true
 				found = append(found, source{Counter: snapshot.Counter{Name: name, Class: counterClass(name)}, key: key, file: p.file(d.path(key))})
 			}

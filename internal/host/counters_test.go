@@ -118,7 +118,8 @@ func hang(t *testing.T, tree hosttest.Tree, file string) {
 
 func TestTheSumOfAClassRisesOnlyWithItsCounters(t *testing.T) {
 	tree, devices := hosttest.Node(t, 1)
-	devices[0].Set("counters/symbol_error", "100", "counters/link_downed", "7", "hw_counters/local_ack_timeout_err", "50")
+	devices[0].Set("counters/symbol_error", "100", "counters/link_downed", "7", "hw_counters/local_ack_timeout_err", "50",
+		"hw_counters/resp_remote_access_errors", "0", "hw_counters/req_cqe_flush_error", "0")
 	counters, rails := reader(t, tree)
 	for _, step := range []struct{ file, value, want string }{
 		{"hw_counters/np_cnp_sent", "9", "map[error:0 retry:0]"},
@@ -128,11 +129,36 @@ func TestTheSumOfAClassRisesOnlyWithItsCounters(t *testing.T) {
 		{"counters/symbol_error", "0", "map[error:4 retry:0]"},
 		{"counters/symbol_error", "2", "map[error:6 retry:0]"},
 		{"hw_counters/local_ack_timeout_err", "55", "map[error:6 retry:5]"},
-		{"hw_counters/local_ack_timeout_err", "", "map[error:6]"},
+		{"hw_counters/local_ack_timeout_err", "", "map[error:6 retry:5]"},
+		// A job writes beyond its buffer, and is killed.
+		{"hw_counters/resp_remote_access_errors", "40", "map[error:6 retry:5]"},
+		{"hw_counters/req_cqe_flush_error", "900", "map[error:6 retry:5]"},
 	} {
 		devices[0].Set(step.file, step.value)
+		counters.AddRises(t.Context(), rails)
 		all, _ := counters.Read(t.Context(), rails)
 		equal(t, fmt.Sprint(all[0].Risen), step.want)
+	}
+
+	devices[0].Set("counters/symbol_error", "50")
+	all, _ := counters.Read(t.Context(), rails)
+	equal(t, all[0].Risen[snapshot.ErrorCounter], 6) // a scrape changes no total
+}
+
+func TestOnlyTheLinksOwnCountersAreErrors(t *testing.T) {
+	for class, names := range map[snapshot.CounterClass]string{
+		snapshot.ErrorCounter: `symbol_error link_downed link_error_recovery local_link_integrity_errors excessive_buffer_overrun_errors
+			port_rcv_errors port_rcv_remote_physical_errors rx_icrc_encapsulated rx_icrc_errors`,
+		// Those of mlx5, bnxt_re and ionic.
+		snapshot.JobCounter: `req_remote_access_errors req_remote_invalid_request resp_local_length_error resp_remote_access_errors
+			req_cqe_error resp_cqe_flush_error rnr_nak_retry_err local_protection_err remote_op_err bad_resp_err res_length_mismatch
+			res_rx_invalid_rkey req_rx_rmt_acc_err resp_rx_loc_len_err`,
+		snapshot.RetryCounter:   "local_ack_timeout_err packet_seq_err implied_nak_seq_err out_of_sequence duplicate_request roce_adp_retrans",
+		snapshot.DiscardCounter: "port_rcv_switch_relay_errors port_xmit_constraint_errors out_of_buffer",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			equal(t, name+" "+string(counterClass(name)), name+" "+string(class))
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -29,7 +30,7 @@ type port struct {
 func (s *Scanner) readDevice(name string) (ports []port) {
 	d := s.root.sub("class/infiniband", name)
 	base := port{function: findFunction(d.sub("device"))}
-	base.Device = snapshot.Text(name, 64)
+	base.Device = sanitize.Text(name, 64)
 	base.Model, base.Board, base.Firmware = d.text("hca_type"), d.text("board_id"), d.text("fw_ver")
 	if guid := strings.ReplaceAll(d.text("node_guid"), ":", ""); strings.Trim(guid, "0") != "" {
 		base.NodeGUID = "0x" + guid
@@ -99,7 +100,7 @@ func (p *port) ownInterface() string {
 	net := p.function.dir.sub("net")
 	for _, name := range slices.SortedFunc(slices.Values(net.names()), compareNames) {
 		if net.sub(name).number("dev_port") == p.Port-1 {
-			return snapshot.Text(name, 64)
+			return sanitize.Text(name, 64)
 		}
 	}
 	return ""
@@ -110,7 +111,7 @@ func (s *Scanner) readFunction(p *port) {
 	if !f.exists() {
 		return
 	}
-	p.PCI, p.NUMA, p.PCIe = f.address, f.numa(), f.link()
+	p.PCI, p.NUMA, p.PCIe, p.Slot = f.address, f.numa(), f.link(), f.slotLimits()
 	if vendor := f.dir.number("vendor"); vendor != 0 && p.Model == "" {
 		p.Model = fmt.Sprintf("%04x:%04x", vendor, f.dir.number("device"))
 	}

@@ -1,9 +1,9 @@
 package host
 
 import (
-	"bytes"
 	"net/netip"
-	"strconv"
+	"slices"
+	"time"
 
 	"github.com/vishvananda/netlink"
 
@@ -60,29 +60,18 @@ func (n *Network) noteNeighbour(entry netlink.Neigh, deleted bool) {
 	}
 }
 
-// neighbourTable reads the table of the rails' address family.
+// neighbourTable returns the table of the rails' address family. Its statistics have a row for
+// each of hundreds of CPUs, so they are not read in every round.
 func (s *Scanner) neighbourTable(nics []snapshot.NIC) snapshot.NeighbourTable {
-	for _, nic := range nics {
-		if nic.Excluded != "" || nic.IfIndex == 0 || !nic.Address.IsValid() {
-			continue
-		}
-		family, cache := "ipv4", "arp_cache"
-		if nic.Address.Is6() {
-			family, cache = "ipv6", "ndisc_cache"
-		}
-		// Both files exist in the first network namespace only.
-		table := snapshot.NeighbourTable{
-			Limit:   dir("/proc/sys/net").number(family + "/neigh/default/gc_thresh3"),
-			Setting: "net." + family + ".neigh.default.gc_thresh3",
-		}
-		_, rows, _ := bytes.Cut(dir("/proc/net/stat").bytes(cache), []byte("\n"))
-		first, _, _ := bytes.Cut(rows, []byte(" "))
-		if entries, err := strconv.ParseInt(string(first), 16, 0); err == nil {
-			table.Entries = int(entries)
-		}
-		return table
+	const every = 30 * time.Second
+	k := slices.IndexFunc(nics, func(nic snapshot.NIC) bool { return nic.Excluded == "" && nic.IfIndex != 0 && nic.Address.IsValid() })
+	if k < 0 {
+		return snapshot.NeighbourTable{}
 	}
-	return snapshot.NeighbourTable{}
+	if time.Since(s.neighboursRead) > every {
+		s.neighbours, s.neighboursRead = s.config.Procfs.neighbourTable(nics[k].Address.Is6()), time.Now()
+	}
+	return s.neighbours
 }
 
 // Solicit sends an empty datagram to the discard port, which is the one way to

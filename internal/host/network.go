@@ -1,14 +1,14 @@
 package host
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"io"
 	"net/netip"
-	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
+	"github.com/go-kit/log"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
@@ -18,7 +18,9 @@ import (
 // Network answers questions about interfaces, routes and neighbours, and keeps
 // the answers until netlink reports a change. A nil Network knows no interface.
 type Network struct {
-	events  *os.File
+	procfs  Procfs
+	logger  log.Logger
+	stop    context.CancelFunc
 	stopped chan struct{}
 	// generation counts the changes that make a route or address handle stale.
 	generation atomic.Uint64
@@ -38,31 +40,25 @@ type link struct {
 }
 
 // WatchNetwork starts to follow the kernel's changes.
-func WatchNetwork() (*Network, error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
+func WatchNetwork(procfs Procfs, logger log.Logger) (*Network, error) {
+	return watchNetwork(procfs, logger, subscribe)
+}
+
+func watchNetwork(procfs Procfs, logger log.Logger, subscribe func() (io.ReadCloser, error)) (*Network, error) {
+	events, err := subscribe()
 	if err != nil {
-		return nil, fmt.Errorf("open netlink: %w", err)
+		return nil, err
 	}
-	var groups uint32
-	for _, group := range []int{
-		unix.RTNLGRP_LINK, unix.RTNLGRP_NEIGH, unix.RTNLGRP_NEXTHOP, unix.RTNLGRP_IPV4_NETCONF,
-		unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV4_RULE,
-		unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV6_ROUTE, unix.RTNLGRP_IPV6_RULE,
-	} {
-		groups |= 1 << (group - 1)
-	}
-	n := &Network{events: os.NewFile(uintptr(fd), "netlink"), stopped: make(chan struct{})}
-	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}); err != nil {
-		return nil, errors.Join(fmt.Errorf("subscribe to netlink: %w", err), n.events.Close())
-	}
-	go n.follow()
+	ctx, stop := context.WithCancel(context.Background())
+	n := &Network{procfs: procfs, logger: logger, stop: stop, stopped: make(chan struct{})}
+	go n.watch(ctx, events, subscribe)
 	return n, nil
 }
 
 // Close stops following.
 func (n *Network) Close() {
 	if n != nil {
-		_ = n.events.Close()
+		n.stop()
 		<-n.stopped
 	}
 }
@@ -73,36 +69,6 @@ func (n *Network) Generation() uint64 {
 		return 0
 	}
 	return n.generation.Load()
-}
-
-func (n *Network) follow() {
-	defer close(n.stopped)
-	buffer := make([]byte, 32<<10)
-	for {
-		size, err := n.events.Read(buffer)
-		if err != nil && !errors.Is(err, unix.ENOBUFS) {
-			return
-		}
-		messages, _ := syscall.ParseNetlinkMessage(buffer[:size])
-		n.mu.Lock()
-		if len(messages) == 0 { // the kernel dropped some
-			n.neighbours = nil
-			n.forget()
-		}
-		for _, m := range messages {
-			if m.Header.Type != unix.RTM_NEWNEIGH && m.Header.Type != unix.RTM_DELNEIGH {
-				n.forget()
-			} else if entry, err := netlink.NeighDeserialize(m.Data); err == nil {
-				n.noteNeighbour(*entry, m.Header.Type == unix.RTM_DELNEIGH)
-			}
-		}
-		n.mu.Unlock()
-	}
-}
-
-func (n *Network) forget() {
-	n.links, n.routes = nil, nil
-	n.generation.Add(1)
 }
 
 func (n *Network) link(name string) link {

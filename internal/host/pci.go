@@ -13,6 +13,8 @@ const (
 	vendorNVIDIA = 0x10de
 	vendorAMD    = 0x1002
 	vendorAmazon = 0x1d0f
+	vendorQEMU   = 0x1b36
+	vendorVMware = 0x15ad
 )
 
 // A function is a PCI function. The zero value stands for none.
@@ -89,6 +91,19 @@ func (f function) link() snapshot.PCIe {
 		Speed: f.dir.leading("current_link_speed"), MaxSpeed: f.dir.leading("max_link_speed"),
 		Width: width("current_link_width"), MaxWidth: width("max_link_width"),
 	}
+}
+
+// slotLimits returns what the bridge above can do. A guest's bridges are made up, and say nothing.
+func (f function) slotLimits() snapshot.PCIeSlot {
+	if f.flat() {
+		return snapshot.PCIeSlot{}
+	}
+	bridge := function{dir: dir(filepath.Dir(string(f.dir)))}
+	if vendor := bridge.dir.number("vendor"); vendor == vendorQEMU || vendor == vendorVMware {
+		return snapshot.PCIeSlot{}
+	}
+	link := bridge.link()
+	return snapshot.PCIeSlot{MaxSpeed: link.MaxSpeed, MaxWidth: link.MaxWidth}
 }
 
 // closeness counts the bridges that two functions have in common.

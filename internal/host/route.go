@@ -35,7 +35,7 @@ func (n *Network) Route(netdev string, src, dst netip.Addr) snapshot.Route {
 	if ok {
 		return route
 	}
-	route = lookUp(netdev, n.link(netdev), src, dst)
+	route = n.lookUp(netdev, src, dst)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if route.Problem != classify.Unavailable && generation == n.generation.Load() {
@@ -47,7 +47,8 @@ func (n *Network) Route(netdev string, src, dst netip.Addr) snapshot.Route {
 	return route
 }
 
-func lookUp(netdev string, l link, src, dst netip.Addr) snapshot.Route {
+func (n *Network) lookUp(netdev string, src, dst netip.Addr) snapshot.Route {
+	l := n.link(netdev)
 	// Without its address or link, the rail has changed since the last scan.
 	if !l.up || !slices.Contains(l.addresses, src) || src.Is4() != dst.Is4() {
 		return snapshot.Route{Problem: classify.Unavailable}
@@ -75,7 +76,7 @@ func lookUp(netdev string, l link, src, dst netip.Addr) snapshot.Route {
 			return snapshot.Route{Problem: problem}
 		}
 	}
-	if conf := dir("/proc/sys/net/ipv4/conf"); !l.inVRF && max(conf.number("all/rp_filter"), conf.number(netdev+"/rp_filter")) == 1 {
+	if !l.inVRF && n.procfs.strictRPFilter(netdev) {
 		route.Filtered = !returnsBy(l.index, src, dst)
 	}
 	return route

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -25,7 +26,8 @@ const (
 
 // Config says where to look, and overrides what is found automatically.
 type Config struct {
-	Sysfs string
+	Sysfs  string
+	Procfs Procfs
 	// Devices names the rails in order: RDMA devices, as NAME or NAME:PORT, or
 	// plain interfaces.
 	Devices []string
@@ -45,6 +47,9 @@ type Scanner struct {
 	marks    memo
 	devices  map[string]*device
 	listing  listing
+
+	neighbours     snapshot.NeighbourTable
+	neighboursRead time.Time
 }
 
 // A listing is the RDMA devices by name, with the virtual functions among them.
@@ -128,7 +133,7 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 	pending := map[string]*landing[struct{}]{}
 	for _, name := range names {
 		if reason := s.excluded(name); reason != "" {
-			ports = append(ports, &port{NIC: snapshot.NIC{Device: snapshot.Text(name, 64), Excluded: reason}})
+			ports = append(ports, &port{NIC: snapshot.NIC{Device: sanitize.Text(name, 64), Excluded: reason}})
 			continue
 		}
 		d := s.devices[name]
@@ -185,7 +190,7 @@ func (s *Scanner) placeholder(name string) port {
 	if parent := d.text("parent"); !p.function.exists() && parent != "" {
 		p.function = findFunction(s.root.sub("class/net", parent, "device"))
 	}
-	p.Device, p.Port, p.PCI = snapshot.Text(name, 64), 1, p.function.address
+	p.Device, p.Port, p.PCI = sanitize.Text(name, 64), 1, p.function.address
 	return p
 }
 
@@ -257,7 +262,7 @@ func (s *Scanner) plainInterface(name string) *port {
 	p := &port{}
 	l := s.link(name)
 	if l.index == 0 {
-		p.Device = snapshot.Text(name, 64)
+		p.Device = sanitize.Text(name, 64)
 		return p
 	}
 	p.Netdev, p.Transport, p.State, p.MTU, p.InVRF = name, snapshot.IPOnly, "DOWN", l.mtu, l.inVRF

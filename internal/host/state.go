@@ -8,6 +8,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -24,7 +25,7 @@ func Capture() snapshot.HostState {
 	}
 	for _, l := range links {
 		a := l.Attrs()
-		names[a.Index] = snapshot.Text(a.Name, 64)
+		names[a.Index] = sanitize.Text(a.Name, 64)
 		if c := a.Statistics; c != nil {
 			s.Interfaces[names[a.Index]] = map[string]uint64{
 				"rx_packets": c.RxPackets, "tx_packets": c.TxPackets, "rx_bytes": c.RxBytes, "tx_bytes": c.TxBytes,
@@ -77,7 +78,7 @@ func lines[T any](s *snapshot.HostState, what string, entries []T, err error, li
 		s.Errors = append(s.Errors, fmt.Sprintf("%s: only %d of %d are kept", what, maxLines, len(entries)))
 	}
 	for _, entry := range entries[:min(len(entries), maxLines)] {
-		all = append(all, snapshot.Text(line(entry), 1000))
+		all = append(all, sanitize.Text(line(entry), 1000))
 	}
 	return all
 }

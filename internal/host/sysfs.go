@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/sanitize"
 )
 
 // Live reports whether root is the running kernel's sysfs, and not a capture.
@@ -48,7 +48,7 @@ func (d dir) bytes(name string) []byte {
 
 func (d dir) text(name string) string {
 	content := strings.TrimPrefix(string(d.bytes(name)), "\ufeff")
-	return snapshot.Text(strings.TrimSpace(content), 128)
+	return sanitize.Text(strings.TrimSpace(content), 128)
 }
 
 // integer reads a decimal or 0x-prefixed number.
@@ -94,7 +94,7 @@ func (d dir) target(name string) string {
 	if err != nil {
 		return ""
 	}
-	return snapshot.Text(filepath.Base(link), 128)
+	return sanitize.Text(filepath.Base(link), 128)
 }
 
 func (d dir) names() []string {

@@ -31,9 +31,12 @@ func counterClass(name string) snapshot.CounterClass {
 		words string
 	}{
 		{snapshot.CongestionCounter, "cnp ecn xmit_wait pause pacing congest"},
-		{snapshot.DiscardCounter, "discard drop constraint out_of_buffer oob no_buf noroute pkey qkey"},
-		{snapshot.RetryCounter, "retr timeout rnr nak seq oos dup cqe flush slow_restart tout send_err"},
-		{snapshot.ErrorCounter, "err crc link_downed bad invalid ovr overrun fail"},
+		{snapshot.DiscardCounter, "discard drop constraint out_of_buffer oob no_buf noroute pkey qkey switch_relay"},
+		// Only what is known to come from the wire is a link error, as operators drain nodes on those.
+		{snapshot.ErrorCounter, "symbol_err link_downed link_error link_integrity buffer_overrun port_rcv_errors physical_err crc fcs"},
+		{snapshot.JobCounter, "cqe flush rnr"},
+		{snapshot.RetryCounter, "retr timeout nak seq oos dup slow_restart tout send_err"},
+		{snapshot.JobCounter, "err bad invalid mismatch fail"},
 	} {
 		if slices.ContainsFunc(strings.Fields(row.words), func(word string) bool { return strings.Contains(name, word) }) {
 			return row.class

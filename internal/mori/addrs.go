@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
@@ -57,7 +58,7 @@ func addrsLine(nics map[int]snapshot.NIC, fields []string) error {
 }
 
 func nic(device, netdev, gid, address string) snapshot.NIC {
-	n := snapshot.NIC{Device: snapshot.Text(device, 64), Netdev: snapshot.Text(netdev, 64), Port: 1, State: "ACTIVE"}
+	n := snapshot.NIC{Device: sanitize.Text(device, 64), Netdev: sanitize.Text(netdev, 64), Port: 1, State: "ACTIVE"}
 	if index, err := strconv.ParseUint(gid, 10, 16); err == nil {
 		n.GIDIndex, n.Transport = new(int(index)), snapshot.RoCE
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
@@ -129,7 +130,7 @@ func (s *sheet) title(fields []string) error {
 		return errors.New("a second run starts here; give each its own file")
 	}
 	s.matrix = !strings.EqualFold(fields[1], "fabric test")
-	s.tester, s.target = snapshot.Text(fields[2]+fields[4], 253), snapshot.Text(fields[3], 253)
+	s.tester, s.target = sanitize.Text(fields[2]+fields[4], 253), sanitize.Text(fields[3], 253)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/railmap"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -29,8 +30,8 @@ func (e *ends) renumber() bool {
 	}
 	// Each end may lack another rail.
 	for i := range e.ours {
-		if numbers, ok := snapshot.Match(e.ours[i:i+1], e.theirs); ok && numbers[0] != i {
-			if back, ok := snapshot.Match(e.theirs[numbers[0]:numbers[0]+1], e.ours); ok && back[0] == i {
+		if numbers, ok := railmap.Match(e.ours[i:i+1], e.theirs); ok && numbers[0] != i {
+			if back, ok := railmap.Match(e.theirs[numbers[0]:numbers[0]+1], e.ours); ok && back[0] == i {
 				return false
 			}
 		}
@@ -40,7 +41,7 @@ func (e *ends) renumber() bool {
 
 // spread gives the short end the numbers of the long one, if their addresses say how.
 func spread(short, long []snapshot.Rail) ([]snapshot.Rail, []int) {
-	numbers, ok := snapshot.Match(short, long)
+	numbers, ok := railmap.Match(short, long)
 	if !ok {
 		return short, nil
 	}

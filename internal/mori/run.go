@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -39,7 +40,7 @@ func Read(files []File) (*snapshot.Run, error) {
 			if err != nil {
 				return nil, err
 			}
-			im.addrs[snapshot.Text(strings.TrimPrefix(filepath.Base(f.Path), "addrs."), 253)] = nics
+			im.addrs[sanitize.Text(strings.TrimPrefix(filepath.Base(f.Path), "addrs."), 253)] = nics
 			continue
 		}
 		if strings.TrimSpace(f.Text) == "" {
@@ -76,7 +77,7 @@ const again = "Run railscope check on the same two nodes."
 func (im *importer) usable(s *sheet) bool {
 	name := filepath.Base(s.path)
 	if s.excuse != "" {
-		im.gap(fmt.Sprintf("The script left something out: %s.", strings.TrimSuffix(snapshot.Text(s.excuse, 200), ".")), again)
+		im.gap(fmt.Sprintf("The script left something out: %s.", strings.TrimSuffix(sanitize.Text(s.excuse, 200), ".")), again)
 	}
 	switch {
 	case s.target == "":

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/natural"
 )
 
 // State is what a node knows about an address in the list.
@@ -47,7 +47,7 @@ func NewRings(addresses []string, name string, isSelf func(address string) bool,
 		all[i] = slices.DeleteFunc(all[i], isSelf)
 	}
 	// Nodes that do not find themselves must not all start at one place.
-	place, _ := slices.BinarySearchFunc(all[0], self, snapshot.CompareNames)
+	place, _ := slices.BinarySearchFunc(all[0], self, natural.Compare)
 	if size := len(all[0]); self == name && size > 0 && !strings.HasPrefix(all[0][place%size], name) {
 		self = all[0][shuffled(name, 0)%uint64(size)] + " "
 	}
@@ -58,7 +58,7 @@ func NewRings(addresses []string, name string, isSelf func(address string) bool,
 type orders [][]string
 
 func arrange(addresses []string, count int) orders {
-	all := orders{slices.Compact(slices.SortedFunc(slices.Values(addresses), snapshot.CompareNames))}
+	all := orders{slices.Compact(slices.SortedFunc(slices.Values(addresses), natural.Compare))}
 	for ring := 1; ring < count; ring++ {
 		all = append(all, slices.SortedFunc(slices.Values(all[0]), order(ring)))
 	}
@@ -67,7 +67,7 @@ func arrange(addresses []string, count int) orders {
 
 func order(ring int) func(a, b string) int {
 	if ring == 0 {
-		return snapshot.CompareNames
+		return natural.Compare
 	}
 	return func(a, b string) int {
 		if c := cmp.Compare(shuffled(a, ring), shuffled(b, ring)); c != 0 {

@@ -36,10 +36,10 @@ type Outcome struct {
 	Sent   time.Time
 
 	// Echoed is set for any echo, and the rest comes from it.
-	Echoed         bool
-	RTT            time.Duration
-	Hops           int
-	Epoch, Trouble uint32
+	Echoed            bool
+	RTT               time.Duration
+	Hops              int
+	Epoch, LocalDrops uint32
 }
 
 // Ends returns the rails of a probe.
@@ -70,6 +70,21 @@ func (b *Batch) Fail(i int, reason classify.Reason) {
 // Skip records that a probe was not sent, through no fault of the network.
 func (b *Batch) Skip(i int, reason classify.Reason) { b.settle(i, Outcome{Reason: reason}) }
 
+// sendFailed logs a probe's error, if it has one, and records what that means for the probe.
+func (b *Batch) sendFailed(i int, doing string, err error) bool {
+	switch {
+	case unresolved(err): // the network's doing, which a finding reports
+		b.Fail(i, classify.NoNeighbour)
+	case b.logError(i, doing, err):
+		b.Skip(i, classify.Disturbed)
+	}
+	return err != nil
+}
+
+func (b *Batch) logError(i int, doing string, err error) bool {
+	return b.Peer.hub.errors.note(b.Method, b.Probes[i].Src, doing, err)
+}
+
 func (b *Batch) settle(i int, o Outcome) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -92,7 +107,7 @@ func (b *Batch) echo(i int, in Arrival, p Packet) {
 	if o.Sent.IsZero() || o.Echoed {
 		return
 	}
-	*o = Outcome{Result: classify.Pass, Sent: o.Sent, Echoed: true, RTT: max(in.At.Sub(o.Sent), 1), Hops: p.Hops, Epoch: p.Epoch, Trouble: p.Trouble}
+	*o = Outcome{Result: classify.Pass, Sent: o.Sent, Echoed: true, RTT: max(in.At.Sub(o.Sent), 1), Hops: p.Hops, Epoch: p.Epoch, LocalDrops: p.LocalDrops}
 	if p.WrongArrival {
 		o.Result, o.Reason = classify.Fail, classify.WrongArrival
 	} else if in.WrongDevice {

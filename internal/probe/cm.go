@@ -32,7 +32,7 @@ type cmRail struct {
 // NewCM returns the cm method. A request gets timeout to be answered.
 func NewCM(hub *Hub, open Opener, timeout time.Duration) *CM {
 	c := &CM{hub: hub, open: open, timeout: timeout, asking: make(chan struct{}, 64)}
-	c.rails = railSet[*cmRail]{method: classify.CM, open: c.listen, identity: func(r snapshot.Rail) string {
+	c.rails = railSet[*cmRail]{method: classify.CM, errors: hub.errors, open: c.listen, identity: func(r snapshot.Rail) string {
 		if !r.Address.IsValid() { // InfiniBand without IPoIB
 			return ""
 		}
@@ -102,7 +102,7 @@ func (c *CM) Send(ctx context.Context, b *Batch) {
 		src, _ := b.Ends(i)
 		if ports[p.Src] == nil {
 			port, err := c.open(src.Device, src.Port, cap(c.asking))
-			if err != nil {
+			if b.logError(i, "opening the device", err) {
 				b.Skip(i, classify.Unavailable)
 				continue
 			}
@@ -125,13 +125,12 @@ func (c *CM) Send(ctx context.Context, b *Batch) {
 func (c *CM) ask(b *Batch, i int, port Port) {
 	src, dst := b.Ends(i)
 	qpn, err := port.CreateQP(verbs.QPConfig{Reliable: true, Sends: 1})
-	if err != nil {
-		b.Skip(i, classify.Disturbed)
+	if b.sendFailed(i, "creating a queue pair", err) {
 		return
 	}
 	defer port.DestroyQP(qpn)
 	id, err := verbs.OpenCM(src.Address, src.NodeGUID, src.Port)
-	if err != nil {
+	if b.logError(i, "opening the connection manager", err) {
 		b.Skip(i, classify.Unavailable)
 		return
 	}
@@ -148,9 +147,7 @@ func (c *CM) ask(b *Batch, i int, port Port) {
 		c.hub.Handle(Arrival{Method: classify.CM, Rail: src.Number, At: time.Now()}, echo)
 	case errors.Is(err, verbs.ErrRejected):
 		b.Fail(i, classify.Rejected)
-	case unresolved(err):
-		b.Fail(i, classify.NoNeighbour)
-	default:
+	case !b.sendFailed(i, "requesting a connection", err):
 		b.Skip(i, classify.Disturbed)
 	}
 }

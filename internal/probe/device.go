@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -57,6 +58,8 @@ func SystemVerbs() Opener {
 	}
 }
 
+var errOverrun = errors.New("the receive queue ran empty, so packets may have been dropped")
+
 // An rdmaRail is an open port with the rail that it belongs to.
 type rdmaRail struct {
 	hub     *Hub
@@ -96,7 +99,8 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 	defer close(r.stopped)
 	r.port.Receive(func(messages []verbs.Message, overrun bool) {
 		if overrun {
-			r.hub.Disturb(method)
+			r.hub.errors.note(method, r.rail.Number, "receiving", errOverrun)
+			r.hub.NoteLocalDrop(method)
 		}
 		for _, m := range messages {
 			if p, ok := Parse(m.Head[:], m.Size); ok {
@@ -109,8 +113,8 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 
 // flush sends what has been queued. A failure loses packets that already count as sent.
 func (r *rdmaRail) flush(method classify.Method) {
-	if r.port.Flush() != nil {
-		r.hub.Disturb(method)
+	if r.hub.errors.note(method, r.rail.Number, "posting sends", r.port.Flush()) {
+		r.hub.NoteLocalDrop(method)
 	}
 }
 

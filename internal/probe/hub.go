@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-kit/log"
 	"golang.org/x/time/rate"
 
 	"github.com/railscope/railscope/classify"
@@ -16,32 +17,35 @@ import (
 // Hub is the part of a node that all its methods share. It is safe for concurrent use.
 type Hub struct {
 	network Network
+	errors  *errorLog
 	token   snapshot.Token
 	answers *rate.Limiter
 
-	mu       sync.Mutex
-	rails    []snapshot.Rail
-	epoch    uint32
-	trouble  map[classify.Method]uint32
-	sessions map[uint64]*session
-	peers    map[uint64]*Peer
-	budget   budget
+	mu         sync.Mutex
+	rails      []snapshot.Rail
+	epoch      uint32
+	localDrops map[classify.Method]uint32
+	sessions   map[uint64]*session
+	peers      map[uint64]*Peer
+	budget     budget
 }
 
 // NewHub returns a hub with a fresh token and no rails.
-func NewHub(network Network) *Hub {
+func NewHub(network Network, logger log.Logger) *Hub {
 	// A burst from one 16-rail prober fits. A steady round takes a few hundred.
 	const perSecond, burst = 20_000, 32_768
 	h := &Hub{
-		network: network, answers: rate.NewLimiter(perSecond, burst),
-		trouble: map[classify.Method]uint32{}, sessions: map[uint64]*session{}, peers: map[uint64]*Peer{},
+		network: network, errors: newErrorLog(logger), answers: rate.NewLimiter(perSecond, burst),
+		localDrops: map[classify.Method]uint32{}, sessions: map[uint64]*session{}, peers: map[uint64]*Peer{},
 	}
 	rand.Read(h.token[:])
 	return h
 }
 
 // Sibling returns a new hub on the same network, for ports that are no rails.
-func (h *Hub) Sibling() *Hub { return NewHub(h.network) }
+func (h *Hub) Sibling() *Hub {
+	return NewHub(h.network, log.With(h.errors.logger, "nic", "management"))
+}
 
 // Token returns the secret that probes must carry.
 func (h *Hub) Token() snapshot.Token { return h.token }
@@ -60,19 +64,19 @@ func (h *Hub) SetRails(rails []snapshot.Rail, epoch uint32, neighbourLimit int) 
 	h.budget.renew(neighbourLimit)
 }
 
-// Disturb records that this node may have dropped a probe or an echo itself.
+// NoteLocalDrop records that this node may have dropped a probe or an echo itself.
 // Silence around that moment is then no evidence, here or at the peers.
-func (h *Hub) Disturb(method classify.Method) {
+func (h *Hub) NoteLocalDrop(method classify.Method) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.trouble[method]++
+	h.localDrops[method]++
 }
 
-// Trouble counts the calls to Disturb.
-func (h *Hub) Trouble(method classify.Method) uint32 {
+// LocalDrops counts the calls to NoteLocalDrop.
+func (h *Hub) LocalDrops(method classify.Method) uint32 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.trouble[method]
+	return h.localDrops[method]
 }
 
 // Arrival is how a packet came in.

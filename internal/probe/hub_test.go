@@ -11,6 +11,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/go-kit/log"
+
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -21,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestWireFormatIsFixed(t *testing.T) {
 	p := Packet{
 		Echo: true, Size: 4096, Token: snapshot.Token{0: 0xaa, 15: 0xbb}, Session: 0x0102030405060708, Seq: 9,
-		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6, Trouble: 7,
+		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6, LocalDrops: 7,
 	}
 	header := p.Header()
 	expect(t, "bytes", hex.EncodeToString(header[:]),
@@ -51,7 +53,7 @@ func loopback(t *testing.T) (*Hub, *UDP, []snapshot.Rail) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	hub := NewHub(&fakeNetwork{})
+	hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
 	rails := []snapshot.Rail{{Status: classify.Up, NIC: snapshot.NIC{Netdev: "lo", IfIndex: lo.Index, MTU: lo.MTU, Address: netip.MustParseAddr("127.0.0.1")}}}
 	udp := NewUDP(hub, 0)
 	t.Cleanup(udp.Close)
@@ -114,7 +116,7 @@ func TestOnlyGoodProbesAreAnswered(t *testing.T) {
 
 func TestALateEchoIsDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		hub := NewHub(&fakeNetwork{})
+		hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
 		b := hub.NewPeer("").NewBatch(classify.UD, nil, &snapshot.Advert{}, []Probe{{}})
 		echo := b.Launch(0, 0)
 		expect(t, "at once", b.Outcomes(time.Second)[0].Result, classify.Unknown)
@@ -129,7 +131,7 @@ func TestALateEchoIsDelay(t *testing.T) {
 }
 
 func TestTheResponderIsBounded(t *testing.T) {
-	hub := NewHub(&fakeNetwork{})
+	hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
 	hub.SetRails([]snapshot.Rail{{}}, 1, 1024)
 	answered, now := 0, time.Now()
 	for i := range 40_000 {
@@ -140,11 +142,11 @@ func TestTheResponderIsBounded(t *testing.T) {
 	}
 	expect(t, "neighbours answered", answered, 512)
 	expect(t, "sessions", len(hub.sessions), maxSessions)
-	expect(t, "the rate limit is owned up to", hub.Trouble(classify.UDP) > 0, true)
+	expect(t, "the rate limit is owned up to", hub.LocalDrops(classify.UDP) > 0, true)
 }
 
 func TestOurProbesTakeAQuarterOfTheNeighbourTable(t *testing.T) {
-	hub := NewHub(&fakeNetwork{})
+	hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
 	hub.SetRails(nil, 1, 1024)
 	rail := snapshot.Rail{Status: classify.Up, Endpoints: map[classify.Method]snapshot.Endpoint{classify.UDP: {}}}
 	refused := 0

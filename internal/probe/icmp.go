@@ -29,7 +29,7 @@ const icmpHeader = 8
 
 // NewICMP returns the icmp method.
 func NewICMP(hub *Hub) *ICMP {
-	return &ICMP{railSet[*icmpRail]{method: classify.ICMP, identity: ipIdentity, open: func(r snapshot.Rail) (*icmpRail, error) {
+	return &ICMP{railSet[*icmpRail]{method: classify.ICMP, errors: hub.errors, identity: ipIdentity, open: func(r snapshot.Rail) (*icmpRail, error) {
 		file, err := trace.OpenPing(r.Netdev, r.Address)
 		if errors.Is(err, unix.EACCES) {
 			return nil, fmt.Errorf("net.ipv4.ping_group_range leaves this user out: %w", os.ErrPermission)

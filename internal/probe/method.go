@@ -50,21 +50,21 @@ type Network interface {
 	Generation() uint64
 }
 
-// Flows is how many flows a cell has. A flow picks one of 16 ways out and one of 16
-// ways back, and any 16 in a row use every one of both.
+// Flows is how many flows a cell has. A flow picks one of 16 Ways out and one of 16
+// Ways back, and any 16 in a row use every one of both.
 const (
-	Flows = ways * ways
-	ways  = 16
+	Flows = Ways * Ways
+	Ways  = 16
 )
 
 // Flow selects a probe's ECMP path in both directions.
 type Flow uint8
 
 // Out returns which of the sender's sockets, queue pairs or labels carries the probe.
-func (f Flow) Out() int { return int(f) % ways }
+func (f Flow) Out() int { return int(f) % Ways }
 
 // Back returns which of the responder's carries the echo.
-func (f Flow) Back() int { return (int(f)/ways + int(f)) % ways }
+func (f Flow) Back() int { return (int(f)/Ways + int(f)) % Ways }
 
 // Class is the quality of service that a probe and its echo ask for.
 type Class struct{ SL, TClass uint8 }

@@ -10,9 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/verbs"
 )
+
+var errListenerBroken = errors.New("the device reported an error or went away, so the rail is opened again")
 
 // A listener is what one method holds open on one rail.
 type listener interface {
@@ -27,6 +30,7 @@ type listener interface {
 // block any call.
 type railSet[L listener] struct {
 	method classify.Method
+	errors *errorLog
 	// identity returns what a listener depends on, or "" for a rail that needs none.
 	identity func(snapshot.Rail) string
 	open     func(snapshot.Rail) (L, error)
@@ -72,7 +76,7 @@ func (s *railSet[L]) sync(ctx context.Context, rails []snapshot.Rail) (map[int]s
 		case slot.ready:
 			endpoints[r.Number] = slot.listener.endpoint()
 		case !slot.retry.IsZero() && !errors.Is(slot.err, errors.ErrUnsupported):
-			obstacles = append(obstacles, classify.Obstacle{Method: s.method, Rail: r.Number, Cause: cause(slot.err), Error: snapshot.Text(slot.err.Error(), 200)})
+			obstacles = append(obstacles, classify.Obstacle{Method: s.method, Rail: r.Number, Cause: cause(slot.err), Error: sanitize.Text(slot.err.Error(), 200)})
 		}
 	}
 	return endpoints, obstacles
@@ -113,7 +117,9 @@ func (s *railSet[L]) update(shared *slot[L], now slot[L], r snapshot.Rail) {
 		s.mu.Lock()
 		shared.ready = false
 		s.mu.Unlock()
-		now.listener.close()
+		if now.listener.close(); identity == now.identity {
+			s.errors.note(s.method, r.Number, "listening", errListenerBroken)
+		}
 		now = slot[L]{busy: now.busy}
 	}
 	if !now.ready && (identity != now.identity || time.Now().After(now.retry)) {
@@ -127,6 +133,7 @@ func (s *railSet[L]) update(shared *slot[L], now slot[L], r snapshot.Rail) {
 			// An IPv6 address is tentative for a moment.
 			if !now.ready && time.Now().After(now.grace) && !errors.Is(now.err, unix.EADDRNOTAVAIL) {
 				now.retry = time.Now().Add(retryEvery)
+				s.errors.note(s.method, r.Number, "opening the rail", now.err)
 			}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/go-kit/log"
+
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -21,6 +23,7 @@ func TestOnlyALastingFailureAfterAChangeIsAnObstacle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var refusal error
 		s := railSet[idleListener]{
+			errors:   newErrorLog(log.NewNopLogger()),
 			identity: func(r snapshot.Rail) string { return r.Netdev },
 			open:     func(snapshot.Rail) (idleListener, error) { return idleListener{}, refusal },
 		}

@@ -44,15 +44,15 @@ type RC struct {
 	failures map[int]uint64
 }
 
-// NewRC returns the rc method. A connection gets timeout to echo.
-func NewRC(hub *Hub, open Opener, dial Dialer, timeout time.Duration) *RC {
+// NewRC returns the rc method. A connection gets the time-out to echo.
+func NewRC(hub *Hub, o Options) *RC {
 	c := &RC{
-		hub: hub, dial: dial, timeout: timeout, resolver: resolver{network: hub.network},
+		hub: hub, dial: o.Dial, timeout: o.Timeout, streams: o.Streams, resolver: resolver{network: hub.network},
 		dialing: make(chan struct{}, 1), granted: make(chan struct{}, maxGranted),
 		grants: rate.NewLimiter(maxGranted, 4*maxGranted), failures: map[int]uint64{},
 	}
-	c.rails = railSet[*rcRail]{method: classify.RC, identity: rdmaIdentity, open: func(r snapshot.Rail) (*rcRail, error) {
-		base, err := openRDMA(hub, open, r, rcDepth)
+	c.rails = railSet[*rcRail]{method: classify.RC, errors: hub.errors, identity: rdmaIdentity, open: func(r snapshot.Rail) (*rcRail, error) {
+		base, err := openRDMA(hub, o.Verbs, r, rcDepth)
 		if err != nil {
 			return nil, err
 		}
@@ -113,9 +113,7 @@ type call struct {
 func (c *RC) sendSome(ctx context.Context, b *Batch, first, end int) {
 	send := func(call call) {
 		packet := b.Launch(call.index, 0)
-		if call.rail.port.Send(call.end.QPN, verbs.Destination{}, packet.Header(), packet.Size) != nil {
-			b.Skip(call.index, classify.Disturbed)
-		}
+		b.sendFailed(call.index, "sending a probe", call.rail.port.Send(call.end.QPN, verbs.Destination{}, packet.Header(), packet.Size))
 	}
 	silent := func() bool {
 		return slices.ContainsFunc(b.Outcomes(0)[first:end], func(o Outcome) bool { return o.Reason == classify.Timeout })
@@ -137,6 +135,9 @@ func (c *RC) withCalls(ctx context.Context, b *Batch, calls []call, use func(cal
 		request.Ends = append(request.Ends, call.end)
 	}
 	reply, err := c.dial(ctx, b.Peer.Address, request)
+	if ctx.Err() == nil {
+		b.logError(calls[0].index, "asking the peer for queue pairs", err)
+	}
 	if err != nil || len(reply.Ends) != len(calls) {
 		reply.Ends = slices.Repeat([]snapshot.Grant{{Refused: classify.Unavailable}}, len(calls))
 	}
@@ -175,8 +176,7 @@ func (c *RC) prepare(b *Batch, first, end int, bulk bool) (calls []call) {
 			continue
 		}
 		qpn, err := rail.createQP(partition.PKey, bulk, false)
-		if err != nil {
-			b.Skip(i, classify.Disturbed)
+		if b.sendFailed(i, "creating a queue pair", err) {
 			continue
 		}
 		calls = append(calls, call{i, rail, snapshot.End{
@@ -204,10 +204,5 @@ func (c *RC) connect(b *Batch, call call, grant snapshot.Grant) (connected bool)
 	src, dst := b.Ends(i)
 	to := call.rail.vector(gidIndex(src), dst.GID, dst.LID, int(p.Flow), p.Class)
 	err := call.rail.connect(&c.resolver, call.end.QPN, to, p.Route, grant.QPN, call.end.MTU)
-	if unresolved(err) {
-		b.Fail(i, classify.NoNeighbour)
-	} else if err != nil {
-		b.Skip(i, classify.Disturbed)
-	}
-	return err == nil
+	return !b.sendFailed(i, "connecting a queue pair", err)
 }

@@ -67,8 +67,8 @@ func (r *rcRail) handle(m verbs.Message, p Packet) {
 	if !ok {
 		return
 	}
-	if r.port.Send(m.QP, verbs.Destination{}, reply.Header(), reply.Size) != nil {
-		r.hub.Disturb(classify.RC)
+	if r.hub.errors.note(classify.RC, r.rail.Number, "sending an echo", r.port.Send(m.QP, verbs.Destination{}, reply.Header(), reply.Size)) {
+		r.hub.NoteLocalDrop(classify.RC)
 	}
 	r.endIn(m.QP, echoLife)
 }
@@ -134,7 +134,7 @@ func (c *RC) accept(end snapshot.End) snapshot.Grant {
 		return snapshot.Grant{Refused: classify.NeighbourBudget}
 	}
 	qpn, err := rail.createQP(end.PKey, end.Bulk, true)
-	if err != nil {
+	if c.hub.errors.note(classify.RC, end.Rail, "creating a queue pair for a peer", err) {
 		return snapshot.Grant{Refused: classify.Disturbed}
 	}
 	to := rail.vector(gidIndex(&rail.rail), end.GID, end.LID, Flows+int(end.Flow), Class{end.SL, end.TClass})
@@ -143,6 +143,7 @@ func (c *RC) accept(end snapshot.End) snapshot.Grant {
 		if unresolved(err) {
 			return snapshot.Grant{Refused: classify.LostReturn}
 		}
+		c.hub.errors.note(classify.RC, end.Rail, "connecting a queue pair for a peer", err)
 		return snapshot.Grant{Refused: classify.Disturbed}
 	}
 	life := grantLife

@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-kit/log"
+
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/verbs"
@@ -49,7 +51,7 @@ func pair(t *testing.T, w *wire, ours, theirs []snapshot.NIC) (a, b *testNode) {
 	a.other, b.other = b, a
 	for name, n := range map[string]*testNode{"a": a, "b": b} {
 		n.network = &fakeNetwork{}
-		n.hub = NewHub(n.network)
+		n.hub = NewHub(n.network, log.NewNopLogger())
 		for i, nic := range map[string][]snapshot.NIC{"a": ours, "b": theirs}[name] {
 			nic.Device = fmt.Sprint(name, i)
 			w.nics[nic.Device] = nic
@@ -58,7 +60,7 @@ func pair(t *testing.T, w *wire, ours, theirs []snapshot.NIC) (a, b *testNode) {
 		dial := func(ctx context.Context, _ string, r snapshot.ConnectRequest) (snapshot.ConnectReply, error) {
 			return snapshot.ConnectReply{Ends: n.other.methods[classify.RC].(Acceptor).Accept(ctx, r.Ends)}, nil
 		}
-		n.methods = map[classify.Method]Method{classify.UD: NewUD(n.hub, w.open), classify.RC: NewRC(n.hub, w.open, dial, time.Second)}
+		n.methods = map[classify.Method]Method{classify.UD: NewUD(n.hub, w.open), classify.RC: NewRC(n.hub, Options{Verbs: w.open, Dial: dial, Timeout: time.Second})}
 		for name, m := range n.methods {
 			endpoints, obstacles := m.Sync(t.Context(), n.rails)
 			if len(obstacles) > 0 {
@@ -145,7 +147,7 @@ func onRoCE(t *testing.T, driver string, test func(*testing.T, *wire, *testNode,
 
 func TestFlowsVaryOnBothEnds(t *testing.T) {
 	onRoCE(t, "mlx5_core", func(t *testing.T, w *wire, a, _ *testNode) {
-		expect(t, "cells", a.measure(t, classify.UD, ways), allPass)
+		expect(t, "cells", a.measure(t, classify.UD, Ways), allPass)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, device := range []string{"a0", "b1"} {
@@ -181,7 +183,7 @@ func TestASlowResponderOwnsUp(t *testing.T) {
 		b.network.mu.Unlock()
 		a.measure(t, classify.UD, 2)
 		a.measure(t, classify.UD, 2)
-		expect(t, "trouble reported", b.hub.Trouble(classify.UD) > 0, true)
+		expect(t, "trouble reported", b.hub.LocalDrops(classify.UD) > 0, true)
 	})
 }
 

@@ -19,11 +19,11 @@ const (
 
 // A session is what the responder remembers of one prober.
 type session struct {
-	seen    time.Time
-	newest  uint32
-	arrived [window / 8]byte
-	trouble uint32
-	refused map[classify.Pair]refusal
+	seen       time.Time
+	newest     uint32
+	arrived    [window / 8]byte
+	localDrops uint32
+	refused    map[classify.Pair]refusal
 }
 
 type refusal struct {
@@ -37,7 +37,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		return Reply{}, false
 	}
 	if !h.answers.AllowN(in.At, 1) {
-		h.Disturb(in.Method)
+		h.NoteLocalDrop(in.Method)
 		return Reply{}, false
 	}
 	route := h.routeBack(in.Rail, in.To, in.From)
@@ -53,7 +53,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		s.refuse(p.Pair, route.Problem, in.At)
 		return Reply{}, false
 	case route.Problem != "", route.OnLink && !h.budget.admit(in.Rail, route.NextHop, incoming):
-		s.trouble++
+		s.localDrops++
 		return Reply{}, false
 	case in.WrongDevice:
 		s.refuse(p.Pair, classify.WrongArrival, in.At)
@@ -61,7 +61,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		delete(s.refused, p.Pair)
 	}
 	p.Echo, p.Hops, p.WrongArrival = true, in.Hops, in.WrongDevice
-	p.Epoch, p.Trouble = h.epoch, h.trouble[in.Method]+s.trouble
+	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method]+s.localDrops
 	return Reply{p, route}, true
 }
 
@@ -117,7 +117,7 @@ func (s *session) record(seq uint32) bool {
 	ahead := int32(seq - s.newest)
 	switch {
 	case ahead <= -window:
-		s.trouble++
+		s.localDrops++
 		return false
 	case ahead >= window:
 		s.arrived, s.newest = [window / 8]byte{}, seq
@@ -141,15 +141,15 @@ func (s *session) refuse(cell classify.Pair, reason classify.Reason, now time.Ti
 
 // Receipts returns what has arrived from one prober, and how often we may have
 // dropped its probes ourselves.
-func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, trouble uint32) {
+func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, localDrops uint32) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, count := range h.trouble {
-		trouble += count
+	for _, count := range h.localDrops {
+		localDrops += count
 	}
 	s := h.sessions[id]
 	if s == nil {
-		return receipts, trouble
+		return receipts, localDrops
 	}
 	receipts = snapshot.Receipts{Newest: s.newest, Bits: slices.Clone(s.arrived[:])}
 	for cell, r := range s.refused {
@@ -157,5 +157,5 @@ func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, trouble uint32) {
 			receipts.Refused = append(receipts.Refused, snapshot.Refusal{Src: cell.Src, Dst: cell.Dst, Reason: r.reason})
 		}
 	}
-	return receipts, trouble + s.trouble
+	return receipts, localDrops + s.localDrops
 }

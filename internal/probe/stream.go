@@ -23,14 +23,11 @@ type Streamer interface {
 	Stream(ctx context.Context, b *Batch, length time.Duration) []float64
 }
 
-// AcceptStreams lets peers send bulk data. The exporter never calls it.
-func (c *RC) AcceptStreams() { c.streams = true }
-
 // Stream implements Streamer.
 func (c *RC) Stream(ctx context.Context, b *Batch, length time.Duration) []float64 {
 	rates := make([]float64, len(b.Probes))
 	c.withCalls(ctx, b, c.prepare(b, 0, min(len(b.Probes), MaxEnds), true), func(call call) {
-		if rate, err := pump(ctx, call.rail.port, call.end.QPN, length); err == nil {
+		if rate, err := pump(ctx, call.rail.port, call.end.QPN, length); !b.logError(call.index, "streaming", err) {
 			rates[call.index] = rate
 		}
 	}, func() {})

@@ -29,7 +29,7 @@ type UD struct {
 // NewUD returns the ud method.
 func NewUD(hub *Hub, open Opener) *UD {
 	u := &UD{resolver: resolver{network: hub.network}}
-	u.rails = railSet[*udRail]{method: classify.UD, identity: rdmaIdentity, open: func(r snapshot.Rail) (*udRail, error) {
+	u.rails = railSet[*udRail]{method: classify.UD, errors: hub.errors, identity: rdmaIdentity, open: func(r snapshot.Rail) (*udRail, error) {
 		return openUD(hub, open, r, &u.resolver)
 	}}
 	return u
@@ -87,7 +87,7 @@ func openUD(hub *Hub, open Opener, r snapshot.Rail, resolver *resolver) (*udRail
 	u.handles = newHandles(&u.rdmaRail, resolver)
 	keys := partitions(&r)
 	for _, key := range keys {
-		l := lane{QP: snapshot.QP{PKey: key.Key}, senders: make([]uint32, ways/len(keys))}
+		l := lane{QP: snapshot.QP{PKey: key.Key}, senders: make([]uint32, Ways/len(keys))}
 		l.Number, err = u.port.CreateQP(verbs.QPConfig{PKeyIndex: key.Index, Sends: 1, Receives: udReceives / len(keys)})
 		for i := 0; err == nil && i < len(l.senders); i++ {
 			l.senders[i], err = u.port.CreateQP(verbs.QPConfig{PKeyIndex: key.Index, Sends: udSends})
@@ -145,11 +145,7 @@ func (u *udRail) probe(b *Batch, i int) {
 			if err == nil {
 				err = u.send(l, p.Flow.Out(), verbs.Destination{Handle: h, QP: remote.Number}, b.Launch(i, l.Number))
 			}
-			if unresolved(err) {
-				b.Fail(i, classify.NoNeighbour)
-			} else if err != nil {
-				b.Skip(i, classify.Disturbed)
-			}
+			b.sendFailed(i, "sending a probe", err)
 		})
 		return
 	}
@@ -187,7 +183,7 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 		in.From = gid.Unmap()
 	}
 	if !p.Echo && u.hub.Admits(p.Token) && u.handles.stuck() {
-		u.hub.Disturb(classify.UD)
+		u.hub.NoteLocalDrop(classify.UD)
 	}
 	reply, ok := u.hub.Handle(in, p)
 	for _, l := range u.lanes {
@@ -198,8 +194,8 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 			if err == nil {
 				err = u.send(l, p.Flow.Back(), verbs.Destination{Handle: h, QP: p.ReplyTo}, reply.Packet)
 			}
-			if err != nil && !unresolved(err) {
-				u.hub.Disturb(classify.UD)
+			if !unresolved(err) && u.hub.errors.note(classify.UD, u.rail.Number, "sending an echo", err) {
+				u.hub.NoteLocalDrop(classify.UD)
 			}
 		})
 	}

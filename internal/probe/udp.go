@@ -23,7 +23,7 @@ type UDP struct {
 // NewUDP returns the udp method. With port 0, each rail listens on a free one.
 func NewUDP(hub *Hub, port uint16) *UDP {
 	return &UDP{resolver: resolver{network: hub.network}, rails: railSet[*udpRail]{
-		method:   classify.UDP,
+		method: classify.UDP, errors: hub.errors,
 		identity: ipIdentity,
 		open:     func(r snapshot.Rail) (*udpRail, error) { return openUDP(hub, r, port) },
 	}}
@@ -69,11 +69,10 @@ func udpAddress(r *snapshot.Rail) netip.AddrPort {
 }
 
 func noteSendError(b *Batch, i int, err error) {
-	switch {
-	case err == nil:
-	case errors.Is(err, unix.EPERM): // our own firewall dropped it, as the network might have
-	default:
-		b.Skip(i, classify.Disturbed)
+	if errors.Is(err, unix.EPERM) { // our own firewall dropped it, as the network might have
+		b.logError(i, "sending a probe", err)
+	} else {
+		b.sendFailed(i, "sending a probe", err)
 	}
 }
 
@@ -86,7 +85,7 @@ func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops 
 		return nil, fmt.Errorf("rail %d has no UDP socket", src.Number)
 	}
 	socket, err := trace.Open(src.Netdev, src.Address)
-	if err != nil {
+	if b.logError(0, "opening a socket to trace with", err) {
 		return nil, err
 	}
 	defer socket.Close()
@@ -95,7 +94,7 @@ func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops 
 		walk.To = netip.AddrPortFrom(dst.Address, rocePort)
 	}
 	routers, err := socket.Walk(ctx, walk)
-	if err == nil && packet == classify.Ordinary {
+	if ctx.Err() == nil && !b.logError(0, "tracing", err) && packet == classify.Ordinary {
 		for i := range b.Probes {
 			noteSendError(b, i, socket.Send(walk.To, b.Launch(i, uint32(rail.port)).payload(), walk.Class))
 		}

@@ -45,7 +45,7 @@ func openUDP(hub *Hub, r snapshot.Rail, port uint16) (*udpRail, error) {
 	}
 	u := &udpRail{hub: hub, rail: r, conn: conn.(*net.UDPConn), stopped: make(chan struct{})}
 	u.port = conn.LocalAddr().(*net.UDPAddr).AddrPort().Port()
-	for range ways {
+	for range Ways {
 		socket, err := trace.Open(r.Netdev, r.Address)
 		if err != nil {
 			close(u.stopped)
@@ -132,13 +132,13 @@ func (u *udpRail) receive() {
 		size, controlSize, _, from, err := u.conn.ReadMsgUDPAddrPort(payload, control)
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
+		} else if u.hub.errors.note(classify.UDP, u.rail.Number, "receiving", err) {
 			continue
 		}
 		in := Arrival{Method: classify.UDP, Rail: u.rail.Number, From: from.Addr().Unmap(), At: time.Now()}
 		if drops := u.readControl(control[:controlSize], &in); drops != dropped {
 			dropped = drops
-			u.hub.Disturb(classify.UDP)
+			u.hub.NoteLocalDrop(classify.UDP)
 		}
 		p, ok := Parse(payload[:size], size)
 		if !ok || size > maxDatagram {
@@ -146,8 +146,9 @@ func (u *udpRail) receive() {
 		}
 		if reply, ok := u.hub.Handle(in, p); ok {
 			err := u.send(p.Flow.Back(), netip.AddrPortFrom(in.From, uint16(p.ReplyTo)), reply.Packet)
+			u.hub.errors.note(classify.UDP, u.rail.Number, "sending an echo", err)
 			if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOBUFS) {
-				u.hub.Disturb(classify.UDP)
+				u.hub.NoteLocalDrop(classify.UDP)
 			}
 		}
 	}

@@ -39,8 +39,8 @@ type Packet struct {
 	// The rest is filled in by the responder.
 	Hops int
 	// WrongArrival is set when the probe came in by another interface than its rail's.
-	WrongArrival   bool
-	Epoch, Trouble uint32
+	WrongArrival      bool
+	Epoch, LocalDrops uint32
 }
 
 // Header encodes the packet.
@@ -61,7 +61,7 @@ func (p Packet) Header() (h [HeaderSize]byte) {
 		h[47] = 1
 	}
 	binary.BigEndian.PutUint32(h[48:], p.Epoch)
-	binary.BigEndian.PutUint32(h[52:], p.Trouble)
+	binary.BigEndian.PutUint32(h[52:], p.LocalDrops)
 	return h
 }
 
@@ -78,7 +78,7 @@ func Parse(h []byte, size int) (Packet, bool) {
 		Session: binary.BigEndian.Uint64(h[24:]), Seq: binary.BigEndian.Uint32(h[32:]),
 		Pair: classify.Pair{Src: int(h[36]), Dst: int(h[37])}, Flow: Flow(h[38]), Class: Class{SL: h[39], TClass: h[44]},
 		ReplyTo: binary.BigEndian.Uint32(h[40:]), Hops: int(h[46]), WrongArrival: h[47]&1 != 0,
-		Epoch: binary.BigEndian.Uint32(h[48:]), Trouble: binary.BigEndian.Uint32(h[52:]),
+		Epoch: binary.BigEndian.Uint32(h[48:]), LocalDrops: binary.BigEndian.Uint32(h[52:]),
 	}, true
 }
 

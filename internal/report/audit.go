@@ -18,6 +18,7 @@ type table struct {
 // Audit returns an audit for a terminal.
 func Audit(a *snapshot.Audit) string {
 	var b strings.Builder
+	fmt.Fprintln(&b, healthLine(&snapshot.Status{Health: a.Health, Findings: a.Findings}))
 	for _, line := range auditSummary(a) {
 		fmt.Fprintln(&b, wrap(line, ""))
 	}
@@ -33,9 +34,8 @@ func AuditHTML(a *snapshot.Audit) string {
 		*snapshot.Audit
 		Summary []string
 		Tables  []table
-		Mood    moodView
 		Diagram *drawing
-	}{Audit: a, Summary: auditSummary(a), Tables: auditTables(a), Mood: cmp.Or(findingsMood(a.Findings), moodView{"good", "✓ Nothing found"})}
+	}{Audit: a, Summary: auditSummary(a), Tables: auditTables(a)}
 	if a.Fabric != nil && len(a.Fabric.Switches) > 0 {
 		view.Diagram = new(switchDiagram(a))
 	}

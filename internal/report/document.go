@@ -29,11 +29,10 @@ func Index(results []*snapshot.Result, links []string) string {
 	type row struct {
 		*snapshot.Result
 		Link, Cells string
-		Mood        moodView
 	}
 	var rows []row
 	for i, r := range results {
-		rows = append(rows, row{r, links[i], count(pairings(&r.Status), classify.Pair.Cross).String(), mood(&r.Status)})
+		rows = append(rows, row{r, links[i], count(pairings(&r.Status), classify.Pair.Cross).String()})
 	}
 	return render("index.html", rows)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -51,7 +50,7 @@ func templates() *template.Template {
 		"documentStyle": func() template.CSS { return template.CSS(documentCSS) }, //nolint:gosec // our own file
 		"script":        func() template.JS { return template.JS(pageJS) },        //nolint:gosec // our own file
 		"pairings":      pairings, "title": title, "alsoTried": alsoTried, "standing": standing, "reasons": reasons, "blamed": blamed,
-		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "mood": mood, "when": when, "join": strings.Join,
+		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "badge": badge, "attribution": attribution, "latestChanges": latestChanges, "when": when, "join": strings.Join,
 		"provenance": provenance, "sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
 	}).ParseFS(templateFiles, "templates/*"))
 }
@@ -94,39 +93,6 @@ func newCellView(src, dst int, c classify.Cell) cellView {
 	}
 	v.Detail = strings.Join(details, "; ")
 	return v
-}
-
-// A moodView is the banner's answer to "is all well?".
-type moodView struct{ Class, Label string }
-
-func mood(s *snapshot.Status) moodView {
-	switch {
-	case s.Verdict.Below(s.Expect):
-		return moodView{"critical", "✕ Not as designed"}
-	case findingsMood(s.Findings) != moodView{}:
-		return findingsMood(s.Findings)
-	case !s.Verdict.Conclusive():
-		return moodView{"info", "? No verdict"}
-	case s.Expect == s.Verdict:
-		return moodView{"good", "✓ As designed"}
-	case s.Expect != "":
-		return moodView{"warning", "! Differs from the design"}
-	case s.Verdict == classify.FullMesh:
-		return moodView{"good", "✓ Healthy"}
-	default:
-		return moodView{"warning", "! Limited reach"}
-	}
-}
-
-func findingsMood(findings []classify.Finding) moodView {
-	switch {
-	case slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Severity == classify.Critical }):
-		return moodView{"critical", "✕ Fault found"}
-	case slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Severity == classify.Warning }):
-		return moodView{"warning", "! Needs a look"}
-	default:
-		return moodView{}
-	}
 }
 
 func when(t time.Time) string {

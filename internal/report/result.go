@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // Result returns the conclusion of a check for a terminal.
 func Result(r *snapshot.Result) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\n%s", wrap(provenance(r), ""), Text(&r.Status))
+	fmt.Fprintf(&b, "%s\n%s\n\n%s", healthLine(&r.Status), wrap(provenance(r), ""), measurements(&r.Status))
 	list := func(heading string, lines ...string) {
 		if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
 			fmt.Fprintf(&b, "\n%s\n", heading)
@@ -36,6 +37,15 @@ func Result(r *snapshot.Result) string {
 	list("Open questions", questions...)
 	list("Ask the network operator", slices.Clone(r.AskOperator)...)
 	return b.String()
+}
+
+// Results returns several conclusions, under the worst health of them.
+func Results(health classify.Health, results []*snapshot.Result) string {
+	texts := []string{fmt.Sprintf("Health: %s (the worst of %d runs)\n", health, len(results))}
+	for _, r := range results {
+		texts = append(texts, Result(r))
+	}
+	return strings.Join(texts, "\n"+strings.Repeat("=", 88)+"\n\n")
 }
 
 func provenance(r *snapshot.Result) string {

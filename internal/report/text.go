@@ -10,9 +10,11 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Text returns the paired matrices, the verdict and the findings. Pairs of nodes whose
-// matrices look the same are drawn once.
-func Text(s *snapshot.Status) string {
+// Text returns the health, the paired matrices, the verdict and the findings.
+func Text(s *snapshot.Status) string { return healthLine(s) + "\n" + measurements(s) }
+
+// measurements draws pairs of nodes whose matrices look the same once.
+func measurements(s *snapshot.Status) string {
 	var b strings.Builder
 	for _, p := range distinctPairings(s) {
 		fmt.Fprintf(&b, "%s (rows) to %s (columns)\n\n%s", p.Node, p.Peer, sideBySide(p.Matrices))
@@ -96,6 +98,9 @@ func findingsText(findings []classify.Finding) string {
 	var b strings.Builder
 	for _, f := range findings {
 		fmt.Fprintf(&b, "\n%s %s (%s)\n%s\n%s\n", strings.ToUpper(string(f.Severity)), f.Kind, blamed(f), wrap(f.Summary, "  "), wrap("Next: "+f.NextStep, "  "))
+		for _, line := range attribution(f) {
+			fmt.Fprintln(&b, wrap(line, "  "))
+		}
 	}
 	return b.String()
 }
@@ -119,7 +124,7 @@ func wrap(text, indent string) string {
 // Inventory returns a node's rails, the ports that are none, and its findings.
 func Inventory(s *snapshot.Status) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s, %s\n", s.Node, plural(len(s.Rails), "rail"), plural(len(s.GPUs), "GPU"))
+	fmt.Fprintf(&b, "%s\n%s: %s, %s\n", healthLine(s), s.Node, plural(len(s.Rails), "rail"), plural(len(s.GPUs), "GPU"))
 	if len(s.Rails) > 0 {
 		section(&b, "", railTable(s.Rails))
 	}

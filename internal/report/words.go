@@ -31,7 +31,7 @@ func standing(s *snapshot.Status) string {
 	case !s.Verdict.Conclusive():
 		return inconclusiveBecause(s)
 	case s.Expect == s.Verdict:
-		parts = append(parts, "This is as designed.")
+		parts = append(parts, "That reach is as designed.")
 	case s.Verdict.Below(s.Expect):
 		parts = append(parts, fmt.Sprintf("This is less than the design, %s.", s.Expect))
 	case s.Expect != "":
@@ -51,6 +51,8 @@ func standing(s *snapshot.Status) string {
 
 func inconclusiveBecause(s *snapshot.Status) string {
 	switch {
+	case s.Stale:
+		return "This status is stale: no round has ended for too long, so what was found before is not shown."
 	case s.Interval == 0: // a saved run
 		return "The findings and the open questions say why."
 	case s.Time.IsZero():
@@ -160,6 +162,39 @@ func blamed(f classify.Finding) string {
 		parts = append(parts, "derived")
 	}
 	return strings.Join(parts, ", ")
+}
+
+// attribution writes where a fault may be, who has seen it, and since when.
+func attribution(f classify.Finding) (lines []string) {
+	if candidates := f.Candidates.All(); len(candidates) > 0 {
+		var names []string
+		for _, part := range candidates {
+			names = append(names, part.String())
+		}
+		lines = append(lines, "Candidates: "+strings.Join(names, "; ")+".")
+	}
+	seen := ""
+	if nodes := f.SeenBy.All(); len(nodes) > 0 {
+		seen += " by " + firstFew(nodes)
+	}
+	if peers := f.Against.All(); len(peers) > 0 {
+		seen += " against " + firstFew(peers)
+	}
+	if !f.Since.IsZero() {
+		seen += " since " + f.Since.UTC().Format(time.DateTime) + " UTC"
+	}
+	if seen != "" {
+		lines = append(lines, "Seen"+seen+".")
+	}
+	return lines
+}
+
+func firstFew(names []string) string {
+	const most = 6
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // railTable returns a header and a row for each rail, without the empty columns.

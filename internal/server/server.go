@@ -3,11 +3,9 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"regexp"
-	"strconv"
 	"sync"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 
 	"github.com/railscope/railscope/collector"
 	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -35,19 +34,15 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	// Compression would cost more than the rest of the scrape.
 	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
 	mux.Handle("GET /{$}", turns.take(statusPage(a)))
-	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.Status()) })))
-	AddNodeAPI(mux, a)
+	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, a.Status()) })))
+	mux.Handle("GET /api/v1/changes", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		nodeapi.WriteJSON(w, snapshot.History{Version: snapshot.Version, Node: a.Name, Changes: append([]snapshot.Event{}, a.Status().Events...)})
+	})))
+	a.NodeAPI().Register(mux)
 	for _, path := range []string{"/-/healthy", "/-/ready"} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
 	}
 	return For(mux)
-}
-
-// AddNodeAPI adds the routes that peers call.
-func AddNodeAPI(mux *http.ServeMux, a *agent.Agent) {
-	mux.HandleFunc("GET "+snapshot.AdvertPath, advert(a))
-	mux.HandleFunc("POST "+snapshot.ConnectPath, withToken(a.Connect))
-	mux.HandleFunc("POST "+snapshot.AnnexPath, withToken(a.Annex))
 }
 
 // For returns a server with our limits on slow clients.
@@ -67,35 +62,4 @@ func statusPage(a *agent.Agent) http.HandlerFunc {
 		w.Header().Set("Cache-Control", "no-store")
 		_ = page.Write(w, a.Status()) // fails only when the client has gone
 	}
-}
-
-func advert(a *agent.Agent) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		session, _ := strconv.ParseUint(r.URL.Query().Get("session"), 16, 64)
-		if advert := a.Advert(session); advert != nil {
-			writeJSON(w, advert)
-		} else {
-			http.Error(w, "the rails are not open yet", http.StatusServiceUnavailable)
-		}
-	}
-}
-
-// withToken serves a call that the agent grants only to those who have its token.
-func withToken[Request, Reply any](call func(context.Context, Request) (Reply, bool)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var request Request
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 16<<10)).Decode(&request); err != nil {
-			http.Error(w, "not a request of the node API", http.StatusBadRequest)
-		} else if reply, ok := call(r.Context(), request); ok {
-			writeJSON(w, reply)
-		} else {
-			http.Error(w, "wrong token, too many connections, or the method is off", http.StatusForbidden)
-		}
-	}
-}
-
-func writeJSON[T any](w http.ResponseWriter, value T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = json.NewEncoder(w).Encode(value) // fails only when the client has gone
 }

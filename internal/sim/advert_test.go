@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/railscope/railscope/collector"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/server"
 	"github.com/railscope/railscope/internal/sim"
@@ -36,9 +37,9 @@ func (g garbling) Advert(ctx context.Context, name string, session uint64) (*sna
 		return nil, err
 	}
 	if len(g.old) == 0 {
-		return peer.ParseAdvert(g.replacement)
+		return nodeapi.ParseAdvert(g.replacement)
 	}
-	return peer.ParseAdvert(bytes.ReplaceAll(content, g.old, g.replacement))
+	return nodeapi.ParseAdvert(bytes.ReplaceAll(content, g.old, g.replacement))
 }
 
 // FuzzAdvert edits a working peer's adverts, or replaces them where old is empty, so that

@@ -10,8 +10,8 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/agent"
-	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/report"
+	runs "github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/sim"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -22,7 +22,7 @@ func survey(t *testing.T, design sim.Design, faults ...sim.Fault) (result *snaps
 	synctest.Test(t, func(*testing.T) {
 		fabric := sim.New(sim.Layout{Nodes: 3, Rails: 6, Spines: 2})
 		fabric.Set(design, faults...)
-		run := &snapshot.Run{Source: snapshot.Railscope, Nodes: make([]snapshot.NodeRun, fabric.Nodes)}
+		saved := &snapshot.Run{Source: snapshot.Railscope, Nodes: make([]snapshot.NodeRun, fabric.Nodes)}
 		var open, done sync.WaitGroup
 		open.Add(fabric.Nodes)
 		done.Add(fabric.Nodes)
@@ -32,7 +32,7 @@ func survey(t *testing.T, design sim.Design, faults ...sim.Fault) (result *snaps
 				open.Done()
 				open.Wait()
 				a.Survey(ctx, func(string) {})
-				run.Nodes[i] = a.Surveyed()
+				saved.Nodes[i] = a.Surveyed()
 				done.Done()
 				<-ctx.Done()
 				a.Close()
@@ -40,8 +40,8 @@ func survey(t *testing.T, design sim.Design, faults ...sim.Fault) (result *snaps
 			defer fabric.Node(i).Stop()
 		}
 		done.Wait()
-		result = check.Conclude(run, "")
-		report.HTML(run, result)
+		result = runs.Conclude(saved, "")
+		report.HTML(saved, result)
 	})
 	return result
 }

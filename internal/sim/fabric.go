@@ -30,6 +30,9 @@ type Layout struct {
 	NodesPerLeaf int
 	// Spines is the number of spines above each leaf.
 	Spines int
+	// GroupsPerPod groups of leaves in a row share their spines, and spine s of every pod
+	// hangs from core s. Zero means one pod, and no cores.
+	GroupsPerPod int
 	// Partitioned gives each set of rails that reach each other its own spines.
 	Partitioned bool
 	// SilentRouters never answer traceroute.
@@ -46,14 +49,18 @@ type FaultKind uint8
 
 // The kinds of fault, with the fields of Fault that each reads.
 const (
-	PortLoss       FaultKind = iota // Node, Rail, Loss, Way
+	PortLoss       FaultKind = iota // Node, Rail, Loss, Way, and Period and For if it comes and goes
 	LinkDown                        // Node, Rail
 	SlowPort                        // Node, Rail, Delay
 	Swapped                         // Node, Rail, OtherRail
 	LeafLoss                        // Node (any under the leaf), Rail, Loss
-	DeadSpine                       // Spine, and Rail where spines are partitioned
+	LinkLoss                        // Node (any under the leaf), Rail, Spine, Loss
+	DeadSpine                       // Spine, Silent, Node (any in its pod), and Rail where spines are partitioned
+	DeadCore                        // Spine, Silent
+	CutOff                          // Node: all of its ports drop everything
 	RoCEFilter                      // Spares: all spines drop UDP 4791
 	SmallMTU                        // all spines drop packets over 1500 bytes
+	OneSmallMTU                     // Spine: that one of each pod does
 	NoRoutes                        // Node
 	WrongEgress                     // Node
 	StrictRPFilter                  // Node
@@ -65,6 +72,7 @@ const (
 	OtherMaster    // Node
 	RestlessMaster // Node
 	OtherPartition // Node
+	OtherSubnet    // Node, Rail
 	LimitedMember  // Node
 )
 
@@ -88,6 +96,10 @@ type Fault struct {
 	Loss                         float64
 	Way                          Way
 	Delay                        time.Duration
+	// With a Period, the fault holds For so long in each.
+	Period, For time.Duration
+	// Silent keeps a dead switch from answering traceroute.
+	Silent bool
 	// Spares is a traffic class that passes all the same.
 	Spares uint8
 }
@@ -130,6 +142,20 @@ func (f *Fabric) Node(index int) *Node { return f.nodes[index] }
 
 // Group returns which set of leaves a node hangs from.
 func (f *Fabric) Group(node int) int { return node / f.NodesPerLeaf }
+
+// Pod returns which set of spines a group of leaves hangs from.
+func (l Layout) Pod(group int) int {
+	if l.GroupsPerPod == 0 {
+		return 0
+	}
+	return group / l.GroupsPerPod
+}
+
+// drops reports whether a lossy fault takes this packet.
+func (f *Fabric) drops(fault Fault) bool {
+	holds := fault.Period == 0 || time.Duration(time.Now().UnixNano())%fault.Period < fault.For
+	return holds && f.chance(fault.Loss)
+}
 
 func (f *Fabric) chance(p float64) bool {
 	if p <= 0 || p >= 1 {
@@ -190,22 +216,30 @@ func uplink(spine, group, rail int) netip.Addr {
 	return netip.AddrFrom4([4]byte{10, byte(200 + spine), byte(group), byte(4*rail + 1)})
 }
 
-// Router is a switch.
+// coreLink returns the core's address on its link to a pod's spine. The spine's is the next.
+func coreLink(spine, pod int) netip.Addr {
+	return netip.AddrFrom4([4]byte{10, byte(230 + spine), byte(pod), 1})
+}
+
+// Router is a switch. Tier 1 is a leaf.
 type Router struct {
-	// Spine is the spine's index, or -1 for a leaf. A spine's Group and Rail are
-	// those of the leaf that it faces.
-	Spine, Group, Rail int
+	Tier int
+	// Group and Rail place a leaf, Pod and Index a spine, and Index a core.
+	Group, Rail, Pod, Index int
 }
 
 // RouterAt returns the switch that has an address.
-func RouterAt(a netip.Addr) Router {
-	b := a.As4()
-	switch {
+func (l Layout) RouterAt(a netip.Addr) Router {
+	switch b := a.As4(); {
 	case b[1] < 200:
-		return Router{-1, int(b[2]), int(b[1]) - 100}
+		return Router{Tier: 1, Group: int(b[2]), Rail: int(b[1]) - 100}
+	case b[1] >= 230 && b[3] == 1:
+		return Router{Tier: 3, Index: int(b[1]) - 230}
+	case b[1] >= 230:
+		return Router{Tier: 2, Pod: int(b[2]), Index: int(b[1]) - 230}
 	case b[3]%4 == 1:
-		return Router{int(b[1]) - 200, int(b[2]), int(b[3]) / 4}
+		return Router{Tier: 2, Pod: l.Pod(int(b[2])), Index: int(b[1]) - 200}
 	default:
-		return Router{-1, int(b[2]), int(b[3]) / 4}
+		return Router{Tier: 1, Group: int(b[2]), Rail: int(b[3]) / 4}
 	}
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -35,28 +36,43 @@ type journey struct {
 func (f *Fabric) carry(s *state, p packet) (j journey) {
 	from, upRail := f.locate(p.src)
 	to, downRail := f.locate(p.dst)
-	// enter passes a router's control plane, which answers traceroute.
-	enter := func(address netip.Addr) bool {
-		j.routers, j.delay = j.routers+1, j.delay+hopDelay
-		if j.routers == p.ttl {
-			j.expiredAt = address
-		}
-		return j.routers < p.ttl
-	}
 	if f.chance(f.BackgroundLoss) || !f.crossCable(s, from, s.cabledTo(from, upRail), Sending, &j) ||
-		f.leafDrops(s, from, upRail) || !enter(p.src.Prev()) {
+		f.leafDrops(s, from, upRail) || !j.enter(p, p.src.Prev()) {
 		return j
 	}
-	if f.Group(from) != f.Group(to) || upRail != downRail {
-		spine := int(p.hash(f.Seed+uint64(64*f.Group(from)+upRail)) % uint64(f.Spines))
-		if s.plane(upRail) != s.plane(downRail) || !enter(uplink(spine, f.Group(from), upRail)) || f.spineDrops(s, spine, upRail, p) ||
-			f.leafDrops(s, to, downRail) || !enter(uplink(spine, f.Group(to), downRail).Next()) {
-			return j
-		}
+	if (f.Group(from) != f.Group(to) || upRail != downRail) && !f.climb(s, p, &j) {
+		return j
 	}
 	j.node, j.rail = to, s.cabledTo(to, downRail)
 	j.delivered = f.crossCable(s, to, j.rail, Receiving, &j)
 	return j
+}
+
+// enter passes a router's control plane, which answers traceroute.
+func (j *journey) enter(p packet, address netip.Addr) bool {
+	j.routers, j.delay = j.routers+1, j.delay+hopDelay
+	if j.routers == p.ttl {
+		j.expiredAt = address
+	}
+	return j.routers < p.ttl
+}
+
+// climb takes a packet from its first leaf to its last.
+func (f *Fabric) climb(s *state, p packet, j *journey) bool {
+	from, upRail := f.locate(p.src)
+	to, downRail := f.locate(p.dst)
+	spine := int(p.hash(f.Seed+uint64(64*f.Group(from)+upRail)) % uint64(f.Spines))
+	cross := func(address netip.Addr) bool {
+		dead, silent := f.isDead(s, f.RouterAt(address), upRail)
+		return !silent && j.enter(p, address) && !dead && !s.filters(spine, p)
+	}
+	if s.plane(upRail) != s.plane(downRail) || f.linkDrops(s, from, upRail, spine) || !cross(uplink(spine, f.Group(from), upRail)) {
+		return false
+	}
+	if here, there := f.Pod(f.Group(from)), f.Pod(f.Group(to)); here != there && (!cross(coreLink(spine, here)) || !cross(coreLink(spine, there).Next())) {
+		return false
+	}
+	return !f.linkDrops(s, to, downRail, spine) && !f.leafDrops(s, to, downRail) && j.enter(p, uplink(spine, f.Group(to), downRail).Next())
 }
 
 // plane numbers the sets of rails that the leaves have routes between.
@@ -74,8 +90,10 @@ func (s *state) plane(rail int) int {
 func (f *Fabric) crossCable(s *state, node, rail int, way Way, j *journey) bool {
 	for _, fault := range s.faults {
 		switch {
+		case fault.Kind == CutOff && fault.Node == node:
+			return false
 		case fault.Node != node || fault.Rail != rail:
-		case fault.Kind == LinkDown, fault.Kind == PortLoss && (fault.Way == BothWays || fault.Way == way) && f.chance(fault.Loss):
+		case fault.Kind == LinkDown, fault.Kind == PortLoss && (fault.Way == BothWays || fault.Way == way) && f.drops(fault):
 			return false
 		case fault.Kind == SlowPort:
 			j.delay += fault.Delay
@@ -86,24 +104,37 @@ func (f *Fabric) crossCable(s *state, node, rail int, way Way, j *journey) bool 
 
 func (f *Fabric) leafDrops(s *state, node, rail int) bool {
 	for _, fault := range s.faults {
-		if fault.Kind == LeafLoss && fault.Rail == rail && f.Group(fault.Node) == f.Group(node) && f.chance(fault.Loss) {
+		if fault.Kind == LeafLoss && fault.Rail == rail && f.Group(fault.Node) == f.Group(node) && f.drops(fault) {
 			return true
 		}
 	}
 	return false
 }
 
-func (f *Fabric) spineDrops(s *state, spine, rail int, p packet) bool {
-	const smallMTU = 1500
+func (f *Fabric) linkDrops(s *state, node, rail, spine int) bool {
+	return slices.ContainsFunc(s.faults, func(fault Fault) bool {
+		return fault.Kind == LinkLoss && fault.Rail == rail && fault.Spine == spine && f.Group(fault.Node) == f.Group(node) && f.drops(fault)
+	})
+}
+
+// isDead takes a spine or a core, and the rail whose packet has come to it.
+func (f *Fabric) isDead(s *state, r Router, rail int) (dead, silent bool) {
 	for _, fault := range s.faults {
-		switch {
-		case fault.Kind == DeadSpine && fault.Spine == spine && (!f.Partitioned || s.plane(fault.Rail) == s.plane(rail)),
-			fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares),
-			fault.Kind == SmallMTU && p.size > smallMTU:
-			return true
+		hit := fault.Kind == DeadSpine && r.Tier == 2 && r.Pod == f.Pod(f.Group(fault.Node)) || fault.Kind == DeadCore && r.Tier == 3
+		if hit && fault.Spine == r.Index && (!f.Partitioned || s.plane(fault.Rail) == s.plane(rail)) {
+			return true, fault.Silent
 		}
 	}
-	return false
+	return false, false
+}
+
+// filters reports whether a spine drops a packet for what it is.
+func (s *state) filters(spine int, p packet) bool {
+	const smallMTU = 1500
+	return slices.ContainsFunc(s.faults, func(fault Fault) bool {
+		return fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares) ||
+			(fault.Kind == SmallMTU || fault.Kind == OneSmallMTU && fault.Spine == spine) && p.size > smallMTU
+	})
 }
 
 // hash is a leaf's ECMP hash of the packet's flow.

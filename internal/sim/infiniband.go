@@ -25,6 +25,8 @@ func (n *Node) asInfiniBand(s *state, nic *snapshot.NIC, rail int) {
 	switch {
 	case s.has(OtherPartition, n.index):
 		nic.PKeys[0].Key = 0x11
+	case s.hasOn(OtherSubnet, n.index, rail):
+		nic.Prefix = "0xfe80000000000001"
 	case s.has(OtherMaster, n.index):
 		nic.SMLID = 2
 	case s.has(RestlessMaster, n.index):

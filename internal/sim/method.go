@@ -14,6 +14,7 @@ import (
 // method implements probe.Method, probe.Tracer and probe.Acceptor on the fabric.
 type method struct {
 	name    classify.Method
+	traits  probe.Traits
 	node    *Node
 	process *process
 	oneFlow bool
@@ -63,7 +64,7 @@ func (m *method) Send(ctx context.Context, b *probe.Batch) {
 		m.transmit(m.process, src.GID.Unmap(), dst.GID.Unmap(), int(p.Flow), b.Launch(i, 0))
 	}
 	// Like the real ones, rc and cm return only when their connections have had their time.
-	if (m.name == classify.RC || m.name == classify.CM) && slices.ContainsFunc(b.Outcomes(0), func(o probe.Outcome) bool { return o.Reason == classify.Timeout }) {
+	if m.traits.Waits && slices.ContainsFunc(b.Outcomes(0), func(o probe.Outcome) bool { return o.Reason == classify.Timeout }) {
 		select {
 		case <-time.After(m.timeout):
 		case <-ctx.Done():
@@ -132,7 +133,7 @@ func (n *Node) receive(name classify.Method, handle func(*process)) {
 	case !frozen:
 		handle(p)
 	case full:
-		p.hub.Disturb(name)
+		p.hub.NoteLocalDrop(name)
 	}
 }
 
@@ -165,10 +166,9 @@ func (m *method) Trace(ctx context.Context, b *probe.Batch, kind classify.Packet
 // answerArrives takes a router's ICMP error back to a host.
 func (f *Fabric) answerArrives(s *state, router, to netip.Addr) bool {
 	node, rail := f.locate(to)
-	r := RouterAt(router)
-	if r.Spine < 0 && router != to.Prev() {
-		back := packet{src: router, dst: to}
-		if f.spineDrops(s, int(back.hash(f.Seed)%uint64(f.Spines)), r.Rail, back) {
+	if f.RouterAt(router).Tier == 1 && router != to.Prev() { // a far leaf answers by a spine of its own choice
+		spine := int(packet{src: router, dst: to}.hash(f.Seed) % uint64(f.Spines))
+		if dead, _ := f.isDead(s, Router{Tier: 2, Pod: f.Pod(f.Group(node)), Index: spine}, rail); dead || f.linkDrops(s, node, rail, spine) {
 			return false
 		}
 	}

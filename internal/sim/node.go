@@ -67,12 +67,14 @@ func (n *Node) Launch(o Options, main func(context.Context, *agent.Agent)) *agen
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	p := &process{hub: config.Hub, ports: n.fabric.newPorts(), stop: func() { cancel(); running.Wait() }}
-	config.NewMethod = func(_ *probe.Hub, name classify.Method) probe.Method {
-		if o.Methods != nil && !slices.Contains(o.Methods, name) {
-			return nil
+	for _, spec := range probe.Registry() {
+		oneFlow := o.OneFlow && spec.Name == classify.UD || spec.Use == probe.CheckOnly
+		spec.New = func(*probe.Hub, probe.Options) probe.Method {
+			return &method{name: spec.Name, traits: spec.Traits, node: n, process: p, timeout: config.Timeout, oneFlow: oneFlow}
 		}
-		oneFlow := o.OneFlow && name == classify.UD || name == classify.CM || name == classify.ICMP
-		return &method{name: name, node: n, process: p, timeout: config.Timeout, oneFlow: oneFlow}
+		if o.Methods == nil || slices.Contains(o.Methods, spec.Name) {
+			config.Methods = append(config.Methods, spec)
+		}
 	}
 	p.agent = agent.New(config)
 	n.mu.Lock()
@@ -85,7 +87,7 @@ func (n *Node) Launch(o Options, main func(context.Context, *agent.Agent)) *agen
 func (n *Node) config(o Options) agent.Config {
 	c := agent.Config{
 		Name: n.Name(), Interval: o.Interval, Timeout: o.Timeout, Expect: o.Expect, Simulated: true,
-		Host: n, Hub: probe.NewHub(n), Peers: o.Peers, Client: o.Client, Logger: o.Logger,
+		Host: n, Peers: o.Peers, Client: o.Client, Logger: o.Logger,
 	}
 	if c.Interval == 0 {
 		c.Interval, c.Timeout = 5*time.Second, time.Second
@@ -93,6 +95,7 @@ func (n *Node) config(o Options) agent.Config {
 	if c.Logger == nil {
 		c.Logger = log.NewNopLogger()
 	}
+	c.Hub = probe.NewHub(n, c.Logger)
 	if c.Peers == nil {
 		var names []string
 		for _, other := range n.fabric.nodes {
@@ -169,7 +172,7 @@ func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snap
 	if err != nil {
 		return nil, err
 	}
-	if advert := a.Advert(session); advert != nil {
+	if advert := a.NodeAPI().Advert(session); advert != nil {
 		return advert, nil
 	}
 	return nil, errors.New("the rails are not open yet")
@@ -179,7 +182,7 @@ func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snap
 func (f *Fabric) Annex(ctx context.Context, name string, request snapshot.AnnexRequest) (annex snapshot.Annex, err error) {
 	a, err := f.call(ctx, name)
 	if err == nil {
-		annex, _ = a.Annex(ctx, request)
+		annex, _ = a.NodeAPI().Annex(ctx, request)
 	}
 	return annex, err
 }

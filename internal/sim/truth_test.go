@@ -3,7 +3,10 @@
 package sim_test
 
 import (
+	"fmt"
+	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/sim"
@@ -12,23 +15,24 @@ import (
 // This file works out the truth about a trial from its topology and faults alone.
 
 func label(f sim.Fault) string {
-	name := []string{
+	name := map[sim.FaultKind]string{
 		sim.PortLoss: "port", sim.LinkDown: "link down", sim.SlowPort: "slow port", sim.Swapped: "swapped cables", sim.LeafLoss: "leaf",
-		sim.DeadSpine: "dead spine", sim.RoCEFilter: "RoCE filter", sim.SmallMTU: "small MTU", sim.NoRoutes: "no routes",
-		sim.WrongEgress: "wrong egress", sim.StrictRPFilter: "strict rp_filter", sim.ARPFlux: "ARP flux", sim.FullNeighbours: "neighbour table",
+		sim.LinkLoss: "uplink", sim.DeadSpine: "dead spine", sim.DeadCore: "dead core", sim.CutOff: "isolated node", sim.RoCEFilter: "RoCE filter",
+		sim.SmallMTU: "small MTU", sim.OneSmallMTU: "small MTU", sim.NoRoutes: "host setting", sim.WrongEgress: "host setting",
+		sim.StrictRPFilter: "host setting", sim.ARPFlux: "host setting", sim.FullNeighbours: "host setting",
 	}[f.Kind]
 	switch {
-	case f.Kind != sim.PortLoss && f.Kind != sim.LeafLoss:
+	case f.Kind != sim.PortLoss && f.Kind != sim.LeafLoss && f.Kind != sim.LinkLoss:
 		return name
+	case f.Period > 0:
+		return name + ", intermittent"
 	case f.Loss == 1:
-		return "dead " + name
+		return name + ", dead"
+	case f.Loss < 0.1:
+		return name + ", 1 to 5% loss"
 	default:
-		return "lossy " + name
+		return name + ", 10 to 30% loss"
 	}
-}
-
-func routesByDestination(f sim.Fault) bool {
-	return f.Kind == sim.NoRoutes || f.Kind == sim.WrongEgress
 }
 
 // reach returns what a job between two nodes gets.
@@ -36,7 +40,9 @@ func (c *trial) reach(a, b int, faults []sim.Fault) classify.Verdict {
 	switch {
 	case c.Rails == 1:
 		return classify.FullMesh
-	case c.design == sim.RailOnly, slices.ContainsFunc(faults, func(f sim.Fault) bool { return routesByDestination(f) && (f.Node == a || f.Node == b) }):
+	case c.design == sim.RailOnly, slices.ContainsFunc(faults, func(f sim.Fault) bool {
+		return (f.Kind == sim.NoRoutes || f.Kind == sim.WrongEgress) && (f.Node == a || f.Node == b)
+	}):
 		return classify.RailOnly
 	case slices.ContainsFunc(faults, func(f sim.Fault) bool { return f.Kind == sim.RoCEFilter }):
 		return classify.RDMARailOnly
@@ -58,106 +64,91 @@ func (c *trial) place(f sim.Fault) place {
 	case sim.PortLoss, sim.LinkDown, sim.SlowPort, sim.ARPFlux:
 		return place{"port", f.Node, f.Rail}
 	case sim.LeafLoss:
-		return place{"leaf", f.Node / c.NodesPerLeaf, f.Rail}
+		return place{"leaf", c.group(f.Node), f.Rail}
+	case sim.LinkLoss:
+		return place{"uplink", c.group(f.Node), f.Rail}
+	case sim.DeadSpine, sim.DeadCore: // two could cut all paths, which is another design
+		return place{tier: "spine"}
+	case sim.RoCEFilter:
+		return place{tier: "filter"}
+	case sim.SmallMTU, sim.OneSmallMTU:
+		return place{tier: "MTU"}
+	default:
+		return place{tier: "host", where: f.Node}
+	}
+}
+
+func (c *trial) group(node int) int { return node / c.NodesPerLeaf }
+
+// blames reports whether all that a finding names is the faulty part.
+func (c *trial) blames(f classify.Finding, fault sim.Fault) bool {
+	address, err := netip.ParseAddr(f.Suspect)
+	if err != nil || f.Tier == classify.TierLeaf {
+		return slices.ContainsFunc(f.Parts(), func(p classify.Part) bool { return c.holds(p, fault, true) })
+	}
+	switch r := c.RouterAt(address); fault.Kind {
 	case sim.DeadSpine:
-		if c.Partitioned {
-			return place{"spines", 0, c.plane(f.Rail)}
-		}
-		return place{"spines", 0, -1}
-	case sim.RoCEFilter, sim.SmallMTU:
-		return place{"spines", int(f.Kind), -1}
+		return f.Kind == classify.KindSpineDrops && r == sim.Router{Tier: 2, Pod: c.Pod(c.group(fault.Node)), Index: fault.Spine}
+	case sim.DeadCore:
+		return f.Kind == classify.KindSpineDrops && r == sim.Router{Tier: 3, Index: fault.Spine}
+	case sim.RoCEFilter:
+		return f.Kind == classify.KindRoCEFiltered && r.Tier > 1
 	default:
-		return place{"host", f.Node, -1}
+		return f.Kind == classify.KindLargeLost && r.Tier > 1 && (fault.Kind == sim.SmallMTU || fault.Kind == sim.OneSmallMTU && r.Index == fault.Spine)
 	}
 }
 
-func (c *trial) plane(rail int) int {
-	return []int{sim.FullMesh: 0, sim.RailOnly: rail, sim.TwoPlanes: rail % 2}[c.design]
+// considers reports whether the faulty part is among a finding's candidates, and could be its cause.
+func (c *trial) considers(f classify.Finding, fault sim.Fault) bool {
+	own, special := map[sim.FaultKind]classify.Kind{
+		sim.RoCEFilter: classify.KindRoCEFiltered, sim.SmallMTU: classify.KindLargeLost, sim.OneSmallMTU: classify.KindLargeLost,
+		sim.SlowPort: classify.KindSlowPath, sim.Swapped: classify.KindRailsSwapped,
+	}[fault.Kind]
+	loss := slices.Contains([]classify.Kind{
+		classify.KindPathDead, classify.KindPathLossy, classify.KindSpineDrops, classify.KindRagged, classify.KindNothingEchoes,
+	}, f.Kind)
+	return (f.Kind == own || !special && loss && fault.Kind != sim.FullNeighbours) &&
+		slices.ContainsFunc(f.Parts(), func(p classify.Part) bool { return c.holds(p, fault, false) })
 }
 
-// A route is one probed cell, with the rails of the leaves that it joins.
-type route struct{ a, b, i, j int }
-
-func (c *trial) cabled(node, rail int) int {
-	for _, f := range c.faults {
-		if f.Kind == sim.Swapped && f.Node == node && (rail == f.Rail || rail == f.OtherRail) {
-			return f.Rail + f.OtherRail - rail
-		}
-	}
-	return rail
-}
-
-func (c *trial) crosses(r route, p place) bool {
-	from, to := r.a/c.NodesPerLeaf, r.b/c.NodesPerLeaf
-	climbs := from != to || r.i != r.j
-	switch p.tier {
+// holds reports whether a part is the faulty one or, unless that must be exact, takes it in.
+func (c *trial) holds(p classify.Part, fault sim.Fault, exact bool) bool {
+	switch at := c.place(fault); at.tier {
 	case "port":
-		return p == place{"port", r.a, c.cabled(r.a, r.i)} || p == place{"port", r.b, c.cabled(r.b, r.j)}
-	case "leaf", "uplinks":
-		return (p.tier == "leaf" || climbs) && (p.where == from && p.rail == r.i || p.where == to && p.rail == r.j)
-	case "spines":
-		return climbs && (p.rail < 0 || p.rail == c.plane(r.i))
+		return index(p.Node) == fault.Node && (p.Rail != nil && *p.Rail == fault.Rail || p.Rail == nil && (!exact || fault.Kind == sim.ARPFlux))
+	case "host":
+		return index(p.Node) == fault.Node && (fault.Kind != sim.Swapped || p.Rail != nil && (*p.Rail == fault.Rail || *p.Rail == fault.OtherRail))
+	case "leaf":
+		return p.Type == classify.PartSwitch && (c.isLeaf(p.Switches[0], at) || !exact && p.Switches[0] == "leaves")
+	case "uplink":
+		return p.Type == classify.PartLink && c.isLeaf(p.Switches[0], at)
 	default:
-		return (p.where == r.a || p.where == r.b) && r.i != r.j
+		return !exact && p.Type == classify.PartSwitch && c.standsFor(p.Switches[0], fault)
 	}
 }
 
-func stopsIP(f sim.Fault) bool {
-	return (f.Kind == sim.PortLoss || f.Kind == sim.LeafLoss) && f.Loss == 1 || f.Kind == sim.LinkDown || f.Kind == sim.ARPFlux || routesByDestination(f)
-}
-
-// routes returns the probed cells that would pass but for one fault.
-func (c *trial) routes(but sim.Fault) (routes []route) {
-	traced := c.place(but).tier == "spines" // a spine is named over IP
-	for _, pair := range c.pairs {
-		for k := range c.Rails * c.Rails {
-			r := route{pair[0], pair[1], k / c.Rails, k % c.Rails}
-			if c.plane(r.i) == c.plane(r.j) && !slices.ContainsFunc(c.faults, func(f sim.Fault) bool {
-				return f != but && (stopsIP(f) || traced && f.Kind == sim.StrictRPFilter) && c.crosses(r, c.place(f))
-			}) {
-				routes = append(routes, r)
-			}
-		}
-	}
-	return routes
-}
-
-// distinguishable reports whether the probed cells that a fault touches are its
-// alone: some exist, and no other place is on exactly those. A router must also
-// answer traceroute to be named.
-func (c *trial) distinguishable(f sim.Fault) bool {
-	routes, own := c.routes(f), c.place(f)
-	touched := func(p place) []route {
-		return slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return !c.crosses(r, p) })
-	}
-	signature := touched(own)
-	switch {
-	case f.Kind == sim.LinkDown, f.Kind == sim.FullNeighbours:
-		return true // the host says so itself
-	case f.Kind == sim.Swapped:
-		// It takes a third node under the same leaves, and both rails at work.
-		return c.NodesPerLeaf >= 3 && !slices.ContainsFunc(c.faults, func(o sim.Fault) bool {
-			return o != f && (stopsIP(o) && (o.Rail == f.Rail || o.Rail == f.OtherRail || routesByDestination(o)) || o.Kind == sim.Swapped)
-		})
-	case len(signature) == 0, own.tier == "spines" && c.SilentRouters:
+func (c *trial) isLeaf(id string, at place) bool {
+	var rail, node int
+	if _, err := fmt.Sscanf(id, "leaf-r%d-node%d", &rail, &node); err != nil || c.group(node-1) != at.where {
 		return false
-	case own.tier == "host", f.Kind == sim.ARPFlux:
+	}
+	// A swapped cable takes a rail to another's leaf.
+	return rail == at.rail || slices.ContainsFunc(c.faults, func(o sim.Fault) bool {
+		return o.Kind == sim.Swapped && c.group(o.Node) == at.where && rail == o.Rail+o.OtherRail-at.rail
+	})
+}
+
+// standsFor reports whether an id such as "spines" or "cores-r0-node1" takes in the faulty switch.
+func (c *trial) standsFor(id string, fault sim.Fault) bool {
+	words := strings.Split(id, "-")
+	switch {
+	case words[0] == "cores":
+		return fault.Kind != sim.DeadSpine
+	case words[0] != "spines":
+		return false
+	case len(words) < 3:
 		return true
-	case f.Kind == sim.SlowPort && !slices.ContainsFunc(routes, func(r route) bool { return r.i != f.Rail && r.j != f.Rail }):
-		return false // there is no sibling to be slower than
-	case own.tier == "spines":
-		return true // traceroute tells a spine from a leaf's uplinks
+	default:
+		return fault.Kind != sim.DeadCore && (fault.Kind != sim.DeadSpine || c.Pod(c.group(index(words[2]))) == c.Pod(c.group(fault.Node)))
 	}
-	for k := range c.Nodes * c.Rails {
-		node, rail := k/c.Rails, k%c.Rails
-		for _, rival := range []place{{"port", node, rail}, {"leaf", node / c.NodesPerLeaf, rail}, {"uplinks", node / c.NodesPerLeaf, rail}, {"spines", 0, c.plane(rail)}} {
-			sameBox := own.tier == "leaf" && rival == place{"uplinks", own.where, own.rail}
-			// Between dead ports and leaves, the gateways' answers decide.
-			answered := stopsIP(f) && !c.SilentRouters && own.tier == "port"
-			if rival != own && !sameBox && !answered && slices.Equal(touched(rival), signature) {
-				return false
-			}
-		}
-	}
-	return true
 }

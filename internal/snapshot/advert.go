@@ -9,13 +9,6 @@ import (
 	"github.com/railscope/railscope/classify"
 )
 
-// The routes of the node API.
-const (
-	AdvertPath  = "/api/v1/node"
-	ConnectPath = "/api/v1/rc"
-	AnnexPath   = "/api/v1/annex"
-)
-
 // Advert is what a node tells those who probe it.
 type Advert struct {
 	Version int    `json:"version"`
@@ -26,11 +19,13 @@ type Advert struct {
 	Token Token `json:"token"`
 	// Epoch changes whenever an address or endpoint does. Echoes carry it too.
 	Epoch uint32 `json:"epoch"`
-	// Trouble rises whenever the node may have dropped one of the asker's probes itself.
-	Trouble  uint32        `json:"trouble"`
-	Rails    []Rail        `json:"rails"`
-	Lag      time.Duration `json:"lag_ns,omitempty"`
-	View     classify.View `json:"view,omitzero"`
+	// LocalDrops rises whenever the node may have dropped one of the asker's probes itself.
+	LocalDrops uint32        `json:"trouble"`
+	Rails      []Rail        `json:"rails"`
+	Lag        time.Duration `json:"lag_ns,omitempty"`
+	View       classify.View `json:"view,omitzero"`
+	// ViewAge is how long ago the round began that the view is from. It is 0 from a node that does not say.
+	ViewAge  time.Duration `json:"view_age_ns,omitempty"`
 	Receipts Receipts      `json:"receipts,omitzero"`
 }
 
@@ -128,6 +123,28 @@ type Annex struct {
 	Version int `json:"version"`
 	// CM holds the RDMA CM listeners, by rail.
 	CM map[int]Endpoint `json:"cm,omitempty"`
+	// Listeners holds those of any other method that only a check uses.
+	Listeners map[classify.Method]map[int]Endpoint `json:"listeners,omitempty"`
 	// Management has the management NIC as its only rail, if that is an RDMA device.
 	Management *Advert `json:"management,omitempty"`
+}
+
+// Endpoints returns a method's listeners, by rail.
+func (a Annex) Endpoints(method classify.Method) map[int]Endpoint {
+	if method == classify.CM {
+		return a.CM
+	}
+	return a.Listeners[method]
+}
+
+// SetEndpoints is the reverse of Endpoints.
+func (a *Annex) SetEndpoints(method classify.Method, endpoints map[int]Endpoint) {
+	switch {
+	case method == classify.CM:
+		a.CM = endpoints
+	case a.Listeners == nil:
+		a.Listeners = map[classify.Method]map[int]Endpoint{method: endpoints}
+	default:
+		a.Listeners[method] = endpoints
+	}
 }

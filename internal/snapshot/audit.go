@@ -10,6 +10,7 @@ import (
 type Audit struct {
 	Version    int                `json:"version"`
 	Time       time.Time          `json:"time,omitzero"`
+	Health     classify.Health    `json:"health"`
 	Inputs     []Input            `json:"inputs"`
 	Fabric     *Fabric            `json:"fabric,omitempty"`
 	Managers   []Manager          `json:"subnet_managers,omitempty"`

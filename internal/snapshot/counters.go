@@ -5,15 +5,20 @@ type CounterClass string
 
 // The classes.
 const (
-	// ErrorCounter rises with a bad link or NIC. No probe raises one.
+	// ErrorCounter rises with a bad link. No probe and no job raises one.
 	ErrorCounter CounterClass = "error"
-	// RetryCounter rises when an RDMA operation is repeated or fails, as a failed rc probe is.
+	// RetryCounter rises when an RDMA operation is repeated, as a failed rc probe is.
 	RetryCounter CounterClass = "retry"
+	// JobCounter rises when an operation ends in an error, which a job's own mistake or its end can cause.
+	JobCounter CounterClass = "job"
 	// DiscardCounter rises when a packet has nowhere to go, as a probe may.
 	DiscardCounter    CounterClass = "discard"
 	CongestionCounter CounterClass = "congestion"
 	OtherCounter      CounterClass = "other"
 )
+
+// SummedClasses lists the classes whose rises are added up for each rail.
+func SummedClasses() []CounterClass { return []CounterClass{ErrorCounter, RetryCounter} }
 
 // Counter is one of a port's counters, under the vendor's name.
 type Counter struct {
@@ -41,6 +46,6 @@ type Counters struct {
 	Rail    int                `json:"rail"`
 	Traffic map[Traffic]uint64 `json:"traffic,omitempty"`
 	Vendor  []Counter          `json:"counters,omitempty"`
-	// Risen is by how much the error and the retry counters have risen since their first reading.
+	// Risen is by how much the counters of each summed class have risen since their first reading.
 	Risen map[CounterClass]uint64 `json:"-"`
 }

@@ -70,12 +70,30 @@ type NIC struct {
 	// Unreadable is set while the device does not answer reads in time.
 	Unreadable bool `json:"unreadable,omitempty"`
 
-	// Excluded says why the port is no rail. A Spare port may yet become one, if
-	// it comes up or the peers have a rail in its place.
+	// Excluded says why the port is no rail.
 	Excluded string `json:"excluded,omitempty"`
-	Spare    bool   `json:"-"`
 	// Management is set for the port that holds the default route.
 	Management bool `json:"management,omitempty"`
+
+	Local
+}
+
+// Local holds the facts about a port that no peer needs. They are in the status and in saved
+// runs, and never in an advert, so a new fact belongs here.
+type Local struct {
+	// Slot is the most that the bridge above the NIC can do.
+	Slot PCIeSlot `json:"pcie_slot,omitzero"`
+	// Spare is set for an excluded port that may yet become a rail, if it comes
+	// up or the peers have a rail in its place.
+	Spare bool `json:"-"`
+	// SymbolErrors is an InfiniBand rail's counter, as of the last minute.
+	SymbolErrors *uint64 `json:"-"`
+}
+
+// PCIeSlot is a bridge's side of a link.
+type PCIeSlot struct {
+	MaxSpeed float64 `json:"max_speed,omitempty"`
+	MaxWidth int     `json:"max_width,omitempty"`
 }
 
 // GID is one usable entry of a port's GID table.
@@ -93,8 +111,6 @@ type Subnet struct {
 	LMC    int    `json:"lmc,omitempty"`
 	SMLID  uint16 `json:"sm_lid,omitempty"`
 	PKeys  []PKey `json:"pkeys,omitempty"`
-	// SymbolErrors is a rail's counter, as of the last minute.
-	SymbolErrors *uint64 `json:"-"`
 }
 
 // PKey is one entry of a port's partition table.

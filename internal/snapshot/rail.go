@@ -80,6 +80,7 @@ func Node(name string, rails []Rail) classify.Node {
 			State: r.Status, Device: r.Device, Netdev: r.Netdev, Address: r.Address,
 			Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
 			PCIeWidth: r.PCIe.Width, PCIeSpeed: r.PCIe.Speed,
+			PCIeBestWidth: min(r.PCIe.MaxWidth, r.Slot.MaxWidth), PCIeBestSpeed: min(r.PCIe.MaxSpeed, r.Slot.MaxSpeed),
 			BondDown: r.BondDown, CountersHidden: r.CountersHidden,
 			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer, GatewayHeard: r.GatewayHeard,
 		}

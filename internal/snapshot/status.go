@@ -20,6 +20,12 @@ type Status struct {
 	Time     time.Time     `json:"time,omitzero"`
 	Interval time.Duration `json:"interval_ns,omitempty"`
 
+	// Stale is set when the last round is too long ago to say anything about now.
+	Stale bool `json:"stale,omitempty"`
+	// Pending is set while cells fail, and their finding has not yet lasted long enough to be shown.
+	Pending bool `json:"pending,omitempty"`
+
+	Health    classify.Health  `json:"health"`
 	Verdict   classify.Verdict `json:"verdict,omitempty"`
 	Confirmed bool             `json:"confirmed"`
 	Planes    [][]int          `json:"planes,omitempty"`
@@ -35,9 +41,15 @@ type Status struct {
 	Findings []classify.Finding    `json:"findings"`
 	Topology classify.Topology     `json:"topology,omitzero"`
 
-	// Totals and Evidence are for the collectors and for saved runs.
+	// Events are served on a route of their own. Totals and Evidence are for the collectors and for saved runs.
+	Events   []Event           `json:"-"`
 	Totals   Totals            `json:"-"`
 	Evidence classify.Evidence `json:"-"`
+}
+
+// Condition returns what the status's health is read from.
+func (s *Status) Condition() classify.Condition {
+	return classify.Condition{Verdict: s.Verdict, Expect: s.Expect, Findings: s.Findings, Incomplete: s.Pending}
 }
 
 // Change is when the verdict last changed, and from what.
@@ -53,6 +65,16 @@ type Matrix struct {
 	Peer  string         `json:"peer"`
 	Shape classify.Shape `json:"shape"`
 	classify.Matrix
+}
+
+// Matrices returns those of a node's evidence, peer by peer.
+func Matrices(e classify.Evidence) (all []Matrix) {
+	for _, p := range e.Peers {
+		for _, m := range p.Matrices {
+			all = append(all, Matrix{Peer: p.Name, Shape: m.Shape(), Matrix: m})
+		}
+	}
+	return all
 }
 
 // Totals counts what the agent has done since it started.

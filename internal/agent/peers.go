@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/railscope/railscope/internal/measure"
+	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/railmap"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// An alias is an address that leads to a node that we know otherwise.
+type alias struct {
+	state peer.State
+	until time.Time
+}
+
+// choosePeers brings the set of peers up to date, and agrees on rail numbers with them.
+func (a *Agent) choosePeers(ctx context.Context) {
+	// Each try that finds a peer down brings a stand-in.
+	for range 2 {
+		fresh := a.replacePeers(a.Peers.Choose(a.peerState))
+		a.prober.Refresh(ctx, fresh)
+		a.dropRedundant()
+		if !slices.ContainsFunc(fresh, func(p *measure.Peer) bool { return a.peerState(p.Address) != peer.Usable }) {
+			break
+		}
+	}
+	a.totals.PeersKnown, a.listError = a.Peers.Known()
+	maps.DeleteFunc(a.redundant, func(_ string, known alias) bool { return time.Now().After(known.until) })
+
+	var theirs [][]snapshot.Rail
+	for _, p := range a.prober.Peers {
+		if p.Advert != nil && !p.Down() && len(p.Advert.Rails) > 0 {
+			theirs = append(theirs, p.Advert.Rails)
+		}
+	}
+	if a.numbering.Align(a.prober.Rails, theirs) {
+		a.prober.ResetTotals()
+		a.scan(ctx)
+	}
+	for _, p := range a.prober.Peers {
+		p.Unmatched = p.Advert != nil && !a.numbering.Matches(a.prober.Rails, p.Advert.Rails)
+	}
+}
+
+// replacePeers keeps the peers at these addresses, ends the others, and returns the new ones.
+func (a *Agent) replacePeers(addresses []string) (fresh []*measure.Peer) {
+	old := a.prober.Peers
+	a.prober.Peers = nil
+	for _, address := range addresses {
+		if k := slices.IndexFunc(old, func(p *measure.Peer) bool { return p.Address == address }); k >= 0 {
+			a.prober.Peers = append(a.prober.Peers, old[k])
+			old = slices.Delete(old, k, k+1)
+			continue
+		}
+		p := a.prober.NewPeer(address, peer.Host(address))
+		a.prober.Peers, fresh = append(a.prober.Peers, p), append(fresh, p)
+	}
+	for _, dropped := range old {
+		dropped.Close()
+	}
+	return fresh
+}
+
+func (a *Agent) peerState(address string) peer.State {
+	switch {
+	case a.redundant[address].state != peer.Usable:
+		return a.redundant[address].state
+	case slices.ContainsFunc(a.prober.Peers, func(p *measure.Peer) bool { return p.Address == address && p.Down() }):
+		return peer.Down
+	default:
+		return peer.Usable
+	}
+}
+
+// dropRedundant keeps a node from measuring itself, or one peer twice.
+func (a *Agent) dropRedundant() {
+	const forAWhile = 10 * time.Minute // addresses get reused
+	names := map[string]bool{}
+	a.prober.Peers = slices.DeleteFunc(a.prober.Peers, func(p *measure.Peer) bool {
+		state := peer.Redundant
+		switch {
+		case p.Advert == nil || p.Down():
+			return false
+		case p.Name() == a.Name || a.Hub.Admits(p.Advert.Token) || railmap.SamePorts(a.prober.Rails, p.Advert.Rails):
+			state = peer.Self
+		case !names[p.Name()]:
+			names[p.Name()] = true
+			return false
+		}
+		a.redundant[p.Address] = alias{state, time.Now().Add(forAWhile)}
+		p.Close()
+		return true
+	})
+}

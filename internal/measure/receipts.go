@@ -1,0 +1,42 @@
+package measure
+
+import (
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// readReceipts learns from the responder which way the last round's probes were lost.
+func (m *matrixState) readReceipts(advert *snapshot.Advert, patience time.Duration) {
+	if len(m.open) == 0 {
+		return
+	}
+	last, reasons := m.open[len(m.open)-1], make([]classify.Reason, len(m.cells))
+	for _, b := range last.bursts {
+		for i, o := range b.Outcomes(patience) {
+			if o.Reason != classify.Timeout || b.Remote.Token != advert.Token {
+				continue
+			}
+			arrived := advert.Receipts.Arrived(b.Seq(i))
+			b.arrived[i] = arrived
+			switch k := m.index(b.Probes[i].Pair); {
+			case arrived == classify.Pass:
+				reasons[k] = classify.LostReturn
+			case arrived == classify.Fail && reasons[k] == "":
+				reasons[k] = classify.LostOutbound
+			}
+		}
+	}
+	for _, r := range advert.Receipts.Refused {
+		valid := r.Reason == classify.PeerNoRoute || r.Reason == classify.PeerWrongEgress || r.Reason == classify.WrongArrival
+		if k := m.index(classify.Pair{Src: r.Src, Dst: r.Dst}); valid && r.Src >= 0 && r.Src < m.rows && r.Dst >= 0 && r.Dst < m.columns && reasons[k] == classify.LostReturn {
+			reasons[k] = r.Reason
+		}
+	}
+	for k, reason := range reasons {
+		if c := &m.cells[k]; c.confirmedDown && reason != "" && c.reason != classify.ReversePath && c.reason != classify.NoNeighbour && last.tally.cells[k].reason == classify.Timeout {
+			c.reason = reason
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package rendezvous
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// process returns a meeting on loopback, with what kills it and leaves its member file.
+func process(t *testing.T, config Config) (*Rendezvous, func()) {
+	t.Helper()
+	mux := http.NewServeMux()
+	server := httptest.NewServer(mux)
+	config.Hosts, config.Port = []string{"127.0.0.1"}, server.Listener.Addr().(*net.TCPAddr).AddrPort().Port()
+	if config.Progress == nil {
+		config.Progress = func(int) {}
+	}
+	m := New(config, mux)
+	t.Cleanup(func() { m.Close(); server.Close() })
+	return m, server.Close
+}
+
+func result(name string) snapshot.NodeRun {
+	return snapshot.NodeRun{Evidence: classify.Evidence{Node: classify.Node{Name: name}}}
+}
+
+// attend plays a whole run, and says how it went.
+func attend(ctx context.Context, m *Rendezvous) string {
+	if err := m.Join(ctx); err != nil {
+		return err.Error()
+	}
+	if m.Role != Spare {
+		if err := m.Barrier(ctx); err != nil {
+			return err.Error()
+		}
+		m.HandIn(result(m.Name))
+	}
+	if m.Role != Leader {
+		status, err := m.Status(ctx)
+		return fmt.Sprint(m.Name, " ", m.Role, " ", status, " ", err)
+	}
+	results, missing := m.Collect(ctx, ctx)
+	m.Announce(ctx, 3)
+	return fmt.Sprint(m.Name, " leads ", len(results), " without ", missing)
+}
+
+func TestAMeetingSurvivesItsFolder(t *testing.T) {
+	config := Config{Folder: t.TempDir(), Nodes: 3, Wait: time.Minute, Gone: 30 * time.Second}
+	// An earlier run was killed, and one of its member files reads empty.
+	config.Name = "a"
+	old, kill := process(t, config)
+	kill()
+	if old.coordinator.own.write(filepath.Join(config.Folder, "old"+memberSuffix)) != nil || os.WriteFile(filepath.Join(config.Folder, "empty"+memberSuffix), nil, 0o600) != nil {
+		t.Fatal("the folder cannot be prepared")
+	}
+	var mu sync.Mutex
+	var got []string
+	var running, waiting sync.WaitGroup
+	for _, name := range []string{"c", "b", "b", "a"} {
+		config.Name, config.Progress = name, nil
+		if name == "a" { // the node that will lead comes last
+			waiting.Wait()
+		} else {
+			waiting.Add(1)
+			done := sync.OnceFunc(waiting.Done)
+			config.Progress = func(int) { done() }
+		}
+		m, _ := process(t, config)
+		running.Go(func() {
+			outcome := attend(t.Context(), m)
+			mu.Lock()
+			defer mu.Unlock()
+			got = append(got, outcome)
+		})
+	}
+	running.Wait()
+	want := []string{"a leads 3 without []", "b follower 3 <nil>", "b spare 3 <nil>", "c follower 3 <nil>"}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestANodeThatDiesHoldsNobodyUp(t *testing.T) {
+	for dies, want := range map[string]string{"b": "a leads 1 without [b]", "a": "a, which gathers the results, has stopped answering"} {
+		config := Config{Folder: t.TempDir(), Name: dies, Nodes: 2, Wait: time.Minute, Gone: 3 * time.Second}
+		doomed, kill := process(t, config)
+		config.Name = map[string]string{"a": "b", "b": "a"}[dies]
+		survivor, _ := process(t, config)
+		joined := make(chan error)
+		survivor.Progress = func(int) {}
+		go func() { joined <- survivor.Join(t.Context()) }()
+		if doomed.Join(t.Context()) != nil || <-joined != nil {
+			t.Fatal("the nodes do not meet")
+		}
+		doomed.Close()
+		kill()
+		got := fmt.Sprint(survivor.Barrier(t.Context()))
+		if survivor.Role == Leader {
+			survivor.HandIn(result("a"))
+			results, missing := survivor.Collect(t.Context(), t.Context())
+			got = fmt.Sprint("a leads ", len(results), " without ", missing)
+		}
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTwoCopiesOnOneNodeAreNoMeeting(t *testing.T) {
+	config := Config{Folder: t.TempDir(), Name: "a", Nodes: 2, Wait: 500 * time.Millisecond, Gone: 30 * time.Second}
+	var running sync.WaitGroup
+	for range 2 {
+		m, _ := process(t, config)
+		running.Go(func() {
+			if got := attend(t.Context(), m); !strings.Contains(got, "no peer") || !strings.Contains(got, "not shared") {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
+	running.Wait()
+}
+
+func TestTheDeskNeedsTheCardsSecret(t *testing.T) {
+	m, _ := process(t, Config{Name: "a", Nodes: 2, Gone: time.Minute})
+	if _, err := m.post(t.Context(), fmt.Sprint("127.0.0.1:", m.Port), "guess", request{Name: "b"}); !strings.Contains(fmt.Sprint(err), "403") {
+		t.Errorf("a stranger gets %v", err)
+	}
+}

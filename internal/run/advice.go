@@ -1,0 +1,211 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+func (r reading) advice() snapshot.Advice {
+	var a snapshot.Advice
+	switch r.Verdict {
+	case classify.FullMesh:
+		a.AllToAll = "All-to-all and expert-parallel jobs can pair any NIC with any other."
+		a.PointToPoint = "Point-to-point transfers work between any two NICs."
+	case classify.Planes:
+		a.AllToAll = "All-to-all and expert-parallel jobs will hang or fail in QP set-up, unless the library pairs only NICs of one plane."
+		a.PointToPoint = "Point-to-point transfers work if each connection keeps to one plane."
+	case classify.RailOnly, classify.RDMARailOnly:
+		a.AllToAll = "All-to-all and expert-parallel jobs will hang or fail in QP set-up, unless the library picks the local NIC on the peer's rail. " +
+			"Do not send all ranks through one NIC instead: that can deadlock them."
+		a.PointToPoint = "Point-to-point and KV-cache transfers work if each connection keeps to one rail."
+	default:
+		a.AllToAll = "Whether all-to-all jobs work is not known."
+		a.PointToPoint = "Whether point-to-point jobs work is not known."
+	}
+	a.Affinity, a.Management, a.Limits = r.affinity(), r.management(), r.limits()
+	if len(a.Affinity) > 0 {
+		r.settings(&a)
+	}
+	return a
+}
+
+// affinity pairs each rail with the same one of each peer, where RDMA has passed.
+func (r reading) affinity() (pairs []snapshot.Affinity) {
+	for _, p := range r.first.Evidence.Peers {
+		for i, ours := range r.first.Rails {
+			passes := slices.ContainsFunc(p.Matrices, func(m classify.Matrix) bool { return m.Method.RDMA() && m.At(i, i).Result == classify.Pass })
+			if !passes || i >= len(p.Rails) {
+				continue
+			}
+			pair := snapshot.Affinity{Rail: i, Device: ours.Name(), Peer: p.Name, PeerRail: i, PeerDevice: p.Rails[i].Device}
+			if p.Rails[i].Address.IsValid() {
+				pair.Address = p.Rails[i].Address.String()
+			}
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}
+
+func (r reading) settings(a *snapshot.Advice) {
+	set := func(value string, names ...string) {
+		for _, name := range names {
+			a.Settings = append(a.Settings, snapshot.Setting{Name: name, Value: value})
+		}
+	}
+	nodes := r.everyNode()
+	// Leaving a sick NIC out on one node would shift its others to the wrong rails.
+	var devices []string
+	for _, rail := range r.first.Rails {
+		if rail.Device != "" && rail.Status != classify.Absent {
+			devices = append(devices, fmt.Sprintf("%s:%d", rail.Device, max(1, rail.Port)))
+		}
+	}
+	if len(devices) > 0 {
+		set("="+strings.Join(devices, ","), "NCCL_IB_HCA")
+	}
+	if slices.ContainsFunc(nodes, r.namesDiffer) {
+		a.Notes = append(a.Notes, fmt.Sprintf("The devices have other names on some nodes: NCCL_IB_HCA is right for %s only.", r.Node))
+	}
+	indexes := gidIndexes(nodes)
+	if index, ok := r.working(classify.GIDIndex); ok {
+		indexes = []int{index}
+	}
+	if len(indexes) == 1 {
+		set(strconv.Itoa(indexes[0]), "NCCL_IB_GID_INDEX", "MORI_IB_GID_INDEX")
+	} else if len(indexes) > 1 {
+		a.Notes = append(a.Notes, "The GID index differs between NICs, so no one value of NCCL_IB_GID_INDEX or MORI_IB_GID_INDEX is right. Leave them unset until it is the same.")
+	}
+	if r.Verdict == classify.FullMesh {
+		set("2", "NCCL_CROSS_NIC")
+	} else if r.Verdict.Conclusive() {
+		set("0", "NCCL_CROSS_NIC")
+	}
+	for _, knob := range []struct {
+		classify.Knob
+		used  uint8
+		names []string
+	}{
+		{classify.TrafficClass, r.first.TClass, []string{"NCCL_IB_TC", "MORI_RDMA_TC"}},
+		{classify.ServiceLevel, r.first.SL, []string{"NCCL_IB_SL", "MORI_RDMA_SL"}},
+	} {
+		if value, ok := r.working(knob.Knob); ok {
+			set(strconv.Itoa(value), knob.names...)
+			a.Notes = append(a.Notes, fmt.Sprintf("With %s %d one cell crosses rails. If a check with it shows a full mesh, NCCL_CROSS_NIC can be 2.", knob.Words(), value))
+		} else if knob.used != 0 {
+			set(strconv.Itoa(int(knob.used)), knob.names...)
+		}
+	}
+}
+
+// everyNode returns the facts of those that measured, and of their peers.
+func (r reading) everyNode() (nodes []classify.Node) {
+	for _, n := range r.run.Nodes {
+		nodes = append(nodes, n.Evidence.Node)
+		for _, p := range n.Evidence.Peers {
+			nodes = append(nodes, p.Node)
+		}
+	}
+	return nodes
+}
+
+func (r reading) namesDiffer(n classify.Node) bool {
+	for i, rail := range n.Rails[:min(len(n.Rails), len(r.first.Rails))] {
+		if ours := r.first.Rails[i].Device; ours != rail.Device && ours != "" && rail.Device != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func gidIndexes(nodes []classify.Node) (indexes []int) {
+	for _, n := range nodes {
+		for _, rail := range n.Rails {
+			if rail.GIDIndex != nil && rail.State == classify.Up && !slices.Contains(indexes, *rail.GIDIndex) {
+				indexes = append(indexes, *rail.GIDIndex)
+			}
+		}
+	}
+	return indexes
+}
+
+func (r reading) management() string {
+	k := slices.IndexFunc(r.first.Excluded, func(n snapshot.NIC) bool { return n.Management })
+	count := map[classify.Result]int{}
+	pairs := 0
+	for _, n := range r.run.Nodes {
+		pairs += len(n.Evidence.Peers)
+		for _, result := range n.Management {
+			count[result]++
+		}
+	}
+	switch {
+	case r.Source != snapshot.Railscope || pairs == 0:
+		return ""
+	case k < 0:
+		return "No management NIC with RDMA was found, so there is none to fall back on."
+	}
+	nic := r.first.Excluded[k]
+	if count[classify.Pass] < pairs {
+		return fmt.Sprintf("The management NIC, %s, is not shown to be an RDMA mesh: of %d pairs of nodes, %d pass and %d get no echo.",
+			nic.Name(), pairs, count[classify.Pass], count[classify.Fail])
+	}
+	text := fmt.Sprintf("The management NIC, %s, is an RDMA mesh between the nodes probed", nic.Name())
+	if nic.Transport == snapshot.RoCE && nic.GIDIndex != nil {
+		text += fmt.Sprintf(", with GID index %d and MTU %d", *nic.GIDIndex, nic.MTU)
+	}
+	one, all, how := nic.RateGbps, 0.0, "By link rate"
+	for _, rail := range r.first.Rails {
+		if rail.Status == classify.Up {
+			all += rail.RateGbps
+		}
+	}
+	if b := r.first.Evidence.Bandwidth; b.Management > 0 && b.Total > 0 {
+		one, all, how = b.Management, b.Total, "As measured"
+	}
+	if one > 0 && all > 0 {
+		text += fmt.Sprintf(". %s it carries %.4g Gb/s for all GPUs, against %.4g Gb/s on the rails together", how, one, all)
+	}
+	return text + ". It also carries storage and the scheduler, so it is for getting a job to run, not for speed."
+}
+
+// limits gives the lowest of each over all nodes.
+func (r reading) limits() (lines []string) {
+	var qps, entries, regions []int
+	var sizes []uint64
+	var memlock []int64
+	for _, n := range r.run.Nodes {
+		for _, rail := range n.Rails {
+			if l := rail.Limits; l.QueuePairs > 0 {
+				qps, entries, regions, sizes = append(qps, l.QueuePairs), append(entries, l.CQEntries), append(regions, l.Regions), append(sizes, l.RegionBytes)
+			}
+		}
+		if n.Memlock != nil && *n.Memlock >= 0 {
+			memlock = append(memlock, *n.Memlock)
+		}
+	}
+	if qps != nil {
+		lines = append(lines, fmt.Sprintf("Each NIC offers max_qp %d, max_cqe %d, max_mr %d and max_mr_size %s. A larger registration fails as if memlock were too low.",
+			slices.Min(qps), slices.Min(entries), slices.Min(regions), size(slices.Min(sizes))))
+	}
+	if memlock != nil {
+		lines = append(lines, fmt.Sprintf("memlock is %s here. Jobs need it unlimited: ulimit -l unlimited.", size(uint64(slices.Min(memlock)))))
+	} else if r.first.Memlock != nil {
+		lines = append(lines, "memlock is unlimited.")
+	}
+	return lines
+}
+
+func size(bytes uint64) string {
+	for i, unit := range []string{"B", "KiB", "MiB", "GiB", "TiB"} {
+		if bytes>>(10*i) < 1024 {
+			return fmt.Sprint(bytes>>(10*i), " ", unit)
+		}
+	}
+	return "without limit"
+}

@@ -1,0 +1,162 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/mori"
+	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/textfile"
+)
+
+// maxRun holds about 2,000 nodes.
+const maxRun = 512 << 20
+
+// Saved is a run, with the path that it came from.
+type Saved struct {
+	Name string
+	*snapshot.Run
+}
+
+// Load reads our runs and mori's, from files and folders. mori's files from one
+// folder are one run.
+func Load(paths []string) (runs []Saved, err error) {
+	loose := map[string][]mori.File{}
+	for _, path := range paths {
+		files, err := filesAt(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			text, err := textfile.ReadFile(file, maxRun)
+			if err != nil {
+				return nil, err
+			}
+			folder := filepath.Dir(file)
+			switch {
+			case strings.HasPrefix(strings.TrimSpace(text), "{"):
+				run, err := parseRun(file, text)
+				if err != nil {
+					return nil, err
+				}
+				runs = append(runs, Saved{path, run})
+			case len(text) > mori.MaxSize:
+				return nil, fmt.Errorf("%s: it is not a run.json, and mori's files are read up to %d MiB", file, mori.MaxSize>>20)
+			case !slices.ContainsFunc(loose[folder], func(f mori.File) bool { return f.Path == file }):
+				if loose[folder] = append(loose[folder], mori.File{Path: file, Text: text}); len(loose[folder]) == 1 {
+					runs = append(runs, Saved{Name: folder})
+				}
+			}
+		}
+	}
+	for i, saved := range runs {
+		if saved.Run == nil {
+			if runs[i].Run, err = mori.Read(loose[saved.Name]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return runs, nil
+}
+
+// filesAt returns a file, or those of a run folder. Beside run.json, the others only repeat it.
+func filesAt(path string) (files []string, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{filepath.Clean(path)}, err
+	}
+	entries, err := os.ReadDir(path)
+	for _, e := range entries {
+		if e.Name() == runFile {
+			return []string{filepath.Join(path, runFile)}, nil
+		}
+		if mori.Wanted(e.Name()) && !e.IsDir() && e.Name()[0] != '.' {
+			files = append(files, filepath.Join(path, e.Name()))
+		}
+	}
+	if err == nil && files == nil {
+		err = fmt.Errorf("%s: the folder has no run.json, result.txt, matrix.txt or addrs file", path)
+	}
+	return files, err
+}
+
+func parseRun(path, text string) (*snapshot.Run, error) {
+	// An empty object takes 3 bytes to write and hundreds to hold.
+	if strings.Count(text, "{") > 1000+len(text)/16 {
+		return nil, fmt.Errorf("%s:1: it holds too many objects to be a run", path)
+	}
+	var run snapshot.Run
+	err := json.Unmarshal([]byte(text), &run)
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = mismatch.Offset
+	}
+	switch {
+	case run.Version > snapshot.RunVersion:
+		err = fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
+	case err == nil && (run.Version < 1 || run.Source == ""):
+		err = errors.New("it is JSON, but not a run.json of railscope check --out")
+	case err == nil:
+		err = vetRun(&run)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:min(int(offset), len(text))], "\n"), err)
+	}
+	return &run, nil
+}
+
+// vetRun refuses sizes that no check writes, and makes all text harmless.
+func vetRun(run *snapshot.Run) error {
+	cleanText(reflect.ValueOf(run).Elem())
+	for _, n := range run.Nodes {
+		e := n.Evidence
+		if len(n.Rails) != len(e.Node.Rails) || len(n.Rails) > snapshot.MaxRails || len(e.Peers) > 1024 {
+			return fmt.Errorf("the rails or peers of %s are out of range", e.Node.Name)
+		}
+		if e.Node.Name == "" && run.Source == snapshot.Railscope {
+			return errors.New("a node has no name")
+		}
+		for _, p := range e.Peers {
+			matrices := p.Matrices
+			for _, l := range p.View.Links {
+				matrices = slices.Concat(matrices, l.Matrices)
+			}
+			if len(p.Rails) > snapshot.MaxRails || slices.ContainsFunc(matrices, func(m classify.Matrix) bool {
+				rows, columns := m.Size()
+				return max(rows, columns) > snapshot.MaxRails
+			}) {
+				return fmt.Errorf("a matrix of %s has over %d rails", e.Node.Name, snapshot.MaxRails)
+			}
+		}
+	}
+	return nil
+}
+
+// cleanText walks the value, so that no string that is added later can be forgotten.
+func cleanText(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		if v.CanSet() {
+			v.SetString(sanitize.Text(v.String(), 2000))
+		}
+	case reflect.Pointer:
+		cleanText(v.Elem())
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			cleanText(field)
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			cleanText(v.Index(i))
+		}
+	}
+}

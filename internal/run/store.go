@@ -1,0 +1,104 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/railscope/railscope/internal/mori"
+	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/textfile"
+)
+
+const (
+	runFile    = "run.json"
+	reportFile = "report.html"
+	// Reports are for passing on, so the umask decides who may read them.
+	fileMode, folderMode = 0o666, 0o777
+)
+
+// Store is the folder that one run has claimed.
+type Store struct{ Folder string }
+
+// Claim takes the folder, or a new one inside it if it holds an earlier run.
+func Claim(out string, run *snapshot.Run) (*Store, error) {
+	content, err := json.Marshal(run)
+	for folder, n := out, 2; err == nil; folder, n = filepath.Join(out, fmt.Sprint("run-", n)), n+1 {
+		if err = os.MkdirAll(folder, folderMode); err != nil || holdsRun(folder) {
+			continue
+		}
+		if err = textfile.Create(filepath.Join(folder, runFile), content, fileMode); err == nil {
+			return &Store{folder}, nil
+		} else if errors.Is(err, fs.ErrExist) { // another check was quicker
+			err = nil
+		}
+	}
+	return nil, fmt.Errorf("--out: %w", err)
+}
+
+func holdsRun(folder string) bool {
+	entries, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return e.Name() == runFile || e.Name() == reportFile || mori.Wanted(e.Name())
+	})
+}
+
+// Abandon gives the folder up.
+func (s *Store) Abandon() {
+	if s != nil {
+		_ = os.Remove(filepath.Join(s.Folder, runFile))
+	}
+}
+
+// SaveEvidence writes run.json.
+func (s *Store) SaveEvidence(run *snapshot.Run) error {
+	content, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	return textfile.Write(filepath.Join(s.Folder, runFile), append(content, '\n'), fileMode)
+}
+
+// Save writes the run with its report.
+func (s *Store) Save(run *snapshot.Run, result *snapshot.Result) error {
+	files := mori.Export(run)
+	files[reportFile] = report.HTML(run, result)
+	if err := s.SaveEvidence(run); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return WriteFiles(s.Folder, files)
+}
+
+// WriteFiles puts files into the folder of --out, each in one step.
+func WriteFiles(folder string, files map[string]string) error {
+	err := os.MkdirAll(folder, folderMode)
+	for name, content := range files {
+		if err == nil {
+			err = textfile.Write(filepath.Join(folder, name), []byte(content), fileMode)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
+}
+
+// Pages returns the report of one run, or those of several with an index, by file name.
+func Pages(runs []Saved, results []*snapshot.Result) map[string]string {
+	if len(runs) == 1 {
+		return map[string]string{reportFile: report.HTML(runs[0].Run, results[0])}
+	}
+	pages := map[string]string{}
+	var links []string
+	for i, saved := range runs {
+		links = append(links, fmt.Sprintf("report-%d.html", i+1))
+		pages[links[i]] = report.HTML(saved.Run, results[i])
+	}
+	pages["index.html"] = report.Index(results, links)
+	return pages
+}

@@ -1,0 +1,35 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// History is a node's last changes, oldest first: /api/v1/changes.
+type History struct {
+	Version int     `json:"version"`
+	Node    string  `json:"node"`
+	Changes []Event `json:"changes"`
+}
+
+// Event is one change, with the node's health and verdict after it.
+type Event struct {
+	Time      time.Time         `json:"time"`
+	Type      EventType         `json:"type"`
+	Health    classify.Health   `json:"health"`
+	Verdict   classify.Verdict  `json:"verdict"`
+	Confirmed bool              `json:"confirmed"`
+	Finding   *classify.Finding `json:"finding,omitempty"`
+}
+
+// EventType says what has changed.
+type EventType string
+
+// The types of event.
+const (
+	HealthChanged  EventType = "health"
+	VerdictChanged EventType = "verdict"
+	FindingRaised  EventType = "finding_raised"
+	FindingCleared EventType = "finding_cleared"
+)
