@@ -14,8 +14,6 @@ PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-# The race detector needs a C compiler, which the rest does not.
-RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
 .PHONY: build install dist demo demo-stack test compat lint lab e2e accuracy bench bench-fleet soak fuzz generate clean
@@ -55,8 +53,8 @@ demo: build
 demo-stack: build
 	deploy/demo-stack $(ARGS)
 
+# RACE=-race adds the race detector, which needs a C compiler.
 test:
-	@test -n '$(RACE)' || echo 'There is no C compiler, so the tests run without the race detector.'
 	go test $(RACE) ./...
 
 compat: build $(RELEASED)

@@ -1,0 +1,169 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A closLayout has groups × rails leaves. Each pod has its own spines, and spine s of every pod hangs from core s.
+type closLayout struct{ groups, size, rails, spines, pods int }
+
+func thirtyTwoNodes(pods int) closLayout {
+	return closLayout{groups: 4, size: 8, rails: 4, spines: 4, pods: pods}
+}
+
+// A clos is a rail-optimised fabric of Linux routers in network namespaces, with a /31 on every link.
+// An interface is named after what is at its other end, and a node's after its rail.
+type clos struct {
+	closLayout
+	// ports holds each router's interfaces, and owner the router of each address.
+	ports map[string][]string
+	owner map[string]string
+	// commands holds what iproute2 is to do in each namespace, "" being the test's own.
+	commands map[string][]string
+	links    int
+	nodes    []*closNode
+}
+
+func nodeName(n int) string          { return fmt.Sprintf("gpu%03d", n) }
+func leafName(group, r int) string   { return fmt.Sprintf("leaf%dr%d", group, r) }
+func spineName(pod, s int) string    { return fmt.Sprintf("spine%ds%d", pod, s) }
+func managementAddress(n int) string { return fmt.Sprint("198.19.10.", n) }
+
+func (l closLayout) groupOf(n int) int   { return (n - 1) / l.size }
+func (l closLayout) podOf(group int) int { return group * l.pods / l.groups }
+
+// railAddresses returns a node's address on a rail, and its gateway.
+func (l closLayout) railAddresses(n, rail int) (own, gateway string) {
+	prefix, last := fmt.Sprintf("10.%d.%d.", 100+rail, l.groupOf(n)), 2*((n-1)%l.size)+10
+	return fmt.Sprint(prefix, last+1), fmt.Sprint(prefix, last)
+}
+
+// newClos builds the fabric until the test ends. There can be one at a time.
+func newClos(t *testing.T, layout closLayout) *clos {
+	t.Helper()
+	c := &clos{closLayout: layout, ports: map[string][]string{}, owner: map[string]string{}, commands: map[string][]string{}}
+	c.ip("", "link add closmgmt up type bridge\naddress add 198.19.10.254/24 dev closmgmt")
+	for group := range c.groups {
+		for rail := range c.rails {
+			c.addLeaf(group, rail)
+		}
+	}
+	for pod := 0; pod < c.pods && c.pods > 1; pod++ {
+		c.joinToCores(pod)
+	}
+	for n := 1; n <= c.groups*c.size; n++ {
+		c.plug(n)
+	}
+
+	spaces := slices.Sorted(maps.Keys(c.commands))[1:]
+	script := fmt.Sprintf("for name in %s; do ip netns add $name; done\n", strings.Join(spaces, " "))
+	t.Cleanup(func() {
+		// The kernel takes a namespace's interfaces away later, and the next fabric needs the names.
+		sh(t, "for n in $(seq %d); do echo link delete closm$n; done | ip -batch -; ip link delete closmgmt", len(c.nodes))
+		sh(t, "for name in %s; do ip netns delete $name; done", strings.Join(spaces, " "))
+	})
+	script += "ip -batch " + writeFile(t, "links", strings.Join(c.commands[""], "\n")+"\n") + "\n"
+	for k, space := range spaces {
+		script += fmt.Sprintf("ip -n %s -batch - <<END\nlink set lo up\n%s\nEND\n", space, strings.Join(c.commands[space], "\n"))
+		if c.ports[space] != nil {
+			// Routers hash the five-tuple, each in its own way where the kernel can, and answer from the way in.
+			script += fmt.Sprintf("ip netns exec %s sysctl -qew net.ipv4.ip_forward=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.icmp_errors_use_inbound_ifaddr=1"+
+				" net.ipv4.fib_multipath_hash_policy=3 net.ipv4.fib_multipath_hash_fields=0x37 net.ipv4.fib_multipath_hash_seed=%d\n", space, 7919*(k+1))
+		}
+	}
+	sh(t, "sh -e %s", writeFile(t, "build", script))
+	return c
+}
+
+func (c *clos) ip(space, format string, args ...any) {
+	c.commands[space] = append(c.commands[space], fmt.Sprintf(format, args...))
+}
+
+func (c *clos) addPort(router, name, address string) {
+	c.ip(router, "address add %s/31 dev %s\nlink set %[2]s up", address, name)
+	c.ports[router], c.owner[address] = append(c.ports[router], name), router
+}
+
+// cable joins two routers, and returns each one's address.
+func (c *clos) cable(lower, upper string) (lowerEnd, upperEnd string) {
+	address := func(end int) string { return fmt.Sprintf("10.%d.0.%d", 200+c.links/128, 2*(c.links%128)+end) }
+	lowerEnd, upperEnd = address(0), address(1)
+	c.links++
+	c.ip("", "link add %s netns %s mtu 9000 type veth peer name %[2]s netns %[1]s mtu 9000", upper, lower)
+	c.addPort(lower, upper, lowerEnd)
+	c.addPort(upper, lower, upperEnd)
+	return lowerEnd, upperEnd
+}
+
+func (c *clos) addLeaf(group, rail int) {
+	leaf, ways := leafName(group, rail), ""
+	for s := range c.spines {
+		spine := spineName(c.podOf(group), s)
+		down, up := c.cable(leaf, spine)
+		c.ip(spine, "route add 10.%d.%d.0/24 via %s", 100+rail, group, down)
+		ways += " nexthop via " + up
+	}
+	c.ip(leaf, "route add 10.0.0.0/8%s", ways)
+}
+
+func (c *clos) joinToCores(pod int) {
+	for s := range c.spines {
+		core := fmt.Sprint("core", s)
+		down, up := c.cable(spineName(pod, s), core)
+		c.ip(spineName(pod, s), "route add 10.0.0.0/8 via %s", up)
+		for group := range c.groups {
+			for rail := 0; rail < c.rails && c.podOf(group) == pod; rail++ {
+				c.ip(core, "route add 10.%d.%d.0/24 via %s", 100+rail, group, down)
+			}
+		}
+	}
+}
+
+func (c *clos) plug(n int) {
+	name := nodeName(n)
+	c.nodes = append(c.nodes, &closNode{guest: guest{number: n, name: name, address: managementAddress(n)}, fabric: c})
+	c.ip("", "link add closm%d master closmgmt up type veth peer name eth0 netns %s", n, name)
+	c.ip(name, "address add %s/24 dev eth0\nlink set eth0 up", managementAddress(n))
+	for rail := range c.rails {
+		leaf := leafName(c.groupOf(n), rail)
+		own, gateway := c.railAddresses(n, rail)
+		c.ip("", "link add %s netns %s mtu 9000 type veth peer name rail%d netns %[1]s mtu 9000", name, leaf, rail)
+		c.addPort(leaf, name, gateway)
+		c.ip(name, "address add %[1]s/31 dev rail%[2]d\nlink set rail%[2]d up\nroute add default via %[3]s dev rail%[2]d table %[4]d\n"+
+			"rule add from %[1]s table %[4]d\nrule add oif rail%[2]d table %[4]d", own, rail, gateway, 100+rail)
+	}
+}
+
+// drop makes interfaces of a namespace drop what arrives and matches, until the test ends.
+func (c *clos) drop(t *testing.T, space, match string, ports ...string) {
+	t.Helper()
+	rules := "add table netdev fault\n"
+	for _, port := range ports {
+		rules += fmt.Sprintf("add chain netdev fault %[1]s { type filter hook ingress device %[1]q priority 0; }\nadd rule netdev fault %[1]s %s drop\n", port, match)
+	}
+	sh(t, "ip netns exec %s nft --file %s", space, writeFile(t, "rules", rules))
+	t.Cleanup(func() { sh(t, "ip netns exec %s nft flush ruleset", space) })
+}
+
+func (c *clos) breakRouter(t *testing.T, router, match string) {
+	t.Helper()
+	c.drop(t, router, match, c.ports[router]...)
+}
+
+func (c *clos) breakLink(t *testing.T, a, b string) {
+	t.Helper()
+	c.drop(t, a, "", b)
+	c.drop(t, b, "", a)
+}
+
+func (c *clos) breakPort(t *testing.T, n, rail int) {
+	t.Helper()
+	c.drop(t, leafName(c.groupOf(n), rail), "", nodeName(n))
+	c.drop(t, nodeName(n), "", fmt.Sprint("rail", rail))
+}
