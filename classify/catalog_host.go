@@ -4,6 +4,8 @@ package classify
 const (
 	KindNoRails          Kind = "no_rails"
 	KindProbeUnavailable Kind = "probe_unavailable"
+	KindRailsGuessed     Kind = "rails_guessed"
+	KindPortStalled      Kind = "port_stalled"
 	KindRailDown         Kind = "rail_down"
 	KindRailMissing      Kind = "rail_missing"
 	KindRailUnreadable   Kind = "rail_unreadable"
@@ -30,13 +32,21 @@ func hostKinds() []Entry {
 		Meaning:  "The node has no RDMA rails. It is a warning with `--fabric.expect`.",
 		NextStep: "If it should have some, load the NIC's RDMA driver, or name the rails with --rail.devices.",
 	}, {
-		Kind: KindProbeUnavailable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "A method cannot run, for want of libibverbs, access to the device, lockable memory or a free port.",
+		Kind: KindRailsGuessed, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
+		Meaning:  "The host does not show for certain which ports jobs use.",
+		NextStep: "If the choice is wrong, name the rails with --rail.devices. railscope inventory lists every port.",
+	}, {
+		Kind: KindProbeUnavailable, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
+		Meaning:  "A method cannot run, for want of libibverbs, access to the device, lockable memory, queue pairs or a free port. It is info for NICs that have no UD at all.",
 		NextStep: "Run railscope inventory on the node: it names the cause and its fix.",
 	}, {
 		Kind: KindRailDown, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
 		Meaning:  "The port is not ACTIVE.",
 		NextStep: "Check that the interface is up, then the cable and the leaf port.",
+	}, {
+		Kind: KindPortStalled, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
+		Meaning:  "The port accepts RDMA sends and does not transmit them, as in a storm of pause frames.",
+		NextStep: "Read the pause counters of the port (ethtool -S) and of its leaf port. If they do not rise, look for a hung NIC in the kernel log.",
 	}, {
 		Kind: KindRailMissing, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The NIC of a rail is gone.",
@@ -46,8 +56,8 @@ func hostKinds() []Entry {
 		Meaning:  "The device does not answer reads of its sysfs files.",
 		NextStep: "Look for firmware time-outs in the kernel log.",
 	}, {
-		Kind: KindNoGID, Severities: []Severity{Critical}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "The port is up, without a routable RoCE v2 GID.",
+		Kind: KindNoGID, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Meaning:  "The port is up, without a usable RoCE v2 GID. It is a warning if only pods have addresses on it.",
 		NextStep: "Give the interface an IPv4 or global IPv6 address, and check --rail.gid-index if it is set.",
 	}, {
 		Kind: KindGIDAmbiguous, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,

@@ -31,6 +31,8 @@ type Node struct {
 	Name string `json:"name"`
 	// Rails is indexed by rail number.
 	Rails []Rail `json:"rails"`
+	// RailGuess says what is uncertain about which ports are rails, if anything.
+	RailGuess string `json:"rail_guess,omitempty"`
 	// Obstacles are what keeps the node from probing.
 	Obstacles []Obstacle `json:"obstacles,omitempty"`
 	// Neighbours is the size of the fuller neighbour table, NeighbourLimit its
@@ -58,8 +60,12 @@ const (
 
 // Rail holds the facts about one rail that rules read. Zero means unknown.
 type Rail struct {
-	State    RailState  `json:"state"`
-	Device   string     `json:"device,omitempty"`
+	State RailState `json:"state"`
+	// Stalled is set while the port takes RDMA sends and does not finish them.
+	Stalled bool   `json:"stalled,omitempty"`
+	Device  string `json:"device,omitempty"`
+	// Port is set where the device has several.
+	Port     int        `json:"port,omitempty"`
 	Netdev   string     `json:"netdev,omitempty"`
 	Address  netip.Addr `json:"address,omitzero"`
 	Model    string     `json:"model,omitempty"`
@@ -75,6 +81,8 @@ type Rail struct {
 	// GIDIndex is the RoCE GID in use, and GIDChoices how many were as good.
 	GIDIndex   *int `json:"gid_index,omitempty"`
 	GIDChoices int  `json:"gid_choices,omitempty"`
+	// ForeignGIDs is set when the only addresses on the port are those of other network namespaces.
+	ForeignGIDs bool `json:"foreign_gids,omitempty"`
 	// BondDown lists the members of a bonded rail that have no link.
 	BondDown []string `json:"bond_down,omitempty"`
 	// CountersHidden is set when sysfs shows no counters for the port.
@@ -109,6 +117,13 @@ const (
 	NoAccess       Cause = "no_access"
 	NoLockedMemory Cause = "no_locked_memory"
 	PortInUse      Cause = "port_in_use"
+	WrongProvider  Cause = "wrong_provider" // no provider accepts the ABI of the kernel's driver
+	NoDeviceFile   Cause = "no_device_file"
+	DeviceFiltered Cause = "device_filtered" // by systemd, or a container's runtime
+	NoBindToDevice Cause = "no_bind_to_device"
+	NoSocket       Cause = "no_socket"
+	NoResources    Cause = "no_resources" // ENOMEM under a memlock limit that should be enough
+	Unsupported    Cause = "unsupported"  // the device has no such queue pairs
 	OtherCause     Cause = "other"
 )
 

@@ -306,6 +306,8 @@ func hostFacts() []situation {
 	}
 	return []situation{
 		rail("a NIC is gone", func(r *Rail) { r.State = Missing }, "critical rail_missing nic a 1"),
+		rail("a port does not transmit", func(r *Rail) { r.Stalled = true }, "critical port_stalled nic a 1"),
+		rail("only pods have addresses", func(r *Rail) { r.State, r.ForeignGIDs = NoAddress, true }, "warning no_usable_gid host a 1"),
 		rail("a NIC hangs", func(r *Rail) { r.State = Unreadable }, "warning rail_unreadable nic a 1"),
 		rail("no address", func(r *Rail) { r.State = NoAddress }, "critical no_usable_gid host a 1"),
 		rail("two addresses", func(r *Rail) { r.GIDChoices = 2 }, "info gid_ambiguous host a 1"),
@@ -315,6 +317,7 @@ func hostFacts() []situation {
 		node("every NIC at x8 of x16", allPCIe(8, 16, 32), "warning pcie_link_degraded nic a"),
 		node("every NIC a generation slow", allPCIe(16, 16, 16), "warning pcie_link_degraded nic a"),
 		node("every NIC in an x8 slot", allPCIe(8, 8, 32)),
+		node("a guess", func(n *Node) { n.RailGuess = "why" }, "info rails_guessed host a"),
 		node("no rails", func(n *Node) { n.Rails = nil }, "info no_rails host a"),
 		node("no library", func(n *Node) { n.Obstacles = []Obstacle{{Method: UD, Cause: NoLibrary, Error: "not found"}} }, "warning probe_unavailable host a 0"),
 		node("many neighbours", func(n *Node) { n.Neighbours, n.NeighbourLimit = 900, 1024 }, "warning neighbour_table_full host a"),

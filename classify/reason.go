@@ -18,6 +18,8 @@ const (
 	WrongArrival    Reason = "wrong_arrival"     // the probe came in by another of the peer's interfaces
 	RailDown        Reason = "rail_down"         // our rail is down, missing or has no address
 	PeerRailDown    Reason = "peer_rail_down"    // the same, at the peer
+	Stalled         Reason = "stalled"           // our port takes sends and does not finish them
+	PeerStalled     Reason = "peer_stalled"      // the same, at the peer
 	Rejected        Reason = "rejected"          // the peer's kernel turned an RDMA CM request down
 	OtherSubnet     Reason = "other_subnet"      // the ports have different subnet prefixes
 	NoSharedPKey    Reason = "no_shared_pkey"    // the ports are in no common partition

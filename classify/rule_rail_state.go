@@ -35,7 +35,11 @@ func (a *analysis) railState(n Node, number int) (Finding, bool) {
 	case Missing:
 		f = about(KindRailMissing, "is missing.")
 	case NoAddress:
-		f = about(KindNoGID, "is up, but has no usable address: RoCE needs a RoCE v2 GID that is not link-local.")
+		f = about(KindNoGID, "is up, but has no usable address: RoCE needs a RoCE v2 GID that the other rails can reach.")
+		if n.Rails[number].ForeignGIDs {
+			f = about(KindNoGID, "has addresses only in other network namespaces, such as those of pods, so it cannot be probed from here.")
+			f.Severity = Warning
+		}
 	case Unreadable:
 		f = about(KindRailUnreadable, "does not answer reads of its sysfs files.")
 	default:

@@ -26,12 +26,13 @@ func (a *analysis) subnetManagement() (findings []Finding) {
 	return findings
 }
 
-// mastersDiffer needs a passing cell, which shows that two ports are in one subnet. Rails
-// that are separate subnets have separate masters by design.
+// mastersDiffer needs a passing cell, which shows that two ports with one prefix are in one
+// subnet. Rails that are separate subnets have separate masters by design.
 func (a *analysis) mastersDiffer(w peerResult) []Finding {
 	for p, c := range w.rdma.m.All {
 		ours, theirs := a.Node.rail(p.Src).Subnet.ManagerLID, w.rail(p.Dst).Subnet.ManagerLID
-		if c.Result == Pass && ours != 0 && theirs != 0 && ours != theirs && w.APIError == "" {
+		routed := a.Node.rail(p.Src).Subnet.Prefix != w.rail(p.Dst).Subnet.Prefix
+		if c.Result == Pass && ours != 0 && theirs != 0 && ours != theirs && !routed && w.APIError == "" {
 			summary := fmt.Sprintf("Rail %d of %s reaches rail %d of %s, yet they name different masters, at LIDs %d and %d.", p.Src, a.Node.Name, p.Dst, w.Name, ours, theirs)
 			return []Finding{NewFinding(KindMastersDiffer, summary).against(w.Name)}
 		}

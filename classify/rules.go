@@ -10,7 +10,9 @@ type rule func(*analysis) []Finding
 func rules() []rule {
 	return []rule{
 		(*analysis).obstacles,
+		(*analysis).guessedRails,
 		(*analysis).railStates,
+		(*analysis).stalledPorts,
 		(*analysis).railOddities,
 		(*analysis).drift,
 		(*analysis).degradedPCIe,
@@ -35,9 +37,9 @@ func rules() []rule {
 
 // explainedBy lists the kinds whose culprit can be the cause of a finding of this kind.
 func (k Kind) explainedBy() []Kind {
-	dead := []Kind{KindPortDead, KindLeafDead, KindRailIsolated, KindRailDown}
+	dead := []Kind{KindPortDead, KindLeafDead, KindRailIsolated, KindRailDown, KindPortStalled}
 	return map[Kind][]Kind{
-		KindPortDead:      {KindARPFlux},
+		KindPortDead:      {KindARPFlux, KindPortStalled},
 		KindPathDead:      dead,
 		KindPathLossy:     append([]Kind{KindPortLossy, KindLeafLossy, KindSpineDrops}, dead...),
 		KindRagged:        append([]Kind{KindSpineDrops}, dead...),

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -71,16 +72,23 @@ func (a *audit) Collect(out chan<- prometheus.Metric) {
 			out <- a.on.of(truth(f.State == snapshot.On), f.Name)
 		}
 	}
-	f := r.Fabric
-	if f == nil || !f.Complete {
+	if r.Fabric == nil || slices.ContainsFunc(r.Fabrics(), func(f *snapshot.Fabric) bool { return !f.Complete }) {
 		return
 	}
-	out <- a.layout.of(1, string(f.Layout))
-	out <- a.lids.of(float64(f.LIDs) / float64(f.LIDLimit))
-	for part, count := range map[string]int{"hosts": f.Hosts, "adapters": f.Adapters, "leaves": f.Leaves, "spines": f.Spines} {
+	var switches []snapshot.Switch
+	lids, parts := 0.0, map[string]int{"hosts": r.Fabric.Hosts} // the same hosts are in every fabric
+	for _, f := range r.Fabrics() {
+		switches, lids = append(switches, f.Switches...), max(lids, float64(f.LIDs)/float64(f.LIDLimit))
+		parts["adapters"] += f.Adapters
+		parts["leaves"] += f.Leaves
+		parts["spines"] += f.Spines
+	}
+	out <- a.layout.of(1, string(r.Fabric.Layout))
+	out <- a.lids.of(lids)
+	for part, count := range parts {
 		out <- a.parts.of(float64(count), part)
 	}
-	for _, s := range f.Switches {
+	for _, s := range switches {
 		if s.Tier == 1 {
 			out <- a.uplinks.of(float64(s.Uplinks), s.Name)
 		}

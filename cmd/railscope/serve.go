@@ -48,7 +48,7 @@ func keepToRounds(f *flags) error {
 		_ = level.Warn(f.logger()).Log("time", log.DefaultTimestampUTC(), "msg", problem+", and is left out")
 	}
 	// An exporter still answers the probes of a check.
-	f.methods = append(inRounds, methodsWhere(func(s probe.Spec) bool { return s.Listens })...)
+	f.methods = slices.Concat(inRounds, methodsWhere(func(s probe.Spec) bool { return s.Listens }))
 	return nil
 }
 

@@ -60,7 +60,7 @@ func (a *Agent) evidence(rails []snapshot.Rail) classify.Evidence {
 	e := classify.Evidence{Node: snapshot.Node(a.Name, rails), Expect: a.Expect, Traces: a.prober.Tracer.Traces(), LargestPacket: a.prober.LargestPacket()}
 	host := a.host.Load()
 	e.Node.Neighbours, e.Node.NeighbourLimit, e.Node.NeighbourSetting = host.neighbours.Entries, host.neighbours.Limit, host.neighbours.Setting
-	e.Node.Obstacles, e.Node.Lag = host.obstacles, a.prober.Lag()
+	e.Node.Obstacles, e.Node.RailGuess, e.Node.Lag = host.obstacles, host.railGuess, a.prober.Lag()
 	if a.listError != nil {
 		e.PeerListError = sanitize.Text(a.listError.Error(), 300)
 	}

@@ -18,12 +18,13 @@ type hostFacts struct {
 	gpus       []snapshot.GPU
 	neighbours snapshot.NeighbourTable
 	obstacles  []classify.Obstacle
+	railGuess  string
 }
 
 // scan reads the inventory, brings the methods in step with it, and tells the peers.
 func (a *Agent) scan(ctx context.Context) {
 	inventory, before := a.Host.Scan(ctx), a.prober.Rails
-	host := &hostFacts{rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours}
+	host := &hostFacts{rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours, railGuess: inventory.Guess}
 	for _, nic := range inventory.NICs {
 		if !slices.ContainsFunc(host.rails, func(r snapshot.Rail) bool { return r.Name() == nic.Name() }) {
 			nic.Excluded = cmp.Or(nic.Excluded, "was no rail when the process started")
@@ -71,12 +72,12 @@ func (a *Agent) openRails(ctx context.Context, rails []snapshot.Rail) ([]snapsho
 
 func sameAddress(a, b snapshot.Rail) bool {
 	return a.Status == b.Status && a.Device == b.Device && a.Address == b.Address && a.GID == b.GID &&
-		a.LID == b.LID && a.SMLID == b.SMLID && slices.Equal(a.PKeys, b.PKeys)
+		a.LID == b.LID && a.SMLID == b.SMLID && a.RoutableGID == b.RoutableGID && slices.Equal(a.PKeys, b.PKeys)
 }
 
 func sameEndpoints(a, b snapshot.Rail) bool {
 	for method, x := range a.Endpoints {
-		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || !slices.Equal(x.Queues, y.Queues) {
+		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || x.Stalled != y.Stalled || !slices.Equal(x.Queues, y.Queues) {
 			return false
 		}
 	}

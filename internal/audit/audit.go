@@ -32,7 +32,7 @@ type Auditor struct {
 }
 
 // errOtherKind is wrapped by the refusal of a file that an audit does not read.
-var errOtherKind = errors.New("not ibnetdiscover, sminfo or saquery output, ibdiagnet2.sm, opensm.conf or partitions.conf")
+var errOtherKind = errors.New("not ibnetdiscover, iblinkinfo, sminfo or saquery output, ibdiagnet2.sm, opensm.conf or partitions.conf")
 
 // Read takes a file, the known files of a folder, or standard input for "-".
 func (a *Auditor) Read(path string, stdin *os.File) error {
@@ -97,7 +97,11 @@ func (a *Auditor) Add(path, text string) error {
 }
 
 func (a *Auditor) addSegment(s segment, whole bool) error {
-	captures, err := parseTopology(s)
+	parse := parseTopology
+	if looksLikeLinkInfo(s) {
+		parse = parseLinkInfo
+	}
+	captures, err := parse(s)
 	if err != nil {
 		return err
 	}
@@ -107,6 +111,10 @@ func (a *Auditor) addSegment(s segment, whole bool) error {
 	switch {
 	case len(captures)+len(sightings) > 0:
 	case len(s.text) > maxConfig:
+	case otherTool(withoutComments(s)) != "":
+		if !whole {
+			a.note("Part of %s is %s, and was not read.", s.path, otherTool(withoutComments(s)))
+		}
 	case looksLikeOptions(s):
 		if a.options != nil {
 			a.note("There is more than one opensm.conf. The routing features shown are those of the last, and the findings those of all.")
@@ -140,9 +148,8 @@ func (a *Auditor) Result() *snapshot.Audit {
 	managers := identify(a.sightings, f)
 	r.Managers, r.Findings = managers.list(), append(r.Findings, managers.findings()...)
 	if len(a.captures) > 0 {
-		var findings []classify.Finding
-		r.Fabric, findings = f.judge(managers.hosts())
-		r.Findings = append(r.Findings, findings...)
+		fabrics, findings := f.judgeApart(managers.hosts())
+		r.Fabric, r.OtherFabrics, r.Findings = fabrics[0], fabrics[1:], append(r.Findings, findings...)
 	}
 	if a.options != nil {
 		r.Features, r.Findings = a.options.features(managers.embeddedMaster()), append(r.Findings, a.options.findings()...)

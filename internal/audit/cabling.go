@@ -13,6 +13,8 @@ import (
 type cabling struct {
 	hosts
 	leaves map[*node]*leafUse
+	// nameless counts each leaf's adapters that have no host's name, and may be those that hosts seem to lack.
+	nameless map[*node]int
 }
 
 // A leafUse is what the hosts on one leaf do.
@@ -24,8 +26,13 @@ type leafUse struct {
 	elsewhere []map[*node]int
 }
 
-func newCabling(h hosts) *cabling {
-	c := &cabling{hosts: h, leaves: map[*node]*leafUse{}}
+func newCabling(h hosts, adapters []*node) *cabling {
+	c := &cabling{hosts: h, leaves: map[*node]*leafUse{}, nameless: map[*node]int{}}
+	for _, a := range adapters {
+		if _, _, named := a.split(); !named && len(a.links) > 0 {
+			c.nameless[a.links[0].to]++
+		}
+	}
 	for _, one := range h.compute {
 		var seen []*node
 		for rail := range h.rails {
@@ -162,6 +169,8 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 					k, lacking[rail] = len(lacking[rail]), append(lacking[rail], gap{first: first})
 				}
 				lacking[rail][k].hosts = append(lacking[rail][k].hosts, h)
+			case adapter == nil && c.nameless[belongs] > 0:
+				c.nameless[belongs]--
 			case adapter == nil:
 				findings = append(findings, c.missingAdapter(h, rail, belongs))
 			case sure && belongs != nil && belongs != h.leaf(rail):
@@ -175,7 +184,9 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 	for rail, gaps := range lacking {
 		var groups []string
 		for _, g := range gaps {
-			groups = append(groups, c.describeGroup(g.hosts))
+			if !c.takeNamelessLeaf(len(g.hosts)) {
+				groups = append(groups, c.describeGroup(g.hosts))
+			}
 		}
 		if groups != nil {
 			f := classify.NewFinding(classify.KindLeafMissing, fmt.Sprintf("The leaf of rail %d (%s) is missing for %s.", rail, c.rails[rail], some(groups)))
@@ -208,15 +219,20 @@ func (c *cabling) describeGroup(hosts []*host) string {
 func (c *cabling) missingAdapter(h *host, rail int, belongs *node) classify.Finding {
 	f := classify.NewFinding(classify.KindAdapterMissing, fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, c.rails[rail]))
 	f = onHost(f, h.name, &rail)
-	if belongs == nil {
-		return f
-	}
-	f.Summary += " It belongs on leaf " + belongs.name + "."
-	if slices.ContainsFunc(belongs.links, func(l link) bool {
-		_, _, named := l.to.split()
-		return l.to.isAdapter() && !named
-	}) {
-		f.Summary += " That leaf has an unnamed adapter, which may be this one."
+	if belongs != nil {
+		f.Summary += " It belongs on leaf " + belongs.name + "."
 	}
 	return f
+}
+
+// takeNamelessLeaf uses up the smallest leaf that has no named rail, and enough adapters without a name.
+func (c *cabling) takeNamelessLeaf(adapters int) bool {
+	var best *node
+	for leaf, count := range c.nameless {
+		if count >= adapters && (c.leaves[leaf] == nil || c.leaves[leaf].hosts < count) && (best == nil || count < c.nameless[best]) {
+			best = leaf
+		}
+	}
+	delete(c.nameless, best)
+	return best != nil
 }

@@ -1,18 +1,16 @@
 package audit
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
 
-// A fabric is the captures of all subnets.
+// A fabric is the captures of some subnets.
 type fabric struct {
 	captures []*capture
 	byGUID   map[uint64]*node
@@ -49,6 +47,12 @@ func (f *fabric) add(c *capture) {
 			c.twice = append(c.twice, n)
 		}
 		f.byGUID[n.guid] = n
+	}
+	f.include(c)
+}
+
+func (f *fabric) include(c *capture) {
+	for _, n := range c.nodes {
 		switch {
 		case n.kind == switchNode:
 			f.switches = append(f.switches, n)
@@ -84,48 +88,6 @@ func (f *fabric) nameSwitches() {
 	}
 }
 
-// rank gives each switch its distance from the adapters.
-func (f *fabric) rank() (tiers int) {
-	adapters := map[*node]int{}
-	for _, s := range f.switches {
-		for _, l := range s.links {
-			if l.to.isAdapter() {
-				adapters[s]++
-			}
-		}
-	}
-	var level []*node
-	for _, s := range f.switches {
-		// A spine with a management host on it is no leaf: its neighbours have far more.
-		neighbours, fuller := map[*node]bool{}, 0
-		for _, l := range s.links {
-			if l.to.kind == switchNode && !neighbours[l.to] {
-				if neighbours[l.to] = true; adapters[l.to] > adapters[s] {
-					fuller++
-				}
-			}
-		}
-		if adapters[s] > 0 && (fuller < 2 || 2*fuller <= len(neighbours)) {
-			f.tier[s], level = 1, append(level, s)
-		}
-	}
-	for ; len(level) > 0; tiers++ {
-		var next []*node
-		for _, s := range level {
-			for _, l := range s.links {
-				if l.to.kind == switchNode && f.tier[l.to] == 0 {
-					f.tier[l.to], next = f.tier[s]+1, append(next, l.to)
-				}
-			}
-		}
-		level = next
-	}
-	slices.SortFunc(f.switches, func(a, b *node) int {
-		return cmp.Or(cmp.Compare(f.tier[a], f.tier[b]), natural.Compare(a.name, b.name))
-	})
-	return tiers
-}
-
 // judge describes the fabric. Managers holds the adapters that run a subnet manager.
 func (f *fabric) judge(managers []*node) (*snapshot.Fabric, []classify.Finding) {
 	out := &snapshot.Fabric{
@@ -150,13 +112,13 @@ func (f *fabric) judge(managers []*node) (*snapshot.Fabric, []classify.Finding) 
 		return out, append(findings, classify.NewFinding(classify.KindCaptureCut,
 			"The topology in "+some(cut)+" is cut short: it does not list every cable from both ends. The counts are too low, and cabling and uplinks are not judged."))
 	}
-	cabling := newCabling(hosts)
+	cabling := newCabling(hosts, f.adapters)
 	out.Layout = cabling.layout()
 	if out.Layout == snapshot.RailAligned || out.Layout == snapshot.NodeAligned {
 		findings = append(findings, cabling.judge(out)...)
 	}
 	f.describeSwitches(out, cabling)
-	return out, append(findings, uplinkFindings(out.Switches)...)
+	return out, append(findings, f.uplinkFindings(out.Switches, hosts)...)
 }
 
 func (f *fabric) describeSwitches(out *snapshot.Fabric, cabling *cabling) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/railscope/railscope/internal/natural"
@@ -39,16 +38,6 @@ func (n *node) split() (hostName, adapter string, ok bool) {
 	return hostName, adapter, ok && !strings.Contains(adapter, " ") && !strings.HasPrefix(hostName, "localhost")
 }
 
-// label gives one name to an adapter that some hosts call HCA-1 and others mlx5_0.
-func label(adapter string) string {
-	rest, counted := strings.CutPrefix(adapter, "HCA-")
-	number, port, _ := strings.Cut(rest, "/")
-	if n, err := strconv.Atoi(number); counted && err == nil && n > 0 {
-		return strings.TrimSuffix(fmt.Sprintf("mlx5_%d/%s", n-1, port), "/")
-	}
-	return adapter
-}
-
 func findHosts(adapters, managers []*node) hosts {
 	h := hosts{of: map[*node]*host{}}
 	byName, members := map[string]*host{}, map[string]int{}
@@ -61,7 +50,7 @@ func findHosts(adapters, managers []*node) hosts {
 		if byName[name] == nil {
 			byName[name] = &host{name: name, adapters: map[string]*node{}}
 		}
-		byName[name].adapters[label(adapter)] = a
+		byName[name].adapters[adapter] = a
 		members[name]++
 	}
 	var all []*host
@@ -74,10 +63,11 @@ func findHosts(adapters, managers []*node) hosts {
 		}
 	}
 	h.rails = usualLabels(all)
+	builds := findBuilds(all, h.rails)
 	for _, one := range all {
 		// With two rails, only its subnet manager gives a management host away.
 		manages := len(h.rails) == 2 && slices.ContainsFunc(managers, func(m *node) bool { return strings.HasPrefix(m.name, one.name+" ") })
-		if manages || !one.number(h.rails) {
+		if manages || !slices.ContainsFunc(builds, one.number) {
 			h.others++
 			continue
 		}
@@ -117,25 +107,15 @@ func usualLabels(all []*host) (usual []string) {
 }
 
 // number gives the adapters their rails, and reports whether the host has most of them.
-func (h *host) number(rails []string) bool {
-	h.rails = make([]*node, len(rails))
+func (h *host) number(b build) bool {
+	h.rails = make([]*node, len(b))
 	found := 0
-	for i, name := range rails {
+	for i, name := range b {
 		if h.rails[i] = h.adapters[name]; h.rails[i] != nil {
 			found++
 		}
 	}
-	switch {
-	case found == len(rails), found == len(h.adapters):
-		return 2*found > len(rails)
-	case len(h.adapters) == len(rails): // another build, whose adapters have other numbers
-		for i, name := range h.labels() {
-			h.rails[i] = h.adapters[name]
-		}
-		return true
-	default:
-		return false
-	}
+	return (found == len(b) || found == len(h.adapters)) && 2*found > len(b)
 }
 
 // leaf returns the switch of a rail, or nil.

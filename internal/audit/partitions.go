@@ -45,11 +45,18 @@ type partitions struct {
 
 func looksLikePartitions(s segment, whole bool) bool {
 	entry := regexp.MustCompile(`(?m)^\s*([\w. -]*=\s*(0[xX][[:xdigit:]]{1,4}\s*[,:]|0[xX][[:xdigit:]]{1,4}\s+\S|\d+\s*[,:])|[\w.-]+\s*(,[^:\n]*)?:.*\b(ALL|SELF|0x[[:xdigit:]]{6,})\b.*;)`)
-	if strings.Contains(s.text, "PartitionName=") {
-		return false
+	// Most lines of the file belong to entries. One line that happens to look like one proves nothing.
+	part := regexp.MustCompile(`^(0[xX][[:xdigit:]]+|ALL\w*|SELF|mgid)\b[^"()\[\]]*$|^[^"()\[\]]*[,;:]\s*(#.*)?$|^[^"()\[\]]*=[^"()\[\]]*(#.*)?$`)
+	lines, fitting := 0, 0
+	for _, line := range s.lines() {
+		if text, _, _ := strings.Cut(line, "#"); text != "" && !isComplaint(line) {
+			if lines++; part.MatchString(text) {
+				fitting++
+			}
+		}
 	}
 	// An empty file, or one that is all wrong, shows its kind by its name alone.
-	return entry.MatchString(s.text) || whole && filepath.Base(s.path) == "partitions.conf"
+	return entry.MatchString(s.text) && 2*fitting >= lines || whole && filepath.Base(s.path) == "partitions.conf"
 }
 
 func newPartitions(everyone membership) *partitions {

@@ -56,20 +56,13 @@ func isComplaint(line string) bool {
 	return false
 }
 
-// describeOther says what a file that we do not read seems to be.
-func describeOther(text string) string {
-	head := text[:min(len(text), 4096)]
-	if strings.TrimSpace(head) == "" {
-		return "it is empty, so "
-	}
-	for _, other := range [][2]string{
-		{"PartitionName=", "Slurm's partitions.conf"}, {"CA type:", "ibstat output"}, {"hca_id:", "ibv_devinfo output"},
-		{"LinkUp)==>", "iblinkinfo output"}, {"START_NODES", "ibdiagnet2.db_csv"}, {"cross-rail", "a file of mori's, for railscope report"},
-		{"Failed to open", "a tool's complaint that it cannot open the device"}, {"can't open UMAD port", "a tool's complaint that it cannot open the device"},
-	} {
-		if strings.Contains(head, other[0]) {
-			return "it is " + other[1] + ", and "
+// withoutComments returns the start of a segment. The comments of a configuration file may quote any tool.
+func withoutComments(s segment) string {
+	var text strings.Builder
+	for _, line := range s.lines() {
+		if !strings.HasPrefix(line, "#") && !isComplaint(line) && text.Len() < 8192 {
+			text.WriteString(line + "\n")
 		}
 	}
-	return "it is "
+	return text.String()
 }

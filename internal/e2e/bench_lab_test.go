@@ -34,7 +34,7 @@ func number(t *testing.T, text string) float64 {
 }
 
 func TestBenchLab(t *testing.T) {
-	l := newLab(t, 1, 4, 2)
+	l := newLab(t, softRoCE, 1, 4, 2)
 	sh(t, `cc -O2 -Wall -Werror -o %[1]s/prober testdata/prober.c -libverbs; cp "$(command -v ib_write_bw)" %[1]s
 		cp $(ldd %[1]s/ib_write_bw | grep -oE '=> /\S+' | cut -c4-) %[1]s`, l.shared)
 	for _, g := range l.nodes {

@@ -21,7 +21,7 @@ import (
 // TestCheck runs one lab at a time, as a check keeps each guest's core busy.
 func TestCheck(t *testing.T) {
 	t.Run("IPv4", func(t *testing.T) {
-		newLab(t, 4, 4, 2).run(t, []situation{
+		newLab(t, softRoCE, 4, 4, 2).run(t, []situation{
 			{"full mesh", testCheckFullMesh},
 			{"bandwidth", testCheckBandwidth},
 			{"RoCE filter", testCheckRoCEFilter},
@@ -30,7 +30,7 @@ func TestCheck(t *testing.T) {
 		})
 	})
 	t.Run("IPv6", func(t *testing.T) {
-		newLab(t, 5, 6, 2).run(t, []situation{{"rail-only", testCheckRailOnly}, {"one DSCP", testCheckOneDSCP}})
+		newLab(t, softRoCE, 5, 6, 2).run(t, []situation{{"rail-only", testCheckRailOnly}, {"one DSCP", testCheckOneDSCP}})
 	})
 }
 
@@ -136,6 +136,10 @@ func testCheckFullMesh(t *testing.T, l *lab) {
 	for _, o := range []outcome{l.checkPeers(t, "--fabric.expect full_mesh"), l.checkTogether(t, "--out /shared/mesh")} {
 		o.is(t, "0", classify.FullMesh, classify.ShapeFull, classify.ShapeFull)
 		o.advises(t, "NCCL_IB_HCA", "=rxe0:1,rxe1:1,rxe2:1,rxe3:1,rxe4:1,rxe5:1,rxe6:1,rxe7:1")
+		o.advises(t, "MORI_RDMA_DEVICES", "rxe0,rxe1,rxe2,rxe3,rxe4,rxe5,rxe6,rxe7")
+		if slices.ContainsFunc(o.Advice.Settings, func(s snapshot.Setting) bool { return s.Name == "NCCL_IB_GID_INDEX" }) {
+			t.Error("NCCL is told a GID index")
+		}
 		o.advises(t, "MORI_IB_GID_INDEX", fmt.Sprint(*o.Rails[0].GIDIndex))
 		if a := o.Advice; !strings.Contains(a.Management, "is an RDMA mesh") || len(a.Affinity) != labRails || len(a.Limits) != 2 || len(o.Sweeps)+len(o.Questions) > 0 {
 			t.Errorf("the advice is %+v, and the questions are %v", a, o.Questions)
@@ -157,7 +161,13 @@ func testCheckFullMesh(t *testing.T, l *lab) {
 func testCheckBandwidth(t *testing.T, l *lab) {
 	sh(t, "tc -n %s qdisc add dev %s root tbf rate 3mbit burst 10k limit 4m", l.leaf(6), l.port(2, 6))
 	defer sh(t, "tc -n %s qdisc del dev %s root", l.leaf(6), l.port(2, 6))
+	// Probes of full size are UD, and the first packet of an RC message has opcode 0.
+	sh(t, "ip netns exec %s nft 'add table ip seen; add set ip seen ports { type inet_service; flags dynamic; }; "+
+		"add chain ip seen c { type filter hook forward priority 0; }; add rule ip seen c iifname %s udp dport 4791 @th,64,8 0 add @ports { udp sport }'", l.leaf(0), l.port(1, 0))
 	o := l.checkTogether(t, "--bandwidth")
+	if ports := sh(t, "ip netns exec %s nft list set ip seen ports", l.leaf(0)); strings.Count(ports, ",") < 3 {
+		t.Errorf("the streams of rail 0 came from too few ports: %s", ports)
+	}
 	t.Logf("%+v", o.Bandwidth)
 	flagged := slices.ContainsFunc(o.Findings, func(f classify.Finding) bool { return f.Kind == classify.KindBandwidthLow && *f.Rail == 6 })
 	if len(o.Bandwidth) != 2 || !flagged || o.status != "1" {
@@ -174,6 +184,7 @@ func testCheckRoCEFilter(t *testing.T, l *lab) {
 		o.is(t, "1", classify.RDMARailOnly, classify.ShapeFull, classify.ShapeDiagonal)
 		o.swept(t, "")
 		o.advises(t, "NCCL_CROSS_NIC", "0")
+		o.advises(t, "NCCL_PXN_DISABLE", "0")
 		if len(o.Findings) != 1 || o.Findings[0].Kind != classify.KindRoCEFiltered || o.Findings[0].Tier != classify.TierSpine {
 			t.Errorf("the findings are %v", o.Findings)
 		}
@@ -220,7 +231,7 @@ func testCheckOtherGID(t *testing.T, l *lab) {
 	l.inject(t, l.onSpines("udp dport 4791 ip saddr & 0.0.0.255 != 0.0.0.130"))
 	o := l.checkTogether(t, "")
 	o.swept(t, classify.GIDIndex, o.Rails[0].GIDs[1].Index)
-	o.advises(t, "NCCL_IB_GID_INDEX", fmt.Sprint(o.Rails[0].GIDs[1].Index))
+	o.advises(t, "MORI_IB_GID_INDEX", fmt.Sprint(o.Rails[0].GIDs[1].Index))
 }
 
 // testReleases has an older build probe and answer with every method.

@@ -11,7 +11,11 @@ import (
 )
 
 // A closLayout has groups × rails leaves. Each pod has its own spines, and spine s of every pod hangs from core s.
-type closLayout struct{ groups, size, rails, spines, pods int }
+type closLayout struct {
+	groups, size, rails, spines, pods int
+	// rdma gives the nodes mlx5 NICs. Without, they probe over IP alone.
+	rdma bool
+}
 
 func thirtyTwoNodes(pods int) closLayout {
 	return closLayout{groups: 4, size: 8, rails: 4, spines: 4, pods: pods}

@@ -39,6 +39,18 @@ func (c *clos) run(t *testing.T, cases ...closCase) {
 	}
 }
 
+func TestThirtyTwoRDMANodes(t *testing.T) {
+	layout := thirtyTwoNodes(1)
+	layout.rdma = true
+	c, began := newClos(t, layout), time.Now()
+	c.start(t)
+	c.awaitHealthy(t)
+	t.Logf("all confirmed in %.0f s", time.Since(began).Seconds())
+	if raised := c.raisedSince(t, began); len(raised) > 0 {
+		t.Errorf("a healthy fabric has shown %s", describe(raised))
+	}
+}
+
 func TestTwoTiers(t *testing.T) {
 	newClos(t, thirtyTwoNodes(1)).run(t,
 		closCase{"a dead link has candidates", testDeadLink},
@@ -130,6 +142,7 @@ func testOneSmallMTU(t *testing.T, c *clos) func(classify.Finding) bool {
 
 // The exporters' last round is from before the fault, so their views say that the port works.
 func TestACheckRightAfterAPortDies(t *testing.T) {
+	t.Parallel() // the only Clos that is
 	c := newClos(t, closLayout{groups: 1, size: 4, rails: 4, spines: 2, pods: 1})
 	c.start(t, "--probe.interval", "10m")
 	c.awaitHealthy(t)

@@ -34,8 +34,11 @@ func (n *closNode) command(t *testing.T, args ...string) *exec.Cmd {
 	for rail := range n.fabric.rails {
 		rails = append(rails, fmt.Sprint("rail", rail))
 	}
-	return exec.CommandContext(t.Context(), "ip", slices.Concat([]string{"netns", "exec", n.name, binary}, args,
-		[]string{"--node.name", n.name, "--rail.devices", strings.Join(rails, ",")})...)
+	command := slices.Concat([]string{"ip", "netns", "exec", n.name, binary}, args, []string{"--rail.devices", strings.Join(rails, ",")})
+	if n.fabric.rdma {
+		command = slices.Concat(withNICs(t, n.name, rails), []string{binary}, args)
+	}
+	return exec.CommandContext(t.Context(), command[0], append(command[1:], "--node.name", n.name)...)
 }
 
 func (c *clos) everyNode() string { return fmt.Sprintf("198.19.10.[1-%d]", len(c.nodes)) }
@@ -74,6 +77,9 @@ func (c *clos) awaitHealthy(t *testing.T) {
 	t.Helper()
 	for _, n := range c.nodes {
 		n.await(t, 2*patience, is(float64(min(3, len(c.nodes)-1)), "matrix_shape", `method="udp"`, `shape="full"`), noWarning())
+		if c.rdma {
+			n.await(t, patience, verdict("full_mesh"), confirmed())
+		}
 	}
 }
 
@@ -103,22 +109,14 @@ func (c *clos) raisedSince(t *testing.T, since time.Time) (raised []classify.Fin
 }
 
 // awaitFault waits until a node shows a fault that is as wanted.
-func (n *closNode) awaitFault(t *testing.T, limit time.Duration, wanted func(classify.Finding) bool) (found classify.Finding) {
+func (n *closNode) awaitFault(t *testing.T, limit time.Duration, wanted func(classify.Finding) bool) {
 	t.Helper()
 	eventually(t, limit, func() error {
-		faults := n.faults(t)
-		k := slices.IndexFunc(faults, wanted)
-		if k < 0 {
+		if faults := n.faults(t); !slices.ContainsFunc(faults, wanted) {
 			return fmt.Errorf("%s shows %s", n.name, describe(faults))
 		}
-		found = faults[k]
 		return nil
 	})
-	return found
-}
-
-func ofKind(kind classify.Kind) func(classify.Finding) bool {
-	return func(f classify.Finding) bool { return f.Kind == kind }
 }
 
 func describe(findings []classify.Finding) (text string) {

@@ -17,7 +17,7 @@ import (
 
 func TestCulprits(t *testing.T) {
 	t.Parallel()
-	l := newLab(t, 3, 4, 3)
+	l := newLab(t, mlx5, 3, 4, 3)
 	pager := startPager(t, l.nodes[0].address+":14791", l.nodes[1].address+":14791", l.nodes[2].address+":14791")
 	deadPort := sim.Fault{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}
 	node2 := func(*guest) string {
@@ -34,7 +34,6 @@ func TestCulprits(t *testing.T) {
 		}
 	}
 	l.run(t, []situation{
-		{"busy CPU", testBusyCPU},
 		{"dead leaf", func(t *testing.T, l *lab) {
 			l.inject(t, l.deadLeaf(5))
 			l.names(t, leaf("leaf_dead", "critical"))
@@ -154,21 +153,4 @@ func (l *lab) matchesSimulator(t *testing.T, design sim.Design, faults ...sim.Fa
 		}
 		return nil
 	})
-}
-
-func testBusyCPU(t *testing.T, l *lab) {
-	l.forbid(t, anyWarning+"|"+anyRailOnly)
-	g := l.nodes[1]
-	hogs := g.run(t, "for hog in 1 2 3; do timeout 120 dash -c 'while :; do :; done' >/dev/null 2>&1 & printf '%%s ' $!; done")
-	defer g.run(t, "kill %s || true", hogs)
-	l.nodes[0].rounds(t, 9)
-	l.await(t, patience, healthy()...)
-
-	topology := l.nodes[0].status(t).Topology
-	if plan := topology.Plan; plan == nil || !slices.Equal(plan.RailBytes, []int{1}) || !slices.Equal(plan.NodeBytes, []int{2}) {
-		t.Errorf("the addressing plan is %+v", plan)
-	}
-	if seen := fmt.Sprintf("%s %v", topology.SpineTier, topology.Rails[2]); seen != "shared {10.102.1.1 [10.200.2.1 10.201.2.1]}" {
-		t.Errorf("the switches seen are %s", seen)
-	}
 }

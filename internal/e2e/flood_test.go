@@ -158,7 +158,7 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 	}}.run(t, func() {
 		us.rounds(t, 2)
 		// The grants, and a round of our own rc probes.
-		if now := held(); now > before+64+2*labRails {
+		if now := held(); now > before+32+2*labRails {
 			t.Errorf("it holds %d queue pairs, and held %d", now, before)
 		}
 	})

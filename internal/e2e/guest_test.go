@@ -22,10 +22,15 @@ type guest struct {
 	pid           string // of the exporter
 	// program is the binary to run, where it is not this build's.
 	program string
+	// space is the network namespace of an mlx5 node, and holder a process in its other namespaces.
+	space, holder string
 }
 
 // shell runs a script in the guest, as root.
 func (g *guest) shell(script string) (string, error) {
+	if g.holder != "" {
+		return shell(fmt.Sprintf("nsenter --target %s --net --mount --uts sh -e <<'SCRIPT'\n(\n%s\n) </dev/null\nSCRIPT", g.holder, script))
+	}
 	conn, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(context.Background(), "tcp", g.address+":2222")
 	if err != nil {
 		return "", err
@@ -65,7 +70,9 @@ func (g *guest) configure(nodes int) error {
 	var commands, devices []string
 	for rail := range labRails {
 		commands = append(commands, g.railUp(rail)...)
-		devices = append(devices, addDevice(rail))
+		if g.lab.nics == softRoCE {
+			devices = append(devices, addDevice(rail))
+		}
 	}
 	script += g.ip(append(commands, g.rules("add")...)...) + strings.Join(devices, "\n") + "\nchmod 644 /etc/hosts"
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
@@ -118,7 +125,12 @@ func routeByDestination(t *testing.T, guests ...*guest) {
 
 const asNobody = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
-func (g *guest) railscope() string { return asNobody + " " + cmp.Or(g.program, "/railscope") }
+func (g *guest) railscope() string {
+	if g.holder != "" { // the model sends on raw sockets, as root
+		return "env $(cat /tmp/rig) " + g.program
+	}
+	return asNobody + " " + cmp.Or(g.program, "/railscope")
+}
 
 // start runs the exporter, unprivileged, with every node of the lab as a peer.
 // The preamble is shell commands to run before it.

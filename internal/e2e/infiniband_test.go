@@ -84,10 +84,17 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 	}
 	s.manage(t, "gpu0 mlx5_0", "--priority 5")
 	first := s.await(t, "sminfo", "SMINFO_MASTER")
-	for _, form := range []string{"", "-p", "-g", "-f"} {
-		a, warnings := s.audit(t, "ibnetdiscover "+form+"; sminfo; saquery SMIR; saquery -s")
+	for _, form := range []string{"ibnetdiscover", "ibnetdiscover -p", "ibnetdiscover -g", "ibnetdiscover -f", "iblinkinfo", "iblinkinfo --line"} {
+		a, warnings := s.audit(t, form+"; sminfo; saquery SMIR; saquery -s")
 		if f := a.Fabric; warnings != "" || f.Layout != snapshot.RailAligned || f.Hosts != 8 || f.Leaves != 8 || f.Spines != 2 || len(a.Managers) != 1 || a.Managers[0].Name != "gpu0 mlx5_0" {
-			t.Errorf("ibnetdiscover %s gives %s: %+v, %+v", form, warnings, f, a.Managers)
+			t.Errorf("%s gives %s: %+v, %+v", form, warnings, f, a.Managers)
+		}
+	}
+
+	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1", "saquery", "ibstat"} {
+		said := sh(t, "%s audit %s 2>&1 || echo status $?", binary, writeFile(t, "output", s.await(t, tool+" || true", "")))
+		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") || !strings.Contains(strings.Split(said, ", and not ")[0], name) {
+			t.Errorf("the output of %s gives: %s", tool, said)
 		}
 	}
 

@@ -15,10 +15,21 @@ const (
 	labSpines = 2
 )
 
-// A lab is a rail-optimised RoCE cluster. Each node is a guest with one Soft-RoCE
+// A nicKind says what a lab's nodes are.
+type nicKind string
+
+const (
+	// softRoCE nodes are QEMU guests with a real kernel's RDMA, and need most of a core each.
+	softRoCE nicKind = "Soft-RoCE"
+	// mlx5 nodes are namespaces with the real provider on a modelled NIC, and need next to nothing.
+	mlx5 nicKind = "mlx5"
+)
+
+// A lab is a rail-optimised RoCE cluster. Each node has one RDMA
 // device a rail. Each rail has a leaf, and two spines join the leaves with ECMP.
 // The switches are network namespaces.
 type lab struct {
+	nics   nicKind
 	id     int // keeps labs that run side by side apart
 	family int // 4 or 6
 	nodes  []*guest
@@ -26,14 +37,14 @@ type lab struct {
 	shared string
 }
 
-func newLab(t *testing.T, id, family, nodes int) *lab {
+func newLab(t *testing.T, nics nicKind, id, family, nodes int) *lab {
 	t.Helper()
-	l := &lab{id: id, family: family, shared: t.TempDir()}
+	l := &lab{nics: nics, id: id, family: family, shared: t.TempDir()}
 	sh(t, "chmod 1777 %s", l.shared)
 	sh(t, "ip link add %[1]s type bridge; ip address add 198.18.%d.254/24 dev %[1]s; ip link set %[1]s up", l.name("mgmt"), id)
 	l.buildSwitches(t)
 	for number := 1; number <= nodes; number++ {
-		l.nodes = append(l.nodes, l.boot(t, number))
+		l.nodes = append(l.nodes, l.addNode(t, number))
 	}
 	var ready sync.WaitGroup
 	errs := make([]error, nodes)
@@ -109,9 +120,23 @@ func (l *lab) switches() (names []string) {
 	return names
 }
 
-func (l *lab) boot(t *testing.T, number int) *guest {
+func (l *lab) addNode(t *testing.T, number int) *guest {
 	t.Helper()
 	g := &guest{lab: l, number: number, name: fmt.Sprint("node", number), address: fmt.Sprintf("198.18.%d.%d", l.id, number)}
+	if l.nics == mlx5 {
+		l.startNamespace(t, g)
+	} else {
+		l.boot(t, g)
+	}
+	for rail := range labRails {
+		sh(t, "ip -n %[2]s address add %[3]s dev %[1]s; ip -n %[2]s link set %[1]s mtu 9000 up", l.port(number, rail), l.leaf(rail), l.onLink(100+rail, number, 1))
+	}
+	return g
+}
+
+func (l *lab) boot(t *testing.T, g *guest) {
+	t.Helper()
+	number := g.number
 	args := []string{
 		"-accel", "tcg", "-m", "640", "-nographic", "-monitor", "none", "-no-reboot",
 		"-virtfs", "local,mount_tag=shared,security_model=passthrough,path=" + l.shared,
@@ -135,10 +160,8 @@ func (l *lab) boot(t *testing.T, number int) *guest {
 	})
 	sh(t, "ip link set %s master %s up", taps[0], l.name("mgmt"))
 	for rail, tap := range taps[1:] {
-		sh(t, "ip link set %[1]s netns %[2]s; ip -n %[2]s address add %[3]s dev %[1]s; ip -n %[2]s link set %[1]s mtu 9000 up",
-			tap, l.leaf(rail), l.onLink(100+rail, number, 1))
+		sh(t, "ip link set %s netns %s", tap, l.leaf(rail))
 	}
-	return g
 }
 
 // A fault makes switches drop packets, until heal.

@@ -63,7 +63,7 @@ func furnish() error {
 	return err
 }
 
-// aside runs a test beside TestCulprits, which mostly waits. Such tests take turns.
+// aside runs a test beside the labs, which mostly wait. Such tests take turns.
 func aside(t *testing.T) {
 	t.Helper()
 	t.Parallel()

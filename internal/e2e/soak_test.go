@@ -39,7 +39,7 @@ func (g *guest) levels(t *testing.T) map[string]float64 {
 }
 
 func TestSoak(t *testing.T) {
-	l := newLab(t, 1, 4, 2)
+	l := newLab(t, softRoCE, 1, 4, 2)
 	t.Run("IPv4", func(t *testing.T) { soak(t, l) }) // the guests must outlive its checks of their logs
 }
 

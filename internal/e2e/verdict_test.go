@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,21 +17,13 @@ import (
 // one interval and three time-outs are 8 s.
 const follow = 15 * time.Second
 
-// TestVerdicts runs two labs side by side, as its cases mostly wait for timers. No other
-// lab shares the machine: on two cores, more guests starve each other.
+// TestVerdicts runs its labs side by side, as their cases mostly wait for timers.
 func TestVerdicts(t *testing.T) {
+	t.Parallel()
 	for id, family := range []int{4, 6} {
 		t.Run(fmt.Sprint("IPv", family), func(t *testing.T) {
 			t.Parallel()
-			// What does not depend on the address family is shared out.
-			extra := map[int][]situation{4: {
-				{"management network lost", testManagementLost},
-			}, 6: {
-				{"flood of requests for queue pairs", testQueuePairFlood},
-				{"rc alone", testRCAlone},
-			}}[family]
-			newLab(t, 1+id, family, 2).run(t, slices.Concat([]situation{
-				{"healthy", testHealthy},
+			newLab(t, mlx5, 1+id, family, 2).run(t, []situation{
 				{"spines drop RoCE", testRoCEFilter},
 				{"leaves forward nothing upward", testNothingUpward},
 				{"hosts route by destination", testRouteByDestination},
@@ -40,14 +31,28 @@ func TestVerdicts(t *testing.T) {
 				{"dead spine", testDeadSpine},
 				{"spines drop large packets", testSmallMTU},
 				{"peer killed, frozen and restarting", testPeerTrouble},
-				{"NIC down or removed", testNICLost},
-				{"NIC lost before the start", testNICLostEarly},
-				{"GID index moves", testGIDMoves},
-				{"no RDMA for this user", testObstacles},
-				{"probes leave by their source rail", testEgress},
-			}, extra, []situation{{"dead spine with two rails", testTwoRails}}))
+				{"management network lost", testManagementLost},
+			})
 		})
 	}
+}
+
+// TestKernelRDMA has the cases that need a real kernel's RDMA, or a machine of their own.
+func TestKernelRDMA(t *testing.T) {
+	t.Parallel()
+	newLab(t, softRoCE, 8, 4, 2).run(t, []situation{
+		{"healthy", testHealthy},
+		{"busy CPU", testBusyCPU},
+		{"an address comes back", testAddressComesBack},
+		{"NIC down or removed", testNICLost},
+		{"NIC lost before the start", testNICLostEarly},
+		{"GID index moves", testGIDMoves},
+		{"no RDMA for this user", testObstacles},
+		{"probes leave by their source rail", testEgress},
+		{"flood of requests for queue pairs", testQueuePairFlood},
+		{"rc alone", testRCAlone},
+		{"dead spine with two rails", testTwoRails},
+	})
 }
 
 func (l *lab) follows(t *testing.T, claims ...claim) {
@@ -240,15 +245,13 @@ func testObstacles(t *testing.T, l *lab) {
 	library := g.run(t, "find /lib /usr -name libibverbs.so.1 | head -n 1")
 	for _, obstacle := range []struct{ raise, remove, fix string }{
 		{"mv " + library + " /hidden", "mv /hidden " + library, "install libibverbs"},
-		{"chmod 600 /dev/infiniband/*", "chmod 666 /dev/infiniband/*", "/dev/infiniband"},
+		{"chmod 600 /dev/infiniband/*", "chmod 666 /dev/infiniband/*", "write access to /dev/infiniband"},
 		{"ulimit -l 0", "true", "memlock"},
 	} {
 		g.start(t, obstacle.raise)
 		l.await(t, patience, verdict("inconclusive"), shape("udp", "full"), is(labRails, "rail_up"))
 		g.await(t, patience, shape("udp", "full"), finding(`kind="probe_unavailable"`, `fault_tier="host"`, `suspect="node2"`))
-		if status, err := get(g.url() + "/api/v1/status"); !strings.Contains(status, obstacle.fix) {
-			t.Errorf("after %q, the findings do not say %q: %v", obstacle.raise, obstacle.fix, err)
-		}
+		g.says(t, obstacle.fix)
 		g.run(t, "%s", obstacle.remove)
 	}
 	g.start(t, "")
@@ -295,4 +298,21 @@ func testTwoRails(t *testing.T, l *lab) {
 	l.start(t)
 	l.await(t, patience, verdict("full_mesh"), is(2, "rail_up"))
 	l.nodes[0].rounds(t, 5)
+}
+
+func testBusyCPU(t *testing.T, l *lab) {
+	l.forbid(t, anyWarning+"|"+anyRailOnly)
+	g := l.nodes[1]
+	hogs := g.run(t, "for hog in 1 2 3; do timeout 120 dash -c 'while :; do :; done' >/dev/null 2>&1 & printf '%%s ' $!; done")
+	defer g.run(t, "kill %s || true", hogs)
+	l.nodes[0].rounds(t, 9)
+	l.await(t, patience, healthy()...)
+
+	topology := l.nodes[0].status(t).Topology
+	if plan := topology.Plan; plan == nil || !slices.Equal(plan.RailBytes, []int{1}) || !slices.Equal(plan.NodeBytes, []int{2}) {
+		t.Errorf("the addressing plan is %+v", plan)
+	}
+	if seen := fmt.Sprintf("%s %v", topology.SpineTier, topology.Rails[2]); seen != "shared {10.102.1.1 [10.200.2.1 10.201.2.1]}" {
+		t.Errorf("the switches seen are %s", seen)
+	}
 }

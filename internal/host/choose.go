@@ -5,23 +5,62 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// chooseRails gives every port that is no rail its reason.
-func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(*port) bool) {
+// chooseRails gives every port that is no rail its reason. It returns what is uncertain, if anything.
+func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(*port) bool) (guess string) {
 	excludeSwitchManagers(candidates(ports))
-	management := slices.DeleteFunc(candidates(ports), func(p *port) bool { return !holdsDefaultRoute(p) })
-	// A default route that is spread over most ports is the fabric's own.
-	if len(management) == 1 || 2*len(management) < len(candidates(ports)) {
-		for _, p := range management {
-			p.Excluded, p.Management = "management: holds the default route", true
-		}
-	}
+	guesses := []string{excludeUnusedFunctions(ports)}
+	exclude(slices.DeleteFunc(candidates(ports), func(p *port) bool { return !p.internal }), "internal: it has no network interface, and leads to no other host")
+	guesses = append(guesses, excludeManagement(candidates(ports), gpus, holdsDefaultRoute))
 	if rest := candidates(ports); len(rest) > 0 {
-		excludeOddOnes(rest, gpus)
+		guesses = append(guesses, excludeOddOnes(rest, gpus))
 	}
+	return strings.Join(slices.DeleteFunc(guesses, func(g string) bool { return g == "" }), ", and ")
+}
+
+// excludeManagement leaves out the port with the default route, unless jobs need it.
+func excludeManagement(ports []*port, gpus int, holdsDefaultRoute func(*port) bool) (guess string) {
+	routed := slices.DeleteFunc(slices.Clone(ports), func(p *port) bool { return !holdsDefaultRoute(p) })
+	others := slices.DeleteFunc(slices.Clone(ports), holdsDefaultRoute)
+	// A default route that is spread over most ports is the fabric's own.
+	if len(routed) == 0 || len(routed) > 1 && len(routed) >= len(others) {
+		return ""
+	}
+	first := routed[0]
+	if !slices.ContainsFunc(others, func(p *port) bool { return !p.dormant() || !p.sharesCard(first) }) {
+		return first.Name() + " holds the default route, and is taken for a rail as no other port is in use"
+	}
+	core := coreBuild(others)
+	rails := count(others, func(p *port) bool { return p.likeness(core) >= twin })
+	completes := likelyCount(rails, gpus) == rails+len(routed) || gpus == rails+len(routed)
+	if completes && !slices.ContainsFunc(routed, func(p *port) bool { return p.likeness(core) != identical }) {
+		return first.Name() + " holds the default route, and is taken for a rail as it completes a set of like ports"
+	}
+	for _, p := range routed {
+		p.Excluded, p.Management = "management: holds the default route", true
+	}
+	return ""
+}
+
+// dormant is true of a port that is down, with no sign that it was ever in service.
+func (p *port) dormant() bool {
+	return !p.Active() && !p.used && p.PhysState != "LinkUp" && p.State != ""
+}
+
+func (p *port) sharesCard(o *port) bool {
+	return p.Device == o.Device || p.PCI != "" && p.function.slot() == o.function.slot()
+}
+
+func names(ports []*port) string {
+	var all []string
+	for _, p := range ports {
+		all = append(all, p.Name())
+	}
+	return strings.Join(all, ", ")
 }
 
 func candidates(ports []*port) []*port {
@@ -82,7 +121,7 @@ func (p *port) likeness(core build) likeness {
 			return cousin
 		}
 		return unlike
-	case !p.Active() && !p.used && p.PhysState != "LinkUp" && p.State != "":
+	case p.dormant():
 		return dormant
 	case b.board == core.board || b.board == "":
 		return twin
@@ -94,19 +133,24 @@ func (p *port) likeness(core build) likeness {
 // excludeOddOnes takes the build with the most bandwidth as the rails. Other
 // ports join them only while the rails are short of a likely number, which is
 // what tells a rail that trained low from a storage port on the same card.
-func excludeOddOnes(ports []*port, gpus int) {
+func excludeOddOnes(ports []*port, gpus int) (guess string) {
 	core := coreBuild(ports)
 	tiers := map[likeness][]*port{}
 	for _, p := range ports {
 		tiers[p.likeness(core)] = append(tiers[p.likeness(core)], p)
 	}
 	rails := tiers[identical]
+	second := secondPorts(slices.Concat(tiers[twin], tiers[dormant]), rails)
+	for _, tier := range []likeness{twin, dormant} {
+		tiers[tier] = slices.DeleteFunc(tiers[tier], func(p *port) bool { return slices.Contains(second, p) })
+	}
 	for _, tier := range []likeness{twin, sibling, cousin, dormant} {
 		members := tiers[tier]
 		short := likelyCount(len(rails), gpus) - len(rails)
 		complete := short == 0 && len(rails) >= cmp.Or(gpus, 8)
 		switch {
 		case complete:
+		case len(rails) == 0 && tier == dormant && 2*len(members) < max(gpus, 8): // too few for a set of rails
 		case len(rails) == 0, tier == twin && (short == 0 || len(members) <= short || len(rails) < 4):
 			rails = append(rails, members...)
 		case tier == twin:
@@ -120,6 +164,35 @@ func excludeOddOnes(ports []*port, gpus int) {
 			p.Excluded, p.Spare = p.oddity(core), p.likeness(core) != unlike
 		}
 	}
+	neverUp := slices.DeleteFunc(slices.Clone(rails), func(p *port) bool { return !p.dormant() })
+	switch slower := slices.DeleteFunc(second, func(p *port) bool { return !p.Active() }); {
+	case len(rails) == 0:
+		return "no port shows a sign of ever having had a link, so none is taken for a rail"
+	case len(neverUp) > 0:
+		return "these show no sign of ever having had a link, and are taken for rails as they complete a set: " + names(neverUp)
+	case len(slower) > 0 && len(rails) < gpus:
+		return "the slower second ports of the cards are taken for storage or management: " + names(slower)
+	default:
+		return ""
+	}
+}
+
+// secondPorts returns those that are slower or down beside a rail on the same card, where
+// no card has two rails. On several cards, that is a design.
+func secondPorts(others, rails []*port) []*port {
+	beside := func(p *port) bool {
+		return slices.ContainsFunc(rails, func(rail *port) bool { return rail != p && rail.sharesCard(p) })
+	}
+	second := slices.DeleteFunc(slices.Clone(others), func(p *port) bool { return !beside(p) })
+	if slices.ContainsFunc(rails, beside) || len(second) < 2 && !slices.ContainsFunc(second, (*port).dormant) {
+		return nil
+	}
+	// A card whose rail is in trouble has its second port in the same place as the others.
+	place := func(p *port) string { return fmt.Sprint(strings.TrimPrefix(p.PCI, p.function.slot()), p.Port) }
+	inPlace := func(set []*port, p *port) bool {
+		return slices.ContainsFunc(set, func(o *port) bool { return place(o) == place(p) })
+	}
+	return slices.DeleteFunc(slices.Clone(others), func(p *port) bool { return !beside(p) && (!inPlace(second, p) || inPlace(rails, p)) })
 }
 
 func coreBuild(ports []*port) build {
@@ -184,7 +257,7 @@ func (p *port) oddity(core build) string {
 	case !p.Active():
 		return "unused: down, and the rails are complete without it"
 	case p.RateGbps != core.rate:
-		return fmt.Sprintf("storage or management: %g Gb/s, beside a full set of rails at %g Gb/s", p.RateGbps, core.rate)
+		return fmt.Sprintf("storage or management: %g Gb/s, beside rails at %g Gb/s", p.RateGbps, core.rate)
 	default:
 		return "storage or management: another board, beside a full set of rails"
 	}

@@ -123,7 +123,8 @@ func TestRailsFollowPCIOrder(t *testing.T) {
 }
 
 func TestTheDefaultRouteMarksManagement(t *testing.T) {
-	tree, _ := hosttest.Node(t, 3)
+	tree, _ := hosttest.Node(t, 2)
+	tree.RoCE("mlx5_2", hosttest.Switch(2, 1, 0), "rail2", "10.102.1.2")
 	for address, want := range map[string]string{"10.101.1.2": "mlx5_0 mlx5_2", "192.0.2.1": "mlx5_0 mlx5_1 mlx5_2"} {
 		s := scanner(t, tree, Config{})
 		// With another address, rail1 is this machine's interface and not the capture's.

@@ -22,6 +22,12 @@ type port struct {
 	used bool
 	// switchManager is set when the function's VPD marks it as NVSwitch management.
 	switchManager bool
+	// parent is the physical function of a virtual one or of a subfunction.
+	parent string
+	// switchdev is set for a physical function that has representors.
+	switchdev bool
+	// internal is set for a port that leads to no cable.
+	internal bool
 	// fingerprint is the content of the few files that move when anything does.
 	fingerprint string
 }
@@ -35,7 +41,13 @@ func (s *Scanner) readDevice(name string) (ports []port) {
 	if guid := strings.ReplaceAll(d.text("node_guid"), ":", ""); strings.Trim(guid, "0") != "" {
 		base.NodeGUID = "0x" + guid
 	}
-	for _, number := range d.sub("ports").numbered() {
+	base.parent = parentOf(d)
+	base.switchdev = base.parent == "" && base.function.hasRepresentors()
+	numbers := d.sub("ports").numbered()
+	if len(numbers) > 1 {
+		base.DevicePorts = len(numbers)
+	}
+	for _, number := range numbers {
 		p := base
 		p.Port, p.dir = number, d.sub("ports", strconv.Itoa(number))
 		s.readPort(&p, d)
@@ -50,13 +62,16 @@ func (s *Scanner) readPort(p *port, device dir) {
 	p.CountersHidden = !p.dir.has("counters") && !p.dir.has("hw_counters") && !device.has("hw_counters")
 	switch p.Transport = transport(p, device); p.Transport {
 	case snapshot.RoCE:
-		p.readRoCEGIDs(s.config.GID)
+		s.readRoCEGIDs(p)
 	case snapshot.InfiniBand:
 		p.readSubnet()
 	}
 	if p.Netdev == "" && p.Transport != snapshot.EFA {
-		p.Netdev = cmp.Or(device.text("parent"), p.ownInterface())
+		p.Netdev = cmp.Or(device.text("parent"), p.ownInterface(device))
 	}
+	// Accelerators that are joined by Ethernet inside the box show those ports too.
+	p.internal = p.Transport == snapshot.RoCE && p.Netdev == "" && !p.addressed() &&
+		(p.DevicePorts > 2 || !slices.Contains([]string{"CA", ""}, device.label("node_type")))
 	s.readInterface(p)
 	if p.Transport == snapshot.RoCE {
 		p.PathMTU = pathMTU(p.MTU)
@@ -92,15 +107,25 @@ func transport(p *port, device dir) snapshot.Transport {
 	}
 }
 
-// ownInterface finds the port's interface among those of its PCI function.
-func (p *port) ownInterface() string {
+// ownInterface finds the port's interface among those of its device or its PCI function. Some
+// NICs have RDMA on one function, and the interface on another that has no RDMA.
+func (p *port) ownInterface(device dir) string {
 	if !p.function.exists() {
 		return ""
 	}
-	net := p.function.dir.sub("net")
-	for _, name := range slices.SortedFunc(slices.Values(net.names()), compareNames) {
-		if net.sub(name).number("dev_port") == p.Port-1 {
-			return sanitize.Text(name, 64)
+	holders := []dir{device.sub("device")}
+	if p.parent == "" {
+		holders = append(holders, p.function.dir)
+		if !p.function.dir.has("net") && p.Transport == snapshot.RoCE {
+			holders = append(holders, p.function.othersWithoutRDMA()...)
+		}
+	}
+	for _, holder := range holders {
+		net := holder.sub("net")
+		for _, name := range slices.SortedFunc(slices.Values(net.names()), compareNames) {
+			if net.sub(name).number("dev_port") == p.Port-1 {
+				return sanitize.Text(name, 64)
+			}
 		}
 	}
 	return ""

@@ -24,6 +24,8 @@ type Network struct {
 	stopped chan struct{}
 	// generation counts the changes that make a route or address handle stale.
 	generation atomic.Uint64
+	// withdrawalWatchers has the functions to notify as its keys.
+	withdrawalWatchers sync.Map
 
 	mu         sync.Mutex
 	links      map[string]link // nil when stale
@@ -32,11 +34,12 @@ type Network struct {
 }
 
 type link struct {
-	index, mtu   int
-	mac          string
-	up, inVRF    bool
-	addresses    []netip.Addr
-	defaultRoute bool
+	index, mtu int
+	mac        string
+	up, inVRF  bool
+	// addresses are ready for use, and tentative ones are being checked for duplicates.
+	addresses, tentative []netip.Addr
+	defaultRoute         bool
 }
 
 // WatchNetwork starts to follow the kernel's changes.
@@ -111,7 +114,11 @@ func readLinks() (map[string]link, error) {
 			defaultRoute: management[a.Index] || management[a.MasterIndex],
 		}
 		for _, address := range addresses {
-			if ip, ok := netip.AddrFromSlice(address.IP); ok && address.LinkIndex == a.Index && address.Flags&unix.IFA_F_TENTATIVE == 0 {
+			switch ip, ok := netip.AddrFromSlice(address.IP); {
+			case !ok || address.LinkIndex != a.Index:
+			case address.Flags&unix.IFA_F_TENTATIVE != 0:
+				entry.tentative = append(entry.tentative, ip)
+			default:
 				entry.addresses = append(entry.addresses, ip.Unmap())
 			}
 		}

@@ -68,6 +68,17 @@ func (f function) slot() string {
 	return slot
 }
 
+// othersWithoutRDMA returns the functions in the same slot that have no RDMA device.
+func (f function) othersWithoutRDMA() (others []dir) {
+	bus := dir(filepath.Dir(string(f.dir)))
+	for _, name := range bus.names() {
+		if strings.HasPrefix(name, f.slot()+".") && name != f.address && !bus.sub(name).has("infiniband") {
+			others = append(others, bus.sub(name))
+		}
+	}
+	return others
+}
+
 func (f function) exists() bool { return f.dir != "" }
 
 func (f function) numa() *int {

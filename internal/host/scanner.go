@@ -54,8 +54,10 @@ type Scanner struct {
 
 // A listing is the RDMA devices by name, with the virtual functions among them.
 type listing struct {
-	names, virtual []string
-	at             time.Time
+	names []string
+	// parents is by name, and firstChild by the parent's address.
+	parents, firstChild map[string]string
+	at                  time.Time
 }
 
 type device struct {
@@ -95,7 +97,7 @@ func NewScanner(config Config, network *Network) (*Scanner, error) {
 
 // Scan returns the host's ports as they are now.
 func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
-	ports := s.readPorts(ctx)
+	ports := s.readAll(ctx)
 	slices.SortStableFunc(ports, func(a, b *port) int {
 		return cmp.Or(compareNames(a.PCI, b.PCI), compareNames(a.Device, b.Device), cmp.Compare(a.Port, b.Port))
 	})
@@ -103,7 +105,7 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	if inventory.Ordered {
 		ports = s.named(ports)
 	} else {
-		chooseRails(ports, len(s.gpus), func(p *port) bool { return s.live(p).defaultRoute })
+		inventory.Guess = chooseRails(ports, len(s.gpus), func(p *port) bool { return s.live(p).defaultRoute })
 	}
 	rails := candidates(ports)
 	for _, p := range rails[min(len(rails), snapshot.MaxRails):] {
@@ -113,6 +115,9 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 		if d := s.devices[p.Device]; d != nil {
 			d.counted.Store(true)
 		}
+	}
+	if s.config.GID == (GIDChoice{}) {
+		dropStrayLinkLocal(rails)
 	}
 	pairGPUs(rails, s.gpus)
 	for _, p := range ports {
@@ -126,14 +131,24 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	return inventory
 }
 
-// readPorts reads all devices at once, so that a stuck one holds up no other.
-func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
+// readAll reads the physical functions first, as they show which virtual ones matter.
+func (s *Scanner) readAll(ctx context.Context) []*port {
 	names := s.list()
 	maps.DeleteFunc(s.devices, func(name string, _ *device) bool { return !slices.Contains(names, name) })
+	virtual := func(name string) bool { return s.listing.parents[name] != "" }
+	physical := s.readPorts(ctx, slices.DeleteFunc(slices.Clone(names), virtual), nil)
+	ports := append(physical, s.readPorts(ctx, slices.Collect(maps.Keys(s.listing.parents)), physical)...)
+	s.deadline = scanDeadline
+	fillInUnreadable(ports)
+	return ports
+}
+
+// readPorts reads devices at once, so that a stuck one holds up no other.
+func (s *Scanner) readPorts(ctx context.Context, names []string, physical []*port) (ports []*port) {
 	pending := map[string]*landing[struct{}]{}
 	for _, name := range names {
-		if reason := s.excluded(name); reason != "" {
-			ports = append(ports, &port{NIC: snapshot.NIC{Device: sanitize.Text(name, 64), Excluded: reason}})
+		if reason := s.excluded(name, physical); reason != "" {
+			ports = append(ports, &port{NIC: snapshot.NIC{Device: sanitize.Text(name, 64), Excluded: reason}, parent: s.listing.parents[name]})
 			continue
 		}
 		d := s.devices[name]
@@ -144,7 +159,6 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 		pending[name] = d.check.start(func() struct{} { return s.refresh(name, d) })
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.deadline)
-	s.deadline = scanDeadline
 	defer cancel()
 	for name, l := range pending {
 		_, ok := l.wait(ctx)
@@ -157,7 +171,6 @@ func (s *Scanner) readPorts(ctx context.Context) (ports []*port) {
 			ports = append(ports, &p)
 		}
 	}
-	fillInUnreadable(ports)
 	return ports
 }
 
@@ -186,7 +199,7 @@ func (s *Scanner) refresh(name string, d *device) (done struct{}) {
 // placeholder keeps the place of a device that has never answered.
 func (s *Scanner) placeholder(name string) port {
 	d := s.root.sub("class/infiniband", name)
-	p := port{function: findFunction(d.sub("device"))}
+	p := port{function: findFunction(d.sub("device")), parent: parentOf(d)}
 	if parent := d.text("parent"); !p.function.exists() && parent != "" {
 		p.function = findFunction(s.root.sub("class/net", parent, "device"))
 	}
@@ -206,7 +219,7 @@ func fillInUnreadable(ports []*port) {
 }
 
 // excluded decides by name and links alone: reading a restricted function fills the kernel log.
-func (s *Scanner) excluded(name string) string {
+func (s *Scanner) excluded(name string, physical []*port) string {
 	listed := slices.ContainsFunc(s.config.Devices, func(d string) bool { return d == name || strings.HasPrefix(d, name+":") })
 	switch {
 	case s.config.Exclude != nil && s.config.Exclude.MatchString(name):
@@ -217,8 +230,8 @@ func (s *Scanner) excluded(name string) string {
 		return "not in --rail.devices"
 	case strings.HasPrefix(name, "smi"):
 		return "subnet management interface of another device"
-	case len(s.listing.virtual) < len(s.listing.names) && slices.Contains(s.listing.virtual, name):
-		return "virtual function of a NIC in this host"
+	case s.listing.parents[name] != "" && !s.worthReading(name, physical):
+		return virtualFunction
 	default:
 		return ""
 	}
@@ -229,10 +242,10 @@ func (s *Scanner) excluded(name string) string {
 func (s *Scanner) list() []string {
 	names := s.root.sub("class/infiniband").names()
 	if !slices.Equal(names, s.listing.names) || time.Since(s.listing.at) > rescanEvery {
-		s.listing = listing{names: names, at: time.Now()}
-		for _, name := range names {
-			if f := findFunction(s.root.sub("class/infiniband", name, "device")); f.exists() && f.dir.has("physfn") {
-				s.listing.virtual = append(s.listing.virtual, name)
+		s.listing = listing{names: names, at: time.Now(), parents: map[string]string{}, firstChild: map[string]string{}}
+		for _, name := range slices.SortedFunc(slices.Values(names), compareNames) {
+			if parent := parentOf(s.root.sub("class/infiniband", name)); parent != "" {
+				s.listing.parents[name], s.listing.firstChild[parent] = parent, cmp.Or(s.listing.firstChild[parent], name)
 			}
 		}
 	}

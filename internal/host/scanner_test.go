@@ -135,7 +135,13 @@ func TestGIDChoice(t *testing.T) {
 		"a private address is normal":       {slots{0: {"fe80::2", v2, "eth1"}, 1: {"10.102.9.101", v2, "eth1"}}, "", "1 10.102.9.101 eth1 1"},
 		"IPv6 only, at an even index":       {slots{0: {"fe80::2", v2, "eth1"}, 2: {"fd93::2", v2, "eth1"}}, "", "2 fd93::2 eth1 1"},
 		"IPv4 before IPv6":                  {slots{1: {"2001:db8::2", v2, "eth1"}, 3: {"10.0.0.2", v2, "eth1"}}, "", "3 10.0.0.2 eth1 1"},
-		"link-local only":                   {slots{1: {"fe80::2", v2, "eth1"}, 3: {"169.254.0.2", v2, "eth1"}}, "", "none eth1"},
+		"link-local IPv4 is all there is":   {slots{1: {"fe80::2", v2, "eth1"}, 3: {"169.254.0.2", v2, "eth1"}}, "", "3 169.254.0.2 eth1 1"},
+		"link-local IPv4 comes last":        {slots{1: {"169.254.0.2", v2, "eth1"}, 3: {"fd93::2", v2, "eth1"}}, "", "3 fd93::2 eth1 1"},
+		"link-local IPv6 only":              {slots{1: {"fe80::2", v2, "eth1"}}, "", "none eth1"},
+		"a pod's macvlan first":             {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.9.0.7", v2, "net1"}, 5: {"10.1.0.2", v2, "rail0"}}, "", "5 10.1.0.2 rail0 1"},
+		"only a pod's macvlan":              {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.9.0.7", v2, "net1"}}, "", "none rail0"},
+		"a tunnel borrows the address":      {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.1.0.2", v2, "overlay0"}, 5: {"10.1.0.2", v2, "rail0"}}, "", "5 10.1.0.2 rail0 1"},
+		"a tunnel with its own address":     {slots{1: {"10.8.0.2", v2, "overlay0"}, 3: {"fd93::2", v2, "rail0"}}, "", "3 fd93::2 rail0 1"},
 		"RoCE v1 only":                      {slots{0: {"12.12.12.12", v1, "eth2"}}, "", "none eth2"},
 		"a VLAN beside its parent":          {vlan, "", "1 12.12.12.12 eth2 2"},
 		"chosen by network":                 {vlan, "10.0.0.0/8", "5 10.10.10.2 eth2.10 1"},
@@ -144,6 +150,7 @@ func TestGIDChoice(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree, devices := hosttest.Node(t, 1)
+			tree.Write("class/net/overlay0", "uevent", "DEVTYPE=vxlan", "mtu", "1450")
 			for slot := range 8 {
 				devices[0].GID(slot, "", "", "")
 			}

@@ -25,6 +25,9 @@ func (p *port) readSubnet() {
 	if !p.Active() {
 		return
 	}
+	if gid, err := netip.ParseAddr(p.dir.text("gids/" + strconv.Itoa(snapshot.RoutableGIDIndex))); err == nil && snapshot.FLID(gid) != 0 {
+		p.RoutableGID = gid
+	}
 	if lid < unassigned {
 		p.LID = uint16(lid)
 	}

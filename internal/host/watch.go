@@ -73,6 +73,9 @@ func (n *Network) follow(ctx context.Context, events io.ReadCloser) error {
 		if len(messages) == 0 { // the kernel dropped some
 			n.forgetAll()
 		}
+		for _, m := range messages {
+			n.announceWithdrawal(m)
+		}
 		n.mu.Lock()
 		for _, m := range messages {
 			if m.Header.Type != unix.RTM_NEWNEIGH && m.Header.Type != unix.RTM_DELNEIGH {

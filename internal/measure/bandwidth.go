@@ -41,12 +41,9 @@ func (pr *Prober) stream(ctx context.Context, l link, rails ...int) (gbps float6
 	}
 	var probes []probe.Probe
 	for _, rail := range rails {
-		probes = append(probes, probe.Probe{Pair: classify.Pair{Src: rail, Dst: rail}, Class: pr.Class})
+		probes = append(probes, flowsOf(classify.Pair{Src: rail, Dst: rail}, probe.StreamFlows(len(rails)), pr.Class)...)
 	}
 	b, _ := l.batch(probes)
 	defer b.Close()
-	for _, rate := range streamer.Stream(ctx, b, pr.Timeout) {
-		gbps += rate / 1e9
-	}
-	return gbps
+	return streamer.Stream(ctx, b, pr.Timeout) / 1e9
 }

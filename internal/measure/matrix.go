@@ -16,8 +16,8 @@ type matrixState struct {
 	method        probe.Opened
 	rows, columns int
 	cells         []cell
-	// localDrops is the sum of both ends' counts of their own drops, as last seen.
-	localDrops uint32
+	// localDrops is as it was last seen.
+	localDrops dropCounts
 	// open holds the recent rounds, which still take late echoes.
 	open []*round
 	// losing is set when the last round lost a probe on a cell that passes.

@@ -61,11 +61,16 @@ type burst struct {
 	// echoed and answered say that the peer lived: by an echo, or by its node API.
 	echoed, answered bool
 	// ownDrops and peerDrops are how many packets each end had dropped itself by then.
-	ownDrops, peerDrops uint32
+	ownDrops, peerDrops probe.LocalDrops
 	// outdated is set if an echo shows that the peer has a newer advert.
 	outdated bool
-	// credible is set when the burst's silences are the network's doing.
-	credible bool
+	// doubtedSrc and doubtedDst hold our rails and the peer's whose silence may not be the network's doing.
+	doubtedSrc, doubtedDst probe.RailMask
+}
+
+// credible reports whether the silence of a cell in this burst is the network's doing.
+func (b *burst) credible(cell classify.Pair) bool {
+	return !b.doubtedSrc.Has(cell.Src) && !b.doubtedDst.Has(cell.Dst)
 }
 
 func newRound(peer *Peer, m *matrixState, local []snapshot.Rail, config Config) *round {
@@ -101,14 +106,14 @@ func (r *round) needsClosing() bool { return slices.Contains(r.states, failing) 
 
 // peerAnswered takes the node API's word that the peer lived through a burst with no echo.
 func (r *round) peerAnswered(localDrops uint32) {
-	r.last().answered, r.last().peerDrops = true, localDrops
+	r.last().answered, r.last().peerDrops = true, probe.LocalDrops{Count: localDrops}
 	r.update()
 }
 
 // abandon keeps the round's silences out of the loss figures.
 func (r *round) abandon() {
 	for _, b := range r.bursts {
-		b.credible = false
+		b.doubtedSrc = probe.AllRails
 	}
 }
 

@@ -77,9 +77,10 @@ type routed struct{}
 func (routed) Route(_ string, src, _ netip.Addr) snapshot.Route {
 	return snapshot.Route{NextHop: src.Prev()}
 }
-func (routed) Neighbour(int, netip.Addr) snapshot.Neighbour { return snapshot.Resolved }
-func (routed) Solicit(string, netip.Addr, netip.Addr)       {}
-func (routed) Generation() uint64                           { return 0 }
+func (routed) Neighbour(int, netip.Addr) snapshot.Neighbour  { return snapshot.Resolved }
+func (routed) Solicit(string, netip.Addr, netip.Addr)        {}
+func (routed) OnWithdrawal(func(snapshot.Withdrawal)) func() { return func() {} }
+func (routed) Generation() uint64                            { return 0 }
 
 func threeRails(node byte, oneFlow bool) []snapshot.Rail {
 	rails := make([]snapshot.Rail, 3)

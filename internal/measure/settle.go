@@ -34,14 +34,14 @@ func (pr *Prober) record(r *round) {
 		outcomes := b.Outcomes(r.patience)
 		for i, o := range outcomes {
 			p := b.Probes[i]
-			if o.Result == classify.Unknown || o.Result == classify.Fail && !b.credible {
+			if o.Result == classify.Unknown || o.Result == classify.Fail && !b.credible(p.Pair) {
 				continue
 			}
 			k := r.index(p.Pair)
 			if p.Size == 0 {
 				pr.addToTotals(r.method.Name(), p.Pair, o)
 			}
-			if r.passed == nil || !r.passed[k] || !b.credible {
+			if r.passed == nil || !r.passed[k] || !b.credible(p.Pair) {
 				continue
 			}
 			// A large probe follows a small one in the same flow, which is its control.

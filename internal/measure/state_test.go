@@ -80,10 +80,10 @@ func TestNoCellFailsWithoutItsControlsAfterwards(t *testing.T) {
 }
 
 func TestDropsAtEitherEndAreNoEvidence(t *testing.T) {
-	for _, end := range []string{"ours", "theirs"} {
+	for end, rail := range map[string]int{"ours": 0, "theirs": 1} {
 		onBench(t, false, func(b *bench) {
 			b.lose(func(p probe.Probe) bool {
-				map[string]*probe.Hub{"ours": b.Hub, "theirs": b.responder}[end].NoteLocalDrop(classify.UD)
+				map[string]*probe.Hub{"ours": b.Hub, "theirs": b.responder}[end].NoteLocalDrop(classify.UD, rail)
 				return on(0, 1)(p)
 			})
 			b.expect("+++ +++ +++")
@@ -93,6 +93,17 @@ func TestDropsAtEitherEndAreNoEvidence(t *testing.T) {
 			b.expect("+?+ +++ +++")
 		})
 	}
+}
+
+func TestDropsOnOneRailVoidNothingOnAnother(t *testing.T) {
+	onBench(t, false, func(b *bench) {
+		b.lose(func(p probe.Probe) bool {
+			b.Hub.NoteLocalDrop(classify.UD, 2)
+			b.responder.NoteLocalDrop(classify.UD, 2)
+			return on(0, 1)(p)
+		})
+		b.expect("+.+ +++ +++")
+	})
 }
 
 func TestSilenceCountsOnlyIfThePeerLives(t *testing.T) {
@@ -124,7 +135,7 @@ func TestAnUndecidedCellKeepsItsPassOnlyWhileNoOtherRecovers(t *testing.T) {
 		b.expect("+++ +++ +.+")
 		undecidable := func(others func(probe.Probe) bool) {
 			b.lose(func(p probe.Probe) bool {
-				b.Hub.NoteLocalDrop(classify.UD)
+				b.Hub.NoteLocalDrop(classify.UD, 0)
 				return on(0, 1)(p) || others(p)
 			})
 		}

@@ -141,13 +141,13 @@ func (pr *Prober) probeControls(ctx context.Context, settings []*setting, cell c
 		echoed, localDrops := map[classify.Pair]bool{}, uint32(0)
 		for i, o := range batches[k].Outcomes(0) {
 			if o.Result == classify.Pass {
-				echoed[batches[k].Probes[i].Pair], localDrops = true, max(localDrops, o.LocalDrops)
+				echoed[batches[k].Probes[i].Pair], localDrops = true, max(localDrops, o.LocalDrops.Count)
 			}
 		}
 		if s.Control = classify.Fail; len(echoed) == len(controls) {
 			s.Control = classify.Pass
 		}
-		if localDrops += pr.Hub.LocalDrops(classify.UD); s.Cross == classify.Fail && (localDrops != s.localDrops || s.Control != classify.Pass) {
+		if localDrops += pr.Hub.LocalDrops(classify.UD).Count; s.Cross == classify.Fail && (localDrops != s.localDrops || s.Control != classify.Pass) {
 			s.Cross = classify.Unknown
 		}
 		s.localDrops = localDrops

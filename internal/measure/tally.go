@@ -9,9 +9,12 @@ import (
 type tally struct {
 	cells     []cellTally
 	crossRail crossRailTally
-	// localDrops is both ends' count of their own drops after the last burst.
-	localDrops uint32
+	// localDrops is as it was after the last burst.
+	localDrops dropCounts
 }
+
+// dropCounts holds how many packets each end has dropped itself.
+type dropCounts struct{ own, peer uint32 }
 
 type cellTally struct {
 	echoes int
@@ -51,7 +54,7 @@ func (r *round) count() tally {
 	for k, b := range r.bursts {
 		outcomes[k] = b.Outcomes(r.patience)
 	}
-	t := tally{cells: make([]cellTally, len(r.cells)), localDrops: r.markCredible(outcomes)}
+	t := tally{cells: make([]cellTally, len(r.cells)), localDrops: r.markDoubts(outcomes)}
 	for k := range r.cells {
 		if r.cells[k].probed && r.cells[k].Cross() {
 			t.crossRail.cells++
@@ -63,31 +66,30 @@ func (r *round) count() tally {
 	return t
 }
 
-// markCredible marks the bursts since either end last stalled or dropped a packet
-// itself, and returns how many both have dropped in all.
-func (r *round) markCredible(outcomes [][]probe.Outcome) (drops uint32) {
-	drops = r.localDrops
-	var peerDrops uint32
+// markDoubts marks, in each burst, the rails on which either end has since stalled or
+// dropped a packet itself.
+func (r *round) markDoubts(outcomes [][]probe.Outcome) dropCounts {
+	counts := r.localDrops
 	for k, b := range r.bursts {
 		for _, o := range outcomes[k] {
 			if o.Echoed {
-				b.echoed, b.peerDrops = true, max(b.peerDrops, o.LocalDrops)
+				b.echoed, b.peerDrops = true, b.peerDrops.Merge(o.LocalDrops)
 				b.outdated = b.outdated || o.Epoch != r.advert.Epoch
 			}
 		}
-		if b.echoed || b.answered {
-			peerDrops = b.peerDrops
+		if b.doubtedSrc, b.doubtedDst = 0, 0; b.stalled {
+			b.doubtedSrc = probe.AllRails
 		}
-		b.credible = !b.stalled
+		src, dst := b.ownDrops.Since(counts.own), probe.RailMask(0)
+		if counts.own = b.ownDrops.Count; b.echoed || b.answered {
+			dst, counts.peer = b.peerDrops.Since(counts.peer), b.peerDrops.Count
+		}
 		// A drop shows only in a later echo, so it may belong to any burst so far.
-		if now := b.ownDrops + peerDrops; now != drops {
-			drops = now
-			for _, earlier := range r.bursts[:k+1] {
-				earlier.credible = false
-			}
+		for _, earlier := range r.bursts[:k+1] {
+			earlier.doubtedSrc, earlier.doubtedDst = earlier.doubtedSrc|src, earlier.doubtedDst|dst
 		}
 	}
-	return drops
+	return counts
 }
 
 func (r *round) countBurst(t *tally, b *burst, outcomes []probe.Outcome) {
@@ -110,7 +112,7 @@ func (r *round) countBurst(t *tally, b *burst, outcomes []probe.Outcome) {
 			if c.reason == "" || c.reason == classify.Timeout {
 				c.reason = o.Reason
 			}
-			if controlled := controlEchoed[p.Src] && controlEchoed[p.Dst]; b.credible {
+			if controlled := controlEchoed[p.Src] && controlEchoed[p.Dst]; b.credible(p.Pair) {
 				if c.lost.add(controlled); p.Cross() {
 					crossLost.add(controlled)
 				}

@@ -31,20 +31,20 @@ func vet(a *snapshot.Advert) error {
 			return fmt.Errorf("the address of rail %d is not that of one port", i)
 		}
 		const firstMulticastLID = 0xc000
-		if r.LID >= firstMulticastLID || len(r.PKeys) > 1024 {
+		if max(r.LID, snapshot.FLID(r.RoutableGID)) >= firstMulticastLID || len(r.PKeys) > 1024 {
 			return fmt.Errorf("the LID or P_Keys of rail %d are out of range", i)
 		}
 		clean(&r.Device, &r.Netdev, &r.Model, &r.Firmware, &r.PCI, &r.Driver, &r.GUID, &r.Prefix)
-		r.GIDs = slices.DeleteFunc(r.GIDs, func(g snapshot.GID) bool { return !g.GID.Unmap().IsGlobalUnicast() || g.GID.Zone() != "" })
+		r.GIDs = slices.DeleteFunc(r.GIDs, func(g snapshot.GID) bool { return !snapshot.RailAddress(g.GID.Unmap()) || g.GID.Zone() != "" })
 		r.BondDown, r.Local, r.Gateway = nil, snapshot.Local{}, r.Gateway.WithZone("")
 	}
 	vetView(&a.View)
 	return nil
 }
 
-// unicast allows loopback, which a probe uses only from a loopback rail.
+// unicast allows loopback and link-local addresses, which a probe uses only from a rail with one of their kind.
 func unicast(a netip.Addr) bool {
-	return !a.IsValid() || a.Zone() == "" && (a.IsGlobalUnicast() || a.IsLoopback())
+	return !a.IsValid() || a.Zone() == "" && (snapshot.RailAddress(a) || a.IsLoopback())
 }
 
 func vetView(v *classify.View) {

@@ -36,10 +36,11 @@ type Outcome struct {
 	Sent   time.Time
 
 	// Echoed is set for any echo, and the rest comes from it.
-	Echoed            bool
-	RTT               time.Duration
-	Hops              int
-	Epoch, LocalDrops uint32
+	Echoed     bool
+	RTT        time.Duration
+	Hops       int
+	Epoch      uint32
+	LocalDrops LocalDrops
 }
 
 // Ends returns the rails of a probe.

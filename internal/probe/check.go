@@ -19,15 +19,10 @@ func (h *Hub) Check(method classify.Method, src, dst *snapshot.Rail) (snapshot.R
 	}
 	ours, weCan := src.Endpoints[method]
 	theirs, theyCan := dst.Endpoints[method]
+	if cell := checkPorts(method, src, dst); cell.Reason != "" {
+		return snapshot.Route{}, cell
+	}
 	switch {
-	case src.Status == classify.Absent || dst.Status == classify.Absent:
-		return unknown(classify.NoSuchRail)
-	case src.Status == classify.Unreadable || dst.Status == classify.Unreadable:
-		return unknown(classify.Unavailable)
-	case src.Status != classify.Up:
-		return failed(classify.RailDown)
-	case dst.Status != classify.Up:
-		return failed(classify.PeerRailDown)
 	case !weCan || !theyCan || method.RDMA() && src.Transport != dst.Transport:
 		return unknown(classify.Unavailable)
 	case method.RDMA() && src.Transport == snapshot.InfiniBand:
@@ -38,7 +33,8 @@ func (h *Hub) Check(method classify.Method, src, dst *snapshot.Rail) (snapshot.R
 			return unknown(classify.Unavailable)
 		}
 		return snapshot.Route{}, classify.Cell{}
-	case !dst.Address.IsValid() || dst.Address.IsLoopback() && !src.Address.IsLoopback():
+	case !dst.Address.IsValid() || dst.Address.IsLoopback() && !src.Address.IsLoopback(),
+		dst.Address.IsLinkLocalUnicast() && !src.Address.IsLinkLocalUnicast():
 		return unknown(classify.Unavailable)
 	}
 	route := h.route(src, dst.Address)
@@ -51,6 +47,26 @@ func (h *Hub) Check(method classify.Method, src, dst *snapshot.Rail) (snapshot.R
 		return unknown(classify.NeighbourBudget)
 	default:
 		return route, classify.Cell{}
+	}
+}
+
+// checkPorts returns what the state of its two ports says of a cell, if anything.
+func checkPorts(method classify.Method, src, dst *snapshot.Rail) classify.Cell {
+	switch {
+	case src.Status == classify.Absent || dst.Status == classify.Absent:
+		return classify.Cell{Reason: classify.NoSuchRail}
+	case src.Status == classify.Unreadable || dst.Status == classify.Unreadable:
+		return classify.Cell{Reason: classify.Unavailable}
+	case src.Status != classify.Up:
+		return classify.Cell{Result: classify.Fail, Reason: classify.RailDown}
+	case dst.Status != classify.Up:
+		return classify.Cell{Result: classify.Fail, Reason: classify.PeerRailDown}
+	case method.RDMA() && src.Stalled():
+		return classify.Cell{Result: classify.Fail, Reason: classify.Stalled}
+	case method.RDMA() && dst.Stalled():
+		return classify.Cell{Result: classify.Fail, Reason: classify.PeerStalled}
+	default:
+		return classify.Cell{}
 	}
 }
 
@@ -82,7 +98,7 @@ func (h *Hub) Explain(src *snapshot.Rail, route snapshot.Route) classify.Reason 
 
 // subnetProblem says why two InfiniBand ports cannot talk, whatever the switches do.
 func subnetProblem(src, dst *snapshot.Rail) classify.Reason {
-	if src.Prefix != dst.Prefix && src.Prefix != "" && dst.Prefix != "" {
+	if src.Prefix != dst.Prefix && src.Prefix != "" && dst.Prefix != "" && !routed(src, dst) {
 		return classify.OtherSubnet
 	}
 	if len(src.PKeys) == 0 || len(dst.PKeys) == 0 {

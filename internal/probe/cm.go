@@ -80,6 +80,8 @@ func (r *cmRail) endpoint() snapshot.Endpoint {
 	return snapshot.Endpoint{Port: r.Port, MTU: HeaderSize, OneFlow: true}
 }
 
+func (*cmRail) obstacle() error { return nil }
+
 func (r *cmRail) tend() bool {
 	select {
 	case <-r.stopped:
@@ -101,7 +103,7 @@ func (c *CM) Send(ctx context.Context, b *Batch) {
 	for i, p := range b.Probes {
 		src, _ := b.Ends(i)
 		if ports[p.Src] == nil {
-			port, err := c.open(src.Device, src.Port, cap(c.asking))
+			port, err := c.open(src.Device, src.Port, verbs.Depth{Receives: cap(c.asking), Sends: cap(c.asking)})
 			if b.logError(i, "opening the device", err) {
 				b.Skip(i, classify.Unavailable)
 				continue

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -25,12 +26,14 @@ type Port interface {
 	Queue(qpn uint32, to verbs.Destination, head [verbs.HeadSize]byte, size int) error
 	Flush() error
 	Completed(qpn uint32) (int, bool)
+	OldestSend() time.Duration
+	ReleaseGIDs()
 	Receive(func(_ []verbs.Message, overrun bool))
 	Close()
 }
 
-// Opener opens a port with room for depth posted receives.
-type Opener func(device string, port, depth int) (Port, error)
+// Opener opens a port.
+type Opener func(device string, port int, depth verbs.Depth) (Port, error)
 
 // SystemVerbs returns an Opener that loads the host's libibverbs on first use, and
 // tries again for as long as that fails.
@@ -45,7 +48,7 @@ func SystemVerbs() Opener {
 		}
 		return library, err
 	}
-	return func(device string, port, depth int) (Port, error) {
+	return func(device string, port int, depth verbs.Depth) (Port, error) {
 		library, err := load()
 		if err != nil {
 			return nil, err
@@ -62,21 +65,24 @@ var errOverrun = errors.New("the receive queue ran empty, so packets may have be
 
 // An rdmaRail is an open port with the rail that it belongs to.
 type rdmaRail struct {
-	hub     *Hub
-	rail    snapshot.Rail
-	port    Port
-	info    verbs.Info
-	stopped chan struct{}
+	hub      *Hub
+	rail     snapshot.Rail
+	port     Port
+	info     verbs.Info
+	stopped  chan struct{}
+	refusals *refusals
+	// unwatch ends the watch for the loss of the rail's addresses.
+	unwatch func()
 }
 
 func rdmaIdentity(r snapshot.Rail) string {
 	if r.Status != classify.Up || r.Transport != snapshot.RoCE && r.Transport != snapshot.InfiniBand {
 		return ""
 	}
-	return fmt.Sprint(r.Device, r.Port, r.GID, gidIndex(&r), r.MTU, r.LID, r.PKeys, r.IfIndex)
+	return fmt.Sprint(r.Device, r.Port, r.GID, gidIndex(&r), r.MTU, r.LID, r.PKeys, r.IfIndex, r.RoutableGID)
 }
 
-func openRDMA(hub *Hub, open Opener, r snapshot.Rail, depth int) (rdmaRail, error) {
+func openRDMA(hub *Hub, open Opener, r snapshot.Rail, depth verbs.Depth) (rdmaRail, error) {
 	port, err := open(r.Device, r.Port, depth)
 	if err != nil {
 		return rdmaRail{}, err
@@ -86,7 +92,27 @@ func openRDMA(hub *Hub, open Opener, r snapshot.Rail, depth int) (rdmaRail, erro
 		port.Close()
 		return rdmaRail{}, err
 	}
-	return rdmaRail{hub: hub, rail: r, port: port, info: info, stopped: make(chan struct{})}, nil
+	// If the address came back while we held its old slot, it would get another GID index,
+	// and jobs that name the index would fail. The next round opens the rail again.
+	unwatch := hub.network.OnWithdrawal(func(w snapshot.Withdrawal) {
+		if now, _ := hub.rail(r.Number); r.Transport == snapshot.RoCE && (w.Affects(r.NIC) || w.Affects(now.NIC)) {
+			go port.ReleaseGIDs()
+		}
+	})
+	return rdmaRail{hub: hub, rail: r, port: port, info: info, stopped: make(chan struct{}), refusals: &refusals{}, unwatch: unwatch}, nil
+}
+
+func (r *rdmaRail) obstacle() error { return r.refusals.lasting() }
+
+// abandon closes a port that has not begun to receive.
+func (r *rdmaRail) abandon() {
+	r.unwatch()
+	r.port.Close()
+}
+
+func (r *rdmaRail) close() {
+	r.abandon()
+	<-r.stopped
 }
 
 func (r *rdmaRail) baseEndpoint() snapshot.Endpoint {
@@ -100,7 +126,7 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 	r.port.Receive(func(messages []verbs.Message, overrun bool) {
 		if overrun {
 			r.hub.errors.note(method, r.rail.Number, "receiving", errOverrun)
-			r.hub.NoteLocalDrop(method)
+			r.hub.NoteLocalDrop(method, r.rail.Number)
 		}
 		for _, m := range messages {
 			if p, ok := Parse(m.Head[:], m.Size); ok {
@@ -114,7 +140,7 @@ func (r *rdmaRail) receive(method classify.Method, handle func(verbs.Message, Pa
 // flush sends what has been queued. A failure loses packets that already count as sent.
 func (r *rdmaRail) flush(method classify.Method) {
 	if r.hub.errors.note(method, r.rail.Number, "posting sends", r.port.Flush()) {
-		r.hub.NoteLocalDrop(method)
+		r.hub.NoteLocalDrop(method, r.rail.Number)
 	}
 }
 
@@ -122,15 +148,29 @@ func (r *rdmaRail) flush(method classify.Method) {
 func (r *rdmaRail) vector(from uint8, gid netip.Addr, lid uint16, label int, class Class) verbs.Route {
 	to := verbs.Route{SL: class.SL}
 	if r.rail.Transport == snapshot.InfiniBand {
-		to.LID = lid
-		if !r.info.GRHRequired {
+		to.LID, label = lid, 0
+		if flid := snapshot.FLID(gid); flid != 0 && r.rail.RoutableGID.IsValid() {
+			to.LID, from = flid, snapshot.RoutableGIDIndex
+		} else if !r.info.GRHRequired {
 			return to
 		}
-		label = 0
 	}
 	// Label 0 would make mlx5 pick a random source port.
 	to.GID, to.GIDIndex, to.FlowLabel, to.TClass = gid, from, uint32(1+label), class.TClass
 	return to
+}
+
+// gidFor returns the GID by which another port must address a port. Between InfiniBand subnets
+// that is the routable one, with the LID of the routers in it, as NCCL has it.
+func gidFor(port, other *snapshot.Rail) netip.Addr {
+	if routed(port, other) {
+		return port.RoutableGID
+	}
+	return port.GID
+}
+
+func routed(a, b *snapshot.Rail) bool {
+	return a.Prefix != b.Prefix && a.RoutableGID.IsValid() && b.RoutableGID.IsValid()
 }
 
 func gidIndex(r *snapshot.Rail) uint8 {

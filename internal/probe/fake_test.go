@@ -23,7 +23,10 @@ type wire struct {
 	// noUD refuses UD queue pairs, and slowHandles makes one handle at a time, in a
 	// second each, as bnxt_re does for a silent neighbour.
 	noUD, slowHandles bool
-	drop              func(from snapshot.NIC, to verbs.Route) bool
+	// refuseRC is what a new RC queue pair gets, and unsent how long each device has held a send.
+	refuseRC error
+	unsent   map[string]time.Duration
+	drop     func(from snapshot.NIC, to verbs.Route) bool
 }
 
 type sending struct {
@@ -55,25 +58,47 @@ func newWire() *wire {
 	return &wire{nics: map[string]snapshot.NIC{}, qps: map[uint32]*fakeQP{}, next: 1 << 16}
 }
 
-func (w *wire) open(device string, _, depth int) (Port, error) {
+func (w *wire) open(device string, _ int, depth verbs.Depth) (Port, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return &fakePort{
-		wire: w, nic: w.nics[device], inbox: make(chan verbs.Message, depth), closed: make(chan struct{}),
+		wire: w, nic: w.nics[device], inbox: make(chan verbs.Message, depth.Receives), closed: make(chan struct{}),
 		creating: make(chan struct{}, 1), handles: map[verbs.Handle]verbs.Route{},
 	}, nil
 }
 
-func (p *fakePort) Info() (verbs.Info, error)    { return verbs.Info{MTU: 1024}, nil }
+func (p *fakePort) Info() (verbs.Info, error) {
+	return verbs.Info{MTU: 1024, Receives: cap(p.inbox)}, nil
+}
 func (p *fakePort) Completed(uint32) (int, bool) { return 0, false }
-func (p *fakePort) Healthy() bool                { return true }
 func (p *fakePort) Close()                       { close(p.closed) }
+
+func (p *fakePort) Healthy() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.handles != nil
+}
+
+func (p *fakePort) ReleaseGIDs() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.handles = nil
+}
+
+func (p *fakePort) OldestSend() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.unsent[p.nic.Device]
+}
 
 func (p *fakePort) CreateQP(config verbs.QPConfig) (uint32, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.noUD && !config.Reliable {
 		return 0, unix.EOPNOTSUPP
+	}
+	if p.refuseRC != nil && config.Reliable {
+		return 0, p.refuseRC
 	}
 	p.next++
 	p.qps[p.next] = &fakeQP{QPConfig: config, port: p}
@@ -142,7 +167,11 @@ func (p *fakePort) Send(qpn uint32, dst verbs.Destination, head [verbs.HeadSize]
 		return nil
 	}
 	m := verbs.Message{QP: remote, Head: head, Size: size, SLID: p.nic.LID, HasGRH: to.GID.IsValid() && !from.Reliable}
-	if source := p.nic.GID.As16(); p.nic.GID.Is4In6() {
+	gid := p.nic.GID
+	if p.nic.Transport == snapshot.InfiniBand && to.GIDIndex == snapshot.RoutableGIDIndex {
+		gid = p.nic.RoutableGID
+	}
+	if source := gid.As16(); p.nic.GID.Is4In6() {
 		copy(m.GRH[:], "\x60 garbage, not zeros")
 		copy(m.GRH[32:], source[12:])
 	} else {
@@ -160,7 +189,11 @@ func (p *fakePort) reaches(from *fakeQP, to verbs.Route, target *fakeQP) bool {
 		return to.GID == target.port.nic.GID && int(to.GIDIndex) == *p.nic.GIDIndex && target.Receives > 0
 	}
 	key := func(qp *fakeQP) snapshot.PKey { return qp.port.nic.PKeys[qp.PKeyIndex] }
-	return to.LID == target.port.nic.LID && key(from).Key == key(target).Key && (key(from).Full || key(target).Full) && target.Receives > 0
+	addressed := to.LID == target.port.nic.LID
+	if gid := target.port.nic.RoutableGID; p.nic.Prefix != target.port.nic.Prefix {
+		addressed = to.GID == gid && to.LID == snapshot.FLID(gid) && to.GIDIndex == snapshot.RoutableGIDIndex
+	}
+	return addressed && key(from).Key == key(target).Key && (key(from).Full || key(target).Full) && target.Receives > 0
 }
 
 func (p *fakePort) Queue(qpn uint32, dst verbs.Destination, head [verbs.HeadSize]byte, size int) error {
@@ -199,6 +232,7 @@ type fakeNetwork struct {
 	silent     map[netip.Addr]bool
 	solicited  int
 	generation uint64
+	watchers   []func(snapshot.Withdrawal)
 }
 
 func (n *fakeNetwork) Route(_ string, _, dst netip.Addr) snapshot.Route {
@@ -229,4 +263,11 @@ func (n *fakeNetwork) Generation() uint64 {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.generation
+}
+
+func (n *fakeNetwork) OnWithdrawal(notify func(snapshot.Withdrawal)) func() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.watchers = append(n.watchers, notify)
+	return func() {}
 }

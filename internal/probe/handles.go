@@ -88,6 +88,7 @@ func (h *handles) create(to verbs.Route, route snapshot.Route, r *request, gener
 		h.creating <- struct{}{}
 		made, err = h.rail.port.CreateHandle(to)
 		<-h.creating
+		h.rail.refusals.note(makingHandles, err)
 	}
 	h.mu.Lock()
 	delete(h.pending, to)

@@ -24,7 +24,7 @@ type Hub struct {
 	mu         sync.Mutex
 	rails      []snapshot.Rail
 	epoch      uint32
-	localDrops map[classify.Method]uint32
+	localDrops map[classify.Method]*dropLog
 	sessions   map[uint64]*session
 	peers      map[uint64]*Peer
 	budget     budget
@@ -36,7 +36,7 @@ func NewHub(network Network, logger log.Logger) *Hub {
 	const perSecond, burst = 20_000, 32_768
 	h := &Hub{
 		network: network, errors: newErrorLog(logger), answers: rate.NewLimiter(perSecond, burst),
-		localDrops: map[classify.Method]uint32{}, sessions: map[uint64]*session{}, peers: map[uint64]*Peer{},
+		localDrops: map[classify.Method]*dropLog{}, sessions: map[uint64]*session{}, peers: map[uint64]*Peer{},
 	}
 	rand.Read(h.token[:])
 	return h
@@ -65,18 +65,21 @@ func (h *Hub) SetRails(rails []snapshot.Rail, epoch uint32, neighbourLimit int) 
 }
 
 // NoteLocalDrop records that this node may have dropped a probe or an echo itself.
-// Silence around that moment is then no evidence, here or at the peers.
-func (h *Hub) NoteLocalDrop(method classify.Method) {
+// Silence on that rail around that moment is then no evidence, here or at the peers.
+func (h *Hub) NoteLocalDrop(method classify.Method, rail int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.localDrops[method]++
+	if h.localDrops[method] == nil {
+		h.localDrops[method] = &dropLog{}
+	}
+	h.localDrops[method].note(rail)
 }
 
-// LocalDrops counts the calls to NoteLocalDrop.
-func (h *Hub) LocalDrops(method classify.Method) uint32 {
+// LocalDrops sums up the calls to NoteLocalDrop.
+func (h *Hub) LocalDrops(method classify.Method) LocalDrops {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.localDrops[method]
+	return h.localDrops[method].addTo(LocalDrops{})
 }
 
 // Arrival is how a packet came in.

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestWireFormatIsFixed(t *testing.T) {
 	p := Packet{
 		Echo: true, Size: 4096, Token: snapshot.Token{0: 0xaa, 15: 0xbb}, Session: 0x0102030405060708, Seq: 9,
-		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6, LocalDrops: 7,
+		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6, LocalDrops: LocalDrops{7, 0},
 	}
 	header := p.Header()
 	expect(t, "bytes", hex.EncodeToString(header[:]),
@@ -142,7 +142,7 @@ func TestTheResponderIsBounded(t *testing.T) {
 	}
 	expect(t, "neighbours answered", answered, 512)
 	expect(t, "sessions", len(hub.sessions), maxSessions)
-	expect(t, "the rate limit is owned up to", hub.LocalDrops(classify.UDP) > 0, true)
+	expect(t, "the rate limit is owned up to", hub.LocalDrops(classify.UDP).Count > 0, true)
 }
 
 func TestOurProbesTakeAQuarterOfTheNeighbourTable(t *testing.T) {

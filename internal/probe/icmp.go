@@ -99,6 +99,8 @@ func (*icmpRail) endpoint() snapshot.Endpoint {
 
 func (*icmpRail) tend() bool { return true }
 
+func (*icmpRail) obstacle() error { return nil }
+
 func (r *icmpRail) close() {
 	_ = r.conn.Close()
 	<-r.stopped

@@ -48,6 +48,8 @@ type Network interface {
 	Solicit(netdev string, src, dst netip.Addr)
 	// Generation changes whenever a route or a next hop's address may have.
 	Generation() uint64
+	// OnWithdrawal calls notify, which must not block, as soon as an interface loses an address.
+	OnWithdrawal(notify func(snapshot.Withdrawal)) (cancel func())
 }
 
 // Flows is how many flows a cell has. A flow picks one of 16 Ways out and one of 16

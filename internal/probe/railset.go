@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"sync"
 	"time"
 
@@ -12,16 +11,17 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/verbs"
 )
 
-var errListenerBroken = errors.New("the device reported an error or went away, so the rail is opened again")
+var errListenerBroken = errors.New("the device reported an error, went away or lost its address, so the rail is opened again")
 
 // A listener is what one method holds open on one rail.
 type listener interface {
 	endpoint() snapshot.Endpoint
 	// tend does the upkeep of one round, and reports whether the listener still works.
 	tend() bool
+	// obstacle returns what the device keeps refusing a listener that is open, or nil.
+	obstacle() error
 	close()
 }
 
@@ -71,12 +71,16 @@ func (s *railSet[L]) sync(ctx context.Context, rails []snapshot.Rail) (map[int]s
 	endpoints := map[int]snapshot.Endpoint{}
 	var obstacles []classify.Obstacle
 	for _, r := range rails {
+		var err error
 		switch slot := s.slots[r.Number]; {
 		case slot == nil || slot.identity != s.identity(r):
 		case slot.ready:
-			endpoints[r.Number] = slot.listener.endpoint()
-		case !slot.retry.IsZero() && !errors.Is(slot.err, errors.ErrUnsupported):
-			obstacles = append(obstacles, classify.Obstacle{Method: s.method, Rail: r.Number, Cause: cause(slot.err), Error: sanitize.Text(slot.err.Error(), 200)})
+			endpoints[r.Number], err = slot.listener.endpoint(), slot.listener.obstacle()
+		case !slot.retry.IsZero():
+			err = slot.err
+		}
+		if err != nil {
+			obstacles = append(obstacles, classify.Obstacle{Method: s.method, Rail: r.Number, Cause: cause(s.method, err), Error: sanitize.Text(err.Error(), 200)})
 		}
 	}
 	return endpoints, obstacles
@@ -166,25 +170,6 @@ func (s *railSet[L]) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	s.sync(ctx, nil)
-}
-
-func cause(err error) classify.Cause {
-	var limit unix.Rlimit
-	limited := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur < 8<<20
-	switch {
-	case errors.Is(err, verbs.ErrNoLibrary):
-		return classify.NoLibrary
-	case errors.Is(err, verbs.ErrNotListed):
-		return classify.NoProvider
-	case limited && (errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.EPERM) && limit.Cur == 0):
-		return classify.NoLockedMemory
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
-		return classify.NoAccess
-	case errors.Is(err, unix.EADDRINUSE):
-		return classify.PortInUse
-	default:
-		return classify.OtherCause
-	}
 }
 
 // pace lets receivers drain between the parts of a burst. It takes how many probes

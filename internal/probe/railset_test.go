@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"errors"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,12 +13,15 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/trace"
+	"github.com/railscope/railscope/internal/verbs"
 )
 
 type idleListener struct{}
 
 func (idleListener) endpoint() snapshot.Endpoint { return snapshot.Endpoint{} }
 func (idleListener) tend() bool                  { return true }
+func (idleListener) obstacle() error             { return nil }
 func (idleListener) close()                      {}
 
 func TestOnlyALastingFailureAfterAChangeIsAnObstacle(t *testing.T) {
@@ -51,4 +56,22 @@ func TestOnlyALastingFailureAfterAChangeIsAnObstacle(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestCauses(t *testing.T) {
+	for _, c := range []struct {
+		method classify.Method
+		err    error
+		want   classify.Cause
+	}{
+		{classify.UDP, errors.Join(nil, trace.ErrBindToDevice), classify.NoBindToDevice},
+		{classify.UDP, unix.EACCES, classify.NoSocket},
+		{classify.UD, fmt.Errorf("%w: %w", unix.EPERM, verbs.ErrFiltered), classify.DeviceFiltered},
+		{classify.UD, unix.EACCES, classify.NoAccess},
+		{classify.UD, verbs.ErrABI, classify.WrongProvider},
+		{classify.UD, unix.EOPNOTSUPP, classify.Unsupported},
+		{classify.RC, unix.EINVAL, classify.OtherCause},
+	} {
+		expect(t, c.err.Error(), cause(c.method, c.err), c.want)
+	}
 }

@@ -17,10 +17,11 @@ import (
 const (
 	// MaxEnds is how many connections one request may ask for.
 	MaxEnds = 32
-	// maxGranted bounds the queue pairs that peers hold on this node.
-	maxGranted = 64
-	// rcDepth is the most connections on one rail, ours and the peers'.
-	rcDepth = MaxEnds + maxGranted
+	// maxGranted bounds the queue pairs that peers hold on this node, and maxCalls our own. Each locks
+	// a page. With pages of 64 KiB, that is what 8 MiB leave beside eight rails and a management NIC.
+	maxGranted, maxCalls = 32, 14
+	// rcDepth is the most work requests on one rail: those of streams, and as many of probes.
+	rcDepth = streamDepth*streamFlows + maxGranted
 )
 
 // Dialer asks the peer at an address for the other ends of RC connections.
@@ -49,14 +50,18 @@ func NewRC(hub *Hub, o Options) *RC {
 	c := &RC{
 		hub: hub, dial: o.Dial, timeout: o.Timeout, streams: o.Streams, resolver: resolver{network: hub.network},
 		dialing: make(chan struct{}, 1), granted: make(chan struct{}, maxGranted),
-		grants: rate.NewLimiter(maxGranted, 4*maxGranted), failures: map[int]uint64{},
+		grants: rate.NewLimiter(2*maxGranted, 8*maxGranted), failures: map[int]uint64{},
 	}
 	c.rails = railSet[*rcRail]{method: classify.RC, errors: hub.errors, identity: rdmaIdentity, open: func(r snapshot.Rail) (*rcRail, error) {
-		base, err := openRDMA(hub, o.Verbs, r, rcDepth)
+		base, err := openRDMA(hub, o.Verbs, r, verbs.Depth{Receives: rcDepth, Sends: rcDepth})
 		if err != nil {
 			return nil, err
 		}
 		rail := &rcRail{rdmaRail: base, connecting: make(chan struct{}, maxCreating), granted: map[uint32]*time.Timer{}}
+		if err := rail.tryQP(); err != nil {
+			rail.abandon()
+			return nil, err
+		}
 		go rail.receive(classify.RC, rail.handle)
 		return rail, nil
 	}}
@@ -92,10 +97,10 @@ func (c *RC) hangUp(rail *rcRail, qpn uint32, echoed bool) {
 // Send implements Method. Unlike the others it returns only when its connections
 // have had their time, so that their number stays bounded.
 func (c *RC) Send(ctx context.Context, b *Batch) {
-	for first := 0; first < len(b.Probes); first += MaxEnds {
+	for first := 0; first < len(b.Probes); first += maxCalls {
 		select {
 		case c.dialing <- struct{}{}:
-			c.sendSome(ctx, b, first, min(first+MaxEnds, len(b.Probes)))
+			c.sendSome(ctx, b, first, min(first+maxCalls, len(b.Probes)))
 			<-c.dialing
 		case <-ctx.Done():
 			return
@@ -180,7 +185,7 @@ func (c *RC) prepare(b *Batch, first, end int, bulk bool) (calls []call) {
 			continue
 		}
 		calls = append(calls, call{i, rail, snapshot.End{
-			Rail: p.Dst, GID: src.GID, LID: src.LID, PKey: partition.PKey, QPN: qpn,
+			Rail: p.Dst, GID: gidFor(src, dst), LID: src.LID, PKey: partition.PKey, QPN: qpn,
 			MTU: min(ours.MTU, theirs.MTU), Flow: uint8(p.Flow), SL: p.Class.SL, TClass: p.Class.TClass, Bulk: bulk,
 		}})
 	}
@@ -202,7 +207,8 @@ func (c *RC) connect(b *Batch, call call, grant snapshot.Grant) (connected bool)
 		return false
 	}
 	src, dst := b.Ends(i)
-	to := call.rail.vector(gidIndex(src), dst.GID, dst.LID, int(p.Flow), p.Class)
+	to := call.rail.vector(gidIndex(src), gidFor(dst, src), dst.LID, int(p.Flow), p.Class)
 	err := call.rail.connect(&c.resolver, call.end.QPN, to, p.Route, grant.QPN, call.end.MTU)
+	call.rail.refusals.note(connectingQPs, err)
 	return !b.sendFailed(i, "connecting a queue pair", err)
 }

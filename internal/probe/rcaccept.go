@@ -21,6 +21,8 @@ const (
 type rcRail struct {
 	rdmaRail
 	connecting chan struct{}
+	// tried is when the device was last asked for a queue pair just to see.
+	tried time.Time
 
 	mu sync.Mutex
 	// granted holds the timer that ends each of the peers' connections.
@@ -35,11 +37,22 @@ func (r *rcRail) endpoint() snapshot.Endpoint {
 	return e
 }
 
-func (r *rcRail) tend() bool { return r.port.Healthy() }
+func (r *rcRail) tend() bool {
+	const tryEvery = 30 * time.Second
+	if time.Since(r.tried) > tryEvery || r.refusals.pending(makingQPs) {
+		_ = r.tryQP()
+	}
+	return r.port.Healthy()
+}
 
-func (r *rcRail) close() {
-	r.port.Close()
-	<-r.stopped
+// tryQP finds out whether the device gives a queue pair, which probes ask too rarely to show.
+func (r *rcRail) tryQP() error {
+	r.tried = time.Now()
+	qpn, err := r.createQP(partitions(&r.rail)[0].Key, false, false)
+	if err == nil {
+		r.port.DestroyQP(qpn)
+	}
+	return err
 }
 
 func (r *rcRail) createQP(pkey uint16, bulk, answering bool) (uint32, error) {
@@ -50,7 +63,11 @@ func (r *rcRail) createQP(pkey uint16, bulk, answering bool) (uint32, error) {
 	} else if bulk {
 		config.Sends = streamDepth
 	}
-	return r.port.CreateQP(config)
+	qpn, err := r.port.CreateQP(config)
+	if !bulk {
+		r.refusals.note(makingQPs, err)
+	}
+	return qpn, err
 }
 
 func (r *rcRail) connect(resolver *resolver, qpn uint32, to verbs.Route, route snapshot.Route, remote uint32, mtu int) error {
@@ -68,7 +85,7 @@ func (r *rcRail) handle(m verbs.Message, p Packet) {
 		return
 	}
 	if r.hub.errors.note(classify.RC, r.rail.Number, "sending an echo", r.port.Send(m.QP, verbs.Destination{}, reply.Header(), reply.Size)) {
-		r.hub.NoteLocalDrop(classify.RC)
+		r.hub.NoteLocalDrop(classify.RC, r.rail.Number)
 	}
 	r.endIn(m.QP, echoLife)
 }
@@ -122,7 +139,7 @@ func (c *RC) accept(end snapshot.End) snapshot.Grant {
 	}
 	var from netip.Addr
 	if rail.rail.Transport == snapshot.RoCE {
-		if from = end.GID.Unmap(); !from.IsGlobalUnicast() {
+		if from = end.GID.Unmap(); !snapshot.RailAddress(from) {
 			return snapshot.Grant{Refused: classify.Unavailable}
 		}
 	}

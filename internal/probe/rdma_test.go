@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"golang.org/x/sys/unix"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -46,6 +47,17 @@ func infiniBand(firstLID uint16, pkeys ...uint16) (nics []snapshot.NIC) {
 	return nics
 }
 
+// inSubnet moves ports to a subnet. With a floating LID, routers lead to it.
+func inSubnet(nics []snapshot.NIC, subnet, flid int) []snapshot.NIC {
+	for i := range nics {
+		nics[i].Prefix, nics[i].GID = fmt.Sprint(subnet), netip.MustParseAddr(fmt.Sprintf("fec0:0:0:%x::%x", subnet, i+1))
+		if flid != 0 {
+			nics[i].RoutableGID = netip.MustParseAddr(fmt.Sprintf("fec0:0:%x:%x::%x", flid, subnet, i+1))
+		}
+	}
+	return nics
+}
+
 func pair(t *testing.T, w *wire, ours, theirs []snapshot.NIC) (a, b *testNode) {
 	a, b = &testNode{}, &testNode{}
 	a.other, b.other = b, a
@@ -63,7 +75,7 @@ func pair(t *testing.T, w *wire, ours, theirs []snapshot.NIC) (a, b *testNode) {
 		n.methods = map[classify.Method]Method{classify.UD: NewUD(n.hub, w.open), classify.RC: NewRC(n.hub, Options{Verbs: w.open, Dial: dial, Timeout: time.Second})}
 		for name, m := range n.methods {
 			endpoints, obstacles := m.Sync(t.Context(), n.rails)
-			if len(obstacles) > 0 {
+			if len(obstacles) > 0 && !w.noUD {
 				t.Fatal(obstacles)
 			}
 			for rail, e := range endpoints {
@@ -116,14 +128,19 @@ func TestAddressing(t *testing.T) {
 		ours, theirs []snapshot.NIC
 		want         string
 	}{
-		"IPv4":                        {roce("bnxt_en", "10.%d.0.1"), roce("bnxt_en", "10.%d.0.2"), allPass},
-		"IPv6":                        {roce("ionic", "fd00:%d::1"), roce("ionic", "fd00:%d::2"), allPass},
-		"the default partition":       {infiniBand(1, 0xffff), infiniBand(11, 0xffff), allPass},
-		"a tenant at other indexes":   {infiniBand(1, 0x7fff, 0x800b), infiniBand(11, 0x800b, 0x7fff), allPass},
-		"one full member is enough":   {infiniBand(1, 0x7fff, 0x000b), infiniBand(11, 0x8005, 0x7fff, 0x800b), allPass},
-		"two limited members":         {infiniBand(1, 0x7fff), infiniBand(11, 0x7fff), all("fail:limited_members")},
-		"no shared partition":         {infiniBand(1, 0x8001), infiniBand(11, 0x8002), all("fail:no_shared_pkey")},
-		"a partition beyond the four": {infiniBand(1, 0x8001, 0x8002, 0x8003, 0x8004, 0x8005), infiniBand(11, 0x8005), all("unknown:unavailable")},
+		"IPv4":                            {roce("bnxt_en", "10.%d.0.1"), roce("bnxt_en", "10.%d.0.2"), allPass},
+		"IPv6":                            {roce("ionic", "fd00:%d::1"), roce("ionic", "fd00:%d::2"), allPass},
+		"link-local IPv4":                 {roce("mlx5_core", "169.254.%d.1"), roce("mlx5_core", "169.254.%d.2"), allPass},
+		"link-local from a routable rail": {roce("mlx5_core", "10.%d.0.1"), roce("mlx5_core", "169.254.%d.2"), all("unknown:unavailable")},
+		"routed subnets":                  {inSubnet(infiniBand(1, 0xffff), 1, 0xa001), inSubnet(infiniBand(1, 0xffff), 2, 0xa002), allPass},
+		"one of two routed subnets":       {inSubnet(infiniBand(1, 0xffff), 1, 0xa001), inSubnet(infiniBand(11, 0xffff), 1, 0xa001), allPass},
+		"subnets with no router":          {inSubnet(infiniBand(1, 0xffff), 1, 0), inSubnet(infiniBand(1, 0xffff), 2, 0), all("fail:other_subnet")},
+		"the default partition":           {infiniBand(1, 0xffff), infiniBand(11, 0xffff), allPass},
+		"a tenant at other indexes":       {infiniBand(1, 0x7fff, 0x800b), infiniBand(11, 0x800b, 0x7fff), allPass},
+		"one full member is enough":       {infiniBand(1, 0x7fff, 0x000b), infiniBand(11, 0x8005, 0x7fff, 0x800b), allPass},
+		"two limited members":             {infiniBand(1, 0x7fff), infiniBand(11, 0x7fff), all("fail:limited_members")},
+		"no shared partition":             {infiniBand(1, 0x8001), infiniBand(11, 0x8002), all("fail:no_shared_pkey")},
+		"a partition beyond the four":     {infiniBand(1, 0x8001, 0x8002, 0x8003, 0x8004, 0x8005), infiniBand(11, 0x8005), all("unknown:unavailable")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -146,18 +163,60 @@ func onRoCE(t *testing.T, driver string, test func(*testing.T, *wire, *testNode,
 }
 
 func TestFlowsVaryOnBothEnds(t *testing.T) {
-	onRoCE(t, "mlx5_core", func(t *testing.T, w *wire, a, _ *testNode) {
-		expect(t, "cells", a.measure(t, classify.UD, Ways), allPass)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		for _, device := range []string{"a0", "b1"} {
-			qps, labels := map[uint32]bool{}, map[uint32]bool{}
-			for _, s := range w.sent {
-				if s.device == device {
-					qps[s.qpn], labels[s.to.FlowLabel] = true, true
+	for driver, want := range map[string]string{"mlx5_core": "1 queue pairs, 16 labels", "rxe": "16 queue pairs, 2 labels"} {
+		onRoCE(t, driver, func(t *testing.T, w *wire, a, _ *testNode) {
+			expect(t, "cells", a.measure(t, classify.UD, Ways), allPass)
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			for _, device := range []string{"a0", "b1"} {
+				qps, labels := map[uint32]bool{}, map[uint32]bool{}
+				for _, s := range w.sent {
+					if s.device == device && s.to.FlowLabel != 0 {
+						qps[s.qpn], labels[s.to.FlowLabel] = true, true
+					}
 				}
+				expect(t, device, fmt.Sprintf("%d queue pairs, %d labels", len(qps), len(labels)), want)
 			}
-			expect(t, device, fmt.Sprint(len(qps), len(labels), labels[0]), "16 16 false")
+		})
+	}
+}
+
+func TestAStalledPortFailsOnlyItsOwnCells(t *testing.T) {
+	onRoCE(t, "mlx5_core", func(t *testing.T, w *wire, a, b *testNode) {
+		w.unsent = map[string]time.Duration{"a0": time.Second, "a1": 5 * time.Second}
+		endpoints, _ := a.methods[classify.UD].Sync(t.Context(), a.rails)
+		for rail, e := range endpoints {
+			a.rails[rail].Endpoints[classify.UD] = e
+		}
+		expect(t, "from it", a.measure(t, classify.UD, 1), "pass pass fail:stalled fail:stalled")
+		expect(t, "to it", b.measure(t, classify.RC, 1), "pass fail:peer_stalled pass fail:peer_stalled")
+	})
+}
+
+func TestTheLossOfAnAddressReopensItsRailOnly(t *testing.T) {
+	onRoCE(t, "mlx5_core", func(t *testing.T, _ *wire, a, _ *testNode) {
+		for _, notify := range a.network.watchers {
+			notify(snapshot.Withdrawal{Address: a.rails[1].Address})
+		}
+		synctest.Wait()
+		endpoints, _ := a.methods[classify.UD].Sync(t.Context(), a.rails)
+		for rail, before := range a.rails {
+			expect(t, "reopened", endpoints[rail].Queues[0] != before.Endpoints[classify.UD].Queues[0], rail == 1)
+		}
+	})
+}
+
+func TestARefusalThatLastsIsAnObstacle(t *testing.T) {
+	onRoCE(t, "mlx5_core", func(t *testing.T, w *wire, a, _ *testNode) {
+		for i, step := range []struct {
+			after   time.Duration
+			refusal error
+			want    int
+		}{{time.Minute, unix.ENOMEM, 0}, {5 * time.Second, unix.ENOMEM, 2}, {5 * time.Second, nil, 0}} {
+			time.Sleep(step.after)
+			w.refuseRC = step.refusal
+			_, obstacles := a.methods[classify.RC].Sync(t.Context(), a.rails)
+			expect(t, fmt.Sprint("obstacles of step ", i), len(obstacles), step.want)
 		}
 	})
 }
@@ -183,7 +242,7 @@ func TestASlowResponderOwnsUp(t *testing.T) {
 		b.network.mu.Unlock()
 		a.measure(t, classify.UD, 2)
 		a.measure(t, classify.UD, 2)
-		expect(t, "trouble reported", b.hub.LocalDrops(classify.UD) > 0, true)
+		expect(t, "trouble reported", b.hub.LocalDrops(classify.UD).Count > 0, true)
 	})
 }
 

@@ -22,7 +22,7 @@ type session struct {
 	seen       time.Time
 	newest     uint32
 	arrived    [window / 8]byte
-	localDrops uint32
+	localDrops dropLog
 	refused    map[classify.Pair]refusal
 }
 
@@ -37,7 +37,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		return Reply{}, false
 	}
 	if !h.answers.AllowN(in.At, 1) {
-		h.NoteLocalDrop(in.Method)
+		h.NoteLocalDrop(in.Method, in.Rail)
 		return Reply{}, false
 	}
 	route := h.routeBack(in.Rail, in.To, in.From)
@@ -45,7 +45,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.session(p.Session, p.Seq, in.At)
-	if !s.record(p.Seq) {
+	if !s.record(p.Seq, in.Rail) {
 		return Reply{}, false
 	}
 	switch {
@@ -53,7 +53,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		s.refuse(p.Pair, route.Problem, in.At)
 		return Reply{}, false
 	case route.Problem != "", route.OnLink && !h.budget.admit(in.Rail, route.NextHop, incoming):
-		s.localDrops++
+		s.localDrops.note(in.Rail)
 		return Reply{}, false
 	case in.WrongDevice:
 		s.refuse(p.Pair, classify.WrongArrival, in.At)
@@ -61,7 +61,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		delete(s.refused, p.Pair)
 	}
 	p.Echo, p.Hops, p.WrongArrival = true, in.Hops, in.WrongDevice
-	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method]+s.localDrops
+	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method].addTo(s.localDrops.addTo(LocalDrops{}))
 	return Reply{p, route}, true
 }
 
@@ -70,7 +70,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 func (h *Hub) routeBack(number int, from snapshot.GID, to netip.Addr) snapshot.Route {
 	rail, ok := h.rail(number)
 	switch {
-	case !ok || to.IsValid() && !to.IsGlobalUnicast() && !to.IsLoopback():
+	case !ok || to.IsValid() && !snapshot.RailAddress(to) && !to.IsLoopback():
 		return snapshot.Route{Problem: classify.Unavailable}
 	case !to.IsValid():
 		return snapshot.Route{}
@@ -113,11 +113,11 @@ func (h *Hub) dropOldestSession() {
 }
 
 // record notes a sequence number, and refuses one that is replayed or too old to tell.
-func (s *session) record(seq uint32) bool {
+func (s *session) record(seq uint32, rail int) bool {
 	ahead := int32(seq - s.newest)
 	switch {
 	case ahead <= -window:
-		s.localDrops++
+		s.localDrops.note(rail)
 		return false
 	case ahead >= window:
 		s.arrived, s.newest = [window / 8]byte{}, seq
@@ -144,8 +144,8 @@ func (s *session) refuse(cell classify.Pair, reason classify.Reason, now time.Ti
 func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, localDrops uint32) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, count := range h.localDrops {
-		localDrops += count
+	for _, drops := range h.localDrops {
+		localDrops += drops.count
 	}
 	s := h.sessions[id]
 	if s == nil {
@@ -157,5 +157,5 @@ func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, localDrops uint32
 			receipts.Refused = append(receipts.Refused, snapshot.Refusal{Src: cell.Src, Dst: cell.Dst, Reason: r.reason})
 		}
 	}
-	return receipts, localDrops + s.localDrops
+	return receipts, localDrops + s.localDrops.count
 }

@@ -3,7 +3,10 @@ package probe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +19,8 @@ import (
 const (
 	// udReceives holds the bursts of several probers at once.
 	udReceives = 448
-	udSends    = 32
+	// stalledAfter is longer than a software device holds a send for a neighbour that does not answer.
+	stalledAfter = 4 * time.Second
 )
 
 // UD probes the RDMA layer with unreliable datagrams. A lost one raises no error
@@ -70,16 +74,36 @@ type udRail struct {
 	rdmaRail
 	handles *handles
 	lanes   []lane
+	// stalled is set while the port takes sends and does not finish them.
+	stalled atomic.Bool
 }
 
-// A lane is the queue pairs of one partition: one receives, and the others send.
+// A lane is the queue pairs of one partition. The one that receives is also the first that sends.
 type lane struct {
 	snapshot.QP
 	senders []uint32
 }
 
+// senders returns how many queue pairs a rail sends from. Each locks at least a page, so there
+// are several only where their number may pick the path.
+func senders(r snapshot.Rail) int {
+	const smallPage = 4096
+	switch {
+	case r.Transport == snapshot.InfiniBand, portFollowsLabel(r):
+		return 1
+	case portFollowsQP(r):
+		return Ways
+	default:
+		return max(1, Ways*smallPage/os.Getpagesize())
+	}
+}
+
 func openUD(hub *Hub, open Opener, r snapshot.Rail, resolver *resolver) (*udRail, error) {
-	base, err := openRDMA(hub, open, r, udReceives)
+	depth := verbs.Depth{Receives: udReceives, Sends: 256}
+	if senders(r) == Ways {
+		depth.Sends = udReceives
+	}
+	base, err := openRDMA(hub, open, r, depth)
 	if err != nil {
 		return nil, err
 	}
@@ -87,18 +111,19 @@ func openUD(hub *Hub, open Opener, r snapshot.Rail, resolver *resolver) (*udRail
 	u.handles = newHandles(&u.rdmaRail, resolver)
 	keys := partitions(&r)
 	for _, key := range keys {
-		l := lane{QP: snapshot.QP{PKey: key.Key}, senders: make([]uint32, Ways/len(keys))}
-		l.Number, err = u.port.CreateQP(verbs.QPConfig{PKeyIndex: key.Index, Sends: 1, Receives: udReceives / len(keys)})
-		for i := 0; err == nil && i < len(l.senders); i++ {
-			l.senders[i], err = u.port.CreateQP(verbs.QPConfig{PKeyIndex: key.Index, Sends: udSends})
-		}
-		if err != nil {
-			u.port.Close()
-			if len(u.lanes) == 0 && l.Number == 0 && errors.Is(err, unix.EINVAL) {
-				err = errors.ErrUnsupported // how some providers refuse the type; rc takes over
+		l := lane{senders: make([]uint32, senders(r))}
+		config := verbs.QPConfig{PKeyIndex: key.Index, Sends: depth.Sends / len(keys) / len(l.senders), Receives: u.info.Receives / len(keys)}
+		for i := range l.senders {
+			if l.senders[i], err = u.port.CreateQP(config); err != nil {
+				u.abandon()
+				if len(u.lanes)+i == 0 && errors.Is(err, unix.EINVAL) { // how some providers refuse the type
+					err = fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+				}
+				return nil, err
 			}
-			return nil, err
+			config.Receives = 0
 		}
+		l.QP = snapshot.QP{Number: l.senders[0], PKey: key.Key}
 		u.lanes = append(u.lanes, l)
 	}
 	go u.receive(classify.UD, u.handle)
@@ -108,6 +133,7 @@ func openUD(hub *Hub, open Opener, r snapshot.Rail, resolver *resolver) (*udRail
 func (u *udRail) endpoint() snapshot.Endpoint {
 	e := u.baseEndpoint()
 	e.OneFlow = u.rail.Transport == snapshot.RoCE && !portFollowsLabel(u.rail) && !portFollowsQP(u.rail)
+	e.Stalled = u.stalled.Load()
 	for _, l := range u.lanes {
 		e.Queues = append(e.Queues, l.QP)
 	}
@@ -115,13 +141,11 @@ func (u *udRail) endpoint() snapshot.Endpoint {
 }
 
 func (u *udRail) tend() bool {
-	u.handles.sweep()
+	// The handles of a stalled port are still in use.
+	if u.stalled.Store(u.port.OldestSend() > stalledAfter); !u.stalled.Load() {
+		u.handles.sweep()
+	}
 	return u.port.Healthy()
-}
-
-func (u *udRail) close() {
-	u.port.Close()
-	<-u.stopped
 }
 
 // label returns the flow label of a way. Off mlx5, a handle is a firmware object,
@@ -141,7 +165,7 @@ func (u *udRail) probe(b *Batch, i int) {
 		if !ok || l.PKey != remote.PKey {
 			continue
 		}
-		u.handles.with(u.vector(gidIndex(src), dst.GID, dst.LID, u.label(p.Flow.Out()), p.Class), p.Route, func(h verbs.Handle, err error) {
+		u.handles.with(u.vector(gidIndex(src), gidFor(dst, src), dst.LID, u.label(p.Flow.Out()), p.Class), p.Route, func(h verbs.Handle, err error) {
 			if err == nil {
 				err = u.send(l, p.Flow.Out(), verbs.Destination{Handle: h, QP: remote.Number}, b.Launch(i, l.Number))
 			}
@@ -183,7 +207,7 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 		in.From = gid.Unmap()
 	}
 	if !p.Echo && u.hub.Admits(p.Token) && u.handles.stuck() {
-		u.hub.NoteLocalDrop(classify.UD)
+		u.hub.NoteLocalDrop(classify.UD, u.rail.Number)
 	}
 	reply, ok := u.hub.Handle(in, p)
 	for _, l := range u.lanes {
@@ -194,8 +218,9 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 			if err == nil {
 				err = u.send(l, p.Flow.Back(), verbs.Destination{Handle: h, QP: p.ReplyTo}, reply.Packet)
 			}
-			if !unresolved(err) && u.hub.errors.note(classify.UD, u.rail.Number, "sending an echo", err) {
-				u.hub.NoteLocalDrop(classify.UD)
+			// The silence of a stalled port is a fault, which peers must count.
+			if !unresolved(err) && u.hub.errors.note(classify.UD, u.rail.Number, "sending an echo", err) && !u.stalled.Load() {
+				u.hub.NoteLocalDrop(classify.UD, u.rail.Number)
 			}
 		})
 	}

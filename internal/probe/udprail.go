@@ -72,7 +72,7 @@ func listenOptions(fd int, r snapshot.Rail) error {
 		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RXQ_OVFL, 1), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 	)
 	if r.InVRF {
-		err = errors.Join(err, unix.BindToDevice(fd, r.Netdev))
+		err = errors.Join(err, trace.BindToDevice(fd, r.Netdev))
 	}
 	return err
 }
@@ -103,6 +103,8 @@ func PacketSize(method classify.Method, a netip.Addr, payload int) int {
 }
 
 func (*udpRail) tend() bool { return true }
+
+func (*udpRail) obstacle() error { return nil }
 
 func (u *udpRail) close() {
 	_ = u.conn.Close()
@@ -138,7 +140,7 @@ func (u *udpRail) receive() {
 		in := Arrival{Method: classify.UDP, Rail: u.rail.Number, From: from.Addr().Unmap(), At: time.Now()}
 		if drops := u.readControl(control[:controlSize], &in); drops != dropped {
 			dropped = drops
-			u.hub.NoteLocalDrop(classify.UDP)
+			u.hub.NoteLocalDrop(classify.UDP, u.rail.Number)
 		}
 		p, ok := Parse(payload[:size], size)
 		if !ok || size > maxDatagram {
@@ -148,7 +150,7 @@ func (u *udpRail) receive() {
 			err := u.send(p.Flow.Back(), netip.AddrPortFrom(in.From, uint16(p.ReplyTo)), reply.Packet)
 			u.hub.errors.note(classify.UDP, u.rail.Number, "sending an echo", err)
 			if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOBUFS) {
-				u.hub.NoteLocalDrop(classify.UDP)
+				u.hub.NoteLocalDrop(classify.UDP, u.rail.Number)
 			}
 		}
 	}

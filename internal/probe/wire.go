@@ -39,8 +39,9 @@ type Packet struct {
 	// The rest is filled in by the responder.
 	Hops int
 	// WrongArrival is set when the probe came in by another interface than its rail's.
-	WrongArrival      bool
-	Epoch, LocalDrops uint32
+	WrongArrival bool
+	Epoch        uint32
+	LocalDrops   LocalDrops
 }
 
 // Header encodes the packet.
@@ -56,12 +57,12 @@ func (p Packet) Header() (h [HeaderSize]byte) {
 	binary.BigEndian.PutUint32(h[32:], p.Seq)
 	h[36], h[37], h[38], h[39] = byte(p.Src), byte(p.Dst), byte(p.Flow), p.Class.SL
 	binary.BigEndian.PutUint32(h[40:], p.ReplyTo)
-	h[44], h[46] = p.Class.TClass, byte(p.Hops)
+	h[44], h[45], h[46] = p.Class.TClass, byte(p.LocalDrops.Rails), byte(p.Hops)
 	if p.WrongArrival {
 		h[47] = 1
 	}
 	binary.BigEndian.PutUint32(h[48:], p.Epoch)
-	binary.BigEndian.PutUint32(h[52:], p.LocalDrops)
+	binary.BigEndian.PutUint32(h[52:], p.LocalDrops.Count)
 	return h
 }
 
@@ -78,7 +79,7 @@ func Parse(h []byte, size int) (Packet, bool) {
 		Session: binary.BigEndian.Uint64(h[24:]), Seq: binary.BigEndian.Uint32(h[32:]),
 		Pair: classify.Pair{Src: int(h[36]), Dst: int(h[37])}, Flow: Flow(h[38]), Class: Class{SL: h[39], TClass: h[44]},
 		ReplyTo: binary.BigEndian.Uint32(h[40:]), Hops: int(h[46]), WrongArrival: h[47]&1 != 0,
-		Epoch: binary.BigEndian.Uint32(h[48:]), LocalDrops: binary.BigEndian.Uint32(h[52:]),
+		Epoch: binary.BigEndian.Uint32(h[48:]), LocalDrops: LocalDrops{binary.BigEndian.Uint32(h[52:]), RailMask(h[45])},
 	}, true
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,7 +50,21 @@ func auditSummary(a *snapshot.Audit) (lines []string) {
 		}
 	}
 	lines = append(lines, "Read: "+strings.Join(kinds, ", ")+".")
-	if f := a.Fabric; f != nil && f.Complete {
+	if len(a.OtherFabrics) > 0 {
+		lines = append(lines, fmt.Sprintf("The topologies are of %d fabrics, which are judged apart. They follow, the largest first.", len(a.Fabrics())))
+	}
+	for _, f := range a.Fabrics() {
+		lines = append(lines, fabricSummary(f)...)
+	}
+	for _, f := range a.Features {
+		name := map[string]string{"adaptive_routing": "Adaptive routing", "shield": "SHIELD", "hash_based_forwarding": "Hash-based forwarding"}[f.Name]
+		lines = append(lines, fmt.Sprintf("%s is %s (%s).", name, f.State, f.Reason))
+	}
+	return append(lines, a.Notes...)
+}
+
+func fabricSummary(f *snapshot.Fabric) (lines []string) {
+	if f.Complete {
 		lines = append(lines, map[snapshot.Layout]string{
 			snapshot.RailAligned: fmt.Sprintf("The fabric is rail-aligned, with %s: %s.", plural(len(f.Rails), "rail"), strings.Join(f.Rails, ", ")),
 			snapshot.NodeAligned: fmt.Sprintf("The fabric is node-aligned: all %d adapters of a host are on one leaf.", len(f.Rails)),
@@ -60,14 +73,10 @@ func auditSummary(a *snapshot.Audit) (lines []string) {
 		}[f.Layout],
 			fmt.Sprintf("Hosts: %d, and %d with fewer adapters. Leaves: %d. Spines: %d. Tiers: %d. Subnets: %d.", f.Hosts, f.OtherHosts, f.Leaves, f.Spines, f.Tiers, f.Subnets),
 			fmt.Sprintf("Adapters: %d, of which %d have no host's name. Aggregation nodes: %d. LIDs: %d of %d.", f.Adapters, f.UnnamedAdapters, f.AggregationNodes, f.LIDs, f.LIDLimit))
-	} else if f != nil {
+	} else {
 		lines = append(lines, fmt.Sprintf("As far as the topology goes, it has %s and %s.", plural(f.Hosts+f.OtherHosts, "host"), plural(f.Adapters, "adapter")))
 	}
-	for _, f := range a.Features {
-		name := map[string]string{"adaptive_routing": "Adaptive routing", "shield": "SHIELD", "hash_based_forwarding": "Hash-based forwarding"}[f.Name]
-		lines = append(lines, fmt.Sprintf("%s is %s (%s).", name, f.State, f.Reason))
-	}
-	return append(lines, a.Notes...)
+	return lines
 }
 
 func auditTables(a *snapshot.Audit) (tables []table) {
@@ -77,7 +86,11 @@ func auditTables(a *snapshot.Audit) (tables []table) {
 		}
 	}
 	var leaves, managers, partitions [][]string
-	for _, s := range cmp.Or(a.Fabric, &snapshot.Fabric{}).Switches {
+	var switches []snapshot.Switch
+	for _, f := range a.Fabrics() {
+		switches = append(switches, f.Switches...)
+	}
+	for _, s := range switches {
 		if s.Tier == 1 {
 			leaves = append(leaves, []string{s.Name, optional(s.Group), optional(s.Rail), strconv.Itoa(s.Downlinks), strconv.Itoa(s.Uplinks), ratio(s)})
 		}

@@ -60,31 +60,38 @@ func (r reading) settings(a *snapshot.Advice) {
 	}
 	nodes := r.everyNode()
 	// Leaving a sick NIC out on one node would shift its others to the wrong rails.
-	var devices []string
+	var ports, devices []string
 	for _, rail := range r.first.Rails {
 		if rail.Device != "" && rail.Status != classify.Absent {
-			devices = append(devices, fmt.Sprintf("%s:%d", rail.Device, max(1, rail.Port)))
+			ports, devices = append(ports, fmt.Sprintf("%s:%d", rail.Device, max(1, rail.Port))), append(devices, rail.Device)
 		}
 	}
-	if len(devices) > 0 {
-		set("="+strings.Join(devices, ","), "NCCL_IB_HCA")
+	if len(ports) > 0 {
+		set("="+strings.Join(ports, ","), "NCCL_IB_HCA")
+		set(strings.Join(slices.Compact(devices), ","), "MORI_RDMA_DEVICES") // mori takes neither "=" nor a port
 	}
 	if slices.ContainsFunc(nodes, r.namesDiffer) {
-		a.Notes = append(a.Notes, fmt.Sprintf("The devices have other names on some nodes: NCCL_IB_HCA is right for %s only.", r.Node))
+		a.Notes = append(a.Notes, fmt.Sprintf("The devices have other names on some nodes: NCCL_IB_HCA and MORI_RDMA_DEVICES are right for %s only.", r.Node))
 	}
 	indexes := gidIndexes(nodes)
-	if index, ok := r.working(classify.GIDIndex); ok {
-		indexes = []int{index}
-	}
-	if len(indexes) == 1 {
-		set(strconv.Itoa(indexes[0]), "NCCL_IB_GID_INDEX", "MORI_IB_GID_INDEX")
-	} else if len(indexes) > 1 {
-		a.Notes = append(a.Notes, "The GID index differs between NICs, so no one value of NCCL_IB_GID_INDEX or MORI_IB_GID_INDEX is right. Leave them unset until it is the same.")
+	switch index, swept := r.working(classify.GIDIndex); {
+	case swept:
+		set(strconv.Itoa(index), "MORI_IB_GID_INDEX")
+		a.Notes = append(a.Notes, fmt.Sprintf("Only GID index %d crosses rails. From NCCL 2.21 on, give the network of its addresses in NCCL_IB_ADDR_RANGE. Before that, set NCCL_IB_GID_INDEX to %[1]d.", index))
+	case len(indexes) == 1:
+		set(strconv.Itoa(indexes[0]), "MORI_IB_GID_INDEX")
+		a.Notes = append(a.Notes, fmt.Sprintf("From NCCL 2.21 on, leave NCCL_IB_GID_INDEX unset: NCCL finds the GID itself, also after its index has moved. "+
+			"Before that, set it to %d. A pod with a network of its own has other indexes than its host.", indexes[0]))
+	case len(indexes) > 1:
+		a.Notes = append(a.Notes, "The GID index differs between NICs, so no one value of NCCL_IB_GID_INDEX or MORI_IB_GID_INDEX is right. "+
+			"Leave them unset. NCCL finds the GID itself from 2.21 on.")
 	}
 	if r.Verdict == classify.FullMesh {
 		set("2", "NCCL_CROSS_NIC")
 	} else if r.Verdict.Conclusive() {
-		set("0", "NCCL_CROSS_NIC")
+		set("0", "NCCL_CROSS_NIC", "NCCL_PXN_DISABLE")
+		a.Notes = append(a.Notes, "NCCL_CROSS_NIC binds rings and trees only, and only if all nodes use the same GPUs. From NCCL 2.12 on, send, receive and all-to-all "+
+			"keep to a rail by PXN, which needs NVLink. It is on by default: do not set NCCL_P2P_PXN_LEVEL to 0.")
 	}
 	for _, knob := range []struct {
 		classify.Knob

@@ -68,6 +68,9 @@ func (*Node) Solicit(string, netip.Addr, netip.Addr) {}
 // Generation implements probe.Network.
 func (*Node) Generation() uint64 { return 0 }
 
+// OnWithdrawal implements probe.Network.
+func (*Node) OnWithdrawal(func(snapshot.Withdrawal)) (cancel func()) { return func() {} }
+
 // ReadCounters makes up the traffic of a training job.
 func (n *Node) ReadCounters(_ context.Context, rails []snapshot.Rail) (all []snapshot.Counters, complete bool) {
 	seconds := time.Since(n.born).Seconds()

@@ -112,7 +112,7 @@ func (m *method) deliver(out packet, p probe.Packet, elapsed time.Duration) {
 	if m.name.RDMA() && in.WrongDevice || !m.name.RDMA() && n.Route("", out.dst, out.src).Filtered {
 		return
 	}
-	n.receive(m.name, func(to *process) {
+	n.receive(m.name, in.Rail, func(to *process) {
 		in.At = time.Now().Add(elapsed + j.delay)
 		if reply, ok := to.hub.Handle(in, p); ok {
 			m.deliver(m.packet(to, out.dst, out.src, p.Flow.Back(), p.Size), reply.Packet, elapsed+j.delay)
@@ -120,7 +120,7 @@ func (m *method) deliver(out packet, p probe.Packet, elapsed time.Duration) {
 	})
 }
 
-func (n *Node) receive(name classify.Method, handle func(*process)) {
+func (n *Node) receive(name classify.Method, rail int, handle func(*process)) {
 	const room = 1000
 	n.mu.Lock()
 	p, frozen, full := n.process, n.thaw != nil, len(n.backlog) >= room
@@ -133,7 +133,7 @@ func (n *Node) receive(name classify.Method, handle func(*process)) {
 	case !frozen:
 		handle(p)
 	case full:
-		p.hub.NoteLocalDrop(name)
+		p.hub.NoteLocalDrop(name, rail)
 	}
 }
 

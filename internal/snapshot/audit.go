@@ -8,16 +8,18 @@ import (
 
 // Audit is what InfiniBand operator files show.
 type Audit struct {
-	Version    int                `json:"version"`
-	Time       time.Time          `json:"time,omitzero"`
-	Health     classify.Health    `json:"health"`
-	Inputs     []Input            `json:"inputs"`
-	Fabric     *Fabric            `json:"fabric,omitempty"`
-	Managers   []Manager          `json:"subnet_managers,omitempty"`
-	Features   []Feature          `json:"routing,omitempty"`
-	Partitions []Partition        `json:"partitions,omitempty"`
-	Notes      []string           `json:"notes,omitempty"`
-	Findings   []classify.Finding `json:"findings"`
+	Version int             `json:"version"`
+	Time    time.Time       `json:"time,omitzero"`
+	Health  classify.Health `json:"health"`
+	Inputs  []Input         `json:"inputs"`
+	Fabric  *Fabric         `json:"fabric,omitempty"`
+	// OtherFabrics holds the smaller ones, where the topologies are of several.
+	OtherFabrics []*Fabric          `json:"other_fabrics,omitempty"`
+	Managers     []Manager          `json:"subnet_managers,omitempty"`
+	Features     []Feature          `json:"routing,omitempty"`
+	Partitions   []Partition        `json:"partitions,omitempty"`
+	Notes        []string           `json:"notes,omitempty"`
+	Findings     []classify.Finding `json:"findings"`
 }
 
 // Input is one kind of content in one file.
@@ -134,4 +136,12 @@ type Partition struct {
 	Full    []string `json:"full,omitempty"`
 	Limited []string `json:"limited,omitempty"`
 	Talk    string   `json:"talk"`
+}
+
+// Fabrics returns all that the audit has read, the largest first.
+func (a *Audit) Fabrics() []*Fabric {
+	if a.Fabric == nil {
+		return nil
+	}
+	return append([]*Fabric{a.Fabric}, a.OtherFabrics...)
 }

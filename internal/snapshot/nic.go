@@ -27,11 +27,13 @@ const (
 
 // NIC is one port of an RDMA device, or a plain interface. Zero means unknown.
 type NIC struct {
-	Device    string    `json:"device,omitempty"`
-	Port      int       `json:"port,omitempty"`
-	Transport Transport `json:"transport,omitempty"`
-	NodeGUID  string    `json:"node_guid,omitempty"`
-	LinkLayer string    `json:"link_layer,omitempty"`
+	Device string `json:"device,omitempty"`
+	Port   int    `json:"port,omitempty"`
+	// DevicePorts is how many ports the device has, if several.
+	DevicePorts int       `json:"device_ports,omitempty"`
+	Transport   Transport `json:"transport,omitempty"`
+	NodeGUID    string    `json:"node_guid,omitempty"`
+	LinkLayer   string    `json:"link_layer,omitempty"`
 	// State and PhysState are the kernel's words, such as ACTIVE and LinkUp.
 	State     string  `json:"state,omitempty"`
 	PhysState string  `json:"phys_state,omitempty"`
@@ -53,6 +55,8 @@ type NIC struct {
 	// GIDs holds every usable GID, and GIDChoices counts those as good as the chosen.
 	GIDs       []GID `json:"gids,omitempty"`
 	GIDChoices int   `json:"gid_choices,omitempty"`
+	// ForeignGIDs is set when the only addresses on the port are those of other network namespaces.
+	ForeignGIDs bool `json:"foreign_gids,omitempty"`
 
 	Subnet
 
@@ -111,6 +115,8 @@ type Subnet struct {
 	LMC    int    `json:"lmc,omitempty"`
 	SMLID  uint16 `json:"sm_lid,omitempty"`
 	PKeys  []PKey `json:"pkeys,omitempty"`
+	// RoutableGID is how other subnets address the port, where routers join them.
+	RoutableGID netip.Addr `json:"routable_gid,omitzero"`
 }
 
 // PKey is one entry of a port's partition table.
@@ -142,7 +148,9 @@ type Inventory struct {
 	NICs []NIC
 	GPUs []GPU
 	// Ordered is set when the operator has named the rails.
-	Ordered    bool
+	Ordered bool
+	// Guess says what is uncertain about the choice of rails, if anything.
+	Guess      string
 	Neighbours NeighbourTable
 }
 

@@ -62,8 +62,20 @@ type Endpoint struct {
 	// MTU is the largest payload of one packet.
 	MTU int `json:"mtu,omitempty"`
 	// OneFlow is set where probes are not known to take different ECMP paths.
-	OneFlow bool   `json:"one_flow,omitempty"`
+	OneFlow bool `json:"one_flow,omitempty"`
+	// Stalled is set while the port takes sends and does not finish them.
+	Stalled bool   `json:"stalled,omitempty"`
 	Limits  Limits `json:"-"`
+}
+
+// Stalled reports whether any method has found that the port does not transmit.
+func (r *Rail) Stalled() bool {
+	for _, e := range r.Endpoints {
+		if e.Stalled {
+			return true
+		}
+	}
+	return false
 }
 
 // QP is a UD queue pair that receives probes.
@@ -77,16 +89,20 @@ func Node(name string, rails []Rail) classify.Node {
 	n := classify.Node{Name: name, Rails: make([]classify.Rail, len(rails))}
 	for i, r := range rails {
 		n.Rails[i] = classify.Rail{
-			State: r.Status, Device: r.Device, Netdev: r.Netdev, Address: r.Address,
+			State: r.Status, Stalled: r.Stalled(), Device: r.Device, Netdev: r.Netdev, Address: r.Address,
 			Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
 			PCIeWidth: r.PCIe.Width, PCIeSpeed: r.PCIe.Speed,
 			PCIeBestWidth: min(r.PCIe.MaxWidth, r.Slot.MaxWidth), PCIeBestSpeed: min(r.PCIe.MaxSpeed, r.Slot.MaxSpeed),
 			BondDown: r.BondDown, CountersHidden: r.CountersHidden,
 			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer, GatewayHeard: r.GatewayHeard,
 		}
+		if r.Port > 1 || r.DevicePorts > 1 {
+			n.Rails[i].Port = r.Port
+		}
 		switch r.Transport {
 		case RoCE:
 			n.Rails[i].GIDIndex, n.Rails[i].GIDChoices = r.GIDIndex, r.GIDChoices
+			n.Rails[i].ForeignGIDs = r.ForeignGIDs
 		case EFA:
 			n.Rails[i].Firmware = ""
 		case InfiniBand:

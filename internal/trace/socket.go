@@ -37,6 +37,18 @@ func familyOf(a netip.Addr) family {
 // a packet can leave by another rail.
 func Open(netdev string, src netip.Addr) (*Socket, error) { return open(netdev, src, unix.IPPROTO_UDP) }
 
+// ErrBindToDevice is the refusal of kernels before 5.7 to bind a socket for an ordinary user.
+var ErrBindToDevice = errors.New("SO_BINDTODEVICE is not permitted")
+
+// BindToDevice keeps a socket to one interface.
+func BindToDevice(fd int, netdev string) error {
+	err := unix.BindToDevice(fd, netdev)
+	if errors.Is(err, unix.EPERM) {
+		return ErrBindToDevice
+	}
+	return err
+}
+
 func open(netdev string, src netip.Addr, protocol int) (*Socket, error) {
 	f := familyOf(src)
 	fd, err := unix.Socket(f.domain, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, protocol)
@@ -44,7 +56,7 @@ func open(netdev string, src netip.Addr, protocol int) (*Socket, error) {
 		return nil, fmt.Errorf("open a socket: %w", err)
 	}
 	err = errors.Join(
-		unix.BindToDevice(fd, netdev),
+		BindToDevice(fd, netdev),
 		unix.SetsockoptInt(fd, f.level, f.hopLimit, HopLimit),
 		// Never fragment, and ignore a cached path MTU: RoCE does neither.
 		unix.SetsockoptInt(fd, f.level, f.discovery, unix.IP_PMTUDISC_PROBE),

@@ -56,7 +56,9 @@ type ibvDeviceAttr struct {
 	maxMRSize uint64
 	_         [5]uint32
 	maxQP     int32
-	_         [5]uint32
+	_         [2]uint32
+	maxSGE    int32
+	_         [2]uint32
 	maxCQE    int32
 	maxMR     int32
 	_         [23]uint32

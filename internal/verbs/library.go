@@ -7,6 +7,7 @@ package verbs
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"syscall"
 	"unsafe"
@@ -18,7 +19,6 @@ import (
 // Errors that callers tell apart.
 var (
 	ErrNoLibrary = errors.New("libibverbs.so.1 does not load")
-	ErrNotListed = errors.New("libibverbs does not list the device")
 	// ErrBusy means that a queue is full, and ErrBroken that the port must be reopened.
 	ErrBusy   = errors.New("queue full")
 	ErrBroken = errors.New("device or queue has failed")
@@ -38,6 +38,11 @@ type Library struct {
 
 // Load opens libibverbs.
 func Load() (*Library, error) {
+	// Old kernels fail every destroy on a removed device. Unless the library takes that for
+	// success, it keeps the completion channels open, and they keep the driver from unloading.
+	if err := os.Setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1"); err != nil {
+		return nil, err
+	}
 	l := &Library{}
 	err := bind("libibverbs.so.1", map[string]*uintptr{
 		"__errno_location":    &l.errnoLocation,

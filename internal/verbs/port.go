@@ -10,25 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Only the head of a message matters. The rest is sent from one page of zeros and
-// received into one page that nobody reads, so that hundreds of full-size buffers
-// lock little memory.
-const (
-	// HeadSize is how much of a message is kept.
-	HeadSize = 56
-	// MaxSize is the largest message.
-	MaxSize = 4096
-
-	// BulkSize is the size of every message on a bulk queue pair.
-	BulkSize = 256 << 10
-
-	grhSize  = 40
-	slotSize = 128
-	// maxSlots is the number of receives, or of sends, that a port can have posted.
-	maxSlots = 448
-	cqDepth  = 511
-)
-
 // Port is one open port of a device. It is safe for concurrent use.
 type Port struct {
 	lib     *Library
@@ -39,6 +20,12 @@ type Port struct {
 	life   sync.RWMutex
 	closed bool
 	undo   []func()
+	// destroying is held for reading while a queue pair is destroyed, and for writing while events
+	// are read. On a removed device, the library may free what an unread event points to.
+	destroying sync.RWMutex
+	// device holds the device's limits, and entries how many scatter/gather entries we use: 1 or 2.
+	device  ibvDeviceAttr
+	entries uint32
 
 	context, pd, channel, sendCQ, recvCQ uintptr
 	events                               *os.File
@@ -71,70 +58,65 @@ type Port struct {
 type Info struct {
 	MTU         int
 	GRHRequired bool
+	// Receives is how many can be posted, which may be fewer than were asked for.
+	Receives int
 	// The device's limits, or 0 where it does not say.
 	MaxQP, MaxCQE, MaxMR int
 	MaxMRSize            uint64
 }
 
-// Open opens a port with room for as many posted receives, and as many sends.
-func (l *Library) Open(device string, port, depth int) (*Port, error) {
-	depth = min(depth, maxSlots)
+// Open opens a port.
+func (l *Library) Open(device string, port int, depth Depth) (*Port, error) {
 	p := &Port{
-		lib: l, number: uint8(port), qps: map[uint32]*queuePair{}, handles: map[Handle]bool{},
-		recvs: newSlots(2*MaxSize, depth), sends: newSlots(2*MaxSize+depth*slotSize, depth),
-		completions: make([]ibvWC, depth),
+		lib: l, number: uint8(port), entries: 2, qps: map[uint32]*queuePair{}, handles: map[Handle]bool{},
+		completions: make([]ibvWC, max(depth.Receives, depth.Sends)),
 	}
-	if err := p.setUp(device, depth); err != nil {
+	var err error
+	if p.context, p.devPath, err = l.open(device); err != nil {
+		return nil, diagnose(os.DirFS("/"), device, err)
+	}
+	p.undo = append(p.undo, func() { call(l.closeDevice, p.context) })
+	if err := p.setUp(depth); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *Port) setUp(device string, depth int) (err error) {
+func (p *Port) setUp(depth Depth) (err error) {
 	l := p.lib
-	if p.context, p.devPath, err = l.open(device); err != nil {
+	if call(l.queryDevice, p.context, uintptr(unsafe.Pointer(&p.device))); p.device.maxSGE == 1 {
+		p.entries = 1
+	}
+	p.layOut(depth)
+	if p.pd, err = p.own("allocate a protection domain", l.allocPD, l.deallocPD, p.context); err != nil {
 		return err
 	}
-	p.undo = append(p.undo, func() { call(l.closeDevice, p.context) })
-	if p.memory, err = unix.Mmap(-1, 0, 2*MaxSize+2*depth*slotSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); err != nil {
-		return fmt.Errorf("map buffers: %w", err)
-	}
-	p.undo = append(p.undo, func() { _ = unix.Munmap(p.memory) })
-
-	own := func(what string, create, destroy uintptr, args ...uintptr) (object uintptr) {
-		if err == nil {
-			if object, err = l.create(what, create, args...); err == nil {
-				p.undo = append(p.undo, func() { call(destroy, object) })
-			}
-		}
-		return object
-	}
-	entries := uintptr(min(2*depth-1, cqDepth))
-	p.pd = own("allocate a protection domain", l.allocPD, l.deallocPD, p.context)
-	region := own("register memory", l.regMR, l.deregMR, p.pd, p.address(0), uintptr(len(p.memory)), ibvAccessLocalWrite)
-	p.channel = own("create a completion channel", l.createCompChannel, l.destroyCompChannel, p.context)
-	p.recvCQ = own("create a completion queue", l.createCQ, l.destroyCQ, p.context, entries, 0, p.channel, 0)
-	p.sendCQ = own("create a completion queue", l.createCQ, l.destroyCQ, p.context, entries, 0, 0, 0)
-	if err != nil {
+	if p.memory, p.lkey, err = p.register(p.sends.end()); err != nil {
 		return err
 	}
-	p.lkey = at[ibvMR](region).lkey
+	if p.channel, err = p.own("create a completion channel", l.createCompChannel, l.destroyCompChannel, p.context); err != nil {
+		return err
+	}
+	// The spare entries are for the completions of queue pairs that have been destroyed.
+	const mostEntries = 511
+	entries := uintptr(min(2*len(p.completions)-1, mostEntries))
+	if p.recvCQ, err = p.own("create a completion queue", l.createCQ, l.destroyCQ, p.context, entries, 0, p.channel, 0); err != nil {
+		return err
+	}
+	if p.sendCQ, err = p.own("create a completion queue", l.createCQ, l.destroyCQ, p.context, entries, 0, 0, 0); err != nil {
+		return err
+	}
 	return p.watch()
 }
 
-func (p *Port) registerBulk() {
-	var memory []byte
-	if memory, p.bulkErr = unix.Mmap(-1, 0, BulkSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); p.bulkErr != nil {
-		return
+// own creates an object that Close destroys.
+func (p *Port) own(what string, create, destroy uintptr, args ...uintptr) (uintptr, error) {
+	object, err := p.lib.create(what, create, args...)
+	if err == nil {
+		p.undo = append(p.undo, func() { call(destroy, object) })
 	}
-	p.undo = append(p.undo, func() { _ = unix.Munmap(memory) })
-	address := uintptr(unsafe.Pointer(&memory[0]))
-	var region uintptr
-	if region, p.bulkErr = p.lib.create("register memory", p.lib.regMR, p.pd, address, BulkSize, ibvAccessLocalWrite); p.bulkErr == nil {
-		p.undo = append(p.undo, func() { call(p.lib.deregMR, region) })
-		p.bulk = ibvSGE{address, BulkSize - HeadSize, at[ibvMR](region).lkey}
-	}
+	return object, err
 }
 
 // watch puts a copy of the channel's descriptor into Go's poller, so that waiting
@@ -153,8 +135,6 @@ func (p *Port) watch() error {
 	p.events = os.NewFile(uintptr(fd), "completion channel")
 	return nil
 }
-
-func (p *Port) address(offset int) uintptr { return uintptr(unsafe.Pointer(&p.memory[offset])) }
 
 // enter keeps the port open until p.life.RUnlock, unless it is closed already.
 func (p *Port) enter() bool {
@@ -176,10 +156,9 @@ func (p *Port) Info() (Info, error) {
 	if err := check("query port", call(p.lib.queryPort, p.context, uintptr(p.number), uintptr(unsafe.Pointer(&attr)))); err != nil {
 		return Info{}, err
 	}
-	var device ibvDeviceAttr
-	call(p.lib.queryDevice, p.context, uintptr(unsafe.Pointer(&device)))
+	device := &p.device
 	return Info{
-		MTU: min(MaxSize, 256<<max(0, attr.activeMTU-ibvMTU256)), GRHRequired: attr.flags&ibvQPFGRHRequired != 0,
+		MTU: min(MaxSize, 256<<max(0, attr.activeMTU-ibvMTU256)), GRHRequired: attr.flags&ibvQPFGRHRequired != 0, Receives: len(p.recvs.owner),
 		MaxQP: int(device.maxQP), MaxCQE: int(device.maxCQE), MaxMR: int(device.maxMR), MaxMRSize: device.maxMRSize,
 	}, nil
 }
@@ -193,14 +172,42 @@ func (p *Port) Healthy() bool {
 	defer p.life.RUnlock()
 	fatal := unix.Access(p.devPath, unix.F_OK) != nil
 	var event ibvAsyncEvent
+	p.destroying.Lock()
 	for call(p.lib.getAsyncEvent, p.context, uintptr(unsafe.Pointer(&event))) == 0 {
 		fatal = fatal || event.eventType == ibvEventDeviceFatal || event.eventType == ibvEventCQErr
 		call(p.lib.ackAsyncEvent, uintptr(unsafe.Pointer(&event)))
 	}
+	p.destroying.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.broken = p.broken || fatal
 	return !p.broken
+}
+
+// ReleaseGIDs destroys at once all that refers to a GID, and makes no more: the port must be
+// reopened. The kernel gives a GID's slot to no address while anything does.
+func (p *Port) ReleaseGIDs() {
+	if !p.enter() {
+		return
+	}
+	defer p.life.RUnlock()
+	p.mu.Lock()
+	_ = p.post()
+	handles := p.handles
+	p.broken, p.handles = true, map[Handle]bool{}
+	var connected []uint32
+	for number, qp := range p.qps {
+		if qp.connected {
+			connected = append(connected, number)
+		}
+	}
+	p.mu.Unlock()
+	for handle := range handles {
+		call(p.lib.destroyAH, uintptr(handle))
+	}
+	for _, number := range connected {
+		p.destroy(number)
+	}
 }
 
 // Close frees everything, once the calls in progress have returned.

@@ -48,6 +48,7 @@ type queuePair struct {
 	outstanding int
 	completed   int
 	failed      bool
+	connected   bool
 }
 
 // CreateQP returns the number of a new queue pair. A UD one is ready for use, and
@@ -64,7 +65,7 @@ func (p *Port) CreateQP(config QPConfig) (uint32, error) {
 	}
 	init := ibvQPInitAttr{
 		sendCQ: p.sendCQ, recvCQ: p.recvCQ, qpType: ibvQPTUD, sqSigAll: 1,
-		cap: ibvQPCap{maxSendWR: uint32(config.Sends), maxRecvWR: uint32(max(1, config.Receives)), maxSendSGE: 2, maxRecvSGE: 2},
+		cap: ibvQPCap{maxSendWR: uint32(config.Sends), maxRecvWR: uint32(max(1, config.Receives)), maxSendSGE: p.entries, maxRecvSGE: p.entries},
 	}
 	if config.Reliable {
 		init.qpType = ibvQPTRC
@@ -111,11 +112,23 @@ func (p *Port) Connect(qpn uint32, to Route, remote uint32, mtu int) error {
 	}
 	defer p.life.RUnlock()
 	p.mu.Lock()
-	qp := p.qps[qpn]
+	qp, broken := p.qps[qpn], p.broken
 	p.mu.Unlock()
-	if qp == nil {
+	if qp == nil || broken {
 		return ErrBroken
 	}
+	err := p.connect(qp, to, remote, mtu)
+	p.mu.Lock()
+	qp.connected, broken = true, p.broken
+	p.mu.Unlock()
+	if broken { // ReleaseGIDs has passed it over
+		p.destroy(qpn)
+		return ErrBroken
+	}
+	return err
+}
+
+func (p *Port) connect(qp *queuePair, to Route, remote uint32, mtu int) error {
 	ready := &ibvQPAttr{
 		qpState: ibvQPSRTR, ahAttr: p.vector(to), destQPNum: remote, maxDestRdAtomic: 1, minRNRTimer: 12,
 		pathMTU: ibvMTU256 + int32(bits.Len(uint(mtu/512))),
@@ -156,7 +169,9 @@ func (p *Port) destroy(qpn uint32) (clean bool) {
 	clean = qp.outstanding == 0 && !qp.failed
 	p.mu.Unlock()
 
+	p.destroying.RLock()
 	call(p.lib.destroyQP, qp.pointer)
+	p.destroying.RUnlock()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -171,14 +186,26 @@ func (p *Port) CreateHandle(to Route) (Handle, error) {
 		return 0, ErrBroken
 	}
 	defer p.life.RUnlock()
+	p.mu.Lock()
+	broken := p.broken
+	p.mu.Unlock()
+	if broken {
+		return 0, ErrBroken
+	}
 	attr := p.vector(to)
 	pointer, err := p.lib.create("create an address handle", p.lib.createAH, p.pd, uintptr(unsafe.Pointer(&attr)))
 	if err != nil {
 		return 0, err
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.handles[Handle(pointer)] = true
+	if broken = p.broken; !broken {
+		p.handles[Handle(pointer)] = true
+	}
+	p.mu.Unlock()
+	if broken { // ReleaseGIDs has run meanwhile
+		call(p.lib.destroyAH, pointer)
+		return 0, ErrBroken
+	}
 	return Handle(pointer), nil
 }
 

@@ -47,11 +47,8 @@ func (p *Port) postReceives(qp *queuePair) error {
 }
 
 func (p *Port) postReceive(qp *queuePair, slot int) error {
-	p.sge = [2]ibvSGE{{p.address(p.recvs.offset(slot)), slotSize, p.lkey}, {p.address(MaxSize), MaxSize, p.lkey}}
-	if qp.Bulk {
-		p.sge[1] = p.bulk
-	}
-	p.recvWR = ibvRecvWR{wrID: p.recvs.id(slot), sgList: uintptr(unsafe.Pointer(&p.sge)), numSGE: 2}
+	p.recvWR = ibvRecvWR{wrID: p.recvs.id(slot), sgList: uintptr(unsafe.Pointer(&p.sge))}
+	p.sge, p.recvWR.numSGE = p.gather(qp, &p.recvs, slot, grhSize+MaxSize, discard)
 	post := at[ibvContext](p.context).postRecv
 	return check("post a receive", call(post, qp.pointer, uintptr(unsafe.Pointer(&p.recvWR)), uintptr(unsafe.Pointer(&p.badWR))))
 }
@@ -107,7 +104,7 @@ func (p *Port) collect(messages []Message) (_ []Message, overrun bool) {
 			continue
 		}
 		m := Message{QP: qp.number, Size: int(c.byteLen), SLID: c.slid}
-		buffer := p.memory[p.recvs.offset(slot):][:slotSize]
+		buffer := p.memory[p.recvs.offset(slot):]
 		if !qp.Reliable {
 			m.GRH, m.HasGRH = [grhSize]byte(buffer), c.wcFlags&ibvWCGRH != 0
 			m.Size, buffer = m.Size-grhSize, buffer[grhSize:]

@@ -2,6 +2,7 @@ package verbs
 
 import (
 	"cmp"
+	"time"
 	"unsafe"
 )
 
@@ -64,6 +65,9 @@ func (p *Port) queue(qpn uint32, to Destination, head [HeadSize]byte, size int) 
 	if c.qp != qp || c.length == len(c.links) {
 		c.err = cmp.Or(p.post(), c.err)
 	}
+	if len(p.sends.free) == 0 {
+		c.err = cmp.Or(p.post(), c.err)
+	}
 	if qp.outstanding >= qp.Sends/2 || len(p.sends.free) == 0 {
 		p.reap()
 	}
@@ -75,13 +79,9 @@ func (p *Port) queue(qpn uint32, to Destination, head [HeadSize]byte, size int) 
 		return ErrBusy
 	}
 	copy(p.memory[p.sends.offset(slot):], head[:])
-	padding := min(max(size, HeadSize), MaxSize) - HeadSize
 	l := &c.links[c.length]
-	l.sge = [2]ibvSGE{{p.address(p.sends.offset(slot)), HeadSize, p.lkey}, {p.address(0), uint32(padding), p.lkey}}
-	if qp.Bulk {
-		l.sge[1] = p.bulk
-	}
-	l.wr = ibvSendWR{wrID: p.sends.id(slot), sgList: uintptr(unsafe.Pointer(&l.sge)), numSGE: int32(1 + min(padding, 1)), opcode: ibvWRSend}
+	l.wr = ibvSendWR{wrID: p.sends.id(slot), sgList: uintptr(unsafe.Pointer(&l.sge)), opcode: ibvWRSend}
+	l.sge, l.wr.numSGE = p.gather(qp, &p.sends, slot, min(max(size, HeadSize), MaxSize), zeros)
 	if !qp.Reliable {
 		l.wr.ah, l.wr.remoteQPN, l.wr.remoteQKey = uintptr(to.Handle), to.QP, qkey
 	}
@@ -143,4 +143,20 @@ func (p *Port) Completed(qpn uint32) (int, bool) {
 		return qp.completed, !qp.failed
 	}
 	return 0, false
+}
+
+// OldestSend returns how long the oldest unfinished UD send has waited, or 0. A UD send
+// finishes when it has left the port, whatever becomes of it.
+func (p *Port) OldestSend() (waited time.Duration) {
+	_ = p.locked(func() error {
+		now := time.Now()
+		p.reap()
+		for slot, qp := range p.sends.owner {
+			if qp != nil && !qp.Reliable && !qp.failed {
+				waited = max(waited, now.Sub(p.sends.taken[slot]))
+			}
+		}
+		return nil
+	})
+	return waited
 }

@@ -1,14 +1,18 @@
 package verbs
 
+import "time"
+
 // slots hands out the buffers of posted work requests.
 type slots struct {
-	base  int // offset of the first in the port's memory
-	free  []int
-	owner []*queuePair
+	// base is the offset of the first in the port's memory, and size that of each.
+	base, size int
+	free       []int
+	owner      []*queuePair
+	taken      []time.Time
 }
 
-func newSlots(base, count int) slots {
-	s := slots{base: base, owner: make([]*queuePair, count)}
+func newSlots(base, size, count int) slots {
+	s := slots{base: base, size: size, owner: make([]*queuePair, count), taken: make([]time.Time, count)}
 	for slot := range count {
 		s.free = append(s.free, slot)
 	}
@@ -20,7 +24,7 @@ func (s *slots) take(qp *queuePair) (slot int, ok bool) {
 		return 0, false
 	}
 	slot, s.free = s.free[len(s.free)-1], s.free[:len(s.free)-1]
-	s.owner[slot] = qp
+	s.owner[slot], s.taken[slot] = qp, time.Now()
 	return slot, true
 }
 
@@ -34,7 +38,9 @@ func (s *slots) reclaim(qp *queuePair) {
 	}
 }
 
-func (s *slots) offset(slot int) int { return s.base + slot*slotSize }
+func (s *slots) offset(slot int) int { return s.base + slot*s.size }
+
+func (s *slots) end() int { return s.offset(len(s.owner)) }
 
 // id names a work request so that a completion which outlives its queue pair is
 // not taken for one of the slot's next owner.
