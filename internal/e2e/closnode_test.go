@@ -36,7 +36,7 @@ func (n *closNode) command(t *testing.T, args ...string) *exec.Cmd {
 	}
 	command := slices.Concat([]string{"ip", "netns", "exec", n.name, binary}, args, []string{"--rail.devices", strings.Join(rails, ",")})
 	if n.fabric.rdma {
-		command = slices.Concat(withNICs(t, n.name, rails), []string{binary}, args)
+		command = slices.Concat(withNICs(n.name, rails), []string{binary}, args)
 	}
 	return exec.CommandContext(t.Context(), command[0], append(command[1:], "--node.name", n.name)...)
 }

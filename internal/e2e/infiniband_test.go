@@ -91,13 +91,6 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 		}
 	}
 
-	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1", "saquery", "ibstat"} {
-		said := sh(t, "%s audit %s 2>&1 || echo status $?", binary, writeFile(t, "output", s.await(t, tool+" || true", "")))
-		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") || !strings.Contains(strings.Split(said, ", and not ")[0], name) {
-			t.Errorf("the output of %s gives: %s", tool, said)
-		}
-	}
-
 	// A second manager with a higher priority takes over.
 	s.manage(t, "gpu5 mlx5_1", "--priority 9")
 	s.await(t, "sminfo", "priority 9 state 3")
@@ -107,6 +100,13 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 	}
 	if _, warnings := s.audit(t, "echo '"+first+"'; sminfo"); warnings != "master_changed" {
 		t.Errorf("two captures give %s", warnings)
+	}
+
+	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1", "saquery", "ibstat"} {
+		said := sh(t, "%s audit %s 2>&1 || echo status $?", binary, writeFile(t, "output", s.await(t, tool+" || true", "")))
+		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") || !strings.Contains(strings.Split(said, ", and not ")[0], name) {
+			t.Errorf("the output of %s gives: %s", tool, said)
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,13 +12,8 @@ import (
 
 // withNICs returns what to put before a command, for it to run in a network namespace with a
 // modelled ConnectX on each interface. docs/testing.md describes the model.
-func withNICs(t *testing.T, space string, interfaces []string) []string {
-	t.Helper()
-	cache, err := filepath.Abs(cacheDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return []string{"ip", "netns", "exec", space, "testdata/mlx5/with-nics", "--cache", cache, "--state", nicState(space), strings.Join(interfaces, ","), "--"}
+func withNICs(space string, interfaces []string) []string {
+	return []string{"ip", "netns", "exec", space, "testdata/mlx5/with-nics", "--cache", "/run/lib", "--state", nicState(space), strings.Join(interfaces, ","), "--"}
 }
 
 // nicState is the folder of a node's switches.
@@ -40,7 +34,7 @@ func (l *lab) startNamespace(t *testing.T, g *guest) {
 	// Its own /tmp, host name and /etc/hosts make it look like a guest.
 	holder := `mount -t tmpfs tmp /tmp; cp /etc/hosts /tmp; mount --bind /tmp/hosts /etc/hosts
 		env | grep -E '^(LD_PRELOAD|MLX5_RIG_STATE)=' >/tmp/rig; echo $$ >$MLX5_RIG_STATE/holder; exec sleep infinity`
-	command := append(withNICs(t, g.space, interfaces), "unshare", "--uts", "sh", "-ec", holder)
+	command := append(withNICs(g.space, interfaces), "unshare", "--uts", "sh", "-ec", holder)
 	daemon(t, command[0], command[1:]...)
 	eventually(t, time.Minute, func() error {
 		pid, err := shell("grep . " + nicState(g.space) + "/holder")
