@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test compat lint lab e2e accuracy bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-fleet accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -81,6 +81,10 @@ lab: dist $(RELEASED)
 e2e: lab
 	$(LAB) -tags e2e -timeout 60m -run '$(RUN)'
 
+# Every fault of the fleet's tests, of which e2e runs a sample.
+e2e-fleet: lab
+	$(LAB) -tags e2e -timeout 90m -run TestFleetOn -args -every-fault
+
 # RUN=Scrape picks rows.
 bench: lab
 	GOBIN=$(CURDIR)/.cache/lab CGO_ENABLED=0 go install -trimpath -ldflags -s github.com/prometheus/node_exporter@$(NODE_EXPORTER)
@@ -103,6 +107,9 @@ fuzz:
 # ARGS='-clusters 500 -explain' runs fewer, and describes each miss.
 accuracy:
 	GOGC=800 go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/sim -args $(ARGS)
+
+accuracy-fleet:
+	go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/fabric -args $(ARGS)
 
 # Rewrites the dashboards, the golden metrics, docs/metrics.md and the tables of docs/findings.md.
 generate:

@@ -55,6 +55,7 @@ func Catalog() (all []Entry) {
 	}
 	add("Read from a host", hostKinds())
 	add("Worked out from probes", probeKinds())
+	add("From a fleet", fleetKinds())
 	add("On InfiniBand", infiniBandKinds())
 	add(auditTopic, auditKinds())
 	return all

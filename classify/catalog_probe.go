@@ -40,7 +40,7 @@ func probeKinds() []Entry {
 	}, {
 		// Until the peers have counted as much, a lossy leaf looks like this.
 		Kind: KindPortLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt + 1,
-		Meaning:  "The port loses 2% or more. The summary gives the direction, if there is one.",
+		Meaning:  "The port loses probes: 2% or more for a node alone, and less for a fleet. The summary gives the direction, if there is one.",
 		NextStep: "Read the error counters at both ends of the cable, and clean or replace the cable or its optics.",
 	}, {
 		Kind: KindRailsSwapped, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC, TierUnknown}, Owner: OwnerNode, Patience: afterPeersSeeIt,
@@ -64,7 +64,7 @@ func probeKinds() []Entry {
 		NextStep: "Check that the leaf is running and forwarding.",
 	}, {
 		Kind: KindLeafLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierLeaf}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
-		Meaning:  "The leaf loses 2% or more, even between nodes under it.",
+		Meaning:  "The leaf loses probes, even between nodes under it.",
 		NextStep: "Read the leaf's drop and error counters.",
 	}, {
 		Kind: KindRailIsolated, Severities: []Severity{Critical}, Tiers: []Tier{TierLeaf}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
@@ -79,7 +79,7 @@ func probeKinds() []Entry {
 		Meaning:  "IP passes between rails and UDP 4791 does not. It is critical if it cuts off the same rail too.",
 		NextStep: "Try the jobs' traffic class with --probe.tclass, then ask for the filters that match UDP 4791 between rails.",
 	}, {
-		Kind: KindLargeLost, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierUnknown, TierNIC, TierLeaf, TierSpine, TierCore}, Owner: OwnerUnknown, Patience: afterPeersSeeIt,
+		Kind: KindLargeLost, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierUnknown, TierNIC, TierLeaf, TierSpine, TierCore, TierLink, TierHost}, Owner: OwnerUnknown, Patience: afterPeersSeeIt,
 		Meaning:  "Packets of full path MTU are lost while small ones pass. It is a warning if only some are. The summary has the largest size that passes every path.",
 		NextStep: "Raise the MTU there to match the rails. Jobs connect, then hang on their first large message.",
 	}, {

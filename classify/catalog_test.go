@@ -13,7 +13,7 @@ import (
 	. "github.com/railscope/railscope/classify" //nolint:revive // the tables are all its words
 )
 
-// Package audit has the same test for its own kinds.
+// Packages audit and fabric have the same test for their own kinds.
 func TestEveryKindIsProduced(t *testing.T) {
 	produced := map[Kind]bool{}
 	for _, s := range situations() {
@@ -22,8 +22,9 @@ func TestEveryKindIsProduced(t *testing.T) {
 		}
 	}
 	audit, _ := KindMiscabled.Entry()
+	fleet, _ := KindLinkDead.Entry()
 	for _, e := range Catalog() {
-		if e.Topic != audit.Topic && !produced[e.Kind] {
+		if e.Topic != audit.Topic && e.Topic != fleet.Topic && !produced[e.Kind] {
 			t.Errorf("no situation of TestFindings gives %s", e.Kind)
 		}
 	}

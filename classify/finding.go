@@ -28,6 +28,9 @@ type Finding struct {
 	// SeenBy holds the nodes that report the finding, and Against the peers on which they measured it.
 	SeenBy  *List[string] `json:"seen_by,omitempty"`
 	Against *List[string] `json:"against,omitempty"`
+	// LossRatio is the share of probes that the part loses, and Affected a host list of the nodes that it hits. A fleet sets both.
+	LossRatio float64 `json:"loss_ratio,omitempty"`
+	Affected  string  `json:"affected,omitempty"`
 	// Since is when it was first seen. This package reads no clock, and leaves it zero.
 	Since time.Time `json:"since,omitzero"`
 }

@@ -109,6 +109,7 @@ const (
 	TierLeaf    Tier = "leaf"   // a first-hop switch, with its uplinks
 	TierSpine   Tier = "spine"  // the switches above the leaves
 	TierCore    Tier = "core"   // the switches above the spines, where hop counts show them
+	TierLink    Tier = "link"   // the cables between two switches, which only a fleet can name
 	TierSubnet  Tier = "subnet" // InfiniBand management
 	TierUnknown Tier = "unknown"
 )

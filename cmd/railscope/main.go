@@ -64,7 +64,7 @@ func newApplication() (*kingpin.Application, *flags, map[string]command) {
 	app.HelpFlag.Short('h').NoEnvar()
 	f := addFlags(app)
 	commands := map[string]command{}
-	for _, add := range []func(*kingpin.Application) command{addServe, addInventory, addCheck, addReport, addAudit, addExplain, addDemo} {
+	for _, add := range []func(*kingpin.Application) command{addServe, addFleet, addInventory, addCheck, addReport, addAudit, addExplain, addDemo} {
 		c := add(app)
 		commands[c.FullCommand()] = c
 	}

@@ -73,9 +73,7 @@ func serve(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) {
 		close(stopped)
 	}()
 
-	s := server.New(n.Agent, n.counters.Read)
-	context.AfterFunc(ctx, func() { _ = s.Close() })
-	err = web.ListenAndServe(s, f.web, slog.New(sloggokit.NewGoKitHandler(f.logger(), slog.LevelDebug)))
+	status, err := listen(ctx, f, server.New(n.Agent, n.counters.Read))
 	cancel()
 	// A call into a hung device must not keep the process alive.
 	const grace = 1500 * time.Millisecond
@@ -83,6 +81,13 @@ func serve(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) {
 	case <-stopped:
 	case <-time.After(grace):
 	}
+	return status, err
+}
+
+// listen serves until ctx ends.
+func listen(ctx context.Context, f *flags, s *http.Server) (exit.Status, error) {
+	context.AfterFunc(ctx, func() { _ = s.Close() })
+	err := web.ListenAndServe(s, f.web, slog.New(sloggokit.NewGoKitHandler(f.logger(), slog.LevelDebug)))
 	if errors.Is(err, http.ErrServerClosed) {
 		return exit.Passed, nil
 	}

@@ -110,6 +110,7 @@ func New(config Config) *Agent {
 func (a *Agent) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	background.Go(func() { a.prober.Tracer.Run(ctx) })
+	background.Go(func() { a.prober.TraceFlows(ctx) })
 	// A changed cell is probed again at once, but a flapping one not for ever.
 	const maxHurried = 3
 	hurried, startUp := 0, a.Interval/16

@@ -36,7 +36,7 @@ func (a *Agent) expired(s *snapshot.Status) bool {
 
 // NodeAPI returns the agent's answers to its peers.
 func (a *Agent) NodeAPI() nodeapi.Handlers {
-	return nodeapi.Handlers{Advert: a.advertFor, Connect: a.connect, Annex: a.annexFor}
+	return nodeapi.Handlers{Advert: a.advertFor, Evidence: a.fleetEvidence, Connect: a.connect, Annex: a.annexFor}
 }
 
 func (a *Agent) advertFor(session uint64) *snapshot.Advert {
@@ -52,6 +52,18 @@ func (a *Agent) advertFor(session uint64) *snapshot.Advert {
 		advert.ViewAge = max(1, time.Since(published.measured))
 	}
 	return &advert
+}
+
+func (a *Agent) fleetEvidence() *snapshot.Evidence {
+	s := a.Status()
+	e := &snapshot.Evidence{
+		Version: snapshot.Version, Node: s.Node, Health: s.Health, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
+		Interval: a.Interval, Rails: []snapshot.PortFacts{}, Cells: a.prober.Flows.Cells(),
+	}
+	for _, r := range s.Rails {
+		e.Rails = append(e.Rails, snapshot.PortFacts{State: r.Status, Gateway: r.Gateway})
+	}
+	return e
 }
 
 // connect grants RC queue pairs to a peer that has our token.

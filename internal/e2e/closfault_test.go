@@ -39,18 +39,6 @@ func (c *clos) run(t *testing.T, cases ...closCase) {
 	}
 }
 
-func TestThirtyTwoRDMANodes(t *testing.T) {
-	layout := thirtyTwoNodes(1)
-	layout.rdma = true
-	c, began := newClos(t, layout), time.Now()
-	c.start(t)
-	c.awaitHealthy(t)
-	t.Logf("all confirmed in %.0f s", time.Since(began).Seconds())
-	if raised := c.raisedSince(t, began); len(raised) > 0 {
-		t.Errorf("a healthy fabric has shown %s", describe(raised))
-	}
-}
-
 func TestTwoTiers(t *testing.T) {
 	newClos(t, thirtyTwoNodes(1)).run(t,
 		closCase{"a dead link has candidates", testDeadLink},

@@ -84,16 +84,17 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 	}
 	s.manage(t, "gpu0 mlx5_0", "--priority 5")
 	first := s.await(t, "sminfo", "SMINFO_MASTER")
-	for _, form := range []string{"ibnetdiscover", "ibnetdiscover -p", "ibnetdiscover -g", "ibnetdiscover -f", "iblinkinfo", "iblinkinfo --line"} {
-		a, warnings := s.audit(t, form+"; sminfo; saquery SMIR; saquery -s")
+	for _, form := range []string{"", "-p", "-g", "-f"} {
+		a, warnings := s.audit(t, "ibnetdiscover "+form+"; sminfo; saquery SMIR; saquery -s")
 		if f := a.Fabric; warnings != "" || f.Layout != snapshot.RailAligned || f.Hosts != 8 || f.Leaves != 8 || f.Spines != 2 || len(a.Managers) != 1 || a.Managers[0].Name != "gpu0 mlx5_0" {
-			t.Errorf("%s gives %s: %+v, %+v", form, warnings, f, a.Managers)
+			t.Errorf("ibnetdiscover %s gives %s: %+v, %+v", form, warnings, f, a.Managers)
 		}
 	}
 
 	// A second manager with a higher priority takes over.
-	s.manage(t, "gpu5 mlx5_1", "--priority 9")
-	s.await(t, "sminfo", "priority 9 state 3")
+	s.manage(t, "gpu5 mlx5_1", "--priority 9 --pidfile second.pid")
+	// The old master's last sweep can undo the new one's, so a port that still names it needs another.
+	s.await(t, "sminfo | tee said; if grep -q STANDBY said; then kill -HUP $(cat second.pid); fi", "priority 9 state 3")
 	s.await(t, "saquery SMIR", "SMState...............2")
 	if a, warnings := s.audit(t, "saquery SMIR; sminfo"); warnings != "" || len(a.Managers) != 2 {
 		t.Errorf("a master and a standby give %s: %+v", warnings, a.Managers)
@@ -101,7 +102,20 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 	if _, warnings := s.audit(t, "echo '"+first+"'; sminfo"); warnings != "master_changed" {
 		t.Errorf("two captures give %s", warnings)
 	}
+}
 
+func TestAuditOfOtherTools(t *testing.T) {
+	aside(t)
+	s := newSubnet(t, func(_, rail int) int { return rail })
+	s.manage(t, "gpu0 mlx5_0", "")
+	s.await(t, "sminfo", "SMINFO_MASTER")
+	s.await(t, "ibstat", "Active")
+	for _, form := range []string{"iblinkinfo", "iblinkinfo --line"} {
+		a, warnings := s.audit(t, form)
+		if f := a.Fabric; warnings != "" || f.Layout != snapshot.RailAligned || f.Hosts != 8 || f.Leaves != 8 || f.Spines != 2 {
+			t.Errorf("%s gives %s: %+v", form, warnings, f)
+		}
+	}
 	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1", "saquery", "ibstat"} {
 		said := sh(t, "%s audit %s 2>&1 || echo status $?", binary, writeFile(t, "output", s.await(t, tool+" || true", "")))
 		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") || !strings.Contains(strings.Split(said, ", and not ")[0], name) {

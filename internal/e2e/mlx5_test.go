@@ -42,7 +42,7 @@ func (l *lab) startNamespace(t *testing.T, g *guest) {
 		return err
 	})
 	g.program = sh(t, "install %s /run/mlx5/%s.bin; echo /run/mlx5/%[2]s.bin", binary, g.space)
-	t.Cleanup(func() { g.stop(t) })
+	t.Cleanup(func() { _, _ = shell("kill -KILL " + g.pid) }) // its holder has gone by then
 }
 
 // setSwitch changes how one of the node's NICs behaves, until the test ends or the result is called.

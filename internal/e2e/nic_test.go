@@ -65,7 +65,7 @@ func testLargePages(t *testing.T, l *lab) {
 	}
 	l.await(t, patience, append(healthy(), confirmed(), shape("rc", "full"))...)
 	// A check asks for more connections than anything else does, and holds those that fail the longest.
-	l.inject(t, l.deadPort(2, 3))
+	l.inject(t, l.deadPort(2, 6))
 	check := l.nodes[0].run(t, "%s; %s check --peer node[1-4] >/dev/null 2>&1 & echo $!; wait $! || true", pages, l.nodes[0].railscope())
 	for g, pids := range map[*guest][]string{l.nodes[0]: {check, l.nodes[0].pid}, l.nodes[1]: {l.nodes[1].pid}, l.nodes[2]: {l.nodes[2].pid}} {
 		for _, pid := range pids {

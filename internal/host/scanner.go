@@ -137,7 +137,7 @@ func (s *Scanner) readAll(ctx context.Context) []*port {
 	maps.DeleteFunc(s.devices, func(name string, _ *device) bool { return !slices.Contains(names, name) })
 	virtual := func(name string) bool { return s.listing.parents[name] != "" }
 	physical := s.readPorts(ctx, slices.DeleteFunc(slices.Clone(names), virtual), nil)
-	ports := append(physical, s.readPorts(ctx, slices.Collect(maps.Keys(s.listing.parents)), physical)...)
+	ports := slices.Concat(physical, s.readPorts(ctx, slices.Collect(maps.Keys(s.listing.parents)), physical))
 	s.deadline = scanDeadline
 	fillInUnreadable(ports)
 	return ports

@@ -39,6 +39,8 @@ type Prober struct {
 	Thorough bool
 	// Tracer runs beside the rounds.
 	Tracer *Tracer
+	// Flows holds the one-way results, for the fleet.
+	Flows *FlowLog
 
 	rounds int
 	// failingSince is the start of the last round in which a cell began to fail.
@@ -53,7 +55,7 @@ type Prober struct {
 
 // New returns a prober with no rails and no peers.
 func New(config Config) *Prober {
-	pr := &Prober{Config: config, gateways: map[string]netip.Addr{}}
+	pr := &Prober{Config: config, Flows: newFlowLog(config.Interval), gateways: map[string]netip.Addr{}}
 	tracer, _ := pr.method(classify.UDP).Method.(probe.Tracer)
 	pr.Tracer = newTracer(tracer, config.Timeout)
 	return pr
@@ -89,7 +91,9 @@ const maxBursts = 5
 func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 	pr.rounds++
 	all, watched := pr.plan(), pr.watchedRails()
-	lag := pr.send(ctx, all, opening, func(r *round) []probe.Probe { return r.openingProbes(pr.rounds, watched) })
+	lag := pr.send(ctx, all, opening, func(r *round) []probe.Probe {
+		return append(r.openingProbes(pr.rounds, watched), pr.Flows.repeats(r)...)
+	})
 	pr.lags = append(pr.lags[max(0, len(pr.lags)-historyRounds+1):], lag)
 	live := pr.withLivePeers(ctx, slices.Clone(all))
 	for sent := 1; sent < maxBursts && ctx.Err() == nil && slices.ContainsFunc(live, (*round).needsRetry); sent++ {
@@ -120,7 +124,7 @@ func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 	for _, peer := range pr.Peers {
 		peer.second.follow(peer.matrices[classify.UD])
 	}
-	if changed {
+	if pr.Flows.follow(pr.Rails, pr.Peers); changed {
 		pr.Tracer.FabricChanged()
 	}
 	return changed, undecided

@@ -20,6 +20,7 @@ func (pr *Prober) Settle(age time.Duration) {
 					return false
 				}
 				pr.record(r)
+				pr.Flows.record(r)
 				r.close()
 				return true
 			})
@@ -34,7 +35,7 @@ func (pr *Prober) record(r *round) {
 		outcomes := b.Outcomes(r.patience)
 		for i, o := range outcomes {
 			p := b.Probes[i]
-			if o.Result == classify.Unknown || o.Result == classify.Fail && !b.credible(p.Pair) {
+			if p.Repeat || o.Result == classify.Unknown || o.Result == classify.Fail && !b.credible(p.Pair) {
 				continue
 			}
 			k := r.index(p.Pair)

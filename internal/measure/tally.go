@@ -112,7 +112,7 @@ func (r *round) countBurst(t *tally, b *burst, outcomes []probe.Outcome) {
 			if c.reason == "" || c.reason == classify.Timeout {
 				c.reason = o.Reason
 			}
-			if controlled := controlEchoed[p.Src] && controlEchoed[p.Dst]; b.credible(p.Pair) {
+			if controlled := controlEchoed[p.Src] && controlEchoed[p.Dst]; b.credible(p.Pair) && !p.Repeat {
 				if c.lost.add(controlled); p.Cross() {
 					crossLost.add(controlled)
 				}

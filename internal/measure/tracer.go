@@ -80,15 +80,18 @@ func (t *Tracer) assign(rails []snapshot.Rail, jobs [][]traceJob) {
 	}
 }
 
+func (t *Tracer) brisk() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.changed) < briskFor
+}
+
 // Run traces until ctx ends.
 func (t *Tracer) Run(ctx context.Context) {
 	slow := time.NewTicker(slowPace)
 	defer slow.Stop()
 	for step := 0; t.method != nil; step++ {
-		t.mu.Lock()
-		brisk := time.Since(t.changed) < briskFor
-		t.mu.Unlock()
-		if !brisk {
+		if !t.brisk() {
 			select {
 			case <-slow.C:
 			case <-t.wake:

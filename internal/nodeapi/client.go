@@ -104,10 +104,14 @@ func (c *Client) call(ctx context.Context, method string, target url.URL, body [
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("it answers with HTTP status %d", response.StatusCode)
+		return nil, statusError(response.StatusCode)
 	}
 	return io.ReadAll(io.LimitReader(response.Body, maxBody+1))
 }
+
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprint("it answers with HTTP status ", int(s)) }
 
 func decode(content []byte, answer any) error {
 	if len(content) > maxBody {

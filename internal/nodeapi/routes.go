@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	advertPath  = "/api/v1/node"
-	connectPath = "/api/v1/rc"
-	annexPath   = "/api/v1/annex"
+	advertPath   = "/api/v1/node"
+	connectPath  = "/api/v1/rc"
+	evidencePath = "/api/v1/evidence"
+	annexPath    = "/api/v1/annex"
 
 	maxRequest = 16 << 10
 )
@@ -22,9 +23,11 @@ const (
 // Handlers are a node's answers. Connect and Annex fail for a caller without the node's token.
 type Handlers struct {
 	// Advert returns nil until the rails are open.
-	Advert  func(session uint64) *snapshot.Advert
-	Connect func(context.Context, snapshot.ConnectRequest) (snapshot.ConnectReply, bool)
-	Annex   func(context.Context, snapshot.AnnexRequest) (snapshot.Annex, bool)
+	Advert func(session uint64) *snapshot.Advert
+	// Evidence is for the fleet. Without it, the route does not exist.
+	Evidence func() *snapshot.Evidence
+	Connect  func(context.Context, snapshot.ConnectRequest) (snapshot.ConnectReply, bool)
+	Annex    func(context.Context, snapshot.AnnexRequest) (snapshot.Annex, bool)
 }
 
 // Register adds the routes that peers call.
@@ -37,6 +40,9 @@ func (h Handlers) Register(mux *http.ServeMux) {
 			http.Error(w, "the rails are not open yet", http.StatusServiceUnavailable)
 		}
 	})
+	if h.Evidence != nil {
+		mux.HandleFunc("GET "+evidencePath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Evidence()) })
+	}
 	mux.HandleFunc("POST "+connectPath, withToken(h.Connect))
 	mux.HandleFunc("POST "+annexPath, withToken(h.Annex))
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/railscope/railscope/internal/natural"
 )
 
 // Config says where a node's peers come from.
@@ -111,6 +113,13 @@ func (l *List) Choose(state func(address string) State) []string {
 		l.rings = NewRings(l.addresses, l.config.Name, func(address string) bool { return met(address) || l.isSelf(address) }, l.config.Count)
 	}
 	return l.rings.Choose(state)
+}
+
+// All returns every address, this node's among them.
+func (l *List) All() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Compact(slices.SortedFunc(slices.Values(l.addresses), natural.Compare))
 }
 
 // Known returns how many peers there are, and why a source is out of date, if one is.

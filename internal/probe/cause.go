@@ -52,8 +52,8 @@ type verbsCall int
 
 const (
 	makingHandles verbsCall = iota
-	makingQPs
-	connectingQPs
+	makingQueuePairs
+	connectingQueuePairs
 	verbsCalls
 )
 

@@ -78,6 +78,8 @@ type Probe struct {
 	// Size is the payload. Zero is the smallest.
 	Size  int
 	Class Class
+	// Repeat marks one more probe in a flow that has lost some. It is no sample of its cell.
+	Repeat bool
 	// Route is from Hub.Check.
 	Route snapshot.Route
 }

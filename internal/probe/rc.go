@@ -209,6 +209,6 @@ func (c *RC) connect(b *Batch, call call, grant snapshot.Grant) (connected bool)
 	src, dst := b.Ends(i)
 	to := call.rail.vector(gidIndex(src), gidFor(dst, src), dst.LID, int(p.Flow), p.Class)
 	err := call.rail.connect(&c.resolver, call.end.QPN, to, p.Route, grant.QPN, call.end.MTU)
-	call.rail.refusals.note(connectingQPs, err)
+	call.rail.refusals.note(connectingQueuePairs, err)
 	return !b.sendFailed(i, "connecting a queue pair", err)
 }

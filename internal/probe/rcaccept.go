@@ -39,7 +39,7 @@ func (r *rcRail) endpoint() snapshot.Endpoint {
 
 func (r *rcRail) tend() bool {
 	const tryEvery = 30 * time.Second
-	if time.Since(r.tried) > tryEvery || r.refusals.pending(makingQPs) {
+	if time.Since(r.tried) > tryEvery || r.refusals.pending(makingQueuePairs) {
 		_ = r.tryQP()
 	}
 	return r.port.Healthy()
@@ -65,7 +65,7 @@ func (r *rcRail) createQP(pkey uint16, bulk, answering bool) (uint32, error) {
 	}
 	qpn, err := r.port.CreateQP(config)
 	if !bulk {
-		r.refusals.note(makingQPs, err)
+		r.refusals.note(makingQueuePairs, err)
 	}
 	return qpn, err
 }

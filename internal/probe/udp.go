@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -78,7 +77,6 @@ func noteSendError(b *Batch, i int, err error) {
 
 // Trace implements Tracer. Each trace has a new source port, and so is a new flow.
 func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops int) ([]netip.Addr, error) {
-	const rocePort, wait = 4791, 250 * time.Millisecond
 	src, dst := b.Ends(0)
 	rail, ok := u.rails.get(src.Number)
 	if !ok {
@@ -89,7 +87,7 @@ func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops 
 		return nil, err
 	}
 	defer socket.Close()
-	walk := trace.Walk{To: udpAddress(dst), Hops: hops, Size: max(b.Probes[0].Size, HeaderSize), Class: b.Probes[0].Class.TClass, Wait: wait}
+	walk := trace.Walk{To: udpAddress(dst), Hops: hops, Size: max(b.Probes[0].Size, HeaderSize), Class: b.Probes[0].Class.TClass, Wait: traceWait}
 	if packet == classify.RoCE {
 		walk.To = netip.AddrPortFrom(dst.Address, rocePort)
 	}

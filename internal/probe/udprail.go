@@ -30,6 +30,8 @@ type udpRail struct {
 	port    uint16
 	conn    *net.UDPConn
 	stopped chan struct{}
+	// sourcePorts holds that of each way.
+	sourcePorts [Ways]uint16
 
 	mu      sync.RWMutex // held for writing to close the senders
 	senders []*trace.Socket
@@ -45,14 +47,14 @@ func openUDP(hub *Hub, r snapshot.Rail, port uint16) (*udpRail, error) {
 	}
 	u := &udpRail{hub: hub, rail: r, conn: conn.(*net.UDPConn), stopped: make(chan struct{})}
 	u.port = conn.LocalAddr().(*net.UDPAddr).AddrPort().Port()
-	for range Ways {
+	for way := range Ways {
 		socket, err := trace.Open(r.Netdev, r.Address)
 		if err != nil {
 			close(u.stopped)
 			u.close()
 			return nil, err
 		}
-		u.senders = append(u.senders, socket)
+		u.senders, u.sourcePorts[way] = append(u.senders, socket), socket.Share()
 	}
 	go u.receive()
 	return u, nil

@@ -166,6 +166,9 @@ func blamed(f classify.Finding) string {
 
 // attribution writes where a fault may be, who has seen it, and since when.
 func attribution(f classify.Finding) (lines []string) {
+	if f.Affected != "" {
+		lines = append(lines, "Affected: "+f.Affected+".")
+	}
 	if candidates := f.Candidates.All(); len(candidates) > 0 {
 		var names []string
 		for _, part := range candidates {

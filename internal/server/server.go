@@ -1,4 +1,4 @@
-// Package server holds the HTTP routes of a node.
+// Package server holds the HTTP routes of a node, and of a fleet.
 package server
 
 import (
@@ -39,10 +39,14 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 		nodeapi.WriteJSON(w, snapshot.History{Version: snapshot.Version, Node: a.Name, Changes: append([]snapshot.Event{}, a.Status().Events...)})
 	})))
 	a.NodeAPI().Register(mux)
+	addHealthChecks(mux)
+	return For(mux)
+}
+
+func addHealthChecks(mux *http.ServeMux) {
 	for _, path := range []string{"/-/healthy", "/-/ready"} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK\n") })
 	}
-	return For(mux)
 }
 
 // For returns a server with our limits on slow clients.

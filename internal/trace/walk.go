@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tag starts the payload of a trace packet, and its time to live follows. Most
+// tag follows the header of a trace packet, and its time to live comes next. Most
 // routers quote both, so that a late answer still finds its hop.
-const tag = 0xfe
+const tag, headerSize = 0xfe, 8
 
 // Walk describes one trace.
 type Walk struct {
@@ -20,6 +20,11 @@ type Walk struct {
 	// Hops is how many routers to ask. The destination is never reached if there
 	// are at least as many.
 	Hops int
+	// First is how many of those to leave out, and to return no address for.
+	First int
+	// Header starts the payload, and FlowLabel is for IPv6. Switches may hash both.
+	Header    [headerSize]byte
+	FlowLabel uint32
 	// Size is the UDP payload.
 	Size  int
 	Class uint8
@@ -39,13 +44,14 @@ func (s *Socket) Walk(ctx context.Context, w Walk) ([]netip.Addr, error) {
 		_, _ = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ERROR)
 	}()
 	routers := make([]netip.Addr, w.Hops)
-	payload := make([]byte, max(w.Size, 2))
-	for hop := range routers {
-		payload[0], payload[1] = tag, byte(hop)
+	payload := make([]byte, max(w.Size, headerSize+2))
+	copy(payload, w.Header[:])
+	for hop := w.First; hop < len(routers); hop++ {
+		payload[headerSize], payload[headerSize+1] = tag, byte(hop)
 		if err := unix.SetsockoptInt(s.fd, f.level, f.hopLimit, hop+1); err != nil {
 			return nil, fmt.Errorf("set the time to live: %w", err)
 		}
-		if err := s.Send(w.To, payload, w.Class); err != nil {
+		if err := s.send(w.To, payload, w.Class, w.FlowLabel); err != nil {
 			return nil, fmt.Errorf("send to %s: %w", w.To, err)
 		}
 		for deadline := time.Now().Add(w.Wait); !routers[hop].IsValid() && time.Now().Before(deadline); {
@@ -62,15 +68,15 @@ func (s *Socket) Walk(ctx context.Context, w Walk) ([]netip.Addr, error) {
 // collect files the queued answers. One that quotes nothing is taken for the last hop asked.
 func (s *Socket) collect(routers []netip.Addr) {
 	for {
-		var quoted [2]byte
+		var quoted [headerSize + 2]byte
 		var control [256]byte
 		size, controlSize, _, _, err := unix.Recvmsg(s.fd, quoted[:], control[:], unix.MSG_ERRQUEUE)
 		if err != nil {
 			return
 		}
 		hop := len(routers) - 1
-		if size == len(quoted) && quoted[0] == tag {
-			hop = int(quoted[1])
+		if size == len(quoted) && quoted[headerSize] == tag {
+			hop = int(quoted[headerSize+1])
 		}
 		messages, _ := unix.ParseSocketControlMessage(control[:controlSize])
 		for _, m := range messages {

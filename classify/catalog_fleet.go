@@ -1,0 +1,34 @@
+package classify
+
+// Findings that need the evidence of many nodes.
+const (
+	KindLinkDead        Kind = "link_dead"
+	KindLinkLossy       Kind = "link_lossy"
+	KindSpineLossy      Kind = "spine_lossy"
+	KindNodeLossy       Kind = "node_lossy"
+	KindNodeUnreachable Kind = "node_unreachable"
+)
+
+func fleetKinds() []Entry {
+	return []Entry{{
+		Kind: KindLinkDead, Severities: []Severity{Critical}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Meaning:  "Routes still use the link between two switches, and nothing passes it, one way or both.",
+		NextStep: "Shut the link, so that ECMP leaves it out. Then check its ports, optics and cable.",
+	}, {
+		Kind: KindLinkLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Meaning:  "The link between two switches loses probes.",
+		NextStep: "Read the error counters at both ends of the link, and clean or replace its cable or optics.",
+	}, {
+		Kind: KindSpineLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierSpine, TierCore}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Meaning:  "A switch above the leaves loses probes on many of its links.",
+		NextStep: "Read the switch's drop and error counters, or take it out of ECMP.",
+	}, {
+		Kind: KindNodeLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Meaning:  "All rails of one node lose probes.",
+		NextStep: "Read the discard counters of the node's NICs, and look for PCIe errors in its kernel log.",
+	}, {
+		Kind: KindNodeUnreachable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
+		Meaning:  "The exporters of some nodes could not be read, so nothing is known of their own ports.",
+		NextStep: "Check that the nodes are up and that their exporters run, or take them off the list.",
+	}}
+}

@@ -1,0 +1,200 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+var everyFault = flag.Bool("every-fault", false, "run all the faults of the fleet's tests, and not a sample")
+
+// A fleetCase breaks the fabric, and gives the findings that must follow: each as its kind and its
+// part, with the routers' own names.
+type fleetCase struct {
+	name   string
+	sample bool
+	within time.Duration
+	inject func(*testing.T, *clos)
+	want   []string
+}
+
+const onePercent = "numgen random mod 100 0"
+
+func TestFleetOnTwoTiers(t *testing.T) {
+	const soon, later = time.Minute, 3 * time.Minute
+	link := func(match string) func(*testing.T, *clos) {
+		return func(t *testing.T, c *clos) {
+			c.drop(t, "leaf2r1", match, "spine0s0")
+			c.drop(t, "spine0s0", match, "leaf2r1")
+		}
+	}
+	router := func(name, match string) func(*testing.T, *clos) {
+		return func(t *testing.T, c *clos) { c.breakRouter(t, name, match) }
+	}
+	runFleet(t, 1, "16 leaves, 4 spines, 0 cores, 64 links", []fleetCase{
+		{"a dead link and a dead port", true, soon, func(t *testing.T, c *clos) {
+			c.breakLink(t, "leaf1r2", "spine0s3")
+			c.breakPort(t, 27, 0)
+		}, []string{"link_dead leaf1r2 spine0s3", "port_dead gpu027 rail 0"}},
+		{"a link with 1% loss", false, later, link(onePercent), []string{"link_lossy leaf2r1 spine0s0"}},
+		{"a spine with 1% loss", false, later, router("spine0s2", onePercent), []string{"spine_lossy spine0s2"}},
+		{"a leaf with 1% loss", false, later, router("leaf3r2", onePercent), []string{"leaf_lossy leaf3r2"}},
+		{"a port with 1% loss", false, later, func(t *testing.T, c *clos) {
+			c.drop(t, "leaf0r1", onePercent, "gpu005")
+			c.drop(t, "gpu005", onePercent, "rail1")
+		}, []string{"port_lossy gpu005 rail 1"}},
+		{"a port that is down 6 s in every 20", false, later, func(t *testing.T, _ *clos) {
+			rules := writeFile(t, "rules", "add table netdev fault\nadd chain netdev fault c { type filter hook ingress device gpu014 priority 0; policy drop; }\n")
+			daemon(t, "ip", "netns", "exec", "leaf1r3", "sh", "-c", "while :; do nft --file "+rules+"; sleep 6; nft flush ruleset; sleep 14; done")
+			t.Cleanup(func() { sh(t, "ip netns exec leaf1r3 nft flush ruleset") })
+		}, []string{"port_lossy gpu014 rail 3"}},
+		{"a dead spine", false, soon, router("spine0s1", ""), []string{"spine_drops_flows spine0s1"}},
+		{"a dead leaf", false, soon, router("leaf0r3", ""), []string{"leaf_dead leaf0r3"}},
+		{"large packets lost on a link", false, later, link("meta length > 1500"), []string{"large_packets_lost leaf2r1 spine0s0"}},
+	})
+}
+
+func TestFleetOnThreeTiers(t *testing.T) {
+	runFleet(t, 2, "16 leaves, 8 spines, 4 cores, 72 links", []fleetCase{
+		{"a dead core", true, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core1", "") }, []string{"spine_drops_flows core1"}},
+		{"a dead link to a core", false, time.Minute, func(t *testing.T, c *clos) { c.breakLink(t, "spine1s3", "core3") }, []string{"link_dead spine1s3 core3"}},
+	})
+}
+
+func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
+	t.Helper()
+	layout := thirtyTwoNodes(pods)
+	layout.rdma = true
+	c, began := newClos(t, layout), time.Now()
+	c.start(t)
+	c.awaitHealthy(t)
+	t.Logf("all confirmed in %.0f s", time.Since(began).Seconds())
+	eventually(t, 5*time.Minute, func() error {
+		f, tiers := c.readFleet(t), map[classify.Tier]int{}
+		for _, s := range f.Switches {
+			tiers[s.Tier]++
+		}
+		if found := c.named(f); len(found) > 0 {
+			t.Fatalf("a healthy fabric has %v", found)
+		}
+		if got := fmt.Sprintf("%d leaves, %d spines, %d cores, %d links", tiers["leaf"], tiers["spine"], tiers["core"], len(f.Links)); got != wantedMap || f.Health != classify.HealthOK {
+			return fmt.Errorf("the fleet is %s, and its map has %s: %v", f.Health, got, f.Notes)
+		}
+		return nil
+	})
+	t.Logf("the map is whole after %.0f s", time.Since(began).Seconds())
+	daemon(t, binary, "fleet", "--serve", "--peer", c.everyNode())
+	// A part may be named until five minutes after its repair.
+	const toClear = 5 * time.Minute
+	repaired := map[string]time.Time{}
+	for _, each := range cases {
+		if each.sample || *everyFault {
+			t.Run(each.name, func(t *testing.T) {
+				maps.DeleteFunc(repaired, func(_ string, at time.Time) bool { return time.Since(at) > toClear })
+				each.inject(t, c)
+				c.awaitFleet(t, each.within, each.want, slices.Collect(maps.Keys(repaired)))
+				t.Log(sh(t, "%s fleet --peer %s || test $? = 1", binary, c.everyNode()))
+				awaitServed(t, each.want)
+			})
+			for _, finding := range each.want {
+				repaired[partOf(finding)] = time.Now()
+			}
+			if *everyFault {
+				c.awaitFleet(t, toClear, nil, slices.Collect(maps.Keys(repaired)))
+			}
+		}
+	}
+}
+
+// awaitServed waits until the fleet's server shows findings of these kinds, as metrics and on its page.
+func awaitServed(t *testing.T, want []string) {
+	t.Helper()
+	eventually(t, patience, func() error {
+		text, metricsErr := get("http://127.0.0.1:14792/metrics")
+		page, pageErr := get("http://127.0.0.1:14792/")
+		for _, finding := range want {
+			if kind, _, _ := strings.Cut(finding, " "); metrics(text).sum("fleet_finding", label("kind", kind)) == 0 || !strings.Contains(page, kind) {
+				return fmt.Errorf("%s is not served: %w\n%s", kind, errors.Join(metricsErr, pageErr), page)
+			}
+		}
+		sh(t, "promtool check metrics <%s", writeFile(t, "metrics", text))
+		return nil
+	})
+}
+
+func partOf(finding string) string {
+	_, part, _ := strings.Cut(finding, " ")
+	return part
+}
+
+func (c *clos) readFleet(t *testing.T) (f snapshot.Fleet) {
+	t.Helper()
+	out, _ := exec.CommandContext(t.Context(), binary, "fleet", "--format", "json", "--peer", c.everyNode()).Output()
+	if err := json.Unmarshal(out, &f); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+// named returns the fleet's faults. Switches go by the routers that truly have their addresses.
+func (c *clos) named(f snapshot.Fleet) (found []string) {
+	routers := map[string]string{}
+	for _, s := range f.Switches {
+		var owners []string
+		for _, address := range s.Addresses {
+			owners = append(owners, c.owner[address.String()])
+		}
+		routers[s.ID] = strings.Join(slices.Compact(slices.Sorted(slices.Values(owners))), "+")
+	}
+	for _, finding := range slices.DeleteFunc(f.Findings, func(f classify.Finding) bool { return !isFault(f) }) {
+		words := []string{string(finding.Kind)}
+		switch part := finding.Culprit; {
+		case part == nil:
+			words = append(words, "among", fmt.Sprint(finding.Parts()))
+		case part.Node != "":
+			words = append(words, part.String())
+		default:
+			for _, id := range part.Switches {
+				words = append(words, routers[id])
+			}
+		}
+		found = append(found, strings.Join(words, " "))
+	}
+	return slices.Sorted(slices.Values(found))
+}
+
+// awaitFleet waits for exactly the wanted findings. Meanwhile, no other part may be named but a repaired one.
+func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []string) {
+	t.Helper()
+	began, last := time.Now(), ""
+	eventually(t, limit, func() error {
+		f := c.readFleet(t)
+		found := c.named(f)
+		if now := fmt.Sprint(f.Health, found); now != last {
+			t.Logf("after %.0f s: %s", time.Since(began).Seconds(), now)
+			last = now
+		}
+		for _, one := range found {
+			part := partOf(one)
+			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, part) && !slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
+				t.Fatalf("an innocent part is named: %s", one)
+			}
+		}
+		if !slices.Equal(found, want) {
+			return fmt.Errorf("the fleet finds %q", found)
+		}
+		return nil
+	})
+}

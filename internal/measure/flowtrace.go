@@ -1,0 +1,145 @@
+package measure
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+const (
+	// tracedFlows is how many flows of each rail are traced while they lose nothing. They give
+	// the map, and the paths that a dead switch would no longer show.
+	tracedFlows = 32
+	// retraceEvery is how often one of those is traced again, on each rail.
+	retraceEvery = 30 * time.Second
+	// mostRouters is the length of a path through three tiers.
+	mostRouters = 5
+)
+
+// A flowJob is one flow to trace.
+type flowJob struct {
+	peer  *peerFlows
+	index int
+	// urgency orders the jobs, and 0 is for a trace that only refreshes the map.
+	urgency int
+}
+
+// TraceFlows traces the probes' own flows until ctx ends: at most one a second on each rail, as
+// routers answer no more, and the losing ones first.
+func (pr *Prober) TraceFlows(ctx context.Context) {
+	var refreshed time.Time
+	for step := 0; ctx.Err() == nil; step++ {
+		began, refresh := time.Now(), time.Since(refreshed) > retraceEvery
+		jobs := pr.Flows.nextJobs(step, refresh)
+		var tracing sync.WaitGroup
+		for _, job := range jobs {
+			tracing.Go(func() { pr.Flows.trace(ctx, job, pr.Class) })
+		}
+		if tracing.Wait(); refresh {
+			refreshed = began
+		}
+		pause := briskPace
+		if len(jobs) == 0 {
+			pause = max(pr.Interval, briskPace)
+		} else if pr.Tracer.brisk() { // the two share what the routers allow
+			pause *= 2
+		}
+		Sleep(ctx, pause-time.Since(began))
+	}
+}
+
+// nextJobs returns the best job of each rail that has one.
+func (l *FlowLog) nextJobs(step int, refresh bool) map[int]flowJob {
+	const uncharted, stillLosing, newlyLosing, knownAndLosing = 1, 2, 3, 4
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var all []flowJob
+	traced := map[int]int{}
+	for _, p := range l.peers {
+		if _, ok := p.matrix.method.Method.(probe.FlowTracer); !ok {
+			continue
+		}
+		for k, c := range p.cells {
+			for way := 0; way < probe.Ways && c.probed && c.hops > 2 && c.hops <= mostRouters+1; way++ {
+				job := flowJob{peer: p, index: k*probe.Ways + way}
+				switch f := &p.flows[job.index]; {
+				case time.Since(f.lastLoss) < l.length(snapshot.Long) && f.traced.Before(f.firstLoss):
+					// Where the trace of a known path now stops tells a dead switch from its links.
+					if job.urgency = newlyLosing; f.path != nil {
+						job.urgency = knownAndLosing
+					}
+				case time.Since(f.lastLoss) < l.length(snapshot.Short) && time.Since(f.traced) > l.length(snapshot.Medium):
+					job.urgency = stillLosing
+				case f.traced.IsZero():
+					job.urgency = uncharted
+				}
+				if all = append(all, job); !job.flow().traced.IsZero() {
+					traced[c.Src]++
+				}
+			}
+		}
+	}
+	best := map[int]flowJob{}
+	for _, job := range all {
+		rail := job.cell().Src
+		if job.urgency == uncharted && traced[rail] >= tracedFlows || job.urgency == 0 && !refresh {
+			continue
+		}
+		if known, ok := best[rail]; !ok || job.before(known, step) {
+			best[rail] = job
+		}
+	}
+	return best
+}
+
+func (j flowJob) flow() *flow    { return &j.peer.flows[j.index] }
+func (j flowJob) cell() flowCell { return j.peer.cells[j.index/probe.Ways] }
+
+// before prefers the urgent job, then the one traced longer ago, and else spreads the traces over the cells.
+func (j flowJob) before(o flowJob, step int) bool {
+	if j.urgency != o.urgency {
+		return j.urgency > o.urgency
+	}
+	if a, b := j.flow().traced, o.flow().traced; j.urgency == 0 && !a.Equal(b) {
+		return a.Before(b)
+	}
+	spread := func(j flowJob) uint32 {
+		return (uint32(j.index) ^ uint32(j.peer.advert.Token[0])<<16 ^ uint32(step)<<24) * 0x9e3779b1 * uint32(2*step+1)
+	}
+	return spread(j) < spread(o)
+}
+
+func (l *FlowLog) trace(ctx context.Context, job flowJob, class probe.Class) {
+	l.mu.Lock()
+	c, tracer := job.cell(), job.peer.matrix.method.Method.(probe.FlowTracer)
+	target := probe.FlowTarget{Src: &job.peer.local[c.Src], Dst: &job.peer.advert.Rails[c.Dst], Way: job.index % probe.Ways, Class: class, Routers: c.hops - 1}
+	l.mu.Unlock()
+	path := tracer.TraceFlow(ctx, target)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	job.flow().setPath(path, time.Now())
+}
+
+// setPath keeps what earlier traces showed of the hops that are now silent, unless the path has changed.
+func (f *flow) setPath(path []netip.Addr, now time.Time) {
+	f.traced, f.reached = now, 0
+	changed := len(f.path) != len(path)
+	for i, router := range path {
+		if router.IsValid() {
+			f.reached, changed = i+1, changed || f.path[i].IsValid() && f.path[i] != router
+		}
+	}
+	for i := 0; i < len(path) && !changed; i++ {
+		if !path[i].IsValid() {
+			path[i] = f.path[i]
+		}
+	}
+	if slices.ContainsFunc(path, netip.Addr.IsValid) {
+		f.path = path
+	}
+}
