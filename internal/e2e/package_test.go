@@ -34,6 +34,8 @@ func TestPackages(t *testing.T) {
 		%s railscope demo --once --scenario rail-only --web.listen-address 127.0.0.1:0
 		systemd-analyze verify /usr/lib/systemd/system/railscope*.* --man=no 2>&1 | sed "s/^/complaint: /"
 		systemd-analyze security --offline=true --threshold=25 /usr/lib/systemd/system/railscope.service | tail -n 1
+		systemctl enable railscope.service 2>&1
+		grep -x PartOf=openibd.service /usr/lib/systemd/system/railscope.service
 		promtool check rules /usr/share/railscope/alerts/*.yml
 		bash -n /usr/share/bash-completion/completions/railscope
 		ls /usr/share/railscope/dashboards /etc/default/railscope
@@ -41,7 +43,7 @@ func TestPackages(t *testing.T) {
 		dpkg --purge railscope
 		test ! -e /usr/bin/railscope'`, t.TempDir(), dist, asNobody)
 	version := sh(t, "%s --version | head -n 1", binary)
-	for _, text := range []string{version, "Verdict: rail_only", "Overall exposure level", "railscope-fleet.json", ".TH railscope 1", "peer.http-config"} {
+	for _, text := range []string{version, "Verdict: rail_only", "Overall exposure level", "railscope-fleet.json", ".TH railscope 1", "peer.http-config", "openibd.service.wants/railscope.service"} {
 		if !strings.Contains(out, text) || strings.Contains(out, "complaint") || strings.Contains(version, "version ,") {
 			t.Fatalf("%q is missing, or systemd complains, in\n%s", text, out)
 		}

@@ -1,8 +1,11 @@
 package fabric
 
 import (
+	"encoding/csv"
+	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,31 +16,47 @@ import (
 // Names gives switches the names that people know them by, from their addresses.
 type Names map[netip.Prefix]string
 
-// ParseNames reads lines that each hold an address or a network, and a name. Commas,
-// semicolons or spaces divide them, and the first line may be a heading.
+// ParseNames reads lines that each hold an address or a network, and a name. In a CSV file the name
+// is the first other column. Titles and headings above the first address are passed over.
 func ParseNames(text string) (Names, error) {
-	names, first := Names{}, true
+	names, addressLike := Names{}, regexp.MustCompile(`\d\.\d+\.|[[:xdigit:]]::`)
 	for number, line := range textfile.Lines(text) {
-		line, _, _ = strings.Cut(line, "#")
-		fields := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(",;\t \"", r) })
-		if len(fields) == 0 {
-			continue
-		}
+		fields := columns(line)
 		k := slices.IndexFunc(fields, func(field string) bool { return network(field).IsValid() })
-		heading := first && !strings.ContainsAny(line, "0123456789")
-		switch first = false; {
-		case k < 0 && heading:
+		switch {
+		case len(fields) == 0, strings.HasPrefix(line, "```"), k < 0 && len(names) == 0 && !addressLike.MatchString(line):
 			continue
 		case k < 0 || len(fields) < 2:
 			return nil, fmt.Errorf("line %d does not hold an address or a network, and a name", number)
 		}
-		key, name := network(fields[k]), sanitize.Text(strings.Join(slices.Delete(slices.Clone(fields), k, k+1), " "), 64)
+		key := network(fields[k])
+		name := sanitize.Text(slices.Delete(fields, k, k+1)[0], 64)
 		if other, twice := names[key]; twice && other != name {
 			return nil, fmt.Errorf("line %d gives %s a second name", number, key)
 		}
 		names[key] = name
 	}
+	if len(names) == 0 {
+		return nil, errors.New("no line holds an address or a network, and a name")
+	}
 	return names, nil
+}
+
+// columns returns those of a line that are not empty.
+func columns(line string) (fields []string) {
+	line, _, _ = strings.Cut(line, "#")
+	reader := csv.NewReader(strings.NewReader(line))
+	reader.Comma, reader.LazyQuotes = ' ', true
+	if k := strings.IndexAny(line, ",;\t"); k >= 0 {
+		reader.Comma = rune(line[k])
+	}
+	record, _ := reader.Read()
+	for _, field := range record {
+		if field = strings.TrimSpace(field); field != "" {
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }
 
 // network takes an address with a length, such as 10.0.0.1/31, for that one interface, unless it is the network's own.

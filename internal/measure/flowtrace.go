@@ -23,11 +23,21 @@ const (
 
 // A flowJob is one flow to trace.
 type flowJob struct {
-	peer  *peerFlows
-	index int
-	// urgency orders the jobs, and 0 is for a trace that only refreshes the map.
-	urgency int
+	peer    *peerFlows
+	index   int
+	urgency urgency
 }
+
+type urgency int
+
+const (
+	routine urgency = iota
+	uncharted
+	stillLosing
+	newlyLosing
+	// knownAndLosing comes first: where the trace of a known path now stops tells a dead switch from its links.
+	knownAndLosing
+)
 
 // TraceFlows traces the probes' own flows until ctx ends: at most one a second on each rail, as
 // routers answer no more, and the losing ones first.
@@ -55,39 +65,18 @@ func (pr *Prober) TraceFlows(ctx context.Context) {
 
 // nextJobs returns the best job of each rail that has one.
 func (l *FlowLog) nextJobs(step int, refresh bool) map[int]flowJob {
-	const uncharted, stillLosing, newlyLosing, knownAndLosing = 1, 2, 3, 4
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var all []flowJob
-	traced := map[int]int{}
-	for _, p := range l.peers {
-		if _, ok := p.matrix.method.Method.(probe.FlowTracer); !ok {
-			continue
-		}
-		for k, c := range p.cells {
-			for way := 0; way < probe.Ways && c.probed && c.hops > 2 && c.hops <= mostRouters+1; way++ {
-				job := flowJob{peer: p, index: k*probe.Ways + way}
-				switch f := &p.flows[job.index]; {
-				case time.Since(f.lastLoss) < l.length(snapshot.Long) && f.traced.Before(f.firstLoss):
-					// Where the trace of a known path now stops tells a dead switch from its links.
-					if job.urgency = newlyLosing; f.path != nil {
-						job.urgency = knownAndLosing
-					}
-				case time.Since(f.lastLoss) < l.length(snapshot.Short) && time.Since(f.traced) > l.length(snapshot.Medium):
-					job.urgency = stillLosing
-				case f.traced.IsZero():
-					job.urgency = uncharted
-				}
-				if all = append(all, job); !job.flow().traced.IsZero() {
-					traced[c.Src]++
-				}
-			}
+	var traced [snapshot.MaxRails]int
+	for job := range l.traceable {
+		if !job.flow().traced.IsZero() {
+			traced[job.cell().Src]++
 		}
 	}
-	best := map[int]flowJob{}
-	for _, job := range all {
+	best, now := map[int]flowJob{}, time.Now()
+	for job := range l.traceable {
 		rail := job.cell().Src
-		if job.urgency == uncharted && traced[rail] >= tracedFlows || job.urgency == 0 && !refresh {
+		if job.urgency = l.urgencyOf(job.flow(), now); job.urgency == uncharted && traced[rail] >= tracedFlows || job.urgency == routine && !refresh {
 			continue
 		}
 		if known, ok := best[rail]; !ok || job.before(known, step) {
@@ -95,6 +84,36 @@ func (l *FlowLog) nextJobs(step int, refresh bool) map[int]flowJob {
 		}
 	}
 	return best
+}
+
+// traceable yields the flows that leave their leaf.
+func (l *FlowLog) traceable(yield func(flowJob) bool) {
+	for _, p := range l.peers {
+		_, can := p.matrix.method.Method.(probe.FlowTracer)
+		for k, c := range p.cells {
+			for way := 0; way < probe.Ways && can && c.probed && c.hops > 2 && c.hops <= mostRouters+1; way++ {
+				if !yield(flowJob{peer: p, index: k*probe.Ways + way}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (l *FlowLog) urgencyOf(f *flow, now time.Time) urgency {
+	lostWithin := func(w snapshot.Window) bool { return !f.lastLoss.IsZero() && now.Sub(f.lastLoss) < l.length(w) }
+	switch newly := lostWithin(snapshot.Long) && f.traced.Before(f.firstLoss); {
+	case newly && f.path != nil:
+		return knownAndLosing
+	case newly:
+		return newlyLosing
+	case lostWithin(snapshot.Short) && now.Sub(f.traced) > l.length(snapshot.Medium):
+		return stillLosing
+	case f.traced.IsZero():
+		return uncharted
+	default:
+		return routine
+	}
 }
 
 func (j flowJob) flow() *flow    { return &j.peer.flows[j.index] }
@@ -105,7 +124,7 @@ func (j flowJob) before(o flowJob, step int) bool {
 	if j.urgency != o.urgency {
 		return j.urgency > o.urgency
 	}
-	if a, b := j.flow().traced, o.flow().traced; j.urgency == 0 && !a.Equal(b) {
+	if a, b := j.flow().traced, o.flow().traced; j.urgency == routine && !a.Equal(b) {
 		return a.Before(b)
 	}
 	spread := func(j flowJob) uint32 {
