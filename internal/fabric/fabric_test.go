@@ -105,6 +105,24 @@ func TestCulprits(t *testing.T) {
 	}
 }
 
+func TestAFewTracesSingleOutADeadSpine(t *testing.T) {
+	c := newClos(9, 1)
+	c.loss = losses{"spine0s1": 1}
+	nodes := c.evidence()
+	for _, n := range nodes {
+		for _, cell := range n.Cells {
+			for i := range cell.Flows {
+				if c.random.IntN(4) > 0 {
+					cell.Flows[i].Path = nil
+				}
+			}
+		}
+	}
+	if got := c.describe(Classify(Input{Nodes: nodes})); got != "spine_drops_flows spine0s1" {
+		t.Error(got)
+	}
+}
+
 func TestHalvesOfASwitchAreNeverNamed(t *testing.T) {
 	c, f := situation{2, "scattered", losses{"core1": 1}, ""}.classify()
 	if len(f.Findings) == 0 || slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil }) {

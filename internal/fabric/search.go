@@ -177,10 +177,24 @@ func (v *view) choose(fits []fit) fault {
 }
 
 // nearlyAsGood reports whether a part is within the margin of the best. Where scores are large, the
-// shares of untraced flows are too rough to decide between parts that lose at the same rate.
+// shares of untraced flows are too rough to decide between parts in series that lose at the same rate.
 func (f fit) nearlyAsGood(best fit) bool {
-	alike := !f.vague && !best.vague && f.rate() == best.rate()
+	alike := !f.vague && !best.vague && f.rate() == best.rate() && f.inSeriesWith(best.part)
 	return f.score > best.score-margin || alike && f.score > 0.75*best.score
+}
+
+// inSeriesWith reports whether two parts follow each other on a path. Two spines, or two uplinks of a leaf, never do.
+func (p *part) inSeriesWith(o *part) bool {
+	switch {
+	case p.lower == nil || o.lower == nil:
+		return false
+	case p.upper == nil && o.upper == nil:
+		return slices.Contains(p.lower.above, o.lower) || slices.Contains(o.lower.above, p.lower)
+	case p.upper != nil && o.upper != nil && p.lower == o.lower:
+		return false
+	default:
+		return p.lower == o.lower || p.upper == o.lower || p.lower == o.upper || p.upper == o.upper
+	}
 }
 
 // bestMembers returns up to five members that account for a part's losses, and their score as one explanation.
