@@ -147,6 +147,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	began := time.Now()
 	a.scan(ctx)
 	a.choosePeers(ctx)
+	a.prober.CollectReceipts(ctx)
 	a.prober.Settle(4 * a.Timeout)
 	scanned := time.Now()
 	changed, undecided := a.prober.Round(ctx)

@@ -28,8 +28,10 @@ func expectOpens(t *testing.T, released, current build, folder string) {
 	before, _ := released.run(t, "report", "--format", "json", folder)
 	after, _ := current.run(t, "report", "--format", "json", folder)
 	promised := values(t, before)
-	// Sentences may be reworded.
-	maps.DeleteFunc(promised, func(_, value string) bool { return strings.Contains(value, " ") })
+	// Sentences may be reworded, and the settings for jobs follow what their libraries advise.
+	maps.DeleteFunc(promised, func(path, value string) bool {
+		return strings.Contains(value, " ") || strings.HasPrefix(path, ".advice.settings[")
+	})
 	expectKept(t, "reported value", promised, values(t, after))
 }
 

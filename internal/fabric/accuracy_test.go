@@ -14,7 +14,7 @@ import (
 // Rules are developed on seeds below a million.
 var (
 	fleets    = flag.Int("fleets", 500, "how many fleets to make up")
-	firstSeed = flag.Uint64("seed", 1_000_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 2_000_000, "the seed of the first")
 )
 
 // drawFault returns a part's true name.

@@ -15,7 +15,6 @@ func TestFlowsAreCountedByTheirWayOut(t *testing.T) {
 		b.lose(func(p probe.Probe) bool { return on(0, 1)(p) && p.Flow.Out() == 5 })
 		for range 2 * probe.Ways {
 			b.round()
-			b.Consult(b.t.Context(), false)
 		}
 		losing := 0
 		for _, c := range b.Flows.Cells() {
@@ -31,6 +30,24 @@ func TestFlowsAreCountedByTheirWayOut(t *testing.T) {
 		}
 		if losing != 1 {
 			t.Errorf("%d flows have lost probes", losing)
+		}
+	})
+}
+
+func TestTheLossOfALargeProbeIsCounted(t *testing.T) {
+	onBench(t, false, func(b *bench) {
+		b.lose(func(p probe.Probe) bool { return p.Size > 0 })
+		for range 4 {
+			b.round()
+		}
+		var small, large snapshot.Losses
+		for _, c := range b.Flows.Cells() {
+			for _, f := range c.Flows {
+				small, large = small.Add(f.Small[snapshot.Short]), large.Add(f.Large[snapshot.Short])
+			}
+		}
+		if small.Lost() > 0 || large.Lost() < 9 || large.Lost() != large.Sent() {
+			t.Errorf("small probes: %v, large ones: %v", small, large)
 		}
 	})
 }

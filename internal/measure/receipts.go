@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -37,6 +39,40 @@ func (m *matrixState) readReceipts(advert *snapshot.Advert, patience time.Durati
 	for k, reason := range reasons {
 		if c := &m.cells[k]; c.confirmedDown && reason != "" && c.reason != classify.ReversePath && c.reason != classify.NoNeighbour && last.tally.cells[k].reason == classify.Timeout {
 			c.reason = reason
+		}
+	}
+}
+
+// CollectReceipts asks the peers about the lost probes that no receipt covers yet. A round
+// ends once each cell has an echo, which is too soon to ask about a cell's other probes.
+func (pr *Prober) CollectReceipts(ctx context.Context) {
+	due := slices.DeleteFunc(slices.Clone(pr.Peers), func(p *Peer) bool {
+		for range p.withoutReceipt {
+			return !p.Live()
+		}
+		return true
+	})
+	pr.Refresh(ctx, due)
+	for _, p := range due {
+		for b, i := range p.withoutReceipt {
+			if p.Err == nil && b.Remote.Token == p.Advert.Token {
+				b.arrived[i] = p.Advert.Receipts.Arrived(b.Seq(i))
+			}
+		}
+	}
+}
+
+// withoutReceipt yields the lost probes of the open rounds of which it is not known whether they arrived.
+func (p *Peer) withoutReceipt(yield func(*burst, int) bool) {
+	for _, m := range p.matrices {
+		for _, r := range m.open {
+			for _, b := range r.bursts {
+				for i, o := range b.Outcomes(r.patience) {
+					if o.Reason == classify.Timeout && b.arrived[i] == classify.Unknown && !yield(b, i) {
+						return
+					}
+				}
+			}
 		}
 	}
 }

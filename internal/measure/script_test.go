@@ -122,6 +122,7 @@ func onBench(t *testing.T, oneFlow bool, test func(*bench)) {
 // round waits an interval, runs one, and returns the ud probes that it took.
 func (b *bench) round() (sent int) {
 	time.Sleep(b.Interval)
+	b.CollectReceipts(b.t.Context())
 	b.Settle(4 * b.Timeout)
 	before := b.sent[classify.UD]
 	b.Round(b.t.Context())

@@ -66,6 +66,9 @@ func (c *trial) place(f sim.Fault) place {
 	case sim.LeafLoss:
 		return place{"leaf", c.group(f.Node), f.Rail}
 	case sim.LinkLoss:
+		if c.Spines == 2 { // with the other spine dead, that too could cut all paths
+			return place{tier: "spine"}
+		}
 		return place{"uplink", c.group(f.Node), f.Rail}
 	case sim.DeadSpine, sim.DeadCore: // two could cut all paths, which is another design
 		return place{tier: "spine"}
