@@ -55,7 +55,7 @@ func draw(seed int) *trial {
 	}
 	for count := pick(r, 0, 1, 1, 2, 2); len(c.faults) < count; {
 		f := c.drawFault(r)
-		repeats := slices.ContainsFunc(c.faults, func(o sim.Fault) bool { return c.place(o) == c.place(f) })
+		repeats := slices.ContainsFunc(c.faults, func(o sim.Fault) bool { return c.place(o) == c.place(f) || c.cutAllPaths(o, f) || c.cutAllPaths(f, o) })
 		if !repeats && (f.Kind != sim.Swapped || f.Rail != f.OtherRail) && (f.Kind != sim.DeadCore || c.GroupsPerPod > 0) {
 			c.faults = append(c.faults, f)
 		}

@@ -66,9 +66,6 @@ func (c *trial) place(f sim.Fault) place {
 	case sim.LeafLoss:
 		return place{"leaf", c.group(f.Node), f.Rail}
 	case sim.LinkLoss:
-		if c.Spines == 2 { // with the other spine dead, that too could cut all paths
-			return place{tier: "spine"}
-		}
 		return place{"uplink", c.group(f.Node), f.Rail}
 	case sim.DeadSpine, sim.DeadCore: // two could cut all paths, which is another design
 		return place{tier: "spine"}
@@ -79,6 +76,11 @@ func (c *trial) place(f sim.Fault) place {
 	default:
 		return place{tier: "host", where: f.Node}
 	}
+}
+
+// cutAllPaths is true of two faults that could leave a leaf no way up, which is another design.
+func (c *trial) cutAllPaths(a, b sim.Fault) bool {
+	return c.Spines == 2 && c.place(a).tier == "uplink" && c.place(b).tier == "spine"
 }
 
 func (c *trial) group(node int) int { return node / c.NodesPerLeaf }
