@@ -95,6 +95,7 @@ func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
 		return nil
 	})
 	t.Logf("the map is whole after %.0f s", time.Since(began).Seconds())
+	c.awaitTraces(t)
 	daemon(t, binary, "fleet", "--serve", "--peer", c.everyNode())
 	// A part may be named until five minutes after its repair.
 	const toClear = 5 * time.Minute
@@ -131,6 +132,19 @@ func awaitServed(t *testing.T, want []string) {
 		}
 		sh(t, "promtool check metrics <%s", writeFile(t, "metrics", text))
 		return nil
+	})
+}
+
+// awaitTraces waits until the last node to start has traced most of the flows that it will.
+func (c *clos) awaitTraces(t *testing.T) {
+	t.Helper()
+	const eachRail = 24
+	eventually(t, 2*patience, func() error {
+		text, err := get(c.node(len(c.nodes)).url() + "/api/v1/evidence")
+		if traced := strings.Count(text, `"path"`); err == nil && traced < eachRail*c.rails {
+			return fmt.Errorf("only %d flows are traced", traced)
+		}
+		return err
 	})
 }
 

@@ -102,7 +102,7 @@ func (p *part) subject() string {
 	case p.upper != nil:
 		return "The link from " + p.suspect()
 	case p.lower != nil:
-		return "The " + string(p.tier) + " " + p.suspect()
+		return "The switch " + p.suspect()
 	default:
 		return "Every rail of " + p.Node
 	}
