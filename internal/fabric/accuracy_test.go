@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// Rules are developed on seeds below a million.
+// Rules are developed on seeds below two million.
 var (
 	fleets    = flag.Int("fleets", 500, "how many fleets to make up")
 	firstSeed = flag.Uint64("seed", 2_000_000, "the seed of the first")

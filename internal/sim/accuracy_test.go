@@ -17,7 +17,7 @@ import (
 	"github.com/railscope/railscope/classify"
 )
 
-// Rules are developed on seeds below a million. The published figures are from the default, which
+// Rules are developed on seeds below two million. The published figures are from the default, which
 // must move on whenever a rule has been changed for what its clusters showed.
 var (
 	clusters  = flag.Int("clusters", 1500, "how many clusters to simulate")
