@@ -236,6 +236,13 @@ func (l *FlowLog) sum(p *peerFlows, now time.Time) []snapshot.Flow {
 			}
 		}
 	}
+	// The long window's steps are too coarse to date a loss that has just begun.
+	for i := range flows {
+		f := &flows[i]
+		if f.Small[snapshot.Long].Lost() <= f.Small[snapshot.Medium].Lost() && f.Large[snapshot.Long].Lost() <= f.Large[snapshot.Medium].Lost() {
+			f.EarliestLoss[snapshot.Long] = f.EarliestLoss[snapshot.Medium]
+		}
+	}
 	return flows
 }
 

@@ -43,6 +43,9 @@ func TestTheLossOfALargeProbeIsCounted(t *testing.T) {
 		var small, large snapshot.Losses
 		for _, c := range b.Flows.Cells() {
 			for _, f := range c.Flows {
+				if f.EarliestLoss[snapshot.Long] > f.FirstLoss {
+					t.Errorf("a loss is dated too early: %+v", f)
+				}
 				small, large = small.Add(f.Small[snapshot.Short]), large.Add(f.Large[snapshot.Short])
 			}
 		}
