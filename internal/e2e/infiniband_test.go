@@ -57,7 +57,7 @@ func (s subnet) await(t *testing.T, command, text string) (out string) {
 
 func (s subnet) manage(t *testing.T, adapter, flags string) {
 	t.Helper()
-	daemon(t, "sh", "-c", fmt.Sprintf("%secho $$ >manager.pid; SIM_HOST=%q exec opensm --log_file %q %s", s.environment, adapter, adapter+".log", flags))
+	daemon(t, "sh", "-c", fmt.Sprintf("%sSIM_HOST=%q exec opensm --log_file %q %s", s.environment, adapter, adapter+".log", flags))
 }
 
 // audit pipes commands into railscope audit, and returns the result with its warnings.
@@ -93,8 +93,9 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 
 	// A second manager with a higher priority takes over.
 	s.manage(t, "gpu5 mlx5_1", "--priority 9")
-	// The old master's last sweep can undo the new one's, so a port that still names it needs another.
-	s.await(t, "sminfo | tee said; if grep -q STANDBY said; then kill -HUP $(cat manager.pid); fi", "priority 9 state 3")
+	// The old master's port may go on naming itself, so the questions now come from a host with no manager.
+	s.environment += "export SIM_HOST='gpu3 mlx5_2'; "
+	s.await(t, "sminfo", "priority 9 state 3")
 	s.await(t, "saquery SMIR", "SMState...............2")
 	if a, warnings := s.audit(t, "saquery SMIR; sminfo"); warnings != "" || len(a.Managers) != 2 {
 		t.Errorf("a master and a standby give %s: %+v", warnings, a.Managers)

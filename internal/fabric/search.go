@@ -154,7 +154,7 @@ func (v *view) hasLoss(p *part) bool {
 // of them alone as one slight fault of the whole, so they are tried together against it.
 func (v *view) choose(fits []fit) fault {
 	f := fault{fit: fits[0], view: v}
-	members, together := v.bestMembers(f.fit, fits)
+	members, together := v.bestMembers(f.fit)
 	split := len(members) > 1 && slices.ContainsFunc(fits, func(o fit) bool { return o.part == members[0].part })
 	if split && together > f.score+margin && !members[0].nearlyAsGood(f.fit) {
 		return v.choose(slices.DeleteFunc(slices.Clone(fits[1:]), func(o fit) bool { return o.vague && o.score > members[0].score }))
@@ -198,21 +198,12 @@ func (p *part) inSeriesWith(o *part) bool {
 }
 
 // bestMembers returns up to five members that account for a part's losses, and their score as one explanation.
-func (v *view) bestMembers(whole fit, all []fit) (members []fit, score float64) {
+func (v *view) bestMembers(whole fit) (members []fit, score float64) {
 	const most = 5
-	parts := whole.members
-	if whole.vague && whole.lower == nil { // faults of any tier can add up to look like one of the whole fabric
-		parts = nil
-		for _, f := range all {
-			if !f.vague {
-				parts = append(parts, f.part)
-			}
-		}
-	}
 	saved := map[*flow]float64{}
 	defer restore(saved)
 	for score = prior; len(members) < most; {
-		fits := v.fitAll(parts, prior)
+		fits := v.fitAll(whole.members, prior)
 		if len(fits) == 0 {
 			break
 		}
