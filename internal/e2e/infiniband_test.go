@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +34,8 @@ func newSubnet(t *testing.T, cabled func(host, rail int) int) subnet {
 		}
 	}
 	var description strings.Builder
-	for name, links := range ports {
+	for _, name := range slices.Sorted(maps.Keys(ports)) { // the order gives the GUIDs
+		links := ports[name]
 		fmt.Fprintf(&description, "%s\t%d %q\n%s\n", map[bool]string{true: "Hca", false: "Switch"}[len(links) == 1], len(links), name, strings.Join(links, ""))
 	}
 	s := subnet{folder: t.TempDir()}
@@ -91,18 +93,20 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 		}
 	}
 
-	// A second manager with a higher priority takes over.
-	s.manage(t, "gpu5 mlx5_1", "--priority 9")
-	// The old master's port may go on naming itself, so the questions now come from a host with no manager.
-	s.environment += "export SIM_HOST='gpu3 mlx5_2'; "
-	s.await(t, "sminfo", "priority 9 state 3")
+	// It has a lower priority, as OpenSM can fail to sweep after a handover that comes while it starts.
+	s.manage(t, "gpu5 mlx5_1", "--priority 3")
 	s.await(t, "saquery SMIR", "SMState...............2")
 	if a, warnings := s.audit(t, "saquery SMIR; sminfo"); warnings != "" || len(a.Managers) != 2 {
 		t.Errorf("a master and a standby give %s: %+v", warnings, a.Managers)
 	}
-	if _, warnings := s.audit(t, "echo '"+first+"'; sminfo"); warnings != "master_changed" {
-		t.Errorf("two captures give %s", warnings)
-	}
+	t.Run("another master", func(t *testing.T) {
+		later := newSubnet(t, func(_, rail int) int { return rail })
+		later.manage(t, "gpu5 mlx5_1", "")
+		later.await(t, "sminfo", "SMINFO_MASTER")
+		if _, warnings := later.audit(t, "echo '"+first+"'; sminfo"); warnings != "master_changed" {
+			t.Errorf("two captures give %s", warnings)
+		}
+	})
 }
 
 func TestAuditOfOtherTools(t *testing.T) {
