@@ -32,6 +32,8 @@ type peerFlows struct {
 	flows []flow
 	// recent covers the medium window, and older the long one in larger steps.
 	recent, older buckets
+	// lastLoss is that of any flow.
+	lastLoss time.Time
 }
 
 type flowCell struct {
@@ -116,7 +118,7 @@ func (l *FlowLog) repeats(r *round) (probes []probe.Probe) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p, since := l.peers[r.peer], time.Now().Add(-l.length(snapshot.Medium))
-	if p == nil || p.matrix != r.matrixState {
+	if p == nil || p.matrix != r.matrixState || p.lastLoss.Before(since) {
 		return nil
 	}
 	var losing []int
@@ -164,7 +166,9 @@ func (l *FlowLog) record(r *round) {
 				}
 				tallies[int32(index)] = t
 			}
-			p.flows[index].note(arrived, r.began, l.length(snapshot.Short))
+			if p.flows[index].note(arrived, r.began, l.length(snapshot.Short)); arrived == classify.Fail {
+				p.lastLoss = r.began
+			}
 		}
 	}
 }

@@ -17,6 +17,7 @@ type Destination struct {
 type chain struct {
 	qp     *queuePair
 	length int
+	began  time.Time
 	links  [16]link
 	// err is why earlier sends were not posted, until a Flush has said so.
 	err error
@@ -79,6 +80,10 @@ func (p *Port) queue(qpn uint32, to Destination, head [HeadSize]byte, size int) 
 		return ErrBusy
 	}
 	copy(p.memory[p.sends.offset(slot):], head[:])
+	if c.length == 0 {
+		c.began = time.Now()
+	}
+	p.sends.taken[slot] = c.began
 	l := &c.links[c.length]
 	l.wr = ibvSendWR{wrID: p.sends.id(slot), sgList: uintptr(unsafe.Pointer(&l.sge)), opcode: ibvWRSend}
 	l.sge, l.wr.numSGE = p.gather(qp, &p.sends, slot, min(max(size, HeadSize), MaxSize), zeros)

@@ -8,7 +8,8 @@ type slots struct {
 	base, size int
 	free       []int
 	owner      []*queuePair
-	taken      []time.Time
+	// taken holds when the chain of each send was begun.
+	taken []time.Time
 }
 
 func newSlots(base, size, count int) slots {
@@ -24,7 +25,7 @@ func (s *slots) take(qp *queuePair) (slot int, ok bool) {
 		return 0, false
 	}
 	slot, s.free = s.free[len(s.free)-1], s.free[:len(s.free)-1]
-	s.owner[slot], s.taken[slot] = qp, time.Now()
+	s.owner[slot] = qp
 	return slot, true
 }
 
