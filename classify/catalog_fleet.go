@@ -6,6 +6,8 @@ const (
 	KindLinkLossy       Kind = "link_lossy"
 	KindSpineLossy      Kind = "spine_lossy"
 	KindNodeLossy       Kind = "node_lossy"
+	KindFlapping        Kind = "flapping"
+	KindPortMiscabled   Kind = "port_miscabled"
 	KindNodeUnreachable Kind = "node_unreachable"
 )
 
@@ -26,6 +28,15 @@ func fleetKinds() []Entry {
 		Kind: KindNodeLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
 		Meaning:  "All rails of one node lose probes.",
 		NextStep: "Read the discard counters of the node's NICs, and look for PCIe errors in its kernel log.",
+	}, {
+		Kind: KindFlapping, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore}, Owner: OwnerUnknown,
+		Patience: afterPeersSeeIt,
+		Meaning:  "A port, link or switch passes everything for a while, and then nothing, again and again.",
+		NextStep: "Look for link or routing changes in the switch's log. Reseat or replace the cable and optics, and keep the part out of service until then.",
+	}, {
+		Kind: KindPortMiscabled, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Meaning:  "A port hangs on the leaf of another rail, so traffic on its own rail crosses the spines.",
+		NextStep: "Move the cable to the leaf of the port's own rail.",
 	}, {
 		Kind: KindNodeUnreachable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "The exporters of some nodes could not be read, so nothing is known of their own ports.",

@@ -175,8 +175,12 @@ func (s setting) amongNodes(nodes []Node, model string) []Finding {
 		f.Tier = TierUnknown
 		return []Finding{f}
 	case s.differs(ours, norm):
+		var peers []string
+		for _, n := range nodes[1:] {
+			peers = append(peers, n.Name)
+		}
 		return []Finding{s.finding(us, nil, fmt.Sprintf("The rails of %s have %s %s, %s %s on its peers.",
-			us, s.name, s.value(ours), s.relation(ours, norm), s.value(norm)))}
+			us, s.name, s.value(ours), s.relation(ours, norm), s.value(norm))).against(peers...)}
 	default:
 		return nil
 	}

@@ -31,10 +31,10 @@ const defaultPort = 14791
 // flags holds those that the commands share.
 type flags struct {
 	// given reports whether a flag was set, on the command line or in the environment.
-	given        func(name string) bool
-	web          *web.FlagConfig
-	host         host.Config
-	procfs, name string
+	given                  func(name string) bool
+	web                    *web.FlagConfig
+	host                   host.Config
+	procfs, name, lldpFile string
 
 	peerEntries []string
 	peers       peer.Config
@@ -111,6 +111,8 @@ func addFlags(app *kingpin.Application) *flags {
 		f.host.GID, err = host.ParseGIDChoice(text)
 		return err
 	})
+	app.Flag("lldp.file", "The output of lldpcli -f json0 show neighbors, which gives the fleet the leaves' names. It is read when it is needed, and may be absent.").
+		PlaceHolder("FILE").StringVar(&f.lldpFile)
 	add("fabric.expect", "The verdict that this fabric is designed to have: full_mesh, planes, rdma_rail_only or rail_only.", "", f.setExpect).PlaceHolder("VERDICT")
 
 	add("format", "The output of one-shot commands: text or json, or for audit also prometheus.", "text", oneOf(&f.format, "text", "json", "prometheus"))
@@ -132,7 +134,7 @@ func measuringFlags() []string {
 }
 
 func hostFlags() []string {
-	return []string{"node.name", "path.sysfs", "path.procfs", "log.level", "log.format"}
+	return []string{"node.name", "lldp.file", "path.sysfs", "path.procfs", "log.level", "log.format"}
 }
 
 func methodsWhere(test func(probe.Spec) bool) (names []classify.Method) {

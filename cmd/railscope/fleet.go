@@ -5,17 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
+	"time"
 
 	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
 
+	"github.com/railscope/railscope/internal/audit"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/fabric"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/run"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
 
@@ -23,20 +30,24 @@ import (
 const fleetPort = 14792
 
 type fleetCommand struct {
-	namesFile string
-	serve     bool
+	namesFile, out    string
+	captures          []string
+	serve, reverseDNS bool
 }
 
 func addFleet(app *kingpin.Application) command {
 	c := &fleetCommand{}
 	clause := app.Command("fleet", "Read the exporters of many nodes, map the fabric, and name each fault once. It needs no RDMA.")
 	clause.Flag("fabric.names", "A file with an address or a network, and the name of its switch, on each line.").PlaceHolder("FILE").StringVar(&c.namesFile)
+	clause.Flag("fabric.reverse-dns", "Name the other switches by the PTR records of their addresses.").Default("true").BoolVar(&c.reverseDNS)
+	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
+	clause.Flag("out", "A folder for run.json and report.html. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.out)
 	clause.Flag("serve", fmt.Sprintf("Read without end, and serve the result, on port %d unless --web.listen-address is given.", fleetPort)).BoolVar(&c.serve)
 	return command{
 		CmdClause: clause, run: c.run,
 		flags: []string{
-			"peer", "peer.file", "peer.dns", "fabric.expect", "fabric.names", "format", "serve", "web.listen-address", "web.config.file",
-			"peer.http-config", "probe.interval", "probe.timeout",
+			"peer", "peer.file", "peer.dns", "fabric.expect", "format", "out", "fabric.names", "fabric.map", "fabric.reverse-dns",
+			"serve", "web.listen-address", "web.config.file", "peer.http-config", "probe.interval", "probe.timeout",
 		},
 		examples: []example{
 			{"Ask 512 nodes from a login node.", "railscope fleet --peer 'gpu[001-512]'"},
@@ -48,16 +59,18 @@ func addFleet(app *kingpin.Application) command {
 func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 	client := nodeapi.NewClient(5*f.timeout, f.credentials)
 	defer client.Close()
-	names, err := c.names()
+	reader, err := c.reader(f)
 	if err != nil {
-		return exit.Unusable, fmt.Errorf("--fabric.names: %w", err)
+		return exit.Unusable, err
 	}
 	nodes, err := listNodes(ctx, f)
 	if err != nil {
 		return exit.Unusable, err
 	}
-	reader := fleet.Reader{Fetch: client.Evidence, Expect: f.expect, Names: names}
-	if c.serve {
+	switch reader.Fetch = client.Evidence; {
+	case c.serve && c.out != "":
+		return exit.Unusable, errors.New("give --serve or --out, not both: a fleet that is served stores nothing")
+	case c.serve:
 		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: 2 * f.interval}, nodes)
 	}
 	if _, err := nodes.Known(); err != nil {
@@ -66,26 +79,70 @@ func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
 		reader.Progress = showProgress
 	}
-	result := reader.Read(ctx, nodes.All())
+	started := time.Now().UTC()
+	result, reading := reader.Read(ctx, nodes.All())
 	if ctx.Err() != nil {
 		return exit.Inconclusive, errors.New("interrupted")
 	}
-	if err := show(stdout, f.format, result, report.Fleet); err != nil {
+	// A result that cannot be saved is still shown.
+	if err := errors.Join(show(stdout, f.format, result, report.Fleet), c.save(started, reading, result)); err != nil {
 		return exit.Unusable, err
 	}
 	return exit.For(result.Health), nil
 }
 
-func (c *fleetCommand) names() (fabric.Names, error) {
-	const maxSize = 16 << 20
-	if c.namesFile == "" {
-		return fabric.Names{}, nil
+// reader returns one with what the operator's files say of the switches.
+func (c *fleetCommand) reader(f *flags) (r fleet.Reader, err error) {
+	if r.Expect = f.expect; c.reverseDNS {
+		r.DNS = &fleet.ReverseDNS{LookupAddr: net.DefaultResolver.LookupAddr}
 	}
-	text, err := textfile.ReadFile(c.namesFile, maxSize)
+	if c.namesFile != "" {
+		if r.Names, err = readNames(c.namesFile); err != nil {
+			return r, fmt.Errorf("--fabric.names: %w", err)
+		}
+	}
+	if c.captures != nil {
+		if r.Cabling, err = readCabling(c.captures); err != nil {
+			return r, fmt.Errorf("--fabric.map: %w", err)
+		}
+	}
+	return r, nil
+}
+
+func readNames(path string) ([]snapshot.SwitchName, error) {
+	const maxSize = 16 << 20
+	text, err := textfile.ReadFile(path, maxSize)
 	if err != nil {
 		return nil, err
 	}
 	return fabric.ParseNames(text)
+}
+
+func readCabling(paths []string) ([]snapshot.CabledSwitch, error) {
+	var auditor audit.Auditor
+	for _, path := range paths {
+		if err := auditor.Read(path, os.Stdin); err != nil {
+			return nil, err
+		}
+	}
+	return auditor.Cabling()
+}
+
+func (c *fleetCommand) save(started time.Time, reading *snapshot.FleetReading, result *snapshot.Fleet) error {
+	if c.out == "" {
+		return nil
+	}
+	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.FleetSource, Release: version.Version, Started: started, Nodes: []snapshot.NodeRun{}, Partial: true}
+	store, err := run.Claim(c.out, saved)
+	if err != nil {
+		return err
+	}
+	saved.Ended, saved.Fleet, saved.Partial = reading.Time, reading, false
+	if err := store.Save(saved, run.FleetResult(result)); err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "The run is saved in", sanitize.Text(store.Folder, 1000))
+	return nil
 }
 
 // listNodes expects the exporters on their usual port, as --web.listen-address is the fleet's own here.

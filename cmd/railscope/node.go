@@ -48,6 +48,9 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 		Host: scanner, Hub: probe.NewHub(network, logger), Peers: peers, Client: n.client, Logger: logger,
 		Options: probe.Options{Port: f.probePort, Verbs: probe.SystemVerbs(), Dial: n.client.Connect, Timeout: f.timeout, Streams: streams},
 	}
+	if f.lldpFile != "" {
+		config.LLDP = host.WatchLLDP(f.lldpFile, logger)
+	}
 	ownDevices := host.Live(f.host.Sysfs) || f.hasPeers() // a capture's devices are not ours to open
 	for _, spec := range probe.Registry() {
 		if slices.Contains(f.methods, spec.Name) && (ownDevices || !spec.Name.RDMA()) {

@@ -50,6 +50,8 @@ type Config struct {
 	Simulated         bool
 
 	Host Host
+	// LLDP, if set, gives the far end of each interface's cable. Calls may overlap.
+	LLDP func() map[string]snapshot.SwitchPort
 	Hub  *probe.Hub
 	// Methods are those to run, in the registry's order, and Options what they are made with.
 	Methods []probe.Spec

@@ -36,7 +36,7 @@ func (a *Agent) expired(s *snapshot.Status) bool {
 
 // NodeAPI returns the agent's answers to its peers.
 func (a *Agent) NodeAPI() nodeapi.Handlers {
-	return nodeapi.Handlers{Advert: a.advertFor, Evidence: a.fleetEvidence, Connect: a.connect, Annex: a.annexFor}
+	return nodeapi.Handlers{Advert: a.advertFor, Evidence: a.FleetEvidence, Connect: a.connect, Annex: a.annexFor}
 }
 
 func (a *Agent) advertFor(session uint64) *snapshot.Advert {
@@ -54,14 +54,18 @@ func (a *Agent) advertFor(session uint64) *snapshot.Advert {
 	return &advert
 }
 
-func (a *Agent) fleetEvidence() *snapshot.Evidence {
+// FleetEvidence returns what the node has for the fleet.
+func (a *Agent) FleetEvidence() *snapshot.Evidence {
 	s := a.Status()
 	e := &snapshot.Evidence{
-		Version: snapshot.Version, Node: s.Node, Health: s.Health, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
-		Interval: a.Interval, Rails: []snapshot.PortFacts{}, Cells: a.prober.Flows.Cells(),
+		Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
+		Interval: a.prober.Flows.Interval(), Rails: snapshot.Ports(s.Rails), Cells: a.prober.Flows.Cells(),
 	}
-	for _, r := range s.Rails {
-		e.Rails = append(e.Rails, snapshot.PortFacts{State: r.Status, Gateway: r.Gateway})
+	if a.LLDP != nil {
+		neighbours := a.LLDP()
+		for i, r := range s.Rails {
+			e.Rails[i].LLDP = neighbours[r.Netdev]
+		}
 	}
 	return e
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -17,33 +18,56 @@ type course struct {
 	lasting bool
 	// dead is set when nothing has passed since it began, in a direction that loses.
 	dead bool
-	// flows counts those with losses, and nodes holds their ends.
-	flows int
-	nodes map[string]bool
+	// over is set when it has ended.
+	over bool
+	// losses counts the flows with losses, and nodes holds their ends.
+	losses int
+	nodes  map[string]bool
 }
 
-func (v *view) courseOf(f fit, interval time.Duration) course {
+// conclude works out a fault's course, with all others assumed.
+func (f *fault) conclude() {
+	if f.course = f.view.courseOf(f.fit); f.dead && f.rivals != nil {
+		*f = f.byReach()
+	}
+	f.over = f.ended()
+	for _, d := range []*device{f.lower, f.upper} {
+		if d != nil && d.half {
+			f.rivals = append(f.rivals, &part{tier: d.tier, vague: true})
+		}
+	}
+	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
+	if f.port != nil && f.rates[upward] == 0 && !f.view.countsHops() {
+		f.rivals = append(f.rivals, &part{tier: classify.TierSpine, vague: true})
+	}
+}
+
+func (m *fabricMap) countsHops() bool {
+	return slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > 0 })
+}
+
+func (v *view) courseOf(f fit) course {
 	c := course{nodes: map[string]bool{}}
 	var first, earliest, last []snapshot.Age
-	for flow := range v.lossy(f) {
-		if flow.excuse < 1 {
-			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window]), append(last, flow.LastLoss)
+	for flow, share := range v.losing(f) {
+		if flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
+			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, flow.LastLoss)
 			c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true
 		}
 	}
 	const leastFlows = 4
-	if c.flows = len(first); c.flows < leastFlows {
+	if c.losses = len(first); c.losses < leastFlows {
 		return c
 	}
 	slices.Sort(first)
 	slices.Sort(earliest)
 	slices.Sort(last)
 	// Stray losses of other causes are among them, so the extremes do not count.
-	stray := max(1, c.flows/8)
-	inWindow := earliest[c.flows-1-stray].Duration()
-	c.began, c.newest = max(inWindow, first[c.flows-1-stray].Duration()), last[0].Duration()
-	c.lasting = inWindow-last[stray].Duration() >= 5*interval/2
-	c.dead = !v.large && v.nothingPasses(f, inWindow-2*interval)
+	stray := max(1, c.losses/8)
+	inWindow := earliest[c.losses-1-stray].Duration()
+	c.began, c.newest = max(inWindow, first[c.losses-1-stray].Duration()), last[0].Duration()
+	c.lasting = inWindow-last[stray].Duration() >= 5*v.interval/2
+	c.dead = !v.large() && v.nothingPasses(f, inWindow-2*v.interval)
 	return c
 }
 
@@ -53,9 +77,12 @@ func (v *view) nothingPasses(f fit, age time.Duration) bool {
 	for way, side := range f.sides {
 		lost, passed := 0, 0
 		for _, t := range side {
-			for _, flow := range t.flows {
+			for k := 0; k < len(t.arrivals) && time.Duration(k+1)*v.interval <= age && t.share == 1; k++ {
+				passed += int(t.arrivals[k])
+			}
+			for _, flow := range t.lossy {
 				// Of a vague part only the losing flows are known to cross it.
-				switch losing := v.tally(flow).Lost() > 0; {
+				switch losing := v.of(flow.Flow).Lost() > 0; {
 				case t.share < 1 && (!f.vague || !losing):
 				case flow.LastArrival > 0 && flow.LastArrival.Duration() < age:
 					passed++
@@ -71,47 +98,69 @@ func (v *view) nothingPasses(f fit, age time.Duration) bool {
 	return false
 }
 
+// comesAndGoes reports whether the flows through the part lose whole bursts, again after they had come back.
+func (v *view) comesAndGoes(f fit) bool {
+	const leastOutages = 4
+	outages, partial := 0, 0
+	for flow, share := range v.losing(f) {
+		if (share == 1 || f.vague) && flow.known.sure < .5 {
+			outages, partial = outages+int(flow.Outages), partial+int(flow.PartialLosses)
+		}
+	}
+	return !v.large() && f.rate() < .97 && outages >= leastOutages && outages > 4*partial
+}
+
 // ended reports whether the fault is over: it has lost nothing for a long time, or a shorter window rules its loss out.
-func (f fault) ended(shorter []*view, interval time.Duration) bool {
+func (f fault) ended() (ruledOut bool) {
 	const quietIntervals = 48
-	return f.newest > quietIntervals*interval || slices.ContainsFunc(shorter, func(v *view) bool { return v.scoreAt(f.fit) < -margin })
+	for _, v := range f.view.shorter {
+		v.beside(func() { ruledOut = ruledOut || v.scoreAt(f.fit) < -margin })
+	}
+	return f.newest > quietIntervals*f.view.interval || ruledOut && !f.flapping
 }
 
 // byReach settles a dead fault among its rivals by how far traces have got since it began. Two links
 // and the switch between them may carry the very same flows, but stop them at different hops.
 func (f fault) byReach() fault {
-	const leastTraces, agrees, disagrees = 12, 0.8, 0.65
-	var winners []*part
-	for _, p := range append([]*part{f.part}, f.rivals...) {
+	const leastLead = 8
+	candidates := f.candidates()
+	against := make([]int, len(candidates))
+	for k, p := range candidates {
 		// A dead switch may still answer, but then it does so for all flows.
 		traces, stoppedBefore, stoppedAt := 0, 0, 0
-		for flow := range f.view.lossy(f.fit) {
-			if place, ok := p.placeIn(flow); ok && flow.Traced > 0 && flow.Traced < flow.FirstLoss {
-				if traces++; flow.Reached == place {
-					stoppedBefore++
-				} else if flow.Reached == place+1 && p.upper == nil {
-					stoppedAt++
-				}
+		for flow := range f.view.losing(f.fit) {
+			if !flow.tracedWhole() || flow.known.sure > 0 {
+				continue
 			}
+			switch place, ok := p.placeIn(flow); {
+			case p.vague || p.lower == nil:
+				return f
+			case ok && int(flow.Reached) == place:
+				stoppedBefore++
+			case ok && int(flow.Reached) == place+1 && p.upper == nil:
+				stoppedAt++
+			}
+			traces++
 		}
-		switch share := float64(max(stoppedBefore, stoppedAt)) / float64(traces); {
-		case traces < leastTraces, share > disagrees && share < agrees:
+		against[k] = traces - max(stoppedBefore, stoppedAt)
+	}
+	best := slices.Index(against, slices.Min(against))
+	for k, count := range against {
+		if k != best && count < 3*against[best]+leastLead {
 			return f
-		case share >= agrees:
-			winners = append(winners, p)
 		}
 	}
-	if len(winners) == 1 {
-		f.fit, f.rivals = f.view.fit(winners[0]), nil
-	}
+	f.fit, f.rivals = f.view.fit(candidates[best]), nil
 	return f
+}
+
+// tracedWhole reports whether all of a flow's path is known, and it has been traced again since it began to lose.
+func (f *flow) tracedWhole() bool {
+	return f.cell.fits(f.Path) && !slices.Contains(f.Path, netip.Addr{}) && f.Traced > 0 && f.Traced < f.FirstLoss
 }
 
 // placeIn returns how many routers of a flow's whole path come before a switch or link above the leaves.
 func (p *part) placeIn(f *flow) (place int, ok bool) {
-	if p.vague || p.lower == nil || !f.cell.fits(f.Path) || slices.Contains(f.Path, netip.Addr{}) {
-		return 0, false
-	}
 	path := slices.Concat([]*device{f.cell.src.leaf}, f.between[:len(f.Path)-1], []*device{f.cell.dst.leaf})
 	lower, upper := slices.Index(path, p.lower), slices.Index(path, p.upper)
 	if p.upper == nil {

@@ -13,39 +13,40 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Input is all that was read of a fleet.
-type Input struct {
-	Time   time.Time
-	Nodes  []*snapshot.Evidence
-	Silent []Silent
-	Expect classify.Verdict
-	Names  Names
+// Fabric is a reading with its map, whose switches can still be given names.
+type Fabric struct {
+	reading *snapshot.FleetReading
+	nodes   []*snapshot.Evidence
+	*fabricMap
 }
 
-// Silent is a node that could not be read.
-type Silent struct{ Name, Error string }
+// Map finds the switches and links of a reading.
+func Map(r *snapshot.FleetReading) *Fabric {
+	nodes := slices.SortedFunc(slices.Values(r.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
+	return &Fabric{r, nodes, newMap(nodes, r.Cabling)}
+}
 
-// Classify returns the fleet's map, verdict and findings.
-func Classify(in Input) *snapshot.Fleet {
-	nodes := slices.SortedFunc(slices.Values(in.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
-	design, interval := designOf(nodes)
-	m := newMap(nodes, in.Names)
-	faults, pending := newModel(m, design.carries).search(interval)
+// Classify returns the map, the verdict and the findings. It can be called once.
+func (fa *Fabric) Classify() *snapshot.Fleet {
+	r, design := fa.reading, designOf(fa.nodes)
+	fa.nameSwitches(r)
+	faults, pending := newModel(fa.fabricMap, design).search()
 
-	fleet := &snapshot.Fleet{Version: snapshot.Version, Time: in.Time, Verdict: design.verdict, Expect: in.Expect, Pending: pending}
-	m.describe(fleet)
-	findings := silentNodes(in.Silent)
+	fleet := &snapshot.Fleet{Version: snapshot.Version, Time: r.Time, Verdict: design.verdict, Expect: r.Expect}
+	fa.describe(fleet)
+	fa.describeCabling(fleet, r.Cabling)
+	findings := slices.Concat(silentNodes(r.Silent), drift(fa.nodes))
 	for _, f := range faults {
-		findings = append(findings, f.finding(in.Time))
+		findings = append(findings, f.finding(r.Time))
 	}
-	told, leftOut := fromNodes(nodes, design, faults)
-	fleet.Findings = classify.Merge(m.foldDownLeaves(append(findings, told...)))
-	// Nodes see a fault that nothing here accounts for.
-	fleet.Pending = fleet.Pending || leftOut && len(faults) == 0
-	fleet.Health = classify.Condition{Verdict: fleet.Verdict, Expect: in.Expect, Findings: fleet.Findings, Incomplete: fleet.Pending}.Health()
-	fleet.Nodes = describeNodes(nodes, in.Silent, m, fleet.Findings)
-	if without := slices.DeleteFunc(slices.Clone(nodes), func(n *snapshot.Evidence) bool { return n.Cells != nil }); len(without) > 0 {
-		fleet.Notes = append(fleet.Notes, fmt.Sprintf("%d of %d nodes run a release that keeps no flows. Their own findings are shown where the others' flows show none.", len(without), len(nodes)))
+	told, leftOut := fromNodes(fa.nodes, design, faults)
+	fleet.Findings = classify.Merge(fa.addMiscabled(fa.foldDownLeaves(append(findings, told...))))
+	// Nodes may see a fault that nothing here accounts for.
+	fleet.Pending = pending || leftOut && len(faults) == 0
+	fleet.Health = fleet.Condition().Health()
+	fleet.Nodes = describeNodes(fa.nodes, r.Silent, fa.fabricMap, fleet.Findings)
+	if without := slices.DeleteFunc(slices.Clone(fa.nodes), func(n *snapshot.Evidence) bool { return n.Cells != nil }); len(without) > 0 {
+		fleet.Notes = append(fleet.Notes, fmt.Sprintf("%d of %d nodes run a release that keeps no flows. Their own findings are shown where the others' flows show none.", len(without), len(fa.nodes)))
 	}
 	return fleet
 }
@@ -54,9 +55,12 @@ func Classify(in Input) *snapshot.Fleet {
 type design struct {
 	verdict classify.Verdict
 	planes  [][]int
+	// interval is the longest of any node.
+	interval time.Duration
 }
 
-func designOf(nodes []*snapshot.Evidence) (usual design, interval time.Duration) {
+func designOf(nodes []*snapshot.Evidence) (usual design) {
+	var interval time.Duration
 	votes, most, voters := map[string]int{}, 0, 0
 	for _, n := range nodes {
 		if interval = max(interval, n.Interval); !n.Verdict.Conclusive() {
@@ -64,13 +68,14 @@ func designOf(nodes []*snapshot.Evidence) (usual design, interval time.Duration)
 		}
 		key := fmt.Sprint(n.Verdict, n.Planes)
 		if votes[key], voters = votes[key]+1, voters+1; votes[key] > most {
-			usual, most = design{n.Verdict, n.Planes}, votes[key]
+			usual, most = design{verdict: n.Verdict, planes: n.Planes}, votes[key]
 		}
 	}
 	if 2*most <= voters {
 		usual = design{verdict: classify.Inconclusive}
 	}
-	return usual, cmp.Or(interval, 5*time.Second)
+	usual.interval = cmp.Or(interval, 5*time.Second)
+	return usual
 }
 
 func (d design) carries(src, dst int) bool {
@@ -78,26 +83,7 @@ func (d design) carries(src, dst int) bool {
 		slices.ContainsFunc(d.planes, func(plane []int) bool { return slices.Contains(plane, src) && slices.Contains(plane, dst) })
 }
 
-// fromNodes returns the nodes' own findings that the flows cannot replace, and whether it left out a critical one.
-func fromNodes(nodes []*snapshot.Evidence, d design, faults []fault) (findings []classify.Finding, leftOut bool) {
-	for _, n := range nodes {
-		for _, f := range n.Findings {
-			// These describe the design, or a method that the flows are not of.
-			apart := f.Kind == classify.KindRoCEFiltered && d.verdict != classify.FullMesh ||
-				len(faults) == 0 && slices.Contains([]classify.Kind{classify.KindNothingEchoes, classify.KindMethodsDisagree, classify.KindPeerSetAside}, f.Kind)
-			switch {
-			case f.Kind == classify.KindPeerUnreachable: // the fleet has asked that node itself
-			case !located(f), apart, n.Cells == nil && len(faults) == 0:
-				findings = append(findings, f)
-			default:
-				leftOut = leftOut || f.Severity == classify.Critical
-			}
-		}
-	}
-	return findings, leftOut
-}
-
-func describeNodes(nodes []*snapshot.Evidence, silent []Silent, m *fabricMap, findings []classify.Finding) []snapshot.FleetNode {
+func describeNodes(nodes []*snapshot.Evidence, silent []snapshot.SilentNode, m *fabricMap, findings []classify.Finding) []snapshot.FleetNode {
 	own := map[string][]classify.Finding{}
 	for _, f := range findings {
 		if f.Culprit != nil {

@@ -2,6 +2,8 @@ package fabric
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -9,34 +11,84 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/fabrictest"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
+const in, loopback, back, never = fabrictest.FromTheWayIn, fabrictest.FromALoopback, fabrictest.FromTheWayBack, fabrictest.Never
+
+// faultOn takes a part by its true name.
+func faultOn(c *fabrictest.Clos, name string, loss float64) fabrictest.Fault {
+	for _, kind := range []fabrictest.Kind{fabrictest.Host, fabrictest.Port, fabrictest.Leaf, fabrictest.Uplink, fabrictest.Spine, fabrictest.CoreLink, fabrictest.Core} {
+		for _, p := range c.Parts(kind) {
+			if p.String() == name {
+				return fabrictest.Fault{Part: p, Loss: loss, Age: 3 * time.Minute}
+			}
+		}
+	}
+	panic("no part is called " + name)
+}
+
+// describe gives each finding's kind with its culprit, or with its candidates in brackets.
+func describe(c *fabrictest.Clos, f *snapshot.Fleet) string {
+	var all []string
+	for _, finding := range f.Findings {
+		var parts []string
+		for _, p := range finding.Parts() {
+			parts = append(parts, c.TrueName(f, p))
+		}
+		if slices.Sort(parts); finding.Culprit == nil {
+			parts = []string{"[" + strings.Join(parts, ", ") + "]"}
+		}
+		all = append(all, string(finding.Kind)+" "+parts[0])
+	}
+	return strings.Join(slices.Sorted(slices.Values(all)), "; ")
+}
+
 func TestTheMap(t *testing.T) {
-	for name, c := range map[string]struct {
-		pods     int
-		answers  string
-		parallel bool
-		want     string
+	const twoTiers, threeTiers, leaves = "16 4 0, 64 links, 0 notes", "16 8 4, 72 links, 0 notes", "16 0 0, 0 links, 1 notes"
+	for name, each := range map[string]struct {
+		change func(*fabrictest.Clos)
+		want   string
 	}{
-		"two tiers":                 {1, "in", false, "16 4 0, 64 links, 0 notes"},
-		"three tiers":               {2, "in", false, "16 8 4, 72 links, 0 notes"},
-		"unnumbered links":          {2, "loopback", false, "16 8 4, 72 links, 0 notes"},
-		"parallel links":            {1, "in", true, "16 4 0, 64 links, 0 notes"},
-		"answers from the way back": {1, "back", false, "16 0 0, 0 links, 1 notes"},
-		"silent routers":            {1, "never", false, "16 0 0, 0 links, 1 notes"},
+		"two tiers":                 {func(*fabrictest.Clos) {}, twoTiers},
+		"three tiers":               {func(c *fabrictest.Clos) { c.Pods = 2 }, threeTiers},
+		"two cores for each spine":  {func(c *fabrictest.Clos) { c.Pods, c.Cores = 2, 2 }, "16 8 8, 80 links, 0 notes"},
+		"IPv6":                      {func(c *fabrictest.Clos) { c.Pods, c.IPv6 = 2, true }, threeTiers},
+		"unnumbered links":          {func(c *fabrictest.Clos) { c.Pods, c.Answers = 2, loopback }, threeTiers},
+		"parallel links":            {func(c *fabrictest.Clos) { c.Parallel = true }, twoTiers},
+		"answers from the way back": {func(c *fabrictest.Clos) { c.Answers = back }, leaves},
+		"silent routers":            {func(c *fabrictest.Clos) { c.Answers = never }, leaves},
 	} {
-		fabric := newClos(1, c.pods)
-		fabric.answers, fabric.parallel = c.answers, c.parallel
-		f, tiers := Classify(Input{Nodes: fabric.evidence()}), map[classify.Tier]int{}
+		c := fabrictest.Small(1, 1)
+		each.change(c)
+		f, tiers := Map(c.Reading()).Classify(), map[classify.Tier]int{}
 		for _, s := range f.Switches {
-			if tiers[s.Tier]++; strings.Contains(fabric.trueName(f, switchPart(s.ID)), "+") {
-				t.Errorf("%s: %s is %s", name, s.ID, fabric.trueName(f, switchPart(s.ID)))
+			if tiers[s.Tier]++; strings.Contains(c.TrueName(f, switchPart(s.ID)), "+") {
+				t.Errorf("%s: %s is %s", name, s.ID, c.TrueName(f, switchPart(s.ID)))
 			}
 		}
 		got := fmt.Sprintf("%d %d %d, %d links, %d notes", tiers["leaf"], tiers["spine"], tiers["core"], len(f.Links), len(f.Notes))
-		if got != c.want || f.Health != classify.HealthOK || f.Nodes[9].Leaves[1] != "leaf-r1-n8" {
+		if got != each.want || f.Health != classify.HealthOK || f.Nodes[9].Leaves[1] != "leaf-r1-n8" {
 			t.Errorf("%s: %s, %s, %v", name, got, f.Health, f.Nodes[9])
+		}
+	}
+}
+
+func TestARouteThatChangesDuringATraceJoinsNoSpines(t *testing.T) {
+	c := fabrictest.Small(1, 1)
+	r := c.Reading()
+	var paths [][]netip.Addr
+	for _, f := range r.Nodes[0].Cells[1].Flows {
+		if f.Path != nil {
+			paths = append(paths, f.Path)
+		}
+	}
+	paths[0][1] = paths[slices.IndexFunc(paths, func(p []netip.Addr) bool { return p[0] != paths[0][0] })][1]
+	f := Map(r).Classify()
+	for _, s := range f.Switches {
+		if name := c.TrueName(f, switchPart(s.ID)); strings.Contains(name, "+") || len(f.Switches) != 20 {
+			t.Fatalf("%s, of %d switches, is %s", s.ID, len(f.Switches), name)
 		}
 	}
 }
@@ -45,49 +97,65 @@ type losses = map[string]float64
 
 type situation struct {
 	pods    int
-	answers string
+	answers fabrictest.Answers
 	loss    losses
-	want    string
+	// manner, if set, changes each fault.
+	manner func(*fabrictest.Fault)
+	want   string
 }
 
 func situations() map[string]situation {
+	const link = "leaf1r2 spine0s3"
+	flapping, large := func(f *fabrictest.Fault) { f.Flapping = true }, func(f *fabrictest.Fault) { f.LargeOnly = true }
 	return map[string]situation{
-		"a dead port":              {1, "in", losses{"n3r1": 1}, "port_dead n3r1"},
-		"a dead host":              {1, "in", losses{"n3": 1}, "node_isolated n3"},
-		"a dead link":              {1, "in", losses{"leaf1r2 spine0s3": 1}, "link_dead leaf1r2 spine0s3"},
-		"a dead unnumbered link":   {1, "loopback", losses{"leaf1r2 spine0s3": 1}, "link_dead leaf1r2 spine0s3"},
-		"a dead leaf":              {1, "in", losses{"leaf1r2": 1}, "leaf_dead leaf1r2"},
-		"a dead spine":             {1, "in", losses{"spine0s3": 1}, "spine_drops_flows spine0s3"},
-		"a dead core":              {2, "in", losses{"core1": 1}, "spine_drops_flows core1"},
-		"a dead link to a core":    {2, "in", losses{"spine0s1 core1": 1}, "link_dead spine0s1 core1"},
-		"a lossy port":             {1, "in", losses{"n3r1": .03}, "port_lossy n3r1"},
-		"a lossy host":             {1, "in", losses{"n3": .03}, "node_lossy n3"},
-		"a lossy link":             {1, "in", losses{"leaf1r2 spine0s3": .02}, "link_lossy leaf1r2 spine0s3"},
-		"a lossy leaf":             {1, "in", losses{"leaf1r2": .05}, "leaf_lossy leaf1r2"},
-		"a lossy spine":            {1, "in", losses{"spine0s3": .01}, "spine_lossy spine0s3"},
-		"two ports under one leaf": {1, "in", losses{"n3r1": .1, "n6r1": .1}, "port_lossy n3r1; port_lossy n6r1"},
-		"two links of one spine":   {1, "in", losses{"leaf1r2 spine0s3": 1, "leaf2r0 spine0s3": 1}, "link_dead leaf1r2 spine0s3; link_dead leaf2r0 spine0s3"},
-		"loss beside a dead spine": {1, "in", losses{"spine0s3": 1, "n3r1": .1}, "port_lossy n3r1; spine_drops_flows spine0s3"},
+		"a dead port":                  {1, in, losses{"n3r1": 1}, nil, "port_dead n3r1"},
+		"a dead host":                  {1, in, losses{"n3": 1}, nil, "node_isolated n3"},
+		"a dead link":                  {1, in, losses{link: 1}, nil, "link_dead " + link},
+		"a dead unnumbered link":       {1, loopback, losses{link: 1}, nil, "link_dead " + link},
+		"a dead leaf":                  {1, in, losses{"leaf1r2": 1}, nil, "leaf_dead leaf1r2"},
+		"a dead spine":                 {1, in, losses{"spine0s3": 1}, nil, "spine_drops_flows spine0s3"},
+		"a dead core":                  {2, in, losses{"core1c0": 1}, nil, "spine_drops_flows core1c0"},
+		"a dead link to a core":        {2, in, losses{"spine0s1 core1c0": 1}, nil, "link_dead spine0s1 core1c0"},
+		"a lossy port":                 {1, in, losses{"n3r1": .03}, nil, "port_lossy n3r1"},
+		"a lossy host":                 {1, in, losses{"n3": .03}, nil, "node_lossy n3"},
+		"a lossy link":                 {1, in, losses{link: .01}, nil, "link_lossy " + link},
+		"a lossy leaf":                 {1, in, losses{"leaf1r2": .05}, nil, "leaf_lossy leaf1r2"},
+		"a lossy spine":                {1, in, losses{"spine0s3": .01}, nil, "spine_lossy spine0s3"},
+		"a link that loses half":       {1, in, losses{link: .5}, nil, "link_lossy " + link},
+		"a flapping port":              {1, in, losses{"n3r1": 1}, flapping, "flapping n3r1"},
+		"a flapping link":              {1, in, losses{link: 1}, flapping, "flapping " + link},
+		"large packets lost on a link": {1, in, losses{link: 1}, large, "large_packets_lost " + link},
+		"0.1% for half an hour":        {1, in, losses{link: .001}, func(f *fabrictest.Fault) { f.Age = 30 * time.Minute }, "link_lossy " + link},
+		"two ports under one leaf":     {1, in, losses{"n3r1": .1, "n6r1": .1}, nil, "port_lossy n3r1; port_lossy n6r1"},
+		"two links of one spine":       {1, in, losses{link: 1, "leaf2r0 spine0s3": 1}, nil, "link_dead " + link + "; link_dead leaf2r0 spine0s3"},
+		"loss beside a dead spine":     {1, in, losses{"spine0s3": 1, "n3r1": .1}, nil, "port_lossy n3r1; spine_drops_flows spine0s3"},
+		"a dead port in a lossy leaf":  {1, in, losses{"leaf0r1": .05, "n3r1": 1}, nil, "leaf_lossy leaf0r1; port_dead n3r1"},
 		"a core that no flow tells from its links": {
-			2, "in", losses{"core1": .02}, "path_lossy [core1, spine0s1 core1, spine1s1 core1]",
+			2, in, losses{"core1c0": .02}, nil, "path_lossy [core1c0, spine0s1 core1c0, spine1s1 core1c0]",
 		},
-		"a dead link, and silent routers":      {1, "never", losses{"leaf1r2 spine0s3": 1}, "path_dead [leaf1r2 spines]"},
-		"a dead spine, and the way back":       {1, "back", losses{"spine0s3": 1}, "path_dead [spines]"},
-		"a dead port, whatever the routers do": {1, "back", losses{"n3r1": 1}, "port_dead n3r1"},
+		"a dead link, and silent routers":      {1, never, losses{link: 1}, nil, "path_dead [leaf1r2 spines]"},
+		"a dead spine, and the way back":       {1, back, losses{"spine0s3": 1}, nil, "path_dead [spines]"},
+		"a dead port, whatever the routers do": {1, back, losses{"n3r1": 1}, nil, "port_dead n3r1"},
 	}
 }
 
-func (s situation) classify() (*clos, *snapshot.Fleet) {
-	c := newClos(2, s.pods)
-	c.answers, c.loss = s.answers, s.loss
-	return c, Classify(Input{Time: time.Now(), Nodes: c.evidence()})
+func (s situation) classify() (*fabrictest.Clos, *snapshot.Fleet) {
+	c := fabrictest.Small(2, s.pods)
+	c.Answers = s.answers
+	for _, name := range slices.Sorted(maps.Keys(s.loss)) {
+		if c.Faults = append(c.Faults, faultOn(c, name, s.loss[name])); s.manner != nil {
+			s.manner(&c.Faults[len(c.Faults)-1])
+		}
+	}
+	return c, Map(c.Reading()).Classify()
 }
 
 func TestCulprits(t *testing.T) {
-	produced := map[classify.Kind]bool{classify.KindNodeUnreachable: true} // by TestNodesThatDoNotAnswer
+	// TestNodesThatDoNotAnswer and TestAPortOnAnotherRailsLeaf give these.
+	produced := map[classify.Kind]bool{classify.KindNodeUnreachable: true, classify.KindPortMiscabled: true}
 	for name, s := range situations() {
 		c, f := s.classify()
-		if got := c.describe(f); got != s.want {
+		if got := describe(c, f); got != s.want {
 			t.Errorf("%s: got %s", name, got)
 		}
 		for _, finding := range f.Findings {
@@ -105,54 +173,83 @@ func TestCulprits(t *testing.T) {
 	}
 }
 
+func TestAFindingSaysHowAPartFails(t *testing.T) {
+	for want, s := range map[string]situation{
+		"passes nothing. ":                {loss: losses{"leaf1r2 spine0s3": 1}},
+		"passes nothing upwards. ":        {loss: losses{"leaf1r2 spine0s3": 1}, manner: func(f *fabrictest.Fault) { f.OneWay = true }},
+		"passes plain UDP and no RoCE. ":  {loss: losses{"leaf1r2 spine0s3": 1}, manner: func(f *fabrictest.Fault) { f.RoCEOnly = true }},
+		"n3 passes plain UDP and no RoCE": {loss: losses{"n3r1": 1}, manner: func(f *fabrictest.Fault) { f.RoCEOnly = true }},
+		"drain n[8-15].":                  {loss: losses{"leaf1r2": 1}},
+	} {
+		s.pods, s.answers = 1, in
+		if _, f := s.classify(); len(f.Findings) != 1 || !strings.Contains(f.Findings[0].Summary+f.Findings[0].NextStep, want) {
+			t.Errorf("%q is not in %+v", want, f.Findings)
+		}
+	}
+}
+
+func TestTheLossOfAPartAndOfEachSwitch(t *testing.T) {
+	c, f := situation{1, in, losses{"leaf1r2": .03}, nil, ""}.classify()
+	if got := f.Findings[0].LossRatio; math.Abs(got-.03) > .005 {
+		t.Errorf("the finding's loss is %g", got)
+	}
+	for _, s := range f.Switches[:16] {
+		ratio, faulty := float64(s.Probes.Lost())/float64(s.Probes.Sent()), c.TrueName(f, switchPart(s.ID)) == "leaf1r2"
+		if faulty && math.Abs(ratio-.03) > .008 || !faulty && !(ratio < .01) {
+			t.Errorf("%s loses %g", s.ID, ratio)
+		}
+	}
+}
+
 func TestAFewTracesSingleOutADeadSpine(t *testing.T) {
-	c := newClos(9, 1)
-	c.loss = losses{"spine0s1": 1}
-	nodes := c.evidence()
-	for _, n := range nodes {
+	c := fabrictest.Small(9, 1)
+	c.Faults = []fabrictest.Fault{faultOn(c, "spine0s1", 1)}
+	r, count := c.Reading(), 0
+	for _, n := range r.Nodes {
 		for _, cell := range n.Cells {
 			for i := range cell.Flows {
-				if c.random.IntN(4) > 0 {
+				if count++; count%4 > 0 {
 					cell.Flows[i].Path = nil
 				}
 			}
 		}
 	}
-	if got := c.describe(Classify(Input{Nodes: nodes})); got != "spine_drops_flows spine0s1" {
+	if got := describe(c, Map(r).Classify()); got != "spine_drops_flows spine0s1" {
 		t.Error(got)
 	}
 }
 
 func TestHalvesOfASwitchAreNeverNamed(t *testing.T) {
-	c, f := situation{2, "scattered", losses{"core1": 1}, ""}.classify()
+	c, f := situation{2, fabrictest.Scattered, losses{"core1c0": 1}, nil, ""}.classify()
 	if len(f.Findings) == 0 || slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil }) {
-		t.Error(c.describe(f))
+		t.Error(describe(c, f))
 	}
 }
 
 func TestBackgroundLossIsNoFault(t *testing.T) {
 	for _, background := range []float64{1e-4, 1e-3} {
-		c := newClos(3, 2)
-		c.background = background
-		if f := Classify(Input{Nodes: c.evidence()}); f.Health != classify.HealthOK {
-			t.Errorf("with %g, the fleet is %s: %s", background, f.Health, c.describe(f))
+		c := fabrictest.Small(3, 2)
+		c.Background = background
+		if f := Map(c.Reading()).Classify(); f.Health != classify.HealthOK {
+			t.Errorf("with %g, the fleet is %s: %s", background, f.Health, describe(c, f))
 		}
 	}
 }
 
 func TestANewFaultIsPending(t *testing.T) {
-	c := newClos(4, 1)
-	c.loss, c.age = losses{"leaf1r2": 1}, 8*time.Second
-	if f := Classify(Input{Nodes: c.evidence()}); len(f.Findings) > 0 || f.Health != classify.HealthUnknown {
-		t.Errorf("the fleet is %s: %s", f.Health, c.describe(f))
+	c := fabrictest.Small(4, 1)
+	c.Faults = []fabrictest.Fault{faultOn(c, "leaf1r2", 1)}
+	c.Faults[0].Age = 13 * time.Second
+	if f := Map(c.Reading()).Classify(); len(f.Findings) > 0 || f.Health != classify.HealthUnknown {
+		t.Errorf("the fleet is %s: %s", f.Health, describe(c, f))
 	}
 }
 
 func TestWhatTheDesignDoesNotCarryIsNoFault(t *testing.T) {
-	c := newClos(5, 1)
-	c.loss = losses{"n3r1": 1}
-	nodes := c.evidence()
-	for _, n := range nodes {
+	c := fabrictest.Small(5, 1)
+	c.Faults = []fabrictest.Fault{faultOn(c, "n3r1", 1)}
+	r := c.Reading()
+	for _, n := range r.Nodes {
 		n.Verdict = classify.RailOnly
 		for i, cell := range n.Cells {
 			if cell.Src != cell.Dst {
@@ -160,75 +257,20 @@ func TestWhatTheDesignDoesNotCarryIsNoFault(t *testing.T) {
 			}
 		}
 	}
-	if f := Classify(Input{Nodes: nodes}); c.describe(f) != "port_dead n3r1" || f.Verdict != classify.RailOnly {
-		t.Errorf("%s: %s", f.Verdict, c.describe(f))
+	if f := Map(r).Classify(); describe(c, f) != "port_dead n3r1" || f.Verdict != classify.RailOnly {
+		t.Errorf("%s: %s", f.Verdict, describe(c, f))
 	}
-}
-
-func TestFindingsOfHostsAppearOnce(t *testing.T) {
-	c := newClos(6, 1)
-	nodes := c.evidence()
-	down := func(n, rail int) {
-		f := classify.NewFinding(classify.KindRailDown, "down")
-		f.Suspect, f.Rail, f.Culprit = nodes[n].Node, &rail, &classify.Part{Type: classify.PartPort, Node: nodes[n].Node, Rail: &rail}
-		nodes[n].Rails[rail].State = classify.Down
-		nodes[n].Findings, nodes[31].Findings = append(nodes[n].Findings, f), append(nodes[31].Findings, f)
-	}
-	for n := range 9 {
-		down(n, 2)
-	}
-	if f := Classify(Input{Nodes: nodes}); c.describe(f) != "leaf_dead leaf0r2; rail_down n8r2" || f.Findings[0].Affected != "n[0-7]" || f.Nodes[8].Health != classify.HealthFailed {
-		t.Errorf("%s: %+v", c.describe(f), f.Findings)
-	}
-}
-
-func TestNodesThatDoNotAnswer(t *testing.T) {
-	c := newClos(7, 1)
-	c.loss = losses{"n3r1": 1}
-	f := Classify(Input{Nodes: c.evidence()[:30], Silent: []Silent{{"n30", "refused"}, {"n31", "refused"}}})
-	if c.describe(f) != "node_unreachable []; port_dead n3r1" || f.Findings[1].Affected != "n[30-31]" || f.Nodes[31].Health != classify.HealthUnknown {
-		t.Errorf("%s: %+v", c.describe(f), f.Findings)
-	}
-}
-
-func TestNames(t *testing.T) {
-	names, err := ParseNames("Switches, 2026\nname;address;note\n\"su1 leaf\";10.0.0.1/31;checked\n10.0.0.0/24 rack # a network\nfd00::1,spine03\n")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for address, want := range map[string]string{"10.0.0.1": "su1 leaf", "10.0.0.0": "rack", "fd00::1": "spine03", "10.0.1.1": ""} {
-		if got := names.of([]netip.Addr{netip.MustParseAddr(address)}); got != want {
-			t.Errorf("%s is %q", address, got)
-		}
-	}
-	for text, want := range map[string]string{"10.0.0.1 a\n10.0.0.300 b": "line 2", "10.0.0.1": "line 1", "address,name": "no line", "10.0.0.1 a\n10.0.0.1 b": "second name"} {
-		if _, err := ParseNames(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gives %v", text, err)
-		}
-	}
-}
-
-func FuzzNames(f *testing.F) {
-	f.Add("address,name\n10.0.0.0/24,leaf1\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		names, _ := ParseNames(text)
-		for network, name := range names {
-			if !network.IsValid() || strings.ContainsAny(name, "\n\x1b") {
-				t.Errorf("%s is %q", network, name)
-			}
-		}
-	})
 }
 
 func BenchmarkClassify(b *testing.B) {
-	for _, groups := range []int{8, 32, 128} {
-		b.Run(fmt.Sprint(32*groups, " nodes"), func(b *testing.B) {
-			c := newClos(8, 1)
-			c.groups, c.size, c.rails, c.spines, c.background, c.loss = groups, 32, 8, 16, 1e-4, losses{"leaf1r2 spine0s3": 1}
-			nodes := c.evidence()
+	for _, nodes := range []int{1024, 4096, 16384} {
+		b.Run(fmt.Sprint(nodes, " nodes"), func(b *testing.B) {
+			c := fabrictest.Large(nodes)
+			r := c.Reading()
+			b.ReportAllocs()
 			for b.Loop() {
-				if got := c.describe(Classify(Input{Nodes: nodes})); got != "link_dead leaf1r2 spine0s3" {
-					b.Fatal(got)
+				if f := Map(r).Classify(); len(f.Findings) != len(c.Faults) {
+					b.Fatal(describe(c, f))
 				}
 			}
 		})

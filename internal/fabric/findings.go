@@ -1,22 +1,17 @@
 package fabric
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/natural"
 )
 
-// kind returns the kind of a fault with a culprit.
+// kind returns the kind of a fault.
 func (f fault) kind() classify.Kind {
-	if f.view.large {
-		return classify.KindLargeLost
-	}
 	kinds := map[classify.Tier][2]classify.Kind{
 		classify.TierHost:  {classify.KindNodeLossy, classify.KindNodeIsolated},
 		classify.TierNIC:   {classify.KindPortLossy, classify.KindPortDead},
@@ -25,54 +20,127 @@ func (f fault) kind() classify.Kind {
 		classify.TierSpine: {classify.KindSpineLossy, classify.KindSpineDrops},
 		classify.TierCore:  {classify.KindSpineLossy, classify.KindSpineDrops},
 	}[f.tier]
-	if f.rivals != nil || f.vague {
+	if !f.named() {
 		kinds = [2]classify.Kind{classify.KindPathLossy, classify.KindPathDead}
 	}
-	if f.dead {
+	switch {
+	case f.view.large():
+		return classify.KindLargeLost
+	case f.dead:
 		return kinds[1]
+	case f.flapping && f.named():
+		return classify.KindFlapping
+	default:
+		return kinds[0]
 	}
-	return kinds[0]
 }
 
 func (f fault) finding(now time.Time) classify.Finding {
 	found := classify.NewFinding(f.kind(), "")
-	found.Since, found.LossRatio = now.Add(-f.began).Truncate(time.Second), f.rate()
-	what := fmt.Sprintf("loses about %.3g%% of probes", 100*found.LossRatio)
-	switch {
+	found.Since, found.LossRatio = now.Add(-f.began).Truncate(time.Second), f.lossRatio()
+	what := fmt.Sprintf("loses about %.2g%% of probes", min(99, 100*found.LossRatio))
+	switch onlyRoCE := f.dead && f.passesUDP(); {
+	case onlyRoCE:
+		what, found.LossRatio = "passes plain UDP and no RoCE", 1
+		found.NextStep = "Look there for a filter on UDP port 4791, or for a queue of the RoCE priority that is stuck."
 	case f.dead:
-		what, found.LossRatio = "passes nothing", 1
-	case f.view.large:
+		if what, found.LossRatio = "passes nothing", 1; found.Kind == classify.KindSpineDrops {
+			found.NextStep = "Take the switch out of ECMP. Until then, jobs hang at random, as each connection keeps to one path."
+		}
+	case f.view.large():
 		what = "loses packets of full size, and passes small ones"
+	case f.flapping:
+		what = "keeps stopping and coming back, and so " + what
 	}
-	evidence := fmt.Sprintf("the losses of %d flows among %d nodes", f.flows, len(f.nodes))
-	if found.Affected = natural.HostList(f.affected()); f.rivals != nil || f.vague {
-		found.Tier, found.Candidates = classify.TierUnknown, new(classify.List[classify.Part](f.parts()))
+	evidence := fmt.Sprintf("the losses of %d flows among %d nodes", f.losses, len(f.nodes))
+	if found.Affected = natural.HostList(f.affected()); !f.named() {
+		found.Tier, found.Candidates = classify.TierUnknown, new(classify.List[classify.Part](f.ids()))
 		found.Summary = fmt.Sprintf("Something %s, and several parts would account for %s.", what, evidence)
 		found.NextStep = "Read the drop and error counters of the candidates, or take them out of service one at a time."
 		return found
 	}
-	found.Tier, found.Culprit, found.Suspect = f.tier, &f.Part, f.suspect()
+	found.Tier, found.Culprit, found.Suspect = f.tier, new(f.id()), f.suspect()
 	found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.", f.subject(), what, f.direction(), evidence)
 	switch {
 	case f.port != nil:
 		found.Rail = &f.port.rail
+		found.Summary += f.port.cable()
 	case f.lower != nil && f.lower.tier == classify.TierLeaf:
 		found.Rail = &f.lower.rail
 	}
 	if f.tier == classify.TierLeaf {
 		found.NextStep += " Until then, drain " + found.Affected + "."
-	} else if f.kind() == classify.KindSpineDrops {
-		found.NextStep = "Take the switch out of ECMP. Until then, jobs hang at random, as each connection keeps to one path."
 	}
 	return found
+}
+
+// cable returns a sentence on where a port is plugged in, with a space before it, if its leaf has a name.
+func (p *port) cable() string {
+	switch {
+	case p.LLDP.Switch != "" && p.LLDP.Port != "":
+		return fmt.Sprintf(" Its cable goes to port %s of %s.", p.LLDP.Port, p.LLDP.Switch)
+	case p.leaf.name != "":
+		return fmt.Sprintf(" Its cable goes to %s.", p.leaf.name)
+	default:
+		return ""
+	}
+}
+
+func (f fault) ids() (ids []classify.Part) {
+	var parts []*part
+	for _, p := range f.candidates() {
+		if !slices.ContainsFunc(parts, p.same) {
+			parts, ids = append(parts, p), append(ids, p.id())
+		}
+	}
+	return ids
+}
+
+// lossRatio counts the probes that surely cross the part, in the directions in which it loses. The fitted rate is coarser.
+func (f fault) lossRatio() float64 {
+	sent, lost := 0, 0
+	for way, side := range f.sides {
+		for _, t := range side {
+			if t.share < 1 || f.rates[way] == 0 {
+				continue
+			}
+			sent += int(t.probes[f.view.viewIndex])
+			for _, flow := range t.lossy {
+				sent, lost = sent+f.view.of(flow.Flow).Sent(), lost+f.view.of(flow.Flow).Lost()
+			}
+		}
+	}
+	// Far from the fit, the count holds the losses of another fault.
+	if ratio := float64(lost) / float64(sent); ratio > f.rate()/2 && ratio < 2*f.rate() {
+		return ratio
+	}
+	return f.rate()
+}
+
+// passesUDP reports whether the cells that lose RDMA probes have lost no udp probes, though many must have crossed the part.
+func (f fault) passesUDP() bool {
+	const enough = 20
+	cells, crossed, lost := map[*cell]bool{}, 0.0, 0
+	for flow := range f.view.losing(f.fit) {
+		share := 1.0
+		if f.node == "" && f.tier != classify.TierLeaf { // udp flows take their own paths
+			if share /= float64(max(2, len(flow.cell.src.leaf.above))); flow.between[1] != nil && flow.between[0] != nil {
+				share /= float64(max(1, len(flow.between[0].above)))
+			}
+		}
+		if !cells[flow.cell] {
+			cells[flow.cell], crossed, lost = true, crossed+share*float64(flow.cell.IP.Sent()), lost+flow.cell.IP.Lost()
+		}
+	}
+	return !f.vague && crossed >= enough && float64(lost) <= crossed/enough
 }
 
 // affected returns the nodes at or under the part. Above the leaves, it is those whose flows it has hit.
 func (f fault) affected() (nodes []string) {
 	switch {
 	case f.rivals != nil:
-	case f.Node != "":
-		return []string{f.Node}
+	case f.node != "":
+		return []string{f.node}
 	case f.lower != nil:
 		for _, p := range f.lower.ports {
 			nodes = append(nodes, p.node)
@@ -91,26 +159,26 @@ func (p *part) suspect() string {
 	case p.lower != nil:
 		return p.lower.label()
 	default:
-		return p.Node
+		return p.node
 	}
 }
 
 func (p *part) subject() string {
 	switch {
 	case p.port != nil:
-		return fmt.Sprintf("Rail %d of %s", p.port.rail, p.Node)
+		return fmt.Sprintf("Rail %d of %s", p.port.rail, p.node)
 	case p.upper != nil:
 		return "The link from " + p.suspect()
 	case p.lower != nil:
 		return "The switch " + p.suspect()
 	default:
-		return "Every rail of " + p.Node
+		return "Every rail of " + p.node
 	}
 }
 
 // direction is given only for a dead part, as slight loss often misses one direction by chance.
 func (f fault) direction() string {
-	if !f.dead || len(f.sides) < 2 || min(f.rates[0], f.rates[1]) > 0 || len(f.sides[0]) == 0 || len(f.sides[1]) == 0 {
+	if !f.dead || min(f.rates[0], f.rates[1]) > 0 || len(f.sides[0]) == 0 || len(f.sides[1]) == 0 {
 		return ""
 	}
 	words := [2]string{" outwards", " inwards"}
@@ -121,57 +189,4 @@ func (f fault) direction() string {
 		return words[upward]
 	}
 	return words[downward]
-}
-
-// located reports whether a node's finding is one that the fleet works out better from the flows.
-func located(f classify.Finding) bool {
-	return slices.Contains([]classify.Kind{
-		classify.KindNodeIsolated, classify.KindPortDead, classify.KindPortLossy, classify.KindLeafDead, classify.KindLeafLossy,
-		classify.KindRailIsolated, classify.KindSpineDrops, classify.KindLargeLost, classify.KindPathDead, classify.KindPathLossy,
-		classify.KindRagged, classify.KindPeersDisagree, classify.KindPeerSetAside, classify.KindMethodsDisagree,
-		classify.KindNothingEchoes, classify.KindRoCEFiltered,
-	}, f.Kind)
-}
-
-// foldDownLeaves replaces the findings of ports that are down by one for their leaf, if it has no other port.
-func (m *fabricMap) foldDownLeaves(findings []classify.Finding) []classify.Finding {
-	for _, leaf := range m.switches {
-		if len(leaf.ports) < 2 || slices.ContainsFunc(leaf.ports, func(p *port) bool { return p.state != classify.Down }) {
-			continue
-		}
-		var nodes []string
-		for _, p := range leaf.ports {
-			nodes = append(nodes, p.node)
-		}
-		f := classify.NewFinding(classify.KindLeafDead, fmt.Sprintf("The leaf %s has lost its links to all %d nodes under it.", leaf.label(), len(nodes)))
-		f.Suspect, f.Rail, f.Culprit, f.Affected = leaf.label(), &leaf.rail, new(switchPart(leaf.id)), natural.HostList(nodes)
-		f.NextStep = "Check that the leaf has power and is running. Until then, drain " + f.Affected + "."
-		findings = slices.DeleteFunc(findings, func(o classify.Finding) bool {
-			under := o.Kind == classify.KindRailDown && o.Rail != nil && *o.Rail == leaf.rail && slices.Contains(nodes, o.Suspect)
-			if under && (f.Since.IsZero() || o.Since.Before(f.Since)) {
-				f.Since = o.Since
-			}
-			return under || o.Kind == f.Kind && o.Culprit != nil && o.Culprit.String() == leaf.id
-		})
-		findings = append(findings, f)
-	}
-	return findings
-}
-
-// silentNodes returns one finding for all the nodes that could not be read.
-func silentNodes(silent []Silent) []classify.Finding {
-	if len(silent) == 0 {
-		return nil
-	}
-	var names []string
-	for _, s := range silent {
-		names = append(names, s.Name)
-	}
-	f := classify.NewFinding(classify.KindNodeUnreachable, "")
-	f.Affected = natural.HostList(names)
-	f.Summary = fmt.Sprintf("No answer from %s. For %s, the error is: %s.", f.Affected, silent[0].Name, strings.TrimSuffix(cmp.Or(silent[0].Error, "none"), "."))
-	if len(silent) == 1 {
-		f.Suspect, f.Culprit = names[0], &classify.Part{Type: classify.PartHost, Node: names[0]}
-	}
-	return []classify.Finding{f}
 }

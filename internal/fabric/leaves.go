@@ -9,45 +9,6 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// A port is one rail of one node.
-type port struct {
-	node string
-	rail int
-	// index is its place in the map's list.
-	index   int
-	gateway netip.Addr
-	state   classify.RailState
-	leaf    *device
-	// placed is set once the hop count of any of its cells is known.
-	placed bool
-}
-
-// A device is a switch.
-type device struct {
-	id, name  string
-	tier      classify.Tier
-	addresses []netip.Addr
-	// rail and ports are a leaf's. above and below hold the switches that it has links to.
-	rail         int
-	ports        []*port
-	above, below []*device
-	// half is set for a switch that no link is known to enter and leave. Its other direction may be on the map as another switch.
-	half bool
-}
-
-func (d *device) label() string {
-	if d.name != "" {
-		return d.name
-	}
-	return d.id
-}
-
-// A cell is a node's results between two ports.
-type cell struct {
-	*snapshot.CellFlows
-	src, dst *port
-}
-
 // sets is a union-find of small numbers.
 type sets []int
 
@@ -74,7 +35,7 @@ func (s sets) join(a, b int) {
 }
 
 // findLeaves puts the ports that reach each other through at most one router under one leaf.
-func (m *fabricMap) findLeaves() {
+func (m *fabricMap) findLeaves(cabling []snapshot.CabledSwitch) {
 	const oneRouter = 2 // hops
 	shared := newSets(len(m.ports))
 	for _, c := range m.cells {
@@ -87,63 +48,69 @@ func (m *fabricMap) findLeaves() {
 	}
 	// An address may belong to one leaf or, as an anycast gateway or a spine's loopback, be
 	// seen under many. It joins ports only if no hop count anywhere speaks against that.
-	for _, addresses := range []func(func(*port, netip.Addr) bool){m.gateways, m.firstSpines} {
-		type key struct {
-			rail    int
-			address netip.Addr
-		}
-		trial, first := slices.Clone(shared), map[key]int{}
-		for p, address := range addresses {
-			if other, ok := first[key{p.rail, address}]; ok {
-				trial.join(other, p.index)
-			} else {
-				first[key{p.rail, address}] = p.index
-			}
-		}
+	for _, joinBy := range []func(sets){m.joinByGateway, m.joinByFirstSpine} {
+		trial := slices.Clone(shared)
+		joinBy(trial)
 		if !slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > oneRouter && trial.find(c.src.index) == trial.find(c.dst.index) }) {
 			shared = trial
 		}
 	}
+	m.joinByCabling(shared, cabling)
 	for _, p := range m.ports {
 		if root := m.ports[shared.find(p.index)]; root == p {
-			p.leaf = &device{id: fmt.Sprintf("leaf-r%d-%s", p.rail, p.node), tier: classify.TierLeaf, rail: p.rail}
+			p.leaf = &device{tier: classify.TierLeaf}
 			m.switches = append(m.switches, p.leaf)
 		} else {
 			p.leaf = root.leaf
 		}
-		if p.leaf.ports = append(p.leaf.ports, p); p.gateway.IsGlobalUnicast() {
-			p.leaf.addresses = append(p.leaf.addresses, p.gateway)
+		if p.leaf.ports = append(p.leaf.ports, p); p.Gateway.IsGlobalUnicast() {
+			p.leaf.addresses = append(p.leaf.addresses, p.Gateway)
 		}
+	}
+	for _, leaf := range m.switches {
+		first, _ := leaf.usualRail()
+		leaf.rail, leaf.id = first.rail, fmt.Sprintf("leaf-r%d-%s", first.rail, first.node)
 	}
 }
 
-func (m *fabricMap) gateways(yield func(*port, netip.Addr) bool) {
+// usualRail returns the first port of the rail that most of a leaf's ports are of, and how many are.
+func (d *device) usualRail() (first *port, count int) {
+	var counts [snapshot.MaxRails]int
+	for _, p := range d.ports {
+		counts[p.rail]++
+	}
+	for _, p := range d.ports {
+		if counts[p.rail] > count {
+			first, count = p, counts[p.rail]
+		}
+	}
+	return first, count
+}
+
+func (m *fabricMap) joinByGateway(shared sets) {
+	type key struct {
+		rail    int
+		gateway netip.Addr
+	}
+	first := map[key]int{}
 	for _, p := range m.ports {
-		if p.gateway.IsGlobalUnicast() && !yield(p, p.gateway) {
-			return
+		if other, ok := first[key{p.rail, p.Gateway}]; ok {
+			shared.join(other, p.index)
+		} else if p.Gateway.IsGlobalUnicast() {
+			first[key{p.rail, p.Gateway}] = p.index
 		}
 	}
 }
 
-func (m *fabricMap) firstSpines(yield func(*port, netip.Addr) bool) {
-	for c, path := range m.paths {
-		if path[0].IsValid() && !yield(c.src, path[0]) {
-			return
+func (m *fabricMap) joinByFirstSpine(shared sets) {
+	first := make([]*port, len(m.addresses))
+	for _, t := range m.traces {
+		switch spine := t.routers[0]; {
+		case spine == 0:
+		case first[spine] == nil:
+			first[spine] = t.src
+		default:
+			shared.join(first[spine].index, t.src.index)
 		}
 	}
-}
-
-// paths yields each trace that fits a Clos: spine and leaf, or spine, core, spine and leaf.
-func (m *fabricMap) paths(yield func(cell, []netip.Addr) bool) {
-	for _, c := range m.cells {
-		for i := range c.Flows {
-			if path := c.Flows[i].Path; c.fits(path) && !yield(c, path) {
-				return
-			}
-		}
-	}
-}
-
-func (c cell) fits(path []netip.Addr) bool {
-	return (len(path) == 2 || len(path) == 4) && len(path) == c.Hops-2
 }

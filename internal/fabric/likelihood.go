@@ -8,118 +8,238 @@ import (
 
 // This file scores a part: by how much the evidence is likelier if it loses probes than if it
 // does not, as a natural logarithm. The model is that of Flock (PACMNET 2023), with a loss
-// rate that is fitted for each part and direction.
+// rate that is fitted for each part and direction, and rates that add up along a path.
 
-// A view is one window of the small probes, or of the large ones.
-type view struct {
-	window snapshot.Window
-	large  bool
-	// background is the loss rate of a sound path, and rates those that a faulty part may add.
-	background float64
-	rates      []float64
+// A viewIndex is one window of the small probes, or of the large ones.
+type viewIndex int
+
+const views = 2 * int(snapshot.Windows)
+
+func (i viewIndex) window() snapshot.Window { return snapshot.Window(i) % snapshot.Windows }
+func (i viewIndex) large() bool             { return i >= viewIndex(snapshot.Windows) }
+
+func (i viewIndex) of(f *snapshot.Flow) snapshot.Losses {
+	if i.large() {
+		return f.Large[i.window()]
+	}
+	return f.Small[i.window()]
 }
 
-func newView(window snapshot.Window, large bool, background float64) *view {
-	v := &view{window: window, large: large, background: background}
-	for _, rate := range []float64{.0005, .001, .002, .005, .01, .02, .05, .1, .2, .3, .5, .7, .97} {
-		// What loses a few large probes loses as many small ones, of which there are more.
-		if rate >= 3*background && (!large || rate >= .3) {
-			v.rates = append(v.rates, rate)
-		}
+// byRate holds a number for each loss rate that a faulty part may have.
+type byRate [13]float64
+
+func lossRates() byRate {
+	return byRate{.0005, .001, .002, .005, .01, .02, .05, .1, .2, .3, .5, .7, .97}
+}
+
+// A view scores parts on the probes of one size and window.
+type view struct {
+	*model
+	viewIndex
+	// background is the loss rate of a sound path, and least the lowest that counts as a fault.
+	background, least float64
+	// shorter holds the views of the shorter windows.
+	shorter []*view
+	weighed map[observation]*weights
+	clean   map[cleanFlow]*byRate
+}
+
+func (mo *model) view(i viewIndex, background float64) *view {
+	v := &view{model: mo, viewIndex: i, background: background, least: 3 * background, weighed: map[observation]*weights{}, clean: map[cleanFlow]*byRate{}}
+	if i.large() { // what loses a few large probes loses as many small ones, of which there are more
+		v.least = .3
 	}
 	return v
 }
 
-func (v *view) tally(f *flow) snapshot.Losses {
-	if v.large {
-		return f.Large[v.window]
+// knownLoss is what the faults found so far do to a flow: they add one rate surely, and another by some chance.
+type knownLoss struct{ sure, chance, perhaps float64 }
+
+// deadRate is the loss from which a known fault accounts for any losses of its flows.
+const deadRate = 0.7
+
+// assume takes these parts, and no others, to be at fault. That is how other parts are compared.
+func (mo *model) assume(faults ...fit) { mo.assumeWith(false, faults) }
+
+// assumeWorse overstates their rates and shares, which are rough. That is how a further fault is found.
+func (mo *model) assumeWorse(faults ...fit) { mo.assumeWith(true, faults) }
+
+func (mo *model) assumeWith(overstated bool, faults []fit) {
+	for _, f := range mo.assumed {
+		f.known = knownLoss{}
 	}
-	return f.Small[v.window]
-}
-
-// A sample is a group in one view.
-type sample struct {
-	view  *view
-	lossy []lossyFlow
-	// clean counts the other flows, by how many probes they sent.
-	clean map[int]int
-	// cleanScores is by share, and then by rate.
-	cleanScores map[float64][]float64
-}
-
-type lossyFlow struct {
-	*flow
-	// ratios holds the likelihood of its losses at each rate, and sound that on a sound path.
-	// Both are relative to the most that any rate could give.
-	ratios []float64
-	sound  float64
-}
-
-func (g *group) in(v *view) *sample {
-	if g.sample != nil && g.sample.view == v {
-		return g.sample
-	}
-	s := &sample{view: v, clean: map[int]int{}, cleanScores: map[float64][]float64{}}
-	for _, f := range g.flows {
-		switch t := v.tally(f); {
-		case f.excuse == 1: // to leave out only its losses would speak against every other part
-		case t.Lost() > 0:
-			s.lossy = append(s.lossy, v.weigh(f, t))
-		case t.Sent() > 0:
-			flows := min(max(1, f.Count), t.Sent())
-			s.clean[t.Sent()/flows] += flows - t.Sent()%flows
-			s.clean[t.Sent()/flows+1] += t.Sent() % flows
+	mo.assumed, mo.assumptions = mo.assumed[:0], mo.assumptions+1
+	for _, fault := range faults {
+		rate := max(fault.rate(), fault.lately)
+		dead := rate >= deadRate
+		switch {
+		case overstated && fault.flapping: // how many of a node's rounds fall into the outages is a matter of phase
+			rate = 1
+		case overstated:
+			rate = min(2*rate, (1+rate)/2)
+		case fault.flapping:
+			rate = max(rate, .5)
 		}
-	}
-	g.sample = s
-	return s
-}
-
-func (v *view) weigh(f *flow, t snapshot.Losses) lossyFlow {
-	sent, lost := float64(t.Sent()), float64(t.Lost())
-	// The losses of one burst are one event, however many probes it had.
-	const mostLosses = 4
-	if lost > mostLosses {
-		sent, lost = sent*mostLosses/lost, mostLosses
-	}
-	likelihood := func(rate float64) float64 { return lost*math.Log(rate) + (sent-lost)*math.Log1p(-rate) }
-	best := likelihood(min(max(lost/sent, v.background), .999))
-	l := lossyFlow{flow: f, sound: math.Exp(likelihood(v.background) - best)}
-	for _, rate := range v.rates {
-		l.ratios = append(l.ratios, math.Exp(likelihood(rate+v.background)-best))
-	}
-	return l
-}
-
-// addScores adds what the sample says of a part that a share of its flows cross.
-func (s *sample) addScores(scores []float64, share float64) {
-	if s.cleanScores[share] == nil {
-		s.cleanScores[share] = make([]float64, len(scores))
-		for sent, flows := range s.clean {
-			for i, rate := range s.view.rates {
-				score := float64(sent) * math.Log1p(-rate)
-				if share < 1 {
-					score = math.Log(1 - share + share*math.Exp(score))
-				}
-				s.cleanScores[share][i] += float64(flows) * score
+		for f, share := range fault.flows {
+			if f.known == (knownLoss{}) {
+				mo.assumed = append(mo.assumed, f)
+			}
+			if overstated && dead {
+				share *= 2 - share
+			} else if overstated {
+				share = 1
+			}
+			if k := &f.known; share == 1 {
+				k.sure += (1 - k.sure) * rate
+			} else {
+				k.chance, k.perhaps = k.chance+(1-k.chance)*share, max(k.perhaps, rate)
 			}
 		}
 	}
-	for i, score := range s.cleanScores[share] {
-		scores[i] += score
-	}
-	for _, f := range s.lossy {
-		// A known culprit accounts for any losses of the flows through it. One that
-		// may cross that culprit is evidence only against the parts that it surely crosses.
-		if f.excuse == 1 || f.excuse > 0 && share < 1 {
-			continue
-		}
-		without := f.excuse + (1-f.excuse)*f.sound
-		for i := range scores {
-			with := f.excuse + (1-f.excuse)*((1-share)*f.sound+share*f.ratios[i])
-			scores[i] += math.Log(max(with, math.SmallestNonzeroFloat64) / without)
+}
+
+// flows yields each flow with a loss that may cross the part, with the chance that it does.
+func (p *part) flows(yield func(*flow, float64) bool) {
+	for _, side := range p.sides {
+		for _, t := range side {
+			for _, f := range t.lossy {
+				if !yield(f, t.share) {
+					return
+				}
+			}
 		}
 	}
+}
+
+// An observation is all that a flow's scores depend on.
+type observation struct {
+	snapshot.Losses
+	// events is the most losses that count.
+	events int
+	known  knownLoss
+}
+
+// weights holds by how much an observation is likelier at each rate, if the flow crosses the part.
+type weights struct {
+	ratios byRate
+	scores []sharedScores
+}
+
+// sharedScores are for a part that has a share of the flows.
+type sharedScores struct {
+	share float64
+	byRate
+}
+
+func (v *view) weigh(f *flow) *weights {
+	if f.weighedIn == v && f.weighedWith == f.known {
+		return f.weights
+	}
+	f.weighedIn, f.weighedWith = v, f.known
+	// The losses of one burst are one event, however many probes it had.
+	const leastEvents, mostEvents = 4, 12
+	rounds := int((f.EarliestLoss[v.window()] - f.LastLoss).Duration() / v.interval)
+	o := observation{v.of(f.Flow), min(max(leastEvents, rounds/4), mostEvents), f.known}
+	if v.repeatedFromBefore(f) && o.known.chance > 0 {
+		o.known = knownLoss{sure: o.known.sure + o.known.perhaps}
+	}
+	if f.weights = v.weighed[o]; f.weights == nil {
+		f.weights = &weights{ratios: o.ratios(v.background)}
+		v.weighed[o] = f.weights
+	}
+	return f.weights
+}
+
+// repeatedFromBefore reports whether a losing flow is probed more for its losses before the window. It was
+// picked for crossing a fault, so that it does says nothing of how many flows do.
+func (v *view) repeatedFromBefore(f *flow) bool {
+	lost := v.of(f.Flow).Lost()
+	return !v.large() && lost > 0 && f.Repeats.Sent() > 0 && f.Small[snapshot.Long].Lost() > lost
+}
+
+func (o observation) ratios(background float64) (ratios byRate) {
+	sent, lost := float64(o.Sent()), float64(o.Lost())
+	if most := float64(o.events); lost > most {
+		sent, lost = sent*most/lost, most
+	}
+	logAt := func(rate float64) float64 { return lost*math.Log(rate) + (sent-lost)*math.Log1p(-rate) }
+	best := logAt(min(max(lost/max(1, sent), background), .999))
+	// A part that is dead, or nearly, accounts for any losses, as it may have been so for a part of the window.
+	at := func(known, added float64) float64 {
+		if known >= deadRate && lost > 0 {
+			return 1
+		}
+		return math.Exp(logAt(1-(1-background)*(1-min(known, deadRate))*(1-added)) - best)
+	}
+	with := func(added float64) float64 {
+		const tiny = 1e-300
+		return max(tiny, (1-o.known.chance)*at(o.known.sure, added)+o.known.chance*at(o.known.sure+o.known.perhaps, added))
+	}
+	without := with(0)
+	for i, rate := range lossRates() {
+		ratios[i] = with(rate) / without
+	}
+	return ratios
+}
+
+func (w *weights) at(share float64) *byRate {
+	for i := range w.scores {
+		if w.scores[i].share == share {
+			return &w.scores[i].byRate
+		}
+	}
+	s := sharedScores{share: share}
+	for i, ratio := range w.ratios {
+		s.byRate[i] = math.Log(1 - share + share*ratio)
+	}
+	w.scores = append(w.scores, s)
+	return &w.scores[len(w.scores)-1].byRate
+}
+
+// A cleanFlow has lost none of its probes, and crosses a part by some chance.
+type cleanFlow struct{ probes, share float64 }
+
+func (v *view) cleanScores(f cleanFlow) *byRate {
+	if v.clean[f] == nil {
+		v.clean[f] = new(byRate)
+		for i, rate := range lossRates() {
+			if v.clean[f][i] = f.probes * math.Log1p(-rate); f.share < 1 {
+				v.clean[f][i] = math.Log(1 - f.share + f.share*math.Exp(v.clean[f][i]))
+			}
+		}
+	}
+	return v.clean[f]
+}
+
+func (r *byRate) add(o *byRate, times float64) {
+	for i := range r {
+		r[i] += times * o[i]
+	}
+}
+
+func (v *view) scoresOf(t term) *byRate {
+	if t.assumptions != v.assumptions {
+		t.assumptions, t.scored = v.assumptions, t.scored[:0]
+	}
+	for i := range t.scored {
+		if t.scored[i].share == t.share {
+			return &t.scored[i].byRate
+		}
+	}
+	s := sharedScores{share: t.share}
+	if flows, probes := float64(t.flows[v.viewIndex]), float64(t.probes[v.viewIndex]); flows > 0 {
+		each := math.Round(4*probes/flows) / 4 // clean flows differ little in size
+		s.add(v.cleanScores(cleanFlow{each, t.share}), probes/each)
+	}
+	for _, f := range t.lossy {
+		if f.known == (knownLoss{}) && v.repeatedFromBefore(f) {
+			s.add(v.weigh(f).at(1), 1)
+		} else if v.of(f.Flow).Sent() > 0 {
+			s.add(v.weigh(f).at(t.share), 1)
+		}
+	}
+	t.scored = append(t.scored, s)
+	return &t.scored[len(t.scored)-1].byRate
 }
 
 // A fit is a part with its best loss rate in each direction, which is 0 where it loses nothing.
@@ -127,56 +247,61 @@ type fit struct {
 	*part
 	score float64
 	rates [2]float64
+	// lately is its rate in the medium window. A fault that is younger than the long one is fitted too low there.
+	lately   float64
+	flapping bool
 }
 
 func (f fit) rate() float64 { return max(f.rates[0], f.rates[1]) }
 
-func (v *view) scores(side []term) []float64 {
-	scores := make([]float64, len(v.rates))
+func (v *view) scores(side []term) (scores byRate) {
 	for _, t := range side {
-		t.in(v).addScores(scores, t.share)
+		scores.add(v.scoresOf(t), 1)
 	}
 	return scores
 }
 
 func (v *view) fit(p *part) fit {
-	// A direction must earn its place, and a vague part has had more freedom to fit.
-	const directionCost, vagueCost = 1, 2
-	f := fit{part: p}
+	const directionCost = 1 // a direction must earn its place
+	f, rates := fit{part: p}, lossRates()
 	for way, side := range p.sides {
 		best := 0.0
 		for i, score := range v.scores(side) {
-			if score-directionCost > best {
-				best, f.rates[way] = score-directionCost, v.rates[i]
+			if rates[i] >= v.least && score-directionCost > best {
+				best, f.rates[way] = score-directionCost, rates[i]
 			}
 		}
 		f.score += best
 	}
-	if p.vague {
-		f.score -= vagueCost
-	}
 	return f
+}
+
+// beside runs something in this view, while the groups hold the scores of another.
+func (v *view) beside(run func()) {
+	v.assumptions++
+	run()
+	v.assumptions++
 }
 
 // scoreAt returns what this view says of the rates that another has fitted.
 func (v *view) scoreAt(f fit) (score float64) {
 	for way, side := range f.sides {
-		for i, scores := 0, v.scores(side); i < len(scores); i++ {
-			if v.rates[i] == f.rates[way] {
-				score += scores[i]
+		for i, one := range v.scores(side) {
+			if lossRates()[i] == f.rates[way] {
+				score += one
 			}
 		}
 	}
 	return score
 }
 
-// lossy yields the flows with losses that may cross the part in a direction in which it loses.
-func (v *view) lossy(f fit) func(func(*flow, float64) bool) {
+// losing yields the flows with losses in the view that may cross the part in a direction in which it loses.
+func (v *view) losing(f fit) func(func(*flow, float64) bool) {
 	return func(yield func(*flow, float64) bool) {
 		for way, side := range f.sides {
 			for _, t := range side {
-				for i := 0; i < len(t.in(v).lossy) && f.rates[way] > 0; i++ {
-					if !yield(t.sample.lossy[i].flow, t.share) {
+				for i := 0; i < len(t.lossy) && f.rates[way] > 0; i++ {
+					if v.of(t.lossy[i].Flow).Lost() > 0 && !yield(t.lossy[i], t.share) {
 						return
 					}
 				}
@@ -185,19 +310,25 @@ func (v *view) lossy(f fit) func(func(*flow, float64) bool) {
 	}
 }
 
-// backgroundLoss estimates the loss of a sound path, from the flows that show no pattern. A fault
-// that has come or gone is in some windows only, so the lowest figure counts.
-func backgroundLoss(flows []*flow) float64 {
+// backgroundLoss estimates the loss of a sound path. A fault that is not yet known raises the figure of some switches,
+// or of some windows, so the lowest upper bound counts.
+func (mo *model) backgroundLoss() float64 {
 	const least, most = 1e-4, 1e-3
 	lowest := most
-	for w := range snapshot.Windows {
-		all := snapshot.Losses{1, 2} // a small sample proves no low rate
-		for _, f := range flows {
-			if t := f.Small[w]; t.Lost() < 2 {
-				all = all.Add(t)
+	bound := func(g *group) {
+		for w := range snapshot.Windows {
+			losing := 0.0 // a flow's further losses are mostly of its repeats
+			for _, f := range g.lossy {
+				if f.known == (knownLoss{}) {
+					losing += float64(min(1, f.Small[w].Lost()))
+				}
 			}
+			lowest = min(lowest, (losing+3*math.Sqrt(losing)+1)/float64(g.probes[w]))
 		}
-		lowest = min(lowest, float64(all.Lost())/float64(all.Sent()))
+	}
+	bound(&mo.byAnySpine)
+	for _, d := range mo.switches {
+		bound(&d.through)
 	}
 	return max(lowest, least)
 }

@@ -16,58 +16,158 @@ type fabricMap struct {
 	byNode   map[string][]*port
 	cells    []cell
 	switches []*device
-	upper    map[linkEnd]*device
+	// traces is in the order of the cells. addresses holds the routers' by their numbers, of which 0 is silence.
+	traces    []trace
+	addresses []netip.Addr
+	// upper holds the switch above the leaves at each link end, where that is known.
+	upper []*device
 	// blurred is set when there are traces, and they do not tell the spines apart.
 	blurred bool
 }
 
+// A port is one rail of one node.
+type port struct {
+	snapshot.PortFacts
+	node string
+	rail int
+	// index is its place in the map's list.
+	index int
+	leaf  *device
+	// placed is set once a hop count or the cabling has said anything of its leaf.
+	placed bool
+	flows  [2]group
+}
+
+// A device is a switch.
+type device struct {
+	id, name  string
+	tier      classify.Tier
+	addresses []netip.Addr
+	// rail and ports are a leaf's.
+	rail  int
+	ports []*port
+	// above and below hold the switches that it has links to. uplinks is in the order of above.
+	above, below, perhapsAbove []*device
+	uplinks                    []*link
+	// half is set for a switch that no link is known to enter and leave. Its other direction may be on the map as another switch.
+	half bool
+	switchFlows
+}
+
+func (d *device) label() string { return cmp.Or(d.name, d.id) }
+
+// known reports whether anything shows where a switch is. Each port that nothing places has a leaf of its own.
+func (d *device) known() bool { return len(d.ports) != 1 || d.ports[0].placed }
+
+// A link is the cables between two switches.
+type link struct {
+	seen  [2]bool
+	flows [2]group
+}
+
+func (d *device) linkTo(upper *device) *link {
+	if k := slices.Index(d.above, upper); k >= 0 {
+		return d.uplinks[k]
+	}
+	d.above, d.uplinks, upper.below = append(d.above, upper), append(d.uplinks, &link{}), append(upper.below, d)
+	return d.uplinks[len(d.uplinks)-1]
+}
+
+// A cell is a node's results between two ports.
+type cell struct {
+	*snapshot.CellFlows
+	src, dst *port
+}
+
+// fits reports whether a path is one of a Clos: spine and leaf, or spine, core, spine and leaf.
+func (c *cell) fits(path []netip.Addr) bool {
+	return (len(path) == 2 || len(path) == 4) && len(path) == c.Hops-2
+}
+
+// A trace is a path that fits, with numbers for addresses, as a fleet has millions.
+type trace struct {
+	*cell
+	routers [4]int32
+}
+
+func (t *trace) path() []int32 { return t.routers[:t.Hops-2] }
+
 // newMap takes the nodes in the order of their names.
-func newMap(nodes []*snapshot.Evidence, names Names) *fabricMap {
-	m := &fabricMap{byNode: map[string][]*port{}, upper: map[linkEnd]*device{}}
+func newMap(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch) *fabricMap {
+	m, cells := &fabricMap{byNode: map[string][]*port{}}, 0
 	for _, n := range nodes {
+		cells += len(n.Cells)
 		for rail, facts := range n.Rails {
-			p := m.port(n.Node, rail)
-			p.gateway, p.state = facts.Gateway, facts.State
+			m.port(n.Node, rail).PortFacts = facts
 		}
 	}
+	m.cells = make([]cell, 0, cells)
 	for _, n := range nodes {
 		for i := range n.Cells {
 			c := &n.Cells[i]
 			m.cells = append(m.cells, cell{c, m.port(n.Node, c.Src), m.port(c.Peer, c.Dst)})
 		}
 	}
-	m.findLeaves()
+	m.numberTraces()
+	m.findLeaves(cabling)
 	m.findUpperSwitches()
-	order := map[classify.Tier]int{classify.TierSpine: 1, classify.TierCore: 2}
-	compare := func(a, b *device) int { return cmp.Or(order[a.tier]-order[b.tier], natural.Compare(a.id, b.id)) }
-	slices.SortFunc(m.switches, compare)
+	slices.SortFunc(m.switches, func(a, b *device) int { return compareSwitches(a.tier, b.tier, a.id, b.id) })
 	for _, d := range m.switches {
-		slices.SortFunc(d.above, compare)
 		slices.SortFunc(d.addresses, netip.Addr.Compare)
 		d.addresses = slices.Compact(d.addresses)
-		d.name = names.of(d.addresses)
 	}
 	return m
 }
 
-func (m *fabricMap) port(node string, rail int) *port {
-	for len(m.byNode[node]) <= rail {
-		p := &port{node: node, rail: len(m.byNode[node]), index: len(m.ports)}
-		m.byNode[node], m.ports = append(m.byNode[node], p), append(m.ports, p)
-	}
-	return m.byNode[node][rail]
+func compareSwitches(tier, otherTier classify.Tier, id, otherID string) int {
+	order := []classify.Tier{classify.TierLeaf, classify.TierSpine, classify.TierCore}
+	return cmp.Or(slices.Index(order, tier)-slices.Index(order, otherTier), natural.Compare(id, otherID))
 }
 
-// known reports whether anything shows where a switch is. Each port that nothing places has a leaf of its own.
-func (d *device) known() bool { return len(d.ports) != 1 || d.ports[0].placed }
+func (m *fabricMap) port(node string, rail int) *port {
+	ports := m.byNode[node]
+	for len(ports) <= rail {
+		p := &port{node: node, rail: len(ports), index: len(m.ports)}
+		ports = append(ports, p)
+		m.byNode[node], m.ports = ports, append(m.ports, p)
+	}
+	return ports[rail]
+}
+
+func (m *fabricMap) numberTraces() {
+	numbers, count := map[netip.Addr]int32{{}: 0}, 0
+	for _, c := range m.cells {
+		count += len(c.Flows) - 1 // most have one entry for their flows with no trace
+	}
+	m.addresses, m.traces = []netip.Addr{{}}, make([]trace, 0, max(0, count))
+	for k := range m.cells {
+		c := &m.cells[k]
+		for i := range c.Flows {
+			if !c.fits(c.Flows[i].Path) {
+				continue
+			}
+			t := trace{cell: c}
+			for place, address := range c.Flows[i].Path {
+				number, known := numbers[address]
+				if !known {
+					number, numbers[address], m.addresses = int32(len(m.addresses)), int32(len(m.addresses)), append(m.addresses, address)
+				}
+				t.routers[place] = number
+			}
+			m.traces = append(m.traces, t)
+		}
+	}
+}
 
 func (m *fabricMap) describe(f *snapshot.Fleet) {
 	f.Switches, f.Links = []snapshot.FleetSwitch{}, []snapshot.FleetLink{}
 	for _, d := range m.switches {
 		if d.known() {
-			f.Switches = append(f.Switches, snapshot.FleetSwitch{ID: d.id, Name: d.name, Tier: d.tier, Addresses: append([]netip.Addr{}, d.addresses...)})
+			f.Switches = append(f.Switches, snapshot.FleetSwitch{
+				ID: d.id, Name: d.name, Tier: d.tier, Addresses: append([]netip.Addr{}, d.addresses...), Probes: d.through.usualProbes(),
+			})
 		}
-		for _, upper := range d.above {
+		for _, upper := range slices.SortedFunc(slices.Values(d.above), func(a, b *device) int { return natural.Compare(a.id, b.id) }) {
 			f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{d.id, upper.id}})
 		}
 	}
@@ -75,10 +175,10 @@ func (m *fabricMap) describe(f *snapshot.Fleet) {
 	switch {
 	case m.blurred:
 		f.Notes = append(f.Notes, "Traces do not tell the spines apart, as when routers answer from the way back or flows are not pinned to a path. Faults above the leaves get candidates.")
-	case crosses && len(m.upper) == 0:
+	case crosses && !slices.ContainsFunc(m.switches, func(d *device) bool { return d.tier != classify.TierLeaf }):
 		f.Notes = append(f.Notes, "No router above the leaves has answered a trace of a probe's flow, so faults there get candidates.")
 	case len(m.cells) > 0 && len(f.Switches) == 0:
-		f.Notes = append(f.Notes, "Probes show no hop counts, as on InfiniBand, so a port cannot be told from its leaf.")
+		f.Notes = append(f.Notes, "Probes show no hop counts, as on InfiniBand, so a port cannot be told from its leaf without --fabric.map.")
 	}
 }
 

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -10,36 +11,87 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
 )
 
-// Names gives switches the names that people know them by, from their addresses.
-type Names map[netip.Prefix]string
+// nameSwitches gives switches the names that people know them by. The operator's
+// list goes before what the leaves say of themselves.
+func (m *fabricMap) nameSwitches(r *snapshot.FleetReading) {
+	listed := names{}
+	for _, n := range r.Names {
+		listed[n.Network] = n.Name
+	}
+	for _, d := range m.switches {
+		d.name = cmp.Or(listed.of(d.addresses), d.lldpName())
+	}
+	if len(r.Cabling) > 0 {
+		leaves := m.cabledLeaves(r.Cabling)
+		for _, s := range r.Cabling {
+			if leaf := leaves[s.GUID]; leaf != nil {
+				leaf.name = s.Name
+			}
+		}
+	}
+	// A suspect must be one part, so a name that several switches share gets the id too.
+	uses := map[string]int{}
+	for _, d := range m.switches {
+		uses[d.name]++
+	}
+	for _, d := range m.switches {
+		if d.name != "" && uses[d.name] > 1 {
+			d.name += " (" + d.id + ")"
+		}
+	}
+}
+
+// lldpName returns the name that a leaf's ports have heard, if they agree.
+func (d *device) lldpName() (name string) {
+	for _, p := range d.ports {
+		if name = cmp.Or(name, p.LLDP.Switch); p.LLDP.Switch != "" && p.LLDP.Switch != name {
+			return ""
+		}
+	}
+	return name
+}
+
+// Unnamed returns the addresses of each switch that the reading has no name for.
+func (fa *Fabric) Unnamed() (addresses [][]netip.Addr) {
+	fa.nameSwitches(fa.reading)
+	for _, d := range fa.switches {
+		if d.name == "" && len(d.addresses) > 0 {
+			addresses = append(addresses, d.addresses)
+		}
+	}
+	return addresses
+}
+
+type names map[netip.Prefix]string
 
 // ParseNames reads lines that each hold an address or a network, and a name. In a CSV file the name
 // is the first other column. Titles and headings above the first address are passed over.
-func ParseNames(text string) (Names, error) {
-	names, addressLike := Names{}, regexp.MustCompile(`\d\.\d+\.|[[:xdigit:]]::`)
+func ParseNames(text string) (list []snapshot.SwitchName, err error) {
+	seen, addressLike := names{}, regexp.MustCompile(`\d\.\d+\.|[[:xdigit:]]::`)
 	for number, line := range textfile.Lines(text) {
 		fields := columns(line)
 		k := slices.IndexFunc(fields, func(field string) bool { return network(field).IsValid() })
 		switch {
-		case len(fields) == 0, strings.HasPrefix(line, "```"), k < 0 && len(names) == 0 && !addressLike.MatchString(line):
+		case len(fields) == 0, strings.HasPrefix(line, "```"), k < 0 && len(list) == 0 && !addressLike.MatchString(line):
 			continue
 		case k < 0 || len(fields) < 2:
 			return nil, fmt.Errorf("line %d does not hold an address or a network, and a name", number)
 		}
 		key := network(fields[k])
 		name := sanitize.Text(slices.Delete(fields, k, k+1)[0], 64)
-		if other, twice := names[key]; twice && other != name {
+		if other, twice := seen[key]; twice && other != name {
 			return nil, fmt.Errorf("line %d gives %s a second name", number, key)
 		}
-		names[key] = name
+		seen[key], list = name, append(list, snapshot.SwitchName{Network: key, Name: name})
 	}
-	if len(names) == 0 {
+	if len(list) == 0 {
 		return nil, errors.New("no line holds an address or a network, and a name")
 	}
-	return names, nil
+	return list, nil
 }
 
 // columns returns those of a line that are not empty.
@@ -71,7 +123,7 @@ func network(text string) netip.Prefix {
 }
 
 // of returns the name of the narrowest network that holds one of the addresses.
-func (n Names) of(addresses []netip.Addr) string {
+func (n names) of(addresses []netip.Addr) string {
 	for wider := 0; wider <= 128 && len(n) > 0; wider++ {
 		for _, address := range addresses {
 			if prefix, err := address.Prefix(address.BitLen() - wider); err == nil && n[prefix] != "" {

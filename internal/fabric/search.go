@@ -2,17 +2,13 @@ package fabric
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 const (
-	// prior is the score that a fault needs: any one part is faulty about once in a million.
-	prior = 14
 	// margin is by how much a part must beat every other to be named: a thousand to one.
 	margin = 7
 	// mostFaults bounds the search of one view.
@@ -27,22 +23,31 @@ type fault struct {
 	course
 }
 
+func (f fault) named() bool { return f.rivals == nil && !f.vague }
+
+func fitsOf(faults ...[]fault) (fits []fit) {
+	for _, f := range slices.Concat(faults...) {
+		fits = append(fits, f.fit)
+	}
+	return fits
+}
+
 // search finds the faults that hold now, and reports whether another may be starting. Dead parts show
 // first, in the short window. They account for their flows in the longer ones, which add the slighter faults.
-func (mo *model) search(interval time.Duration) (faults []fault, pending bool) {
-	background := backgroundLoss(mo.flows)
-	for _, large := range []bool{false, true} {
+func (mo *model) search() (faults []fault, pending bool) {
+	for _, first := range []viewIndex{0, viewIndex(snapshot.Windows)} {
 		var shorter []*view
 		var unplaced []fault // a longer window may yet place these
 		for window := range snapshot.Windows {
-			v := newView(window, large, background)
-			mo.resetExcuses(faults)
-			for _, f := range mo.explain(v, interval) {
+			mo.assume(fitsOf(faults, unplaced)...)
+			v := mo.view(first+viewIndex(window), mo.backgroundLoss())
+			v.shorter = shorter
+			for _, f := range v.explain(faults) {
 				switch {
-				case f.ended(shorter, interval):
+				case f.over, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
 				case !f.lasting:
-					pending = pending || window == snapshot.Short && f.newest < 3*interval
-				case f.dead, f.rivals == nil && !f.vague:
+					pending = pending || window == snapshot.Short && f.newest < 3*mo.interval
+				case f.dead, f.named():
 					faults, unplaced = append(faults, f), slices.DeleteFunc(unplaced, f.overlaps)
 				default:
 					unplaced = append(slices.DeleteFunc(unplaced, f.overlaps), f)
@@ -52,91 +57,132 @@ func (mo *model) search(interval time.Duration) (faults []fault, pending bool) {
 		}
 		faults = append(faults, unplaced...)
 	}
-	return slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
-		return slices.ContainsFunc(faults, func(whole fault) bool { return whole.dead && !whole.vague && slices.Contains(whole.members, f.part) })
-	}), pending
+	return onceEach(mo.withCommonCauses(faults)), pending
 }
 
-func (f fault) parts() (parts []classify.Part) {
-	for _, p := range append([]*part{f.part}, f.rivals...) {
-		if !slices.ContainsFunc(parts, func(known classify.Part) bool { return known.String() == p.String() }) {
-			parts = append(parts, p.Part)
+// withCommonCauses names none of several lossy members of one part. The whole can look so beside another fault.
+func (mo *model) withCommonCauses(faults []fault) []fault {
+	const many = 3
+	for i := 0; i < len(mo.parts) && len(faults) >= many; i++ {
+		whole := mo.parts[i]
+		within := func(f fault) bool {
+			return whole.breadth() == 1 && !f.dead && !f.view.large() && whole.contains(f.part)
 		}
-	}
-	return parts
-}
-
-// overlaps reports whether two faults may be one.
-func (f fault) overlaps(o fault) bool {
-	covers := func(a, b fault) bool {
-		return slices.ContainsFunc(append([]*part{a.part}, a.rivals...), func(p *part) bool {
-			return p.Within(b.parts()) || p.vague && slices.Contains(p.members, b.part)
-		})
-	}
-	return covers(f, o) || covers(o, f)
-}
-
-func (mo *model) resetExcuses(known []fault) {
-	for _, f := range mo.flows {
-		f.excuse = 0
-	}
-	for _, f := range known {
-		mo.excuse(f.fit)
-	}
-}
-
-func (mo *model) excuse(culprit fit) {
-	for _, g := range mo.groups {
-		g.sample = nil
-	}
-	for f, share := range culprit.crossing {
-		f.addExcuse(culprit.part, share)
-	}
-}
-
-func (f *flow) addExcuse(culprit *part, share float64) {
-	// Shares are rough, and to take a flow for excused can only keep another part from being named.
-	if f.excuse += (1 - f.excuse) * share; f.excuse >= nearlyAll || culprit.vague {
-		f.excuse = 1
-	}
-}
-
-// explain takes the likeliest part again and again, until no other is worth its prior.
-func (mo *model) explain(v *view, interval time.Duration) (faults []fault) {
-	suspects := mo.parts
-	for range mostFaults {
-		fits := v.fitAll(suspects, prior-margin)
-		if len(fits) == 0 || fits[0].score < prior {
-			break
+		first, count := slices.IndexFunc(faults, within), 0
+		if first < 0 {
+			continue
 		}
-		f := v.choose(fits)
-		f.course = v.courseOf(f.fit, interval)
-		if f.dead && f.rivals != nil {
-			f = f.byReach()
-		}
-		for _, d := range []*device{f.lower, f.upper} {
-			if d != nil && d.half {
-				f.rivals = append(f.rivals, &part{Part: switchPart(string(d.tier) + "s"), vague: true})
+		joined := faults[first]
+		joined.rivals = []*part{whole}
+		for _, f := range faults {
+			if within(f) {
+				joined.rivals, count = append(joined.rivals, f.candidates()...), count+1
 			}
 		}
-		mo.excuse(f.fit)
-		faults, suspects = append(faults, f), nil
-		for _, other := range fits { // an excuse raises no score by much
-			if other.part != f.part {
-				suspects = append(suspects, other.part)
-			}
+		if count > 1 && slices.ContainsFunc(faults, func(f fault) bool { return f.part == whole }) {
+			faults = slices.DeleteFunc(faults, within)
+		} else if count >= many {
+			faults = append(slices.DeleteFunc(faults, within), joined)
 		}
 	}
 	return faults
 }
 
-// fitAll returns the parts with at least a score, the best first.
-func (v *view) fitAll(parts []*part, least float64) (fits []fit) {
+// onceEach drops the faults within a dead part. It also folds the unplaced uplinks of leaves into
+// an unplaced fault above them, which takes an uneven share of their flows.
+func onceEach(faults []fault) (kept []fault) {
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(b.breadth(), a.breadth()) })
+	for _, f := range faults {
+		k := slices.IndexFunc(kept, func(whole fault) bool {
+			return whole.contains(f.part) && (whole.vague && f.vague || !whole.vague && whole.dead)
+		})
+		if k < 0 {
+			kept = append(kept, f)
+		} else if kept[k].vague {
+			kept[k].rivals = append(kept[k].rivals, f.part)
+		}
+	}
+	return kept
+}
+
+// breadth is higher for a part than for those that it contains.
+func (p *part) breadth() int {
+	switch {
+	case p.port != nil, p.tier == classify.TierLink:
+		return 0
+	case p.vague:
+		return 2
+	default:
+		return 1
+	}
+}
+
+func (f fault) candidates() []*part { return append([]*part{f.part}, f.rivals...) }
+
+// overlaps reports whether two faults may be one.
+func (f fault) overlaps(o fault) bool {
+	return slices.ContainsFunc(f.candidates(), func(p *part) bool {
+		return slices.ContainsFunc(o.candidates(), func(q *part) bool { return p.same(q) || p.vague && p.contains(q) || q.vague && q.contains(p) })
+	})
+}
+
+// explain takes the likeliest part again and again, until no other is worth its prior. An early
+// choice may owe its lead to a fault that is found later, so each is then tried again beside all others.
+func (v *view) explain(known []fault) (found []fault) {
+	const passes = 3
+	v.assumeWorse(fitsOf(known)...)
+	suspects := partsOf(v.fitAll(v.parts))
+	for range passes {
+		before := fitsOf(found)
+		if found = v.addFaults(known, found, suspects); len(found) < 2 {
+			break
+		}
+		for i := 0; i < len(found); i++ {
+			others := fitsOf(known, found[:i], found[i+1:])
+			if v.assumeWorse(others...); !v.choose(&found[i], v.fitAll(suspects), others) {
+				found, i = slices.Delete(found, i, i+1), i-1
+			}
+		}
+		if slices.Equal(partsOf(before), partsOf(fitsOf(found))) {
+			break
+		}
+	}
+	for i := range found {
+		v.assume(fitsOf(known, found[:i], found[i+1:])...)
+		found[i].conclude()
+	}
+	return found
+}
+
+func (v *view) addFaults(known, found []fault, suspects []*part) []fault {
+	for len(found) < mostFaults {
+		f, given := fault{view: v}, fitsOf(known, found)
+		v.assumeWorse(given...)
+		fits := slices.DeleteFunc(v.fitAll(suspects), func(o fit) bool {
+			return slices.ContainsFunc(found, func(f fault) bool { return f.same(o.part) })
+		})
+		if !v.choose(&f, fits, given) {
+			break
+		}
+		found, suspects = append(found, f), partsOf(fits)
+	}
+	return found
+}
+
+func partsOf(fits []fit) (parts []*part) {
+	for _, f := range fits {
+		parts = append(parts, f.part)
+	}
+	return parts
+}
+
+// fitAll returns the parts that are worth a second look, the best first.
+func (v *view) fitAll(parts []*part) (fits []fit) {
 	for _, p := range parts {
-		if !v.hasLoss(p) {
+		if !v.hasLosses(p) {
 			continue
 		}
-		if f := v.fit(p); f.score >= least {
+		if f := v.fit(p); f.score >= margin {
 			fits = append(fits, f)
 		}
 	}
@@ -144,91 +190,96 @@ func (v *view) fitAll(parts []*part, least float64) (fits []fit) {
 	return fits
 }
 
-func (v *view) hasLoss(p *part) bool {
-	return slices.ContainsFunc(p.sides, func(side []term) bool {
-		return slices.ContainsFunc(side, func(t term) bool { return len(t.in(v).lossy) > 0 })
-	})
-}
-
-// choose returns the best part with its rivals. A few faulty members of a switch can outscore each
-// of them alone as one slight fault of the whole, so they are tried together against it.
-func (v *view) choose(fits []fit) fault {
-	f := fault{fit: fits[0], view: v}
-	members, together := v.bestMembers(f.fit)
-	split := len(members) > 1 && slices.ContainsFunc(fits, func(o fit) bool { return o.part == members[0].part })
-	if split && together > f.score+margin && !members[0].nearlyAsGood(f.fit) {
-		return v.choose(slices.DeleteFunc(slices.Clone(fits[1:]), func(o fit) bool { return o.vague && o.score > members[0].score }))
-	}
-	if len(members) > 1 && together > f.score-margin {
-		for _, member := range members {
-			f.rivals = append(f.rivals, member.part)
+func (v *view) hasLosses(p *part) bool {
+	for f := range p.flows {
+		if f.known.sure < deadRate && v.of(f.Flow).Lost() > 0 {
+			return true
 		}
 	}
+	return false
+}
+
+// choose takes parts that were scored with the given faults overstated. If one is worth its
+// prior, it compares them fairly, and sets the fault to the best with its rivals.
+func (v *view) choose(f *fault, fits, given []fit) bool {
+	const mostCompared = 256
+	if len(fits) == 0 || fits[0].score < v.prior {
+		return false
+	}
+	if fits = fits[:min(len(fits), mostCompared)]; len(given) > 0 {
+		v.assume(given...)
+		parts := partsOf(fits)
+		for _, whole := range fits[0].wholes { // a slighter fault is the first to be hidden
+			if whole != nil && !slices.Contains(parts, whole) && !slices.Contains(partsOf(given), whole) {
+				parts = append(parts, whole)
+			}
+		}
+		fits = v.fitAll(parts)
+	}
+	if len(fits) > 0 {
+		v.compare(f, fits, given)
+	}
+	return len(fits) > 0
+}
+
+// compare also tries a few members of the best part together against it. They can outscore
+// each of them alone as one slight fault of the whole.
+func (v *view) compare(f *fault, fits, given []fit) {
+	const few = 3       // more that do no better than the whole have a common cause
+	const misfit = 0.03 // of a score; each member has a rate of its own to fit with
+	best := fits[0]
+	members, together := v.bestMembers(best, fits, given)
+	if len(members) > 1 && together > (1+misfit*float64(len(members)))*best.score+margin && members[0].score >= v.prior && !members[0].nearlyAsGood(best) {
+		v.compare(f, slices.DeleteFunc(slices.Clone(fits[1:]), func(o fit) bool { return o.score > members[0].score }), given)
+		return
+	}
+	if v.assume(given...); v.window() == snapshot.Long {
+		medium := v.shorter[snapshot.Medium]
+		medium.beside(func() {
+			if lately := medium.fit(best.part); lately.score > v.prior {
+				best.lately = lately.rate()
+			}
+		})
+	}
+	best.flapping = v.comesAndGoes(best)
+	f.fit, f.rivals = best, nil
+	if len(members) > 1 && len(members) <= few && together > best.score-margin {
+		f.rivals = partsOf(members)
+	}
 	// A part that does as well for other flows is another fault, and no rival.
-	near := slices.DeleteFunc(slices.Clone(fits[1:]), func(o fit) bool { return !o.nearlyAsGood(f.fit) })
-	saved := v.excuseForNow(f.fit)
-	for _, other := range near {
-		if other.String() != f.String() && v.fit(other.part).score < other.score/2 {
+	v.assumeWorse(append(slices.Clip(given), best)...)
+	for _, other := range fits[1:] {
+		if other.nearlyAsGood(best) && !other.same(best.part) && v.fit(other.part).score < other.score/2 {
 			f.rivals = append(f.rivals, other.part)
 		}
 	}
-	restore(saved)
-	return f
 }
 
-// nearlyAsGood reports whether a part is within the margin of the best. Where scores are large, the
-// shares of untraced flows are too rough to decide between parts in series that lose at the same rate.
+// nearlyAsGood reports whether a part is within the margin of the best. Where scores are large, rates and the shares
+// of untraced flows are too rough to decide between parts in series. A dead part has the most such flows.
 func (f fit) nearlyAsGood(best fit) bool {
-	alike := !f.vague && !best.vague && f.rate() == best.rate() && f.inSeriesWith(best.part)
-	return f.score > best.score-margin || alike && f.score > 0.75*best.score
-}
-
-// inSeriesWith reports whether two parts follow each other on a path. Two spines, or two uplinks of a leaf, never do.
-func (p *part) inSeriesWith(o *part) bool {
-	switch {
-	case p.lower == nil || o.lower == nil:
-		return false
-	case p.upper == nil && o.upper == nil:
-		return slices.Contains(p.lower.above, o.lower) || slices.Contains(o.lower.above, p.lower)
-	case p.upper != nil && o.upper != nil && p.lower == o.lower:
-		return false
-	default:
-		return p.lower == o.lower || p.upper == o.lower || p.lower == o.upper || p.upper == o.upper
-	}
-}
-
-// bestMembers returns up to five members that account for a part's losses, and their score as one explanation.
-func (v *view) bestMembers(whole fit) (members []fit, score float64) {
-	const most = 5
-	saved := map[*flow]float64{}
-	defer restore(saved)
-	for score = prior; len(members) < most; {
-		fits := v.fitAll(whole.members, prior)
-		if len(fits) == 0 {
-			break
+	slack := float64(margin)
+	if !f.vague && !best.vague && f.tier != classify.TierLeaf && best.tier != classify.TierLeaf && f.inSeriesWith(best.part) {
+		if slack += best.score / 50; min(f.rate(), best.rate()) >= deadRate && f.oneWay() == best.oneWay() {
+			slack += best.score / 4
 		}
-		members, score = append(members, fits[0]), score+fits[0].score-prior
-		now := v.excuseForNow(fits[0])
-		maps.Copy(now, saved)
-		maps.Copy(saved, now)
+	}
+	return f.score > best.score-slack
+}
+
+func (f fit) oneWay() bool { return f.upper != nil && min(f.rates[upward], f.rates[downward]) == 0 }
+
+// bestMembers returns a few members that account for a part's losses, and their score as one explanation.
+func (v *view) bestMembers(whole fit, fits, given []fit) (members []fit, score float64) {
+	const most, tried = 5, 32
+	// Faults within one part often have one cause, so a further one costs less than the prior.
+	const furtherCost = margin + 1
+	fits = slices.DeleteFunc(slices.Clone(fits), func(o fit) bool { return !whole.contains(o.part) || o.vague && o.lower != nil && o.lower.above != nil })
+	fits = fits[:min(len(fits), tried)]
+	for score = furtherCost; len(fits) > 0 && fits[0].score > furtherCost && len(members) < most; {
+		members, score = append(members, fits[0]), score+fits[0].score-furtherCost
+		v.assume(slices.Concat(given, members)...)
+		fits = v.fitAll(partsOf(fits[1:]))
 	}
 	return members, score
-}
-
-// excuseForNow excuses the part's lossy flows, and returns what they had before.
-func (v *view) excuseForNow(f fit) map[*flow]float64 {
-	saved := map[*flow]float64{}
-	for flow, share := range v.lossy(f) {
-		if _, known := saved[flow]; !known {
-			saved[flow] = flow.excuse
-		}
-		flow.addExcuse(f.part, share)
-	}
-	return saved
-}
-
-func restore(excuses map[*flow]float64) {
-	for f, excuse := range excuses {
-		f.excuse = excuse
-	}
 }

@@ -15,11 +15,9 @@ import (
 // stands for one direction of one link. Two that follow each other in a trace meet in one switch,
 // and so do all that such pairs connect. On unnumbered links an address is a switch.
 
-// A linkEnd is the switch that answers from an address, or the one before it.
-type linkEnd struct {
-	address netip.Addr
-	before  bool
-}
+// Each address gives two link ends: the switch that answers from it, and the one before.
+func endAt(address int32) int32     { return 2 * address }
+func endBefore(address int32) int32 { return 2*address + 1 }
 
 // A leafSide is the uplinks of a leaf, in one direction.
 type leafSide struct {
@@ -29,69 +27,73 @@ type leafSide struct {
 
 // meetings is what the traces say of the link ends above the leaves.
 type meetings struct {
-	index map[linkEnd]int
-	ends  []linkEnd
+	// tiers is empty for an end that no trace shows. sides holds, for the end of a leaf's link, which leaf that is.
 	tiers []classify.Tier
-	// sides holds, for the end of a leaf's link, which leaf that is.
 	sides []leafSide
-	// pairs counts how often two ends were one switch in a trace.
-	pairs      map[[2]int]int
+	// pairs holds the ends that were one switch in a trace.
+	pairs      [][2]int32
 	unnumbered bool
 }
 
-func (g *meetings) add(end linkEnd, tier classify.Tier, side leafSide) int {
-	i, known := g.index[end]
-	if !known {
-		i, g.index[end] = len(g.ends), len(g.ends)
-		g.ends, g.tiers, g.sides = append(g.ends, end), append(g.tiers, tier), append(g.sides, side)
+func (g *meetings) add(end int32, tier classify.Tier, side leafSide) {
+	if g.tiers[end] == "" {
+		g.tiers[end] = tier
 	}
-	g.unnumbered = g.unnumbered || !end.before && side.leaf != nil && g.sides[i].leaf != nil && g.sides[i].leaf != side.leaf
-	g.sides[i] = cmp.Or(g.sides[i], side)
-	return i
-}
-
-// tierAt returns the tier of a place in a path.
-func tierAt(place int, path []netip.Addr) classify.Tier {
-	if len(path) == 4 && place == 1 {
-		return classify.TierCore
+	if known := &g.sides[end]; known.leaf == nil {
+		*known = side
+	} else if side.leaf != nil && !side.down && known.leaf != side.leaf {
+		g.unnumbered = true
 	}
-	return classify.TierSpine
 }
 
 func (m *fabricMap) meetings() *meetings {
-	g := &meetings{index: map[linkEnd]int{}, pairs: map[[2]int]int{}}
-	for c, path := range m.paths {
+	ends := 2 * len(m.addresses)
+	g := &meetings{tiers: make([]classify.Tier, ends), sides: make([]leafSide, ends), pairs: make([][2]int32, 0, len(m.traces))}
+	lastOf := make([]*device, len(m.addresses))
+	for i := range m.traces {
+		t := &m.traces[i]
+		path := t.path()
 		for place, address := range path[:len(path)-1] {
-			var up, down leafSide
-			if place == 0 {
-				up = leafSide{c.src.leaf, false}
-			}
-			if place == len(path)-2 {
-				down = leafSide{c.dst.leaf, true}
-			}
-			if !address.IsValid() {
+			if address == 0 {
 				continue
 			}
-			here := g.add(linkEnd{address, false}, tierAt(place, path), up)
-			if next := path[place+1]; next.IsValid() {
-				g.pairs[[2]int{here, g.add(linkEnd{next, true}, tierAt(place, path), down)}]++
+			tier, up, down := classify.TierSpine, leafSide{}, leafSide{}
+			if place == 0 {
+				up = leafSide{t.src.leaf, false}
+			}
+			if place == len(path)-2 {
+				down = leafSide{t.dst.leaf, true}
+			} else if place == 1 {
+				tier = classify.TierCore
+			}
+			if g.add(endAt(address), tier, up); path[place+1] != 0 {
+				g.add(endBefore(path[place+1]), tier, down)
+				g.pairs = append(g.pairs, [2]int32{endAt(address), endBefore(path[place+1])})
 			}
 		}
-		if last := path[len(path)-1]; last.IsValid() && !slices.Contains(c.dst.leaf.addresses, last) {
-			c.dst.leaf.addresses = append(c.dst.leaf.addresses, last)
+		if last, leaf := path[len(path)-1], t.dst.leaf; last != 0 && lastOf[last] != leaf {
+			lastOf[last], leaf.addresses = leaf, append(leaf.addresses, m.addresses[last])
 		}
 	}
-	// The two ends of a small subnet are one link, which with only two leaves or pods no trace shows.
-	for i, end := range g.ends {
-		for _, mate := range mates(end.address) {
-			k, seen := g.index[linkEnd{mate, true}]
-			if seen && !end.before && g.tiers[i] == g.tiers[k] && g.sides[i].leaf == g.sides[k].leaf {
-				g.pairs[[2]int{i, k}]++
+	g.addSubnets(m.addresses)
+	return g
+}
+
+// addSubnets takes the two ends of a small subnet for one link, which with only two leaves or pods no trace shows.
+func (g *meetings) addSubnets(addresses []netip.Addr) {
+	before := map[netip.Addr]int32{}
+	for number, address := range addresses {
+		before[address] = endBefore(int32(number))
+	}
+	for number, address := range addresses {
+		end := endAt(int32(number))
+		for _, mate := range mates(address) {
+			if k, seen := before[mate]; seen && g.tiers[end] != "" && g.tiers[end] == g.tiers[k] && g.sides[end].leaf == g.sides[k].leaf {
+				g.pairs = append(g.pairs, [2]int32{end, k})
 				break
 			}
 		}
 	}
-	return g
 }
 
 // mates returns the address that the other end of a link has in a subnet of two, and then in one of four.
@@ -108,34 +110,50 @@ func mates(a netip.Addr) []netip.Addr {
 	}
 }
 
-// join returns the ends that are one switch. If careful, it refuses to give a leaf two links to one
-// switch, as a route that changes during a trace would. It also returns the share that it refused.
-func (g *meetings) join(careful bool) (sets, float64) {
-	same, sides := newSets(len(g.ends)), make([]map[leafSide]bool, len(g.ends))
-	for i, side := range g.sides {
-		if sides[i] = map[leafSide]bool{}; side.leaf != nil {
-			sides[i][side] = true
+// switches numbers the switch of each end. A stray pair that comes early can join two switches, so several orders are tried.
+func (g *meetings) switches() []int {
+	const tries, strays = 3, 0.02
+	var best []int
+	fewest := strays
+	for try := 0; try < tries && fewest > strays/20; try++ {
+		switchOf := g.join(try*len(g.pairs)/tries, true)
+		if disagree := g.outvoteStrays(switchOf); disagree < fewest {
+			best, fewest = switchOf, disagree
 		}
 	}
-	refused, all := 0, 0
-	for _, pair := range slices.SortedFunc(maps.Keys(g.pairs), func(a, b [2]int) int { return cmp.Or(g.pairs[b]-g.pairs[a], a[0]-b[0], a[1]-b[1]) }) {
-		a, b := same.find(pair[0]), same.find(pair[1])
-		if all += g.pairs[pair]; a == b {
-			continue
+	if best == nil { // there are parallel links, or no pinned paths
+		return g.join(0, false)
+	}
+	return best
+}
+
+// join goes through the pairs from one on. If careful, it refuses to give a leaf two
+// links to one switch, as a route that changes during a trace would.
+func (g *meetings) join(first int, careful bool) (switchOf []int) {
+	same, sides := newSets(len(g.sides)), make([]map[leafSide]bool, len(g.sides))
+	for i, side := range g.sides {
+		if side.leaf != nil {
+			sides[i] = map[leafSide]bool{side: true}
 		}
+	}
+	for i := range g.pairs {
+		pair := g.pairs[(first+i)%len(g.pairs)]
+		a, b := same.find(int(pair[0])), same.find(int(pair[1]))
 		small, large := sides[a], sides[b]
 		if len(small) > len(large) {
 			small, large = large, small
 		}
-		if careful && overlap(small, large) {
-			refused += g.pairs[pair]
+		if a == b || careful && overlap(small, large) {
 			continue
 		}
 		maps.Copy(large, small)
 		same.join(a, b)
 		sides[same.find(a)] = large
 	}
-	return same, float64(refused) / float64(max(1, all))
+	for i := range same {
+		same[i] = same.find(i)
+	}
+	return same
 }
 
 func overlap(small, large map[leafSide]bool) bool {
@@ -147,20 +165,46 @@ func overlap(small, large map[leafSide]bool) bool {
 	return false
 }
 
-// collapsed reports whether all uplinks of some leaf seem to lead to one switch. That is what
-// happens where routers answer from the way back, or flows are not pinned to a path.
-func (g *meetings) collapsed(same sets) bool {
-	links, switches := map[leafSide]int{}, map[leafSide]map[int]bool{}
-	for i, side := range g.sides {
-		if side.leaf != nil && !side.down {
-			if links[side]++; switches[side] == nil {
-				switches[side] = map[int]bool{}
+// outvoteStrays moves each end to the switch that most of its pairs lead to, as a stray
+// pair may have come first. It returns the share of the pairs that still disagree.
+func (g *meetings) outvoteStrays(switchOf []int) float64 {
+	type tally struct{ leader, lead int } // of Boyer and Moore's majority vote
+	for side := range 2 {
+		votes := make([]tally, len(switchOf))
+		for _, pair := range g.pairs {
+			switch v, other := &votes[pair[side]], switchOf[pair[1-side]]; {
+			case v.lead == 0, v.leader == other:
+				v.leader, v.lead = other, v.lead+1
+			default:
+				v.lead--
 			}
-			switches[side][same.find(i)] = true
+		}
+		for end, v := range votes {
+			if v.lead > 1 {
+				switchOf[end] = v.leader
+			}
 		}
 	}
-	for side, count := range links {
-		if count > 2 && len(switches[side]) == 1 || count == 2 && len(switches[side]) == 1 && len(links) > 1 {
+	disagree := 0
+	for _, pair := range g.pairs {
+		if switchOf[pair[0]] != switchOf[pair[1]] {
+			disagree++
+		}
+	}
+	return float64(disagree) / float64(max(1, len(g.pairs)))
+}
+
+// collapsed reports whether all uplinks of some leaf seem to lead to one switch. That is what
+// happens where routers answer from the way back, or flows are not pinned to a path.
+func (g *meetings) collapsed(switchOf []int) bool {
+	switches := map[*device][]int{}
+	for end, side := range g.sides {
+		if side.leaf != nil && !side.down {
+			switches[side.leaf] = append(switches[side.leaf], switchOf[end])
+		}
+	}
+	for _, ofLinks := range switches {
+		if links := len(ofLinks); len(slices.Compact(ofLinks)) == 1 && (links > 2 || links == 2 && len(switches) > 1) {
 			return true
 		}
 	}
@@ -170,33 +214,29 @@ func (g *meetings) collapsed(same sets) bool {
 // findUpperSwitches fills in the spines and cores, unless the traces do not tell them apart.
 func (m *fabricMap) findUpperSwitches() {
 	g := m.meetings()
-	same := newSets(len(g.ends))
+	m.upper = make([]*device, len(g.sides))
+	switchOf := []int(newSets(len(g.sides)))
 	if !g.unnumbered {
-		const strays = 0.02
-		var refused float64
-		if same, refused = g.join(true); refused > strays { // there are parallel links, or no pinned paths
-			same, _ = g.join(false)
-		}
-		if m.blurred = g.collapsed(same); m.blurred {
+		switchOf = g.switches()
+		if m.blurred = g.collapsed(switchOf); m.blurred {
 			return
 		}
 	}
 	devices := map[int]*device{}
-	for i, end := range g.ends {
-		if end.before {
+	for number, address := range m.addresses {
+		end := endAt(int32(number))
+		if g.tiers[end] == "" {
 			continue
 		}
-		d := devices[same.find(i)]
+		d := devices[switchOf[end]]
 		if d == nil {
-			d = &device{tier: g.tiers[i], half: true}
-			devices[same.find(i)], m.switches = d, append(m.switches, d)
+			d = &device{tier: g.tiers[end], half: true}
+			devices[switchOf[end]], m.switches = d, append(m.switches, d)
 		}
-		d.addresses = append(d.addresses, end.address)
+		d.addresses = append(d.addresses, address)
 	}
-	for i, end := range g.ends {
-		if d := devices[same.find(i)]; d != nil {
-			m.upper[end] = d
-		}
+	for end := range m.upper {
+		m.upper[end] = devices[switchOf[end]]
 	}
 	for _, d := range devices {
 		d.id = string(d.tier) + "-" + slices.MinFunc(d.addresses, netip.Addr.Compare).String()
@@ -205,32 +245,27 @@ func (m *fabricMap) findUpperSwitches() {
 }
 
 // between returns the switches between a path's leaves, with nil for those that are not known.
-func (m *fabricMap) between(c cell, path []netip.Addr) (found [3]*device) {
-	for place := 0; c.fits(path) && place < len(path)-1; place++ {
-		found[place] = cmp.Or(m.upper[linkEnd{path[place], false}], m.upper[linkEnd{path[place+1], true}])
+func (m *fabricMap) between(t *trace) (found [3]*device) {
+	for place := range len(t.path()) - 1 {
+		found[place] = cmp.Or(m.upper[endAt(t.routers[place])], m.upper[endBefore(t.routers[place+1])])
 	}
 	return found
 }
 
 func (m *fabricMap) findLinks() {
-	ways := map[[2]*device][2]bool{}
-	link := func(lower, upper *device, way direction) {
-		if lower == nil || upper == nil {
-			return
+	cross := func(lower, upper *device, way direction) {
+		if lower != nil && upper != nil && lower != upper {
+			l := lower.linkTo(upper)
+			l.seen[way], upper.half = true, upper.half && !l.seen[1-way]
 		}
-		seen, known := ways[[2]*device{lower, upper}]
-		if !known {
-			lower.above, upper.below = append(lower.above, upper), append(upper.below, lower)
-		}
-		seen[way] = true
-		ways[[2]*device{lower, upper}], upper.half = seen, upper.half && !seen[1-way]
 	}
-	for c, path := range m.paths {
-		s := m.between(c, path)
-		link(c.src.leaf, s[0], upward)
-		if link(c.dst.leaf, s[len(path)-2], downward); len(path) == 4 {
-			link(s[0], s[1], upward)
-			link(s[2], s[1], downward)
+	for i := range m.traces {
+		t := &m.traces[i]
+		s := m.between(t)
+		cross(t.src.leaf, s[0], upward)
+		if cross(t.dst.leaf, s[len(t.path())-2], downward); len(t.path()) == 4 {
+			cross(s[0], s[1], upward)
+			cross(s[2], s[1], downward)
 		}
 	}
 }

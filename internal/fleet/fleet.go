@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,40 +18,56 @@ import (
 
 // Reader reads a fleet.
 type Reader struct {
-	Fetch  func(ctx context.Context, address string) (*snapshot.Evidence, error)
-	Expect classify.Verdict
-	Names  fabric.Names
+	Fetch   func(ctx context.Context, address string) (*snapshot.Evidence, error)
+	Expect  classify.Verdict
+	Names   []snapshot.SwitchName
+	Cabling []snapshot.CabledSwitch
+	// DNS, if set, names the switches that have no other name.
+	DNS *ReverseDNS
 	// Progress, if set, is told how many nodes have answered or failed to. Calls may overlap.
 	Progress func(done, all int)
 }
 
-// Read asks the exporters at the addresses. One that does not answer stops nothing.
-func (r Reader) Read(ctx context.Context, addresses []string) *snapshot.Fleet {
+// Read asks the exporters at the addresses, and returns the result with what it is made from.
+// One that does not answer stops nothing.
+func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, *snapshot.FleetReading) {
 	// A rack that is switched off holds as many readers until they time out.
 	const readers = 256
 	evidence, errs := make([]*snapshot.Evidence, len(addresses)), make([]error, len(addresses))
-	var next, done atomic.Int64
-	var reading sync.WaitGroup
-	for range min(readers, len(addresses)) {
-		reading.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(addresses); i = int(next.Add(1)) - 1 {
-				if evidence[i], errs[i] = r.Fetch(ctx, addresses[i]); r.Progress != nil {
-					r.Progress(int(done.Add(1)), len(addresses))
-				}
-			}
-		})
-	}
-	reading.Wait()
+	var done atomic.Int64
+	inParallel(len(addresses), readers, func(i int) {
+		if evidence[i], errs[i] = r.Fetch(ctx, addresses[i]); r.Progress != nil {
+			r.Progress(int(done.Add(1)), len(addresses))
+		}
+	})
 
-	in := fabric.Input{Time: time.Now(), Expect: r.Expect, Names: r.Names}
+	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling}
 	seen := map[string]bool{}
 	for i, e := range evidence {
 		switch {
 		case errs[i] != nil:
-			in.Silent = append(in.Silent, fabric.Silent{Name: peer.Host(addresses[i]), Error: sanitize.Text(errs[i].Error(), 200)})
+			reading.Silent = append(reading.Silent, snapshot.SilentNode{Name: peer.Host(addresses[i]), Error: sanitize.Text(errs[i].Error(), 200)})
 		case !seen[e.Node]: // a node may be listed under several addresses
-			seen[e.Node], in.Nodes = true, append(in.Nodes, e)
+			seen[e.Node], reading.Nodes = true, append(reading.Nodes, e)
 		}
 	}
-	return fabric.Classify(in)
+	mapped := fabric.Map(reading)
+	if r.DNS != nil {
+		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, mapped.Unnamed()))
+	}
+	return mapped.Classify(), reading
+}
+
+// inParallel does the jobs from 0 to count-1.
+func inParallel(count, workers int, job func(i int)) {
+	var next atomic.Int64
+	var working sync.WaitGroup
+	for range min(workers, count) {
+		working.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				job(i)
+			}
+		})
+	}
+	working.Wait()
 }

@@ -21,7 +21,7 @@ func twoNodesOfThree(_ context.Context, address string) (*snapshot.Evidence, err
 }
 
 func TestEachNodeCountsOnce(t *testing.T) {
-	f := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
+	f, _ := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
 	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok []} {b full_mesh ok []} {c inconclusive unknown []}]" || f.Findings[0].Suspect != "c" {
 		t.Errorf("%s: %v", got, f.Findings)
 	}
@@ -62,7 +62,7 @@ func TestAFaultKeepsItsStartAndLingers(t *testing.T) {
 			finding.Culprit, finding.LossRatio, finding.Since = &classify.Part{Type: classify.PartLink, Switches: []string{"a", "b"}}, 1, f.Time
 			f.Findings = append(f.Findings, finding)
 		}
-		got := string(w.steady(f).Health)
+		got := string(w.holdDown(f).Health)
 		for _, finding := range f.Findings {
 			got += fmt.Sprint(" ", finding.Kind, " ", finding.Since.Unix())
 		}

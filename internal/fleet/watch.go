@@ -19,10 +19,10 @@ type Watcher struct {
 
 	latest atomic.Pointer[snapshot.Fleet]
 	// seen holds when each finding that is shown was last found.
-	seen []sighting
+	seen []shownFinding
 }
 
-type sighting struct {
+type shownFinding struct {
 	classify.Finding
 	last time.Time
 }
@@ -32,8 +32,8 @@ func (w *Watcher) Run(ctx context.Context) {
 	ticker := time.NewTicker(w.Every)
 	defer ticker.Stop()
 	for {
-		if f := w.Read(ctx, w.Addresses()); ctx.Err() == nil {
-			w.latest.Store(w.steady(f))
+		if f, _ := w.Read(ctx, w.Addresses()); ctx.Err() == nil {
+			w.latest.Store(w.holdDown(f))
 		}
 		select {
 		case <-ticker.C:
@@ -54,18 +54,18 @@ func (w *Watcher) Latest() *snapshot.Fleet {
 	}
 }
 
-// steady keeps a finding's start, and keeps a fault of the fabric for a minute after it was last
+// holdDown keeps a finding's start, and keeps a fault of the fabric for a minute after it was last
 // found: one whose evidence is only just enough would make its alert flap.
-func (w *Watcher) steady(f *snapshot.Fleet) *snapshot.Fleet {
+func (w *Watcher) holdDown(f *snapshot.Fleet) *snapshot.Fleet {
 	const lingers = time.Minute
-	var seen []sighting
+	var seen []shownFinding
 	for _, finding := range f.Findings {
 		for _, old := range w.seen {
 			if sameFault(old.Finding, finding) && !old.Since.IsZero() && old.Since.Before(finding.Since) {
 				finding.Since = old.Since
 			}
 		}
-		seen = append(seen, sighting{finding, f.Time})
+		seen = append(seen, shownFinding{finding, f.Time})
 	}
 	for _, old := range w.seen {
 		replaced := slices.ContainsFunc(f.Findings, func(now classify.Finding) bool { return sameFault(old.Finding, now) })
@@ -78,7 +78,7 @@ func (w *Watcher) steady(f *snapshot.Fleet) *snapshot.Fleet {
 		f.Findings = append(f.Findings, s.Finding)
 	}
 	f.Findings = classify.Merge(f.Findings)
-	f.Health = classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending}.Health()
+	f.Health = f.Condition().Health()
 	return f
 }
 

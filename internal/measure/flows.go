@@ -16,6 +16,7 @@ import (
 // FlowLog keeps the one-way results of each flow to each peer, with its path. It is safe for concurrent use.
 type FlowLog struct {
 	interval time.Duration
+	began    time.Time
 
 	mu    sync.Mutex
 	peers map[*Peer]*peerFlows
@@ -30,8 +31,9 @@ type peerFlows struct {
 	cells  []flowCell
 	// flows is by cell, and then by way.
 	flows []flow
-	// recent covers the medium window, and older the long one in larger steps.
-	recent, older buckets
+	// recent holds every probe of the medium window, and older the counts of the long one. Both are oldest first.
+	recent []loggedBurst
+	older  []period
 	// lastLoss is that of any flow.
 	lastLoss time.Time
 }
@@ -43,31 +45,69 @@ type flowCell struct {
 }
 
 type flow struct {
-	firstLoss, lastLoss, lastArrival, traced time.Time
+	firstLoss, lastLoss, lastArrival, traced moment
 	path                                     []netip.Addr
-	reached                                  int
+	reached                                  int32
+	// repeatsLeft is for how many more arrivals the flow is probed more often.
+	repeatsLeft int32
 }
 
-// buckets holds tallies by time, oldest first.
-type buckets []bucket
+// A moment is the time since the log began, or 0 for never. It is a third of the size of a time.Time.
+type moment time.Duration
 
-type bucket struct {
-	began time.Time
-	// tallies is by flow: small probes sent and lost, and then large ones.
-	tallies map[int32][4]uint16
+func (l *FlowLog) moment(t time.Time) moment { return moment(max(1, t.Sub(l.began))) }
+
+// within reports whether the moment was less than a while before another.
+func (m moment) within(while time.Duration, now moment) bool {
+	return m != 0 && time.Duration(now-m) < while
 }
 
-// at returns the tallies for a time, and drops those that have outlived a window.
-func (b *buckets) at(now time.Time, step, window time.Duration) map[int32][4]uint16 {
-	if last := len(*b) - 1; last < 0 || now.Sub((*b)[last].began) >= step {
-		*b = append(slices.DeleteFunc(*b, func(old bucket) bool { return now.Sub(old.began) > window }), bucket{now, map[int32][4]uint16{}})
+type loggedBurst struct {
+	at     moment
+	probes []loggedProbe
+}
+
+type loggedProbe struct {
+	// flow is its index, and back the way of its echo.
+	flow  uint16
+	back  uint8
+	marks marks
+}
+
+type marks uint8
+
+const (
+	lostOnTheWayOut marks = 1 << iota
+	echoLost
+	large
+	repeated
+	// overIP marks a udp probe beside flows of ud. It counts for its cell only.
+	overIP
+)
+
+func (p loggedProbe) is(m marks) bool { return p.marks&m != 0 }
+
+// count returns the probe as a tally of one, which is lost if it has any of the marks.
+func (p loggedProbe) count(lost marks) snapshot.Losses {
+	if p.is(lost) {
+		return snapshot.Losses{1, 1}
 	}
-	return (*b)[len(*b)-1].tallies
+	return snapshot.Losses{1, 0}
+}
+
+// A period is one step of the long window.
+type period struct {
+	began moment
+	// counts is by flow: small probes sent and lost, and then large ones.
+	counts [][4]uint16
 }
 
 func newFlowLog(interval time.Duration) *FlowLog {
-	return &FlowLog{interval: interval, peers: map[*Peer]*peerFlows{}}
+	return &FlowLog{interval: interval, began: time.Now(), peers: map[*Peer]*peerFlows{}}
 }
+
+// Interval returns the time that the windows are measured in.
+func (l *FlowLog) Interval() time.Duration { return l.interval }
 
 func (l *FlowLog) length(w snapshot.Window) time.Duration {
 	return time.Duration(w.Intervals()) * l.interval
@@ -111,28 +151,36 @@ func sameFlows(method classify.Method, oldSrc, src, oldDst, dst *snapshot.Rail) 
 	return same(oldSrc.Address, src.Address) && same(oldDst.Address, dst.Address) && (before == after || before == 0 || after == 0)
 }
 
-// repeats returns more probes for a few flows that lose some of theirs. One probe in 16 rounds
-// would take too long to show a slight loss.
+// The budget for probing losing flows more often. One probe in 16 rounds would take too long to show a slight loss.
+const (
+	// RepeatsPerRound is for each peer, and is shared by the RepeatedFlows flows that lost a probe last.
+	RepeatsPerRound = 48
+	RepeatedFlows   = 8
+	// RepeatsAfterLoss arrivals in a row clear a flow. One that loses 0.1% gets that far once in 20 times.
+	RepeatsAfterLoss = 3000
+)
+
+// repeats returns more probes for a few flows that lose some of theirs.
 func (l *FlowLog) repeats(r *round) (probes []probe.Probe) {
-	const flows, each = 8, 6
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	p, since := l.peers[r.peer], time.Now().Add(-l.length(snapshot.Medium))
-	if p == nil || p.matrix != r.matrixState || p.lastLoss.Before(since) {
+	p, now := l.peers[r.peer], l.moment(time.Now())
+	if p == nil || p.matrix != r.matrixState || time.Since(p.lastLoss) > l.length(snapshot.Long) {
 		return nil
 	}
 	var losing []int
 	for i := range p.flows {
 		// A flow with no arrival since its first loss may be dead, and then one probe is enough.
-		if f, c := &p.flows[i], &r.cells[i/probe.Ways]; f.lastLoss.After(since) && c.probed && c.result == classify.Pass &&
-			(f.lastLoss.Equal(f.firstLoss) || f.lastArrival.After(f.firstLoss)) {
+		if f, c := &p.flows[i], &r.cells[i/probe.Ways]; f.repeatsLeft > 0 && f.lastLoss.within(l.length(snapshot.Long), now) &&
+			c.probed && c.result == classify.Pass && (f.lastLoss == f.firstLoss || f.lastArrival >= f.firstLoss) {
 			losing = append(losing, i)
 		}
 	}
-	slices.SortStableFunc(losing, func(a, b int) int { return p.flows[b].lastLoss.Compare(p.flows[a].lastLoss) })
-	for _, i := range losing[:min(len(losing), flows)] {
-		for back := range each {
-			repeat := r.cells[i/probe.Ways].probeIn(probe.Flow(i%probe.Ways+back*probe.Ways), r.class)
+	slices.SortStableFunc(losing, func(a, b int) int { return cmp.Compare(p.flows[b].lastLoss, p.flows[a].lastLoss) })
+	losing = losing[:min(len(losing), RepeatedFlows)]
+	for _, i := range losing {
+		for turn := range RepeatsPerRound / len(losing) {
+			repeat := r.cells[i/probe.Ways].probeIn(probe.Flow(i%probe.Ways+turn%probe.Ways*probe.Ways), r.class)
 			repeat.Repeat = true
 			probes = append(probes, repeat)
 		}
@@ -140,37 +188,62 @@ func (l *FlowLog) repeats(r *round) (probes []probe.Probe) {
 	return probes
 }
 
-// record adds what a settled round shows of the way out.
+// record adds what a settled round shows.
 func (l *FlowLog) record(r *round) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := l.peers[r.peer]
-	if p == nil || p.matrix != r.matrixState {
+	if p == nil || p.matrix != r.matrixState && (r.ud == nil || p.matrix != r.ud.matrixState || len(r.cells) != len(p.cells)) {
 		return
 	}
-	recent := p.recent.at(r.began, l.interval*3/4, l.length(snapshot.Medium))
-	older := p.older.at(r.began, l.length(snapshot.Medium), l.length(snapshot.Long))
+	now := l.moment(r.began)
+	p.recent = slices.DeleteFunc(p.recent, func(b loggedBurst) bool { return !b.at.within(l.length(snapshot.Medium)+l.interval, now) })
+	if last := len(p.older) - 1; last < 0 || !p.older[last].began.within(l.length(snapshot.Medium), now) {
+		p.older = slices.DeleteFunc(p.older, func(old period) bool { return !old.began.within(l.length(snapshot.Long), now) })
+		p.older = append(p.older, period{now, make([][4]uint16, len(p.flows))})
+	}
 	for _, b := range r.bursts {
-		outcomes := b.Outcomes(r.patience)
-		for i, sent := range b.Probes {
-			arrived := b.arrival(i, outcomes[i])
-			// A large probe follows a small one in the same flow, which is its control.
-			if arrived == classify.Unknown || sent.Size > 0 && b.arrival(i-1, outcomes[i-1]) != classify.Pass {
+		logged := loggedBurst{l.moment(b.began), r.logged(b, p.matrix != r.matrixState)}
+		for _, one := range logged.probes {
+			if one.is(overIP) {
 				continue
 			}
-			index, column := r.index(sent.Pair)*probe.Ways+sent.Flow.Out(), 2*min(sent.Size, 1)
-			for _, tallies := range []map[int32][4]uint16{recent, older} {
-				t := tallies[int32(index)]
-				if t[column]++; arrived == classify.Fail {
-					t[column+1]++
-				}
-				tallies[int32(index)] = t
+			counts := p.older[len(p.older)-1].counts[one.flow][:]
+			if one.is(large) {
+				counts = counts[2:]
 			}
-			if p.flows[index].note(arrived, r.began, l.length(snapshot.Short)); arrived == classify.Fail {
-				p.lastLoss = r.began
+			if counts[0]++; one.is(lostOnTheWayOut) {
+				counts[1], p.lastLoss = counts[1]+1, r.began
+			}
+			p.flows[one.flow].note(one, logged.at, l.length(snapshot.Short))
+		}
+		p.recent = append(p.recent, logged)
+	}
+}
+
+// logged returns the probes of a burst whose fate is known.
+func (r *round) logged(b *burst, besideUD bool) []loggedProbe {
+	outcomes, probes := b.Outcomes(r.patience), make([]loggedProbe, 0, len(b.Probes))
+	for i, sent := range b.Probes {
+		arrived := b.arrival(i, outcomes[i])
+		// A large probe follows a small one in the same flow, which is its control.
+		if arrived == classify.Unknown || sent.Size > 0 && b.arrival(i-1, outcomes[i-1]) != classify.Pass {
+			continue
+		}
+		one := loggedProbe{flow: uint16(r.index(sent.Pair)*probe.Ways + sent.Flow.Out()), back: uint8(sent.Flow.Back())}
+		mark := func(m marks, holds bool) {
+			if holds {
+				one.marks |= m
 			}
 		}
+		mark(lostOnTheWayOut, arrived == classify.Fail)
+		mark(echoLost, arrived == classify.Pass && !outcomes[i].Echoed)
+		mark(large, sent.Size > 0)
+		mark(repeated, sent.Repeat)
+		mark(overIP, besideUD)
+		probes = append(probes, one)
 	}
+	return probes
 }
 
 // arrival says whether a probe reached the peer. The loss of its echo is another flow's.
@@ -188,88 +261,15 @@ func (b *burst) arrival(i int, o probe.Outcome) classify.Result {
 }
 
 // note starts a new run of losses if the last one ended a while ago.
-func (f *flow) note(arrived classify.Result, at time.Time, while time.Duration) {
-	if arrived == classify.Pass {
-		f.lastArrival = at
+func (f *flow) note(p loggedProbe, at moment, while time.Duration) {
+	if !p.is(lostOnTheWayOut) {
+		f.lastArrival, f.repeatsLeft = at, max(0, f.repeatsLeft-1)
 		return
 	}
-	if f.lastLoss.IsZero() || !f.lastArrival.Before(f.lastLoss) && at.Sub(f.lastLoss) > while {
+	if f.lastLoss == 0 || f.lastArrival >= f.lastLoss && !f.lastLoss.within(while, at) {
 		f.firstLoss = at
 	}
-	f.lastLoss = at
-}
-
-// Cells returns all that the log holds. It is not nil.
-func (l *FlowLog) Cells() []snapshot.CellFlows {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	now, cells := time.Now(), []snapshot.CellFlows{}
-	for _, p := range l.peers {
-		flows := l.sum(p, now)
-		for k, c := range p.cells {
-			cell := snapshot.CellFlows{Peer: p.advert.Name, Src: c.Src, Dst: c.Dst, Hops: c.hops, Flows: foldPlain(flows[k*probe.Ways:][:probe.Ways])}
-			if len(cell.Flows) > 0 {
-				cells = append(cells, cell)
-			}
-		}
+	if f.lastLoss = at; !p.is(large) {
+		f.repeatsLeft = RepeatsAfterLoss
 	}
-	slices.SortStableFunc(cells, func(a, b snapshot.CellFlows) int { return cmp.Compare(a.Peer, b.Peer) })
-	return cells
-}
-
-func (l *FlowLog) sum(p *peerFlows, now time.Time) []snapshot.Flow {
-	flows := make([]snapshot.Flow, len(p.flows))
-	for i, f := range p.flows {
-		flows[i] = snapshot.Flow{
-			Path: f.path, Reached: f.reached, Traced: snapshot.AgeOf(f.traced, now),
-			FirstLoss: snapshot.AgeOf(f.firstLoss, now), LastLoss: snapshot.AgeOf(f.lastLoss, now), LastArrival: snapshot.AgeOf(f.lastArrival, now),
-		}
-	}
-	for w, source := range [snapshot.Windows]buckets{p.recent, p.recent, p.older} {
-		for _, b := range source {
-			// A round is recorded when the next begins, so the window starts an interval late.
-			if now.Sub(b.began) > l.length(snapshot.Window(w))+l.interval {
-				continue
-			}
-			for i, t := range b.tallies {
-				f := &flows[i]
-				if t[1]+t[3] > 0 && f.EarliestLoss[w] == 0 {
-					f.EarliestLoss[w] = snapshot.AgeOf(b.began, now)
-				}
-				f.Small[w], f.Large[w] = f.Small[w].Add(snapshot.Losses{int(t[0]), int(t[1])}), f.Large[w].Add(snapshot.Losses{int(t[2]), int(t[3])})
-			}
-		}
-	}
-	// The long window's steps are too coarse to date a loss that has just begun.
-	for i := range flows {
-		f := &flows[i]
-		if f.Small[snapshot.Long].Lost() <= f.Small[snapshot.Medium].Lost() && f.Large[snapshot.Long].Lost() <= f.Large[snapshot.Medium].Lost() {
-			f.EarliestLoss[snapshot.Long] = f.EarliestLoss[snapshot.Medium]
-		}
-	}
-	return flows
-}
-
-// foldPlain sums up the flows that have no loss and no trace.
-func foldPlain(flows []snapshot.Flow) (kept []snapshot.Flow) {
-	var plain snapshot.Flow
-	for _, f := range flows {
-		lost := 0
-		for w := range snapshot.Windows {
-			lost += f.Small[w].Lost() + f.Large[w].Lost()
-		}
-		switch {
-		case lost > 0 || f.Path != nil:
-			kept = append(kept, f)
-		case f.LastArrival > 0:
-			plain.Count, plain.LastArrival = plain.Count+1, min(cmp.Or(plain.LastArrival, f.LastArrival), f.LastArrival)
-			for w := range snapshot.Windows {
-				plain.Small[w], plain.Large[w] = plain.Small[w].Add(f.Small[w]), plain.Large[w].Add(f.Large[w])
-			}
-		}
-	}
-	if plain.Count > 0 {
-		kept = append(kept, plain)
-	}
-	return kept
 }

@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -60,7 +59,7 @@ func TestAPathOutlivesSilenceButNoChange(t *testing.T) {
 	var f flow
 	for i, step := range []struct {
 		traced, want []netip.Addr
-		reached      int
+		reached      int32
 	}{
 		{[]netip.Addr{silent, silent}, nil, 0},
 		{[]netip.Addr{a, b}, []netip.Addr{a, b}, 2},
@@ -68,7 +67,7 @@ func TestAPathOutlivesSilenceButNoChange(t *testing.T) {
 		{nil, []netip.Addr{a, b}, 0},
 		{[]netip.Addr{c, silent}, []netip.Addr{c, silent}, 1},
 	} {
-		if f.setPath(step.traced, time.Now()); !slices.Equal(f.path, step.want) || f.reached != step.reached {
+		if f.setPath(step.traced, 1); !slices.Equal(f.path, step.want) || f.reached != step.reached {
 			t.Errorf("step %d: %v, reached %d", i, f.path, f.reached)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// tracedFlows is how many flows of each rail are traced while they lose nothing. They give
+	// TracedFlows is how many flows of each rail are traced while they lose nothing. They give
 	// the map, and the paths that a dead switch would no longer show.
-	tracedFlows = 32
+	TracedFlows = 32
 	// retraceEvery is how often one of those is traced again, on each rail.
 	retraceEvery = 30 * time.Second
 	// mostRouters is the length of a path through three tiers.
@@ -69,14 +69,14 @@ func (l *FlowLog) nextJobs(step int, refresh bool) map[int]flowJob {
 	defer l.mu.Unlock()
 	var traced [snapshot.MaxRails]int
 	for job := range l.traceable {
-		if !job.flow().traced.IsZero() {
+		if job.flow().traced != 0 {
 			traced[job.cell().Src]++
 		}
 	}
-	best, now := map[int]flowJob{}, time.Now()
+	best, now := map[int]flowJob{}, l.moment(time.Now())
 	for job := range l.traceable {
 		rail := job.cell().Src
-		if job.urgency = l.urgencyOf(job.flow(), now); job.urgency == uncharted && traced[rail] >= tracedFlows || job.urgency == routine && !refresh {
+		if job.urgency = l.urgencyOf(job.flow(), now); job.urgency == uncharted && traced[rail] >= TracedFlows || job.urgency == routine && !refresh {
 			continue
 		}
 		if known, ok := best[rail]; !ok || job.before(known, step) {
@@ -100,16 +100,16 @@ func (l *FlowLog) traceable(yield func(flowJob) bool) {
 	}
 }
 
-func (l *FlowLog) urgencyOf(f *flow, now time.Time) urgency {
-	lostWithin := func(w snapshot.Window) bool { return !f.lastLoss.IsZero() && now.Sub(f.lastLoss) < l.length(w) }
-	switch newly := lostWithin(snapshot.Long) && f.traced.Before(f.firstLoss); {
+func (l *FlowLog) urgencyOf(f *flow, now moment) urgency {
+	lostWithin := func(w snapshot.Window) bool { return f.lastLoss.within(l.length(w), now) }
+	switch newly := lostWithin(snapshot.Long) && f.traced < f.firstLoss; {
 	case newly && f.path != nil:
 		return knownAndLosing
 	case newly:
 		return newlyLosing
-	case lostWithin(snapshot.Short) && now.Sub(f.traced) > l.length(snapshot.Medium):
+	case lostWithin(snapshot.Short) && !f.traced.within(l.length(snapshot.Medium), now):
 		return stillLosing
-	case f.traced.IsZero():
+	case f.traced == 0:
 		return uncharted
 	default:
 		return routine
@@ -124,8 +124,8 @@ func (j flowJob) before(o flowJob, step int) bool {
 	if j.urgency != o.urgency {
 		return j.urgency > o.urgency
 	}
-	if a, b := j.flow().traced, o.flow().traced; j.urgency == routine && !a.Equal(b) {
-		return a.Before(b)
+	if a, b := j.flow().traced, o.flow().traced; j.urgency == routine && a != b {
+		return a < b
 	}
 	spread := func(j flowJob) uint32 {
 		return (uint32(j.index) ^ uint32(j.peer.advert.Token[0])<<16 ^ uint32(step)<<24) * 0x9e3779b1 * uint32(2*step+1)
@@ -141,16 +141,16 @@ func (l *FlowLog) trace(ctx context.Context, job flowJob, class probe.Class) {
 	path := tracer.TraceFlow(ctx, target)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	job.flow().setPath(path, time.Now())
+	job.flow().setPath(path, l.moment(time.Now()))
 }
 
 // setPath keeps what earlier traces showed of the hops that are now silent, unless the path has changed.
-func (f *flow) setPath(path []netip.Addr, now time.Time) {
+func (f *flow) setPath(path []netip.Addr, now moment) {
 	f.traced, f.reached = now, 0
 	changed := len(f.path) != len(path)
 	for i, router := range path {
 		if router.IsValid() {
-			f.reached, changed = i+1, changed || f.path[i].IsValid() && f.path[i] != router
+			f.reached, changed = int32(i+1), changed || f.path[i].IsValid() && f.path[i] != router
 		}
 	}
 	for i := 0; i < len(path) && !changed; i++ {

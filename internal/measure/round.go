@@ -52,7 +52,8 @@ const (
 // A burst is the probes of a round that are sent together.
 type burst struct {
 	*probe.Batch
-	kind burstKind
+	kind  burstKind
+	began time.Time
 	// arrived holds the responder's word on each lost probe.
 	arrived []classify.Result
 
@@ -82,7 +83,7 @@ func newRound(peer *Peer, m *matrixState, local []snapshot.Rail, config Config) 
 
 func (r *round) addBurst(kind burstKind, probes []probe.Probe) *probe.Batch {
 	b := r.peer.session.NewBatch(r.method.Name(), r.local, r.advert, probes)
-	r.bursts = append(r.bursts, &burst{Batch: b, kind: kind, arrived: make([]classify.Result, len(probes))})
+	r.bursts = append(r.bursts, &burst{Batch: b, kind: kind, began: time.Now(), arrived: make([]classify.Result, len(probes))})
 	return b
 }
 

@@ -32,17 +32,18 @@ func parseEvidence(content []byte) (*snapshot.Evidence, error) {
 	if err := decode(content, &e); err != nil {
 		return nil, err
 	}
-	if err := vetEvidence(&e); err != nil {
+	if err := VetEvidence(&e); err != nil {
 		return nil, fmt.Errorf("its evidence is refused: %w", err)
 	}
 	return &e, nil
 }
 
-func vetEvidence(e *snapshot.Evidence) error {
+// VetEvidence refuses evidence that no node gives, and makes its text harmless.
+func VetEvidence(e *snapshot.Evidence) error {
 	const maxFindings = 256
 	isRail := func(rail int) bool { return rail >= 0 && rail < snapshot.MaxRails }
 	switch {
-	case e.Version < 1 || e.Node == "":
+	case e == nil || e.Version < 1 || e.Node == "":
 		return errors.New("it has no version or no node name")
 	case len(e.Rails) > snapshot.MaxRails || len(e.Planes) > snapshot.MaxRails || len(e.Findings) > maxFindings:
 		return errors.New("it has too many rails or findings")
@@ -52,7 +53,7 @@ func vetEvidence(e *snapshot.Evidence) error {
 	clean(&e.Node, (*string)(&e.Verdict))
 	for i := range e.Cells {
 		c := &e.Cells[i]
-		if clean(&c.Peer); !isRail(c.Src) || !isRail(c.Dst) || slices.ContainsFunc(c.Flows, impossible) {
+		if clean(&c.Peer); !isRail(c.Src) || !isRail(c.Dst) || outOfRange(c.IP) || slices.ContainsFunc(c.Flows, impossible) {
 			return errors.New("a cell's rails or counts are out of range")
 		}
 		for _, f := range c.Flows {
@@ -65,37 +66,17 @@ func vetEvidence(e *snapshot.Evidence) error {
 		e.Rails[i].Gateway = e.Rails[i].Gateway.WithZone("")
 	}
 	e.Findings = slices.DeleteFunc(e.Findings, func(f classify.Finding) bool { return !f.Severity.AtLeast(classify.Info) })
-	for i := range e.Findings {
-		cleanFinding(&e.Findings[i])
-	}
+	sanitize.All(&e.Rails, 253)
+	sanitize.All(&e.Findings, 600)
 	return nil
 }
 
 func impossible(f snapshot.Flow) bool {
-	return f.Count < 0 || slices.ContainsFunc(slices.Concat(f.Small[:], f.Large[:]), func(t snapshot.Losses) bool {
-		return t.Lost() < 0 || t.Lost() > t.Sent() || t.Sent() > 1<<24
-	})
+	return min(f.Count, f.Reached, int32(f.Outages), int32(f.PartialLosses)) < 0 ||
+		min(f.FirstLoss, f.LastLoss, f.LastArrival, f.Traced, slices.Min(f.EarliestLoss[:])) < 0 ||
+		outOfRange(f.Repeats) || slices.ContainsFunc(f.Small[:], outOfRange) || slices.ContainsFunc(f.Large[:], outOfRange)
 }
 
-// cleanFinding makes a node's words safe to show as ours.
-func cleanFinding(f *classify.Finding) {
-	clean(&f.Suspect, &f.Affected, (*string)(&f.Kind), (*string)(&f.Tier))
-	f.Summary, f.NextStep = sanitize.Text(f.Summary, 600), sanitize.Text(f.NextStep, 600)
-	cleanPart := func(p *classify.Part) {
-		clean(&p.Node, (*string)(&p.Type))
-		for i := range p.Switches {
-			clean(&p.Switches[i])
-		}
-	}
-	if f.Culprit != nil {
-		cleanPart(f.Culprit)
-	}
-	for i := range f.Candidates.All() {
-		cleanPart(&f.Candidates.All()[i])
-	}
-	for _, names := range [][]string{f.SeenBy.All(), f.Against.All()} {
-		for i := range names {
-			clean(&names[i])
-		}
-	}
+func outOfRange(t snapshot.Losses) bool {
+	return t.Lost() < 0 || t.Lost() > t.Sent() || t.Sent() > 1<<24
 }

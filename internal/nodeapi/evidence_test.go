@@ -44,7 +44,7 @@ func TestAReleaseWithoutEvidenceGivesItsStatus(t *testing.T) {
 func FuzzEvidence(f *testing.F) {
 	f.Add([]byte(someEvidence))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if e, err := parseEvidence(content); err == nil && len(fabric.Classify(fabric.Input{Nodes: []*snapshot.Evidence{e}}).Nodes) != 1 {
+		if e, err := parseEvidence(content); err == nil && len(fabric.Map(&snapshot.FleetReading{Nodes: []*snapshot.Evidence{e}}).Classify().Nodes) != 1 {
 			t.Error("the node is lost")
 		}
 	})

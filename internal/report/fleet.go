@@ -1,34 +1,63 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // Fleet returns a fleet's health, size and findings. It keeps to about one screen.
 func Fleet(f *snapshot.Fleet) string { return fleetText(f, 8) }
 
-// WholeFleet is Fleet with every finding, and the time of the reading.
-func WholeFleet(f *snapshot.Fleet) string {
-	if f.Time.IsZero() {
-		return "Health: unknown (the nodes have not been read lately)\n"
+type fleetView struct {
+	*snapshot.Fleet
+	// Live is set where a server shows it.
+	Live bool
+}
+
+// FleetPage returns the page of a fleet that is being watched.
+func FleetPage(f *snapshot.Fleet) string { return render("fleet.html", fleetView{f, true}) }
+
+func fleetSize(f *snapshot.Fleet) string {
+	tiers := map[classify.Tier]int{}
+	for _, s := range f.Switches {
+		tiers[s.Tier]++
 	}
-	return fleetText(f, len(f.Findings)) + "\nRead at " + f.Time.UTC().Format(time.DateTime) + " UTC.\n"
+	return fmt.Sprintf("Nodes: %d. Leaves: %d. Spines: %d. Cores: %d. Links between switches: %d.",
+		len(f.Nodes), tiers[classify.TierLeaf], tiers[classify.TierSpine], tiers[classify.TierCore], len(f.Links))
+}
+
+// switchTable returns a row for each switch under a row of headings, or nil.
+func switchTable(f *snapshot.Fleet) [][]string {
+	if len(f.Switches) == 0 {
+		return nil
+	}
+	below, uplinks := map[string][]string{}, map[string]int{}
+	for _, n := range f.Nodes {
+		for _, leaf := range n.Leaves {
+			below[leaf] = append(below[leaf], n.Name)
+		}
+	}
+	for _, l := range f.Links {
+		uplinks[l.Switches[0]]++
+	}
+	rows := [][]string{{"Switch", "Tier", "Nodes", "Switches above", "Probes through it that were lost"}}
+	for _, s := range f.Switches {
+		rows = append(rows, []string{
+			cmp.Or(s.Name, s.ID), string(s.Tier), natural.HostList(below[s.ID]), fmt.Sprint(uplinks[s.ID]), fmt.Sprintf("%d of %d", s.Probes.Lost(), s.Probes.Sent()),
+		})
+	}
+	return rows
 }
 
 func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	var b strings.Builder
 	b.WriteString(healthLine(&snapshot.Status{Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending}))
-	tiers := map[classify.Tier]int{}
-	for _, s := range f.Switches {
-		tiers[s.Tier]++
-	}
-	fmt.Fprintf(&b, "Nodes: %d. Leaves: %d. Spines: %d. Cores: %d. Links between switches: %d.\n",
-		len(f.Nodes), tiers[classify.TierLeaf], tiers[classify.TierSpine], tiers[classify.TierCore], len(f.Links))
+	fmt.Fprintln(&b, fleetSize(f))
 	for _, note := range f.Notes {
 		fmt.Fprintln(&b, wrap(note, ""))
 	}

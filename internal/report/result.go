@@ -12,6 +12,9 @@ import (
 
 // Result returns the conclusion of a check for a terminal.
 func Result(r *snapshot.Result) string {
+	if r.Source == snapshot.FleetSource {
+		return fleetText(r.Fleet(), len(r.Findings)) + "\n" + wrap(provenance(r), "") + "\n"
+	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s\n\n%s", healthLine(&r.Status), wrap(provenance(r), ""), measurements(&r.Status))
 	list := func(heading string, lines ...string) {

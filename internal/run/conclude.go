@@ -19,6 +19,9 @@ type reading struct {
 
 // Conclude classifies a run afresh. An expected verdict overrides the saved one.
 func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
+	if run.Source == snapshot.FleetSource {
+		return FleetResult(classifyFleet(run.Fleet, expect))
+	}
 	r := reading{run: run, Result: &snapshot.Result{Source: run.Source, Partial: run.Partial, Nodes: []snapshot.NodeSays{}}}
 	if len(run.Nodes) > 0 {
 		r.first = run.Nodes[0]

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/mori"
+	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/textfile"
@@ -104,7 +104,7 @@ func parseRun(path, text string) (*snapshot.Run, error) {
 	case run.Version > snapshot.RunVersion:
 		err = fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
 	case err == nil && (run.Version < 1 || run.Source == ""):
-		err = errors.New("it is JSON, but not a run.json of railscope check --out")
+		err = errors.New("it is JSON, but not a run.json of railscope check --out or fleet --out")
 	case err == nil:
 		err = vetRun(&run)
 	}
@@ -116,7 +116,17 @@ func parseRun(path, text string) (*snapshot.Run, error) {
 
 // vetRun refuses sizes that no check writes, and makes all text harmless.
 func vetRun(run *snapshot.Run) error {
-	cleanText(reflect.ValueOf(run).Elem())
+	sanitize.All(run, 2000)
+	if run.Source == snapshot.FleetSource && run.Fleet == nil {
+		return errors.New("it is a fleet's run, and holds no reading")
+	}
+	if run.Fleet != nil {
+		for _, e := range run.Fleet.Nodes {
+			if err := nodeapi.VetEvidence(e); err != nil {
+				return fmt.Errorf("a node's evidence is refused: %w", err)
+			}
+		}
+	}
 	for _, n := range run.Nodes {
 		e := n.Evidence
 		if len(n.Rails) != len(e.Node.Rails) || len(n.Rails) > snapshot.MaxRails || len(e.Peers) > 1024 {
@@ -139,24 +149,4 @@ func vetRun(run *snapshot.Run) error {
 		}
 	}
 	return nil
-}
-
-// cleanText walks the value, so that no string that is added later can be forgotten.
-func cleanText(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.String:
-		if v.CanSet() {
-			v.SetString(sanitize.Text(v.String(), 2000))
-		}
-	case reflect.Pointer:
-		cleanText(v.Elem())
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			cleanText(field)
-		}
-	case reflect.Slice:
-		for i := range v.Len() {
-			cleanText(v.Index(i))
-		}
-	}
 }

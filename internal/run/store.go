@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,8 +67,10 @@ func (s *Store) SaveEvidence(run *snapshot.Run) error {
 
 // Save writes the run with its report.
 func (s *Store) Save(run *snapshot.Run, result *snapshot.Result) error {
-	files := mori.Export(run)
-	files[reportFile] = report.HTML(run, result)
+	files := map[string]string{reportFile: report.HTML(run, result)}
+	if run.Source != snapshot.FleetSource {
+		maps.Copy(files, mori.Export(run))
+	}
 	if err := s.SaveEvidence(run); err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}

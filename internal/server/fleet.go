@@ -22,11 +22,11 @@ func NewFleet(watcher *fleet.Watcher) *http.Server {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, watcher.Latest()) })
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("Refresh", "10")
-		_, _ = io.WriteString(w, report.WholeFleet(watcher.Latest()))
+		_, _ = io.WriteString(w, report.FleetPage(watcher.Latest()))
 	})
 	addHealthChecks(mux)
 	return For(mux)

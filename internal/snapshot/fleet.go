@@ -9,11 +9,12 @@ import (
 
 // Fleet is the result of reading many nodes.
 type Fleet struct {
-	Version int              `json:"version"`
-	Time    time.Time        `json:"time"`
-	Health  classify.Health  `json:"health"`
-	Verdict classify.Verdict `json:"verdict"`
-	Expect  classify.Verdict `json:"expected_verdict,omitempty"`
+	Version   int              `json:"version"`
+	Time      time.Time        `json:"time"`
+	Health    classify.Health  `json:"health"`
+	Verdict   classify.Verdict `json:"verdict"`
+	Expect    classify.Verdict `json:"expected_verdict,omitempty"`
+	Simulated bool             `json:"simulated,omitempty"`
 	// Pending is set while probes are lost, and the fault has not yet lasted long enough to be placed.
 	Pending  bool               `json:"pending,omitempty"`
 	Nodes    []FleetNode        `json:"nodes"`
@@ -22,6 +23,11 @@ type Fleet struct {
 	Findings []classify.Finding `json:"findings"`
 	// Notes say what makes the map or the findings coarser than they could be.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Condition returns what the fleet's health depends on.
+func (f *Fleet) Condition() classify.Condition {
+	return classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending}
 }
 
 // FleetNode is one node of a fleet. Its health is that of the findings that name it.
@@ -39,9 +45,44 @@ type FleetSwitch struct {
 	Name      string        `json:"name,omitempty"`
 	Tier      classify.Tier `json:"tier"`
 	Addresses []netip.Addr  `json:"addresses"`
+	// Probes counts those of the medium window that are known to have crossed it, wherever they were lost.
+	Probes Losses `json:"probes,omitzero"`
 }
 
 // FleetLink joins two switches, the lower one first. Parallel cables are one link.
 type FleetLink struct {
 	Switches [2]string `json:"switches"`
+}
+
+// FleetReading is all that was read of a fleet, with no conclusion.
+type FleetReading struct {
+	Time   time.Time        `json:"time"`
+	Expect classify.Verdict `json:"expected_verdict,omitempty"`
+	Nodes  []*Evidence      `json:"nodes"`
+	Silent []SilentNode     `json:"silent,omitempty"`
+	// Names and Cabling are what the operator's files and reverse DNS have said of the switches.
+	Names   []SwitchName   `json:"names,omitempty"`
+	Cabling []CabledSwitch `json:"cabling,omitempty"`
+}
+
+// SilentNode is a node that could not be read.
+type SilentNode struct {
+	Name  string `json:"name"`
+	Error string `json:"error"`
+}
+
+// SwitchName names the switch that has an address in a network.
+type SwitchName struct {
+	Network netip.Prefix `json:"network"`
+	Name    string       `json:"name"`
+}
+
+// CabledSwitch is a switch of an InfiniBand capture.
+type CabledSwitch struct {
+	GUID string        `json:"guid"`
+	Name string        `json:"name"`
+	Tier classify.Tier `json:"tier"`
+	// Ports holds the GUIDs of the adapter ports on it, and Above those of the switches that it has uplinks to.
+	Ports []string `json:"ports,omitempty"`
+	Above []string `json:"above,omitempty"`
 }

@@ -16,9 +16,11 @@ type Source string
 const (
 	Railscope Source = "railscope"
 	Mori      Source = "mori"
+	// FleetSource is a reading of running exporters.
+	FleetSource Source = "fleet"
 )
 
-// Run is the evidence of one check, with no conclusion: run.json.
+// Run is the evidence of one check or one reading of a fleet, with no conclusion: run.json.
 type Run struct {
 	Version int       `json:"version"`
 	Source  Source    `json:"source"`
@@ -29,6 +31,8 @@ type Run struct {
 	Partial bool      `json:"partial,omitempty"`
 	Missing []string  `json:"missing,omitempty"`
 	Nodes   []NodeRun `json:"nodes"`
+	// Fleet holds the flows of a fleet's nodes, or of those that have met for a check.
+	Fleet *FleetReading `json:"fleet,omitempty"`
 	// Gaps are what the measuring tool left open, beyond what the evidence shows.
 	Gaps []Question `json:"gaps,omitempty"`
 }
@@ -85,12 +89,31 @@ type Result struct {
 	Advice      Advice      `json:"advice"`
 	Questions   []Question  `json:"open_questions,omitempty"`
 	AskOperator []string    `json:"ask_operator,omitempty"`
+	// These are as in a Fleet, for a run that has flows.
+	Switches []FleetSwitch `json:"switches,omitzero"`
+	Links    []FleetLink   `json:"links,omitzero"`
+	Notes    []string      `json:"notes,omitempty"`
+}
+
+// Fleet returns the part of the result that a fleet has too.
+func (r *Result) Fleet() *Fleet {
+	f := &Fleet{
+		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect, Pending: r.Pending,
+		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes,
+	}
+	for _, n := range r.Nodes {
+		f.Nodes = append(f.Nodes, FleetNode{Name: n.Name, Verdict: n.Verdict, Health: n.Health, Leaves: n.Leaves})
+	}
+	return f
 }
 
 // NodeSays is one node's own verdict.
 type NodeSays struct {
 	Name string `json:"name"`
 	classify.Judgement
+	// Health and Leaves are as in a FleetNode, for a run that has flows.
+	Health classify.Health `json:"health,omitempty"`
+	Leaves []string        `json:"leaves,omitempty"`
 }
 
 // SweepSays is a sweep with its outcome.

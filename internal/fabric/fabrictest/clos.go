@@ -1,0 +1,273 @@
+// Package fabrictest makes up the evidence of a fleet, for tests and benchmarks of fleets that are
+// too large to run agents for. It follows the nodes' budgets for probes, repeats and traces.
+package fabrictest
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Clos is a rail-optimised fabric. Each group of Size nodes has a leaf on each rail, and each
+// pod has its own spines. With several pods, spine s of every pod hangs from the same Cores cores.
+type Clos struct {
+	Groups, Size, Rails, Spines, Pods, Cores int
+	Answers                                  Answers
+	// Parallel doubles the cables between switches.
+	Parallel, IPv6 bool
+	// Background is the loss of a sound path.
+	Background float64
+	Faults     []Fault
+	Seed       uint64
+
+	owners map[netip.Addr]Part
+}
+
+// Answers is how routers answer a trace.
+type Answers string
+
+// The ways to answer.
+const (
+	FromTheWayIn Answers = "from the way in"
+	// Scattered is from the way in, on links whose ends have unrelated addresses.
+	Scattered      Answers = "from scattered addresses"
+	FromALoopback  Answers = "from a loopback"
+	FromTheWayBack Answers = "from the way back"
+	Never          Answers = "never"
+)
+
+// Small returns 32 nodes of four rails, with one core for each spine.
+func Small(seed uint64, pods int) *Clos {
+	return &Clos{Groups: 4, Size: 8, Rails: 4, Spines: 4, Pods: pods, Cores: 1, Answers: FromTheWayIn, Seed: seed}
+}
+
+// Large returns nodes of eight rails in pods of 512, with background loss, a dead link and a lossy port.
+func Large(nodes int) *Clos {
+	return &Clos{
+		Groups: nodes / 32, Size: 32, Rails: 8, Spines: 16, Pods: max(1, nodes/512), Cores: 4, Answers: FromTheWayIn, Background: 1e-4,
+		Faults: []Fault{
+			{Part: Part{Kind: Uplink, Group: 1, Rail: 2, Spine: 3}, Loss: 1, Age: time.Minute},
+			{Part: Part{Kind: Port, Node: 100, Rail: 5}, Loss: .01, Age: 3 * time.Minute},
+		},
+	}
+}
+
+// Nodes returns how many there are.
+func (c *Clos) Nodes() int { return c.Groups * c.Size }
+
+// PodOf returns the pod of a group.
+func (c *Clos) PodOf(group int) int { return group * c.Pods / c.Groups }
+
+// Kind is a class of part.
+type Kind string
+
+// The kinds. An uplink joins a leaf to a spine.
+const (
+	Host     Kind = "host"
+	Port     Kind = "port"
+	Leaf     Kind = "leaf"
+	Uplink   Kind = "uplink"
+	Spine    Kind = "spine"
+	CoreLink Kind = "core link"
+	Core     Kind = "core"
+)
+
+// Part is a true part. The fields that its kind does not need are zero.
+type Part struct {
+	Kind                                Kind
+	Node, Group, Rail, Pod, Spine, Core int
+}
+
+func (p Part) String() string {
+	leaf, spine, core := fmt.Sprintf("leaf%dr%d", p.Group, p.Rail), fmt.Sprintf("spine%ds%d", p.Pod, p.Spine), fmt.Sprintf("core%dc%d", p.Spine, p.Core)
+	return map[Kind]string{
+		Host: nodeName(p.Node), Port: fmt.Sprintf("n%dr%d", p.Node, p.Rail), Leaf: leaf, Uplink: leaf + " " + spine, Spine: spine, CoreLink: spine + " " + core, Core: core,
+	}[p.Kind]
+}
+
+func nodeName(n int) string { return fmt.Sprint("n", n) }
+
+// Fault is a part that has lost a share of its packets for a while.
+type Fault struct {
+	Part
+	Loss float64
+	Age  time.Duration
+	// OneWay spares what goes down a port or link. Flapping loses all for 6 s in every 20.
+	OneWay, Flapping, LargeOnly, RoCEOnly bool
+}
+
+// A route is the path of one flow.
+type route struct {
+	from, src, to, dst int
+	// groups and pods are those of its two ends.
+	groups, pods [2]int
+	spine, core  int
+	// routers is 1, 3 or 5, and cables says which of two parallel ones it takes at each hop.
+	routers int
+	cables  uint32
+}
+
+func (c *Clos) route(from, src, to, dst int, random *rand.Rand) route {
+	r := route{from: from, src: src, to: to, dst: dst, groups: [2]int{from / c.Size, to / c.Size}, routers: 3}
+	r.pods, r.spine, r.core = [2]int{c.PodOf(r.groups[0]), c.PodOf(r.groups[1])}, random.IntN(c.Spines), random.IntN(c.Cores)
+	if r.groups[0] == r.groups[1] && src == dst {
+		r.routers = 1
+	} else if r.pods[0] != r.pods[1] {
+		r.routers = 5
+	}
+	if c.Parallel {
+		r.cables = random.Uint32()
+	}
+	return r
+}
+
+// meets returns how many routers a packet has passed when it comes to the fault, if it does.
+func (r *route) meets(f *Fault) (passed int, ok bool) {
+	for end, rail := range [2]int{r.src, r.dst} {
+		node, spine := [2]int{r.from, r.to}[end] == f.Node, r.routers > 1 && r.spine == f.Spine
+		leaf, pod := r.groups[end] == f.Group && rail == f.Rail, r.pods[end] == f.Pod
+		// up is the count on the way up, and down how many routers are left on the way down.
+		up, down, directed := 0, 0, true
+		switch f.Kind {
+		case Host:
+			ok = node
+		case Port:
+			ok = node && rail == f.Rail
+		case Leaf:
+			ok, down, directed = leaf, 1, false
+		case Uplink:
+			ok, up, down = leaf && spine, 1, 1
+		case Spine:
+			ok, up, down, directed = pod && spine, 1, 2, false
+		case CoreLink:
+			ok, up, down = pod && spine && r.routers == 5 && r.core == f.Core, 2, 2
+		case Core:
+			ok, up, directed = spine && r.routers == 5 && r.core == f.Core, 2, false
+		}
+		if ok && (end == 0 || !directed || !f.OneWay) {
+			return [2]int{up, r.routers - down}[end], true
+		}
+	}
+	return 0, false
+}
+
+func (c *Clos) address(block, number int) netip.Addr {
+	if c.IPv6 {
+		raw := [16]byte{0xfd, 1: byte(block)}
+		binary.BigEndian.PutUint32(raw[12:], uint32(number))
+		return netip.AddrFrom16(raw)
+	}
+	return netip.AddrFrom4([4]byte{10, byte(32*block + number>>16), byte(number >> 8), byte(number)})
+}
+
+func (c *Clos) gateway(node, rail int) netip.Addr { return c.address(0, 2*(node*c.Rails+rail)) }
+
+// ends returns the switches of a link, the lower first.
+func (p Part) ends() [2]Part {
+	spine := Part{Kind: Spine, Pod: p.Pod, Spine: p.Spine}
+	if p.Kind == Uplink {
+		return [2]Part{{Kind: Leaf, Group: p.Group, Rail: p.Rail}, spine}
+	}
+	return [2]Part{spine, {Kind: Core, Spine: p.Spine, Core: p.Core}}
+}
+
+// answer returns the address from which one end of a link answers what comes over one of its cables.
+func (c *Clos) answer(link Part, cable, end int) netip.Addr {
+	if s := link.ends()[end]; c.Answers == FromALoopback {
+		block := 3 + slices.Index([]Kind{Leaf, Spine, Core}, s.Kind)
+		return c.address(block, s.Group*c.Rails+s.Rail+(s.Pod*c.Spines+s.Spine)*c.Cores+s.Core)
+	}
+	block, number := 1, (link.Group*c.Rails+link.Rail)*c.Spines+link.Spine
+	if link.Kind == CoreLink {
+		block, number = 2, (link.Pod*c.Spines+link.Spine)*c.Cores+link.Core
+	}
+	if c.Answers == Scattered {
+		return c.address(block+5*end, 4*(2*number+cable))
+	}
+	return c.address(block, 2*(2*number+cable)+end)
+}
+
+// trace returns the answers of the routers after the first.
+func (c *Clos) trace(r *route, random *rand.Rand) []netip.Addr {
+	if c.Answers == Never || r.routers == 1 {
+		return nil
+	}
+	links := []Part{
+		{Kind: Uplink, Group: r.groups[0], Rail: r.src, Pod: r.pods[0], Spine: r.spine}, {Kind: CoreLink, Pod: r.pods[0], Spine: r.spine, Core: r.core},
+		{Kind: CoreLink, Pod: r.pods[1], Spine: r.spine, Core: r.core}, {Kind: Uplink, Group: r.groups[1], Rail: r.dst, Pod: r.pods[1], Spine: r.spine},
+	}
+	if r.routers == 3 {
+		links = slices.Delete(links, 1, 3)
+	}
+	path := make([]netip.Addr, len(links))
+	for i, link := range links {
+		if c.Answers == FromTheWayBack && i == len(links)-1 {
+			link.Spine = random.IntN(c.Spines)
+		} else if c.Answers == FromTheWayBack && i == 2 {
+			link.Core = random.IntN(c.Cores)
+		}
+		path[i] = c.answer(link, int(r.cables>>i&1), 1-2*i/len(links))
+	}
+	return path
+}
+
+// Parts returns every part of a kind.
+func (c *Clos) Parts(kind Kind) (parts []Part) {
+	seen := map[Part]bool{}
+	for i := range c.Nodes() * c.Rails * max(1, (c.Spines*c.Cores+c.Size-1)/c.Size) {
+		node, rail := i/c.Rails%c.Nodes(), i%c.Rails
+		group, above := node/c.Size, node%c.Size+i/c.Rails/c.Nodes()*c.Size
+		pod, spine, core := c.PodOf(group), above%c.Spines, above/c.Spines%c.Cores
+		p := map[Kind]Part{
+			Host: {Node: node}, Port: {Node: node, Rail: rail}, Leaf: {Group: group, Rail: rail}, Uplink: {Group: group, Rail: rail, Pod: pod, Spine: spine},
+			Spine: {Pod: pod, Spine: spine}, CoreLink: {Pod: pod, Spine: spine, Core: core}, Core: {Spine: spine, Core: core},
+		}[kind]
+		if p.Kind = kind; !seen[p] && (c.Pods > 1 || kind != Core && kind != CoreLink) {
+			seen[p], parts = true, append(parts, p)
+		}
+	}
+	return parts
+}
+
+func (c *Clos) owner(address netip.Addr) Part {
+	if c.owners == nil {
+		c.owners = map[netip.Addr]Part{}
+		for _, link := range append(c.Parts(Uplink), c.Parts(CoreLink)...) {
+			for k := range 4 {
+				c.owners[c.answer(link, k/2, k%2)] = link.ends()[k%2]
+			}
+		}
+		for k := range c.Nodes() * c.Rails {
+			c.owners[c.gateway(k/c.Rails, k%c.Rails)] = Part{Kind: Leaf, Group: k / c.Rails / c.Size, Rail: k % c.Rails}
+		}
+	}
+	return c.owners[address]
+}
+
+// TrueName returns what a part of a fleet's map really is. A switch that is truly several has all their names, joined by plus signs.
+func (c *Clos) TrueName(f *snapshot.Fleet, p classify.Part) string {
+	if p.Rail != nil {
+		return fmt.Sprintf("%sr%d", p.Node, *p.Rail)
+	}
+	name := p.Node
+	for _, id := range p.Switches {
+		if k := slices.IndexFunc(f.Switches, func(s snapshot.FleetSwitch) bool { return s.ID == id }); k >= 0 {
+			var owners []Part
+			for _, address := range f.Switches[k].Addresses {
+				if owner := c.owner(address); !slices.Contains(owners, owner) {
+					owners = append(owners, owner)
+				}
+			}
+			id = strings.ReplaceAll(strings.Trim(fmt.Sprint(owners), "[]"), " ", "+")
+		}
+		name += " " + id
+	}
+	return strings.TrimSpace(name)
+}
