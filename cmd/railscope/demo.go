@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,33 +16,38 @@ import (
 )
 
 func addDemo(app *kingpin.Application) command {
-	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up.")
+	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up, or with --nodes a whole fleet.")
 	var names []string
-	for _, s := range sim.Scenarios() {
+	for _, s := range slices.Concat(sim.Scenarios(), sim.FleetScenarios()) {
 		names = append(names, s.Name)
 	}
 	var config demo.Config
 	clause.Flag("scenario", "What is wrong with the fabric. Without it, a healthy one regresses and recovers. One of: "+strings.Join(names, ", ")+".").
 		HintOptions(names...).PlaceHolder("NAME").SetValue(parser{flag: "scenario", set: oneOf(&config.Scenario, names...)})
+	clause.Flag("nodes", "Show a fleet of so many nodes, from 8 to 1024. Its usual scenario is dead-link.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&config.Nodes, 8, 1024)})
 	clause.Flag("once", "Exit after showing the result, instead of serving until interrupted.").BoolVar(&config.Once)
 
 	play := func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: f.expect, Methods: f.methods}
-		// The simulated fabric has no queues, so the demo can afford to be quick.
+		if slices.ContainsFunc(sim.FleetScenarios(), func(s sim.Scenario) bool { return s.Name == config.Scenario }) {
+			config.Nodes = cmp.Or(config.Nodes, 32)
+		}
+		// The simulated fabric has no queues, so the demo can afford to be as quick as the CPU allows.
 		if !f.given("probe.interval") {
-			config.Options.Interval = 500 * time.Millisecond
+			config.Options.Interval = max(500*time.Millisecond, time.Duration(config.Nodes)*12*time.Millisecond)
 		}
 		if !f.given("probe.timeout") {
-			config.Options.Timeout = 100 * time.Millisecond
+			config.Options.Timeout = max(100*time.Millisecond, time.Duration(config.Nodes)*4*time.Millisecond)
 		}
 		config.Host, config.Port = cmp.Or(f.webHost, "127.0.0.1"), f.webPort
 		return exit.Passed, demo.Run(ctx, config, stdout)
 	}
 	return command{
 		CmdClause: clause, run: play,
-		flags: []string{"scenario", "once", "web.listen-address", "fabric.expect", "probe.methods", "probe.interval", "probe.timeout"},
+		flags: []string{"scenario", "nodes", "once", "web.listen-address", "fabric.expect", "probe.methods", "probe.interval", "probe.timeout"},
 		examples: []example{
 			{"Watch a fabric regress and recover, at http://127.0.0.1:14791/.", "railscope demo"},
+			{"Watch a fleet name a dead link, at the same address.", "railscope demo --nodes 128"},
 			{"Show one fault, and exit.", "railscope demo --scenario dead-port --once"},
 		},
 	}

@@ -38,6 +38,7 @@ type Directory interface {
 // Client calls a peer's node API.
 type Client interface {
 	Advert(ctx context.Context, address string, session uint64) (*snapshot.Advert, error)
+	Evidence(ctx context.Context, address string) (*snapshot.Evidence, error)
 	Annex(ctx context.Context, address string, request snapshot.AnnexRequest) (snapshot.Annex, error)
 }
 
@@ -78,6 +79,8 @@ type Agent struct {
 
 	// redundant holds the addresses that lead to us or to a known peer, for a while.
 	redundant map[string]alias
+	// distances holds Near or Far for the addresses that have been probed.
+	distances map[string]peer.State
 	// listError is why the list of peers is out of date.
 	listError error
 
@@ -85,12 +88,13 @@ type Agent struct {
 	// report is the last classification, of the round that began at measured.
 	report   classify.Report
 	measured time.Time
+	own      ownPorts
 	tracker  track.Tracker
 }
 
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
-	a := &Agent{Config: config, redundant: map[string]alias{}}
+	a := &Agent{Config: config, redundant: map[string]alias{}, distances: map[string]peer.State{}}
 	measuring := measure.Config{Hub: a.Hub, Class: a.Class, Interval: a.Interval, Timeout: a.Timeout, Fetch: a.Client.Advert}
 	for _, spec := range a.Methods {
 		if spec.Use != probe.CheckOnly {
@@ -164,8 +168,9 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	fetched, renewed := a.prober.Consult(ctx, changed || a.has(func(f classify.Finding) bool { return inferred(f) && f.Severity.AtLeast(classify.Warning) }))
 	a.dropRedundant()
 	a.prober.SearchSize(ctx, a.has(func(f classify.Finding) bool { return f.Kind == classify.KindLargeLost }))
-	// A check runs rc on every cell instead.
-	if confirmed := a.survey == nil && a.prober.Confirm(ctx, a.report); (fetched || confirmed) && ctx.Err() == nil {
+	// A check runs rc on every cell instead, and has all nodes' flows classified at its end.
+	confirmed, examined := a.survey == nil && a.prober.Confirm(ctx, a.report), a.survey == nil && a.examineOwnPorts(ctx)
+	if (fetched || confirmed || examined) && ctx.Err() == nil {
 		a.publish()
 	}
 	return changed || undecided || renewed

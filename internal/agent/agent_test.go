@@ -43,6 +43,10 @@ func (p *pair) Advert(_ context.Context, name string, session uint64) (*snapshot
 	return p.agents[name].NodeAPI().Advert(session), nil
 }
 
+func (p *pair) Evidence(_ context.Context, name string) (*snapshot.Evidence, error) {
+	return p.agents[name].FleetEvidence(), nil
+}
+
 func (p *pair) Annex(ctx context.Context, name string, request snapshot.AnnexRequest) (snapshot.Annex, error) {
 	annex, _ := p.agents[name].NodeAPI().Annex(ctx, request)
 	return annex, nil

@@ -20,12 +20,13 @@ type alias struct {
 
 // choosePeers brings the set of peers up to date, and agrees on rail numbers with them.
 func (a *Agent) choosePeers(ctx context.Context) {
+	a.noteDistances()
 	// Each try that finds a peer down brings a stand-in.
 	for range 2 {
 		fresh := a.replacePeers(a.Peers.Choose(a.peerState))
 		a.prober.Refresh(ctx, fresh)
 		a.dropRedundant()
-		if !slices.ContainsFunc(fresh, func(p *measure.Peer) bool { return a.peerState(p.Address) != peer.Usable }) {
+		if !slices.ContainsFunc(fresh, func(p *measure.Peer) bool { return a.peerState(p.Address) >= peer.Down }) {
 			break
 		}
 	}
@@ -73,7 +74,20 @@ func (a *Agent) peerState(address string) peer.State {
 	case slices.ContainsFunc(a.prober.Peers, func(p *measure.Peer) bool { return p.Address == address && p.Down() }):
 		return peer.Down
 	default:
-		return peer.Usable
+		return a.distances[address]
+	}
+}
+
+// noteDistances remembers which peers share our leaves. A check keeps its first peers, as it is too short for others.
+func (a *Agent) noteDistances() {
+	const most = 256
+	if len(a.distances) > most {
+		clear(a.distances)
+	}
+	for _, p := range a.prober.Peers {
+		if shares, known := p.SharesLeaves(); known && a.survey == nil {
+			a.distances[p.Address] = map[bool]peer.State{true: peer.Near, false: peer.Far}[shares]
+		}
 	}
 }
 

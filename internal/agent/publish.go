@@ -24,7 +24,7 @@ func (a *Agent) publish() {
 		s.Changed = snapshot.Change{At: s.Time, From: previous.Verdict}
 	}
 	s.Matrices = snapshot.Matrices(s.Evidence)
-	tracked := a.tracker.Update(a.report.Findings, s.Time, a.prober.RoundTime())
+	tracked := a.tracker.Update(a.own.addTo(a.report.Findings), s.Time, a.prober.RoundTime())
 	s.Findings, s.Pending = tracked.Shown, tracked.CriticalHeld
 	s.Health = s.Condition().Health()
 	a.recordChanges(previous, s, tracked)

@@ -27,6 +27,7 @@ type survey struct {
 func (a *Agent) Open(ctx context.Context) {
 	a.survey = &survey{matrices: map[string][]classify.Matrix{}, skipped: map[classify.Method]string{}, management: map[string]classify.Result{}}
 	a.prober.Thorough = true
+	a.prober.Flows.SetInterval(a.Timeout) // rounds follow each other at once
 	a.scan(ctx)
 	a.publish()
 }
@@ -39,6 +40,7 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tracing.Go(func() { a.prober.Tracer.Run(ctx) })
+	tracing.Go(func() { a.prober.TraceFlows(ctx) })
 	began := time.Now()
 
 	announce("probing every cell")
@@ -116,8 +118,10 @@ func (a *Agent) Surveyed() snapshot.NodeRun {
 			}
 		}
 	}
+	flows := a.FleetEvidence()
+	flows.Verdict, flows.Planes, flows.Findings = "", nil, nil // a run holds no conclusion
 	return snapshot.NodeRun{
 		Evidence: e, Rails: s.Rails, Excluded: s.Excluded, GPUs: s.GPUs, SL: a.Class.SL, TClass: a.Class.TClass,
-		Skipped: a.survey.skipped, Management: a.survey.management,
+		Skipped: a.survey.skipped, Management: a.survey.management, Flows: flows,
 	}
 }

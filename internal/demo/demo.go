@@ -23,6 +23,8 @@ import (
 type Config struct {
 	// Scenario is the name of one, or empty for a regression and its repair.
 	Scenario string
+	// Nodes is the size of a fleet to show, or 0 for a few nodes by themselves.
+	Nodes int
 	// Once ends the demo when the story is told.
 	Once bool
 	// Port is the first node's. With 0, each takes a free one.
@@ -33,6 +35,9 @@ type Config struct {
 
 // Run shows the demo until ctx ends.
 func Run(ctx context.Context, config Config, out io.Writer) error {
+	if config.Nodes > 0 {
+		return runFleet(ctx, config, out)
+	}
 	story := []string{"full-mesh", "rdma-rail-only", "full-mesh"}
 	if config.Scenario != "" {
 		story = []string{config.Scenario}
@@ -58,15 +63,19 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 		}
 		fmt.Fprint(out, report.Text(status))
 	}
+	linger(ctx, config, out)
+	return nil
+}
+
+func linger(ctx context.Context, config Config, out io.Writer) {
 	if !config.Once {
 		fmt.Fprintln(out, "\nStill serving. Press Ctrl-C to stop.")
 		<-ctx.Done()
 	}
-	return nil
 }
 
 func stage(fabric *sim.Fabric, name string) sim.Scenario {
-	all := sim.Scenarios()
+	all := slices.Concat(sim.Scenarios(), sim.FleetScenarios())
 	s := all[slices.IndexFunc(all, func(s sim.Scenario) bool { return s.Name == name })]
 	fabric.Set(s.Design, s.Faults...)
 	return s

@@ -27,7 +27,11 @@ func Map(r *snapshot.FleetReading) *Fabric {
 }
 
 // Classify returns the map, the verdict and the findings. It can be called once.
-func (fa *Fabric) Classify() *snapshot.Fleet {
+func (fa *Fabric) Classify() *snapshot.Fleet { return fa.Conclude(nil) }
+
+// Conclude is Classify for a check, which has no later reading to wait for. It takes the findings of
+// the check's matrices, and keeps those that the flows do not account for.
+func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	r, design := fa.reading, designOf(fa.nodes)
 	fa.nameSwitches(r)
 	faults, pending := newModel(fa.fabricMap, design).search()
@@ -39,8 +43,9 @@ func (fa *Fabric) Classify() *snapshot.Fleet {
 	for _, f := range faults {
 		findings = append(findings, f.finding(r.Time))
 	}
-	told, leftOut := fromNodes(fa.nodes, design, faults)
-	fleet.Findings = classify.Merge(fa.addMiscabled(fa.foldDownLeaves(append(findings, told...))))
+	told, leftOut := fa.fromNodes(fa.nodes, design, faults)
+	told = append(told, fa.unaccounted(ofMatrices, design, faults)...)
+	fleet.Findings = withoutSymptoms(classify.Merge(fa.addMiscabled(fa.foldDownLeaves(foldFilters(append(findings, told...))))))
 	// Nodes may see a fault that nothing here accounts for.
 	fleet.Pending = pending || leftOut && len(faults) == 0
 	fleet.Health = fleet.Condition().Health()

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -55,6 +56,7 @@ func (m *fabricMap) findLeaves(cabling []snapshot.CabledSwitch) {
 			shared = trial
 		}
 	}
+	m.joinByGroup(shared)
 	m.joinByCabling(shared, cabling)
 	for _, p := range m.ports {
 		if root := m.ports[shared.find(p.index)]; root == p {
@@ -112,5 +114,41 @@ func (m *fabricMap) joinByFirstSpine(shared sets) {
 		default:
 			shared.join(first[spine].index, t.src.index)
 		}
+	}
+}
+
+// joinByGroup places the ports that no probe has ever reached, as when a leaf was dead before the exporters
+// started. Nodes that share a leaf on one rail do so on the others, unless hop counts have shown otherwise.
+func (m *fabricMap) joinByGroup(shared sets) {
+	type key struct{ leaf, byRail, rail int }
+	if !slices.ContainsFunc(m.ports, func(p *port) bool { return !p.placed }) {
+		return
+	}
+	const unknown, several = 0, -1
+	leaves := map[key]int{} // holds a port's index plus 1
+	keyOf := func(p, sibling *port) key { return key{shared.find(sibling.index), sibling.rail, p.rail} }
+	for _, p := range m.ports {
+		for _, sibling := range m.byNode[p.node] {
+			switch k, leaf := keyOf(p, sibling), shared.find(p.index)+1; {
+			case !p.placed || !sibling.placed:
+			case leaves[k] == unknown:
+				leaves[k] = leaf
+			case leaves[k] != leaf:
+				leaves[k] = several
+			}
+		}
+	}
+	var joins [][2]int
+	for _, p := range m.ports {
+		siblings := m.byNode[p.node]
+		if first := slices.IndexFunc(siblings, func(s *port) bool { return s.placed }); !p.placed && first >= 0 {
+			k := keyOf(p, siblings[first])
+			if leaves[k] = cmp.Or(leaves[k], p.index+1); leaves[k] != several {
+				joins = append(joins, [2]int{p.index, leaves[k] - 1})
+			}
+		}
+	}
+	for _, pair := range joins {
+		shared.join(pair[0], pair[1])
 	}
 }

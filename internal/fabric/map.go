@@ -88,6 +88,8 @@ func (c *cell) fits(path []netip.Addr) bool {
 type trace struct {
 	*cell
 	routers [4]int32
+	// arrives is set if a probe of its flow ever has.
+	arrives bool
 }
 
 func (t *trace) path() []int32 { return t.routers[:t.Hops-2] }
@@ -146,7 +148,7 @@ func (m *fabricMap) numberTraces() {
 			if !c.fits(c.Flows[i].Path) {
 				continue
 			}
-			t := trace{cell: c}
+			t := trace{cell: c, arrives: c.Flows[i].LastArrival > 0}
 			for place, address := range c.Flows[i].Path {
 				number, known := numbers[address]
 				if !known {

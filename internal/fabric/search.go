@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/railscope/railscope/classify"
@@ -57,7 +58,23 @@ func (mo *model) search() (faults []fault, pending bool) {
 		}
 		faults = append(faults, unplaced...)
 	}
-	return onceEach(mo.withCommonCauses(faults)), pending
+	return onceEach(mo.withCommonCauses(joinHalves(faults))), pending
+}
+
+// joinHalves makes one fault of the dead ones at switches that the map has not joined up, which may well be one.
+func joinHalves(faults []fault) (kept []fault) {
+	atHalf := func(f fault) bool {
+		return f.dead && slices.ContainsFunc(f.candidates(), func(p *part) bool { return p.lower != nil && p.lower.half || p.upper != nil && p.upper.half })
+	}
+	for _, f := range faults {
+		if k := slices.IndexFunc(kept, atHalf); k >= 0 && atHalf(f) {
+			kept[k].rivals, kept[k].losses = append(kept[k].rivals, f.candidates()...), kept[k].losses+f.losses
+			maps.Copy(kept[k].nodes, f.nodes)
+		} else {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 // withCommonCauses names none of several lossy members of one part. The whole can look so beside another fault.
@@ -258,13 +275,24 @@ func (v *view) compare(f *fault, fits, given []fit) {
 // nearlyAsGood reports whether a part is within the margin of the best. Where scores are large, rates and the shares
 // of untraced flows are too rough to decide between parts in series. A dead part has the most such flows.
 func (f fit) nearlyAsGood(best fit) bool {
+	const clearing = 8 // flows
 	slack := float64(margin)
 	if !f.vague && !best.vague && f.tier != classify.TierLeaf && best.tier != classify.TierLeaf && f.inSeriesWith(best.part) {
-		if slack += best.score / 50; min(f.rate(), best.rate()) >= deadRate && f.oneWay() == best.oneWay() {
+		if slack += best.score / 50; min(f.rate(), best.rate()) >= deadRate && f.oneWay() == best.oneWay() && f.cleanFlows() < best.cleanFlows()+clearing {
 			slack += best.score / 4
 		}
 	}
 	return f.score > best.score-slack
+}
+
+// cleanFlows counts those of the short window that surely cross the part, and have lost nothing.
+func (p *part) cleanFlows() (count int32) {
+	for _, t := range slices.Concat(p.sides[:]...) {
+		if t.share == 1 {
+			count += t.flows[snapshot.Short]
+		}
+	}
+	return count
 }
 
 func (f fit) oneWay() bool { return f.upper != nil && min(f.rates[upward], f.rates[downward]) == 0 }

@@ -76,6 +76,7 @@ func (m *fabricMap) meetings() *meetings {
 		}
 	}
 	g.addSubnets(m.addresses)
+	g.pairs = append(g.pairs, m.deadEnds()...)
 	return g
 }
 

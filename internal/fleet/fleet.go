@@ -18,10 +18,11 @@ import (
 
 // Reader reads a fleet.
 type Reader struct {
-	Fetch   func(ctx context.Context, address string) (*snapshot.Evidence, error)
-	Expect  classify.Verdict
-	Names   []snapshot.SwitchName
-	Cabling []snapshot.CabledSwitch
+	Fetch     func(ctx context.Context, address string) (*snapshot.Evidence, error)
+	Expect    classify.Verdict
+	Simulated bool
+	Names     []snapshot.SwitchName
+	Cabling   []snapshot.CabledSwitch
 	// DNS, if set, names the switches that have no other name.
 	DNS *ReverseDNS
 	// Progress, if set, is told how many nodes have answered or failed to. Calls may overlap.
@@ -55,7 +56,9 @@ func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, 
 	if r.DNS != nil {
 		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, mapped.Unnamed()))
 	}
-	return mapped.Classify(), reading
+	result := mapped.Classify()
+	result.Simulated = r.Simulated
+	return result, reading
 }
 
 // inParallel does the jobs from 0 to count-1.

@@ -33,7 +33,7 @@ func (l *FlowLog) Cells() []snapshot.CellFlows {
 }
 
 // Echoes returns, for each peer, the flows of its echoes to the node of that name, which is this one.
-// They have no traces, and go back no further than the medium window.
+// They have no traces.
 func (l *FlowLog) Echoes(to string) map[string][]snapshot.CellFlows {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -42,21 +42,15 @@ func (l *FlowLog) Echoes(to string) map[string][]snapshot.CellFlows {
 		states, flows := make([]flow, len(p.flows)), make([]snapshot.Flow, len(p.flows))
 		for _, b := range p.recent {
 			for _, one := range b.probes {
-				if one.is(overIP | lostOnTheWayOut | large) {
-					continue
+				if echo, sent := one.echo(); sent {
+					states[echo.flow].note(echo, b.at, l.length(snapshot.Short))
+					l.addRecent(&flows[echo.flow], echo, b.at, now)
 				}
-				echo := loggedProbe{flow: one.flow/probe.Ways*probe.Ways + uint16(one.back)}
-				if one.is(echoLost) {
-					echo.marks = lostOnTheWayOut
-				}
-				states[echo.flow].note(echo, b.at, l.length(snapshot.Short))
-				l.addRecent(&flows[echo.flow], echo, b.at, now)
 			}
 		}
 		for i := range flows {
-			f := &flows[i]
-			states[i].describe(f, now)
-			f.Small[snapshot.Long], f.EarliestLoss[snapshot.Long] = f.Small[snapshot.Medium], f.EarliestLoss[snapshot.Medium]
+			states[i].describe(&flows[i], now)
+			l.addOlder(&flows[i], p.older, now, func(step period) periodCounts { return periodCounts{small: step.counts[i].echoes} })
 		}
 		for k, c := range p.cells {
 			cell := snapshot.CellFlows{Peer: to, Src: c.Dst, Dst: c.Src, Hops: c.hops, Flows: snapshot.FoldPlain(flows[k*probe.Ways:][:probe.Ways])}
@@ -66,22 +60,20 @@ func (l *FlowLog) Echoes(to string) map[string][]snapshot.CellFlows {
 	return cells
 }
 
-// LosingFlows returns how many flows have lost a small probe or its echo within the medium window.
-func (l *FlowLog) LosingFlows() (count int) {
+// PartialLosses returns how many small probes and echoes of the medium window were lost in flows that are not dead.
+func (l *FlowLog) PartialLosses() (count int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.moment(time.Now())
 	for _, p := range l.peers {
-		var losing []uint16
 		for _, b := range p.recent {
 			for _, one := range b.probes {
-				if one.is(lostOnTheWayOut|echoLost) && !one.is(overIP|large) && l.inWindow(b.at, snapshot.Medium, now) {
-					losing = append(losing, one.flow)
+				if one.is(lostOnTheWayOut|echoLost) && !one.is(overIP|large) && l.inWindow(b.at, snapshot.Medium, now) &&
+					l.inWindow(p.flows[one.flow].lastArrival, snapshot.Medium, now) {
+					count++
 				}
 			}
 		}
-		slices.Sort(losing)
-		count += len(slices.Compact(losing))
 	}
 	return count
 }
@@ -120,7 +112,6 @@ func (l *FlowLog) addRecent(f *snapshot.Flow, one loggedProbe, at, now moment) {
 }
 
 func (l *FlowLog) outbound(p *peerFlows, now moment) []snapshot.Flow {
-	const medium, long = snapshot.Medium, snapshot.Long
 	flows := make([]snapshot.Flow, len(p.flows))
 	for _, b := range p.recent {
 		for _, one := range b.probes {
@@ -131,22 +122,30 @@ func (l *FlowLog) outbound(p *peerFlows, now moment) []snapshot.Flow {
 	}
 	l.countOutages(p, flows, now)
 	for i := range flows {
-		f := &flows[i]
-		p.flows[i].describe(f, now)
-		for _, step := range p.older {
-			if c := step.counts[i]; l.inWindow(step.began, long, now) {
-				if c[1]+c[3] > 0 && f.EarliestLoss[long] == 0 {
-					f.EarliestLoss[long] = step.began.age(now)
-				}
-				f.Small[long], f.Large[long] = f.Small[long].Add(snapshot.Losses{int32(c[0]), int32(c[1])}), f.Large[long].Add(snapshot.Losses{int32(c[2]), int32(c[3])})
-			}
-		}
-		// The long window's steps are too coarse to date a loss that has just begun.
-		if f.Small[long].Lost() <= f.Small[medium].Lost() && f.Large[long].Lost() <= f.Large[medium].Lost() {
-			f.EarliestLoss[long] = f.EarliestLoss[medium]
-		}
+		p.flows[i].describe(&flows[i], now)
+		l.addOlder(&flows[i], p.older, now, func(step period) periodCounts { return step.counts[i] })
 	}
 	return flows
+}
+
+// addOlder fills in the long window of a flow that has the others.
+func (l *FlowLog) addOlder(f *snapshot.Flow, steps []period, now moment, countsIn func(period) periodCounts) {
+	const medium, long = snapshot.Medium, snapshot.Long
+	var latest snapshot.Age
+	for _, step := range steps {
+		if c := countsIn(step); l.inWindow(step.began, long, now) {
+			if c.small[1]+c.large[1] > 0 {
+				latest = step.began.age(now)
+				f.EarliestLoss[long] = cmp.Or(f.EarliestLoss[long], latest)
+			}
+			f.Small[long], f.Large[long] = f.Small[long].Add(c.small.losses()), f.Large[long].Add(c.large.losses())
+		}
+	}
+	f.FirstLoss, f.LastLoss = cmp.Or(f.FirstLoss, latest), cmp.Or(f.LastLoss, latest) // echoes have no other dates
+	// The long window's steps are too coarse to date a loss that has just begun.
+	if f.Small[long].Lost() <= f.Small[medium].Lost() && f.Large[long].Lost() <= f.Large[medium].Lost() {
+		f.EarliestLoss[long] = f.EarliestLoss[medium]
+	}
 }
 
 // countOutages tells a path that comes and goes, on which a burst passes whole or not at all, from one that loses at random.

@@ -95,12 +95,29 @@ func (p loggedProbe) count(lost marks) snapshot.Losses {
 	return snapshot.Losses{1, 0}
 }
 
+// echo returns a small probe's echo as a probe of the flow back, if the peer has sent one.
+func (p loggedProbe) echo() (echo loggedProbe, sent bool) {
+	if echo.flow = p.flow/probe.Ways*probe.Ways + uint16(p.back); p.is(echoLost) {
+		echo.marks = lostOnTheWayOut
+	}
+	return echo, !p.is(overIP | lostOnTheWayOut | large)
+}
+
 // A period is one step of the long window.
 type period struct {
 	began moment
-	// counts is by flow: small probes sent and lost, and then large ones.
-	counts [][4]uint16
+	// counts is by flow.
+	counts []periodCounts
 }
+
+// periodCounts holds how many were sent, and how many lost. The echoes are those that came back by the flow's way.
+type periodCounts struct{ small, large, echoes pairOfCounts }
+
+type pairOfCounts [2]uint16
+
+func (c *pairOfCounts) add(t snapshot.Losses) { c[0], c[1] = c[0]+uint16(t[0]), c[1]+uint16(t[1]) }
+
+func (c pairOfCounts) losses() snapshot.Losses { return snapshot.Losses{int32(c[0]), int32(c[1])} }
 
 func newFlowLog(interval time.Duration) *FlowLog {
 	return &FlowLog{interval: interval, began: time.Now(), peers: map[*Peer]*peerFlows{}}
@@ -108,6 +125,9 @@ func newFlowLog(interval time.Duration) *FlowLog {
 
 // Interval returns the time that the windows are measured in.
 func (l *FlowLog) Interval() time.Duration { return l.interval }
+
+// SetInterval changes that time, before the log is used.
+func (l *FlowLog) SetInterval(interval time.Duration) { l.interval = interval }
 
 func (l *FlowLog) length(w snapshot.Window) time.Duration {
 	return time.Duration(w.Intervals()) * l.interval
@@ -200,7 +220,7 @@ func (l *FlowLog) record(r *round) {
 	p.recent = slices.DeleteFunc(p.recent, func(b loggedBurst) bool { return !b.at.within(l.length(snapshot.Medium)+l.interval, now) })
 	if last := len(p.older) - 1; last < 0 || !p.older[last].began.within(l.length(snapshot.Medium), now) {
 		p.older = slices.DeleteFunc(p.older, func(old period) bool { return !old.began.within(l.length(snapshot.Long), now) })
-		p.older = append(p.older, period{now, make([][4]uint16, len(p.flows))})
+		p.older = append(p.older, period{now, make([]periodCounts, len(p.flows))})
 	}
 	for _, b := range r.bursts {
 		logged := loggedBurst{l.moment(b.began), r.logged(b, p.matrix != r.matrixState)}
@@ -208,12 +228,17 @@ func (l *FlowLog) record(r *round) {
 			if one.is(overIP) {
 				continue
 			}
-			counts := p.older[len(p.older)-1].counts[one.flow][:]
+			counts := p.older[len(p.older)-1].counts
 			if one.is(large) {
-				counts = counts[2:]
+				counts[one.flow].large.add(one.count(lostOnTheWayOut))
+			} else {
+				counts[one.flow].small.add(one.count(lostOnTheWayOut))
 			}
-			if counts[0]++; one.is(lostOnTheWayOut) {
-				counts[1], p.lastLoss = counts[1]+1, r.began
+			if echo, sent := one.echo(); sent {
+				counts[echo.flow].echoes.add(echo.count(lostOnTheWayOut))
+			}
+			if one.is(lostOnTheWayOut) {
+				p.lastLoss = r.began
 			}
 			p.flows[one.flow].note(one, logged.at, l.length(snapshot.Short))
 		}

@@ -17,6 +17,8 @@ const (
 	TracedFlows = 32
 	// retraceEvery is how often one of those is traced again, on each rail.
 	retraceEvery = 30 * time.Second
+	// contrastEvery is in steps.
+	contrastEvery = 3
 	// mostRouters is the length of a path through three tiers.
 	mostRouters = 5
 )
@@ -37,6 +39,8 @@ const (
 	newlyLosing
 	// knownAndLosing comes first: where the trace of a known path now stops tells a dead switch from its links.
 	knownAndLosing
+	// contrast is a flow that loses nothing, whose turn it is. Without any, a fault leaves no time to map what is sound.
+	contrast
 )
 
 // TraceFlows traces the probes' own flows until ctx ends: at most one a second on each rail, as
@@ -55,7 +59,7 @@ func (pr *Prober) TraceFlows(ctx context.Context) {
 		}
 		pause := briskPace
 		if len(jobs) == 0 {
-			pause = max(pr.Interval, briskPace)
+			pause = max(pr.Flows.interval, briskPace)
 		} else if pr.Tracer.brisk() { // the two share what the routers allow
 			pause *= 2
 		}
@@ -69,7 +73,7 @@ func (l *FlowLog) nextJobs(step int, refresh bool) map[int]flowJob {
 	defer l.mu.Unlock()
 	var traced [snapshot.MaxRails]int
 	for job := range l.traceable {
-		if job.flow().traced != 0 {
+		if f := job.flow(); f.traced != 0 && f.lastArrival > f.lastLoss {
 			traced[job.cell().Src]++
 		}
 	}
@@ -78,6 +82,9 @@ func (l *FlowLog) nextJobs(step int, refresh bool) map[int]flowJob {
 		rail := job.cell().Src
 		if job.urgency = l.urgencyOf(job.flow(), now); job.urgency == uncharted && traced[rail] >= TracedFlows || job.urgency == routine && !refresh {
 			continue
+		}
+		if job.urgency == uncharted && step%contrastEvery == 0 {
+			job.urgency = contrast
 		}
 		if known, ok := best[rail]; !ok || job.before(known, step) {
 			best[rail] = job

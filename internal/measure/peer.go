@@ -75,6 +75,23 @@ func (p *Peer) LostLately() bool {
 	})
 }
 
+// SharesLeaves reports whether most rails reach the peer's through one router at most, if hop counts show that.
+func (p *Peer) SharesLeaves() (shares, known bool) {
+	near, far := 0, 0
+	if m := p.matrices[classify.UDP]; m != nil {
+		for _, c := range m.cells {
+			switch {
+			case c.Cross() || c.hops == 0:
+			case c.hops <= 2:
+				near++
+			default:
+				far++
+			}
+		}
+	}
+	return near > far, near+far > 0
+}
+
 func (p *Peer) anyMatrix(test func(*matrixState) bool) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(p.matrices)), test)
 }

@@ -17,6 +17,9 @@ type State uint8
 const (
 	// Usable is a peer that answers, or has not been tried.
 	Usable State = iota
+	// Near is a usable peer that shares our leaves, and Far one that does not.
+	Near
+	Far
 	// Down is a peer to keep trying, and to stand in for meanwhile.
 	Down
 	// Redundant is a peer that is already known by another address.
@@ -33,14 +36,16 @@ const (
 type Rings struct {
 	// ahead holds, for each ring, the candidates in the order to try them.
 	ahead [][]string
-	size  int
+	// behind is the node before this one in name order.
+	behind string
+	size   int
 }
 
 // NewRings arranges the addresses for the node of that name.
 func NewRings(addresses []string, name string, isSelf func(address string) bool, count int) *Rings {
 	all := arrange(addresses, count)
-	self := name
-	if k := slices.IndexFunc(all[0], isSelf); k >= 0 {
+	self, k := name, slices.IndexFunc(all[0], isSelf)
+	if k >= 0 {
 		self = all[0][k]
 	}
 	for i := range all {
@@ -48,7 +53,7 @@ func NewRings(addresses []string, name string, isSelf func(address string) bool,
 	}
 	// Nodes that do not find themselves must not all start at one place.
 	place, _ := slices.BinarySearchFunc(all[0], self, natural.Compare)
-	if size := len(all[0]); self == name && size > 0 && !strings.HasPrefix(all[0][place%size], name) {
+	if size := len(all[0]); k < 0 && size > 0 && !strings.HasPrefix(all[0][place%size], name) {
 		self = all[0][shuffled(name, 0)%uint64(size)] + " "
 	}
 	return all.from(self, len(all[0]))
@@ -82,6 +87,9 @@ func (o orders) from(self string, others int) *Rings {
 	r := &Rings{size: others}
 	for ring, sorted := range o {
 		start, listed := slices.BinarySearchFunc(sorted, self, order(ring))
+		if ring == 0 && others > 0 {
+			r.behind = sorted[(start+len(sorted)-1)%len(sorted)]
+		}
 		if listed {
 			start++
 		}
@@ -97,17 +105,42 @@ func (o orders) from(self string, others int) *Rings {
 
 // Choose returns one usable peer for each ring, with the first few that are down.
 func (r *Rings) Choose(state func(address string) State) (chosen []string) {
-	for _, ahead := range r.ahead {
+	for ring, ahead := range r.ahead {
+		if ring > 0 && ring == len(r.ahead)-1 {
+			ahead = r.balance(ahead, chosen, state)
+		}
 		for _, address := range ahead {
 			if state(address) > Down || slices.Contains(chosen, address) {
 				continue
 			}
-			if chosen = append(chosen, address); state(address) == Usable {
+			if chosen = append(chosen, address); state(address) < Down {
 				break
 			}
 		}
 	}
 	return chosen
+}
+
+// balance reorders the last ring, so that a node has both kinds of peer where it can. Only a far
+// one takes its same-rail probes over the spines, and only a near one tells its ports from its leaves.
+func (r *Rings) balance(ahead, chosen []string, state func(address string) State) []string {
+	const tries = 3 // the cluster may be one group
+	has := func(s State) bool {
+		return slices.ContainsFunc(chosen, func(address string) bool { return state(address) == s })
+	}
+	ahead = slices.DeleteFunc(slices.Clone(ahead), func(address string) bool { return state(address) > Down || slices.Contains(chosen, address) })
+	switch {
+	case len(ahead) == 0:
+	case has(Far) && !has(Near) && state(ahead[0]) == Far && state(r.behind) <= Near:
+		return append([]string{r.behind}, ahead...)
+	case has(Near) && !has(Far):
+		first := 0
+		for first < min(tries, len(ahead)-1) && state(ahead[first]) == Near {
+			first++
+		}
+		return slices.Concat(ahead[first:], ahead[:first])
+	}
+	return ahead
 }
 
 // Known returns the length of the list without this node.

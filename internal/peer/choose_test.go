@@ -102,3 +102,31 @@ func TestNodesThatAreNotListedSpreadOut(t *testing.T) {
 		}
 	}
 }
+
+func TestEachNodeSettlesOnANearPeerAndAFarOne(t *testing.T) {
+	for _, cluster := range []struct{ nodes, group, mostWithoutFar int }{{32, 8, 0}, {32, 16, 2}, {1024, 32, 0}, {16, 16, 16}} {
+		all, _ := Parse([]string{fmt.Sprintf("gpu[1-%d]", cluster.nodes)}, 1)
+		orders, withoutFar := arrange(all, 3), 0
+		for i, self := range all {
+			rings, learnt := orders.from(self, len(all)-1), map[string]State{}
+			state := func(address string) State { return learnt[address] }
+			var chosen []string
+			for range 5 {
+				chosen = rings.Choose(state)
+				for _, address := range chosen {
+					learnt[address] = map[bool]State{true: Near, false: Far}[slices.Index(all, address)/cluster.group == i/cluster.group]
+				}
+			}
+			has := func(s State) bool { return slices.ContainsFunc(chosen, func(a string) bool { return state(a) == s }) }
+			if !has(Near) || len(chosen) != 3 || chosen[0] != all[(i+1)%len(all)] || !slices.Equal(chosen, rings.Choose(state)) {
+				t.Fatalf("%+v: %s has %v", cluster, self, chosen)
+			}
+			if !has(Far) {
+				withoutFar++
+			}
+		}
+		if withoutFar > cluster.mostWithoutFar {
+			t.Errorf("%+v: %d nodes have no far peer", cluster, withoutFar)
+		}
+	}
+}

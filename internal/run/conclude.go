@@ -38,18 +38,19 @@ func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
 		Verdict: all.Verdict, Confirmed: all.Confirmed, Planes: all.Planes, Expect: expect, Findings: all.Findings,
 		Rails: append([]snapshot.Rail{}, r.first.Rails...), Excluded: r.first.Excluded, GPUs: r.first.GPUs,
 	}
-	for i := range r.Findings {
-		r.Findings[i].Since = run.Started // a run cannot tell how much older a fault is
-	}
-	condition := r.Condition()
-	condition.Incomplete = run.Partial
-	r.Health = condition.Health()
 	for i, e := range evidence {
 		if i == 0 {
 			r.Peers, r.Topology = each[0].Peers, each[0].Topology
 		}
 		r.add(e, each[i].Judgement)
 	}
+	r.locate()
+	for i := range r.Findings {
+		r.Findings[i].Since = run.Started // a run cannot tell how much older a fault is
+	}
+	condition := r.Condition()
+	condition.Incomplete = run.Partial
+	r.Health = condition.Health()
 	r.Advice, r.Questions, r.AskOperator = r.advice(), r.questions(), r.askOperator()
 	return r.Result
 }

@@ -25,3 +25,35 @@ func FleetResult(f *snapshot.Fleet) *snapshot.Result {
 	}
 	return r
 }
+
+func flowsOf(run *snapshot.Run) (flows []*snapshot.Evidence) {
+	for _, n := range run.Nodes {
+		if n.Flows != nil {
+			flows = append(flows, n.Flows)
+		}
+	}
+	return flows
+}
+
+// locate has the flows of a rendezvous classified as a fleet's are. What the
+// matrices have shown stays only where the flows do not account for it.
+func (r reading) locate() {
+	all := &snapshot.FleetReading{Time: r.Time, Expect: r.Expect}
+	for _, e := range flowsOf(r.run) {
+		judged := *e
+		judged.Verdict, judged.Planes = r.Verdict, r.Planes
+		all.Nodes = append(all.Nodes, &judged)
+	}
+	if len(all.Nodes) < 2 {
+		return
+	}
+	f := fabric.Map(all).Conclude(r.Findings)
+	r.Findings, r.Switches, r.Links, r.Notes = f.Findings, f.Switches, f.Links, f.Notes
+	byName := map[string]snapshot.FleetNode{}
+	for _, n := range f.Nodes {
+		byName[n.Name] = n
+	}
+	for i, n := range r.Nodes {
+		r.Nodes[i].Health, r.Nodes[i].Leaves = byName[n.Name].Health, byName[n.Name].Leaves
+	}
+}

@@ -120,11 +120,13 @@ func vetRun(run *snapshot.Run) error {
 	if run.Source == snapshot.FleetSource && run.Fleet == nil {
 		return errors.New("it is a fleet's run, and holds no reading")
 	}
+	flows := flowsOf(run)
 	if run.Fleet != nil {
-		for _, e := range run.Fleet.Nodes {
-			if err := nodeapi.VetEvidence(e); err != nil {
-				return fmt.Errorf("a node's evidence is refused: %w", err)
-			}
+		flows = append(flows, run.Fleet.Nodes...)
+	}
+	for _, e := range flows {
+		if err := nodeapi.VetEvidence(e); err != nil {
+			return fmt.Errorf("a node's flows are refused: %w", err)
 		}
 	}
 	for _, n := range run.Nodes {

@@ -52,11 +52,15 @@ func TestACheckOfEachScenario(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			r, want := survey(t, s.Design, s.Faults...), scenarioResults()[s.Name]
-			if s.Name == "no-host-routes" {
-				want.findings = []string{"no_route host node1", "no_route host node2", "no_route host node3"}
+			got := keys(&r.Status)
+			if located, ok := map[string]string{
+				"no-host-routes": "no_route host node1; no_route host node2; no_route host node3", "dead-spine": "spine_drops_flows spine1",
+				"dead-leaf": "leaf_dead leaf-r5-node1", "lossy-leaf": "leaf_lossy leaf-r5-node1", "dead-link": "link_dead link leaf-r5-node1 to spine1",
+			}[s.Name]; ok {
+				got, want.findings = []string{culprits(sim.Layout{}, r.Fleet())}, []string{located}
 			}
-			if r.Verdict != want.verdict || !r.Confirmed || !slices.Equal(keys(&r.Status), want.findings) {
-				t.Errorf("want %v in\n%s", want, report.Result(r))
+			if r.Verdict != want.verdict || !r.Confirmed || !slices.Equal(got, want.findings) {
+				t.Errorf("want %v, got %q in\n%s", want, got, report.Result(r))
 			}
 		})
 	}

@@ -107,8 +107,9 @@ type Fault struct {
 // Fabric is the switches and cables, with the nodes that hang from them.
 type Fabric struct {
 	Layout
-	state atomic.Pointer[state]
-	nodes []*Node
+	state  atomic.Pointer[state]
+	nodes  []*Node
+	byName map[string]*Node
 
 	managementDelay atomic.Int64
 
@@ -126,10 +127,11 @@ func New(layout Layout) *Fabric {
 	if layout.NodesPerLeaf == 0 {
 		layout.NodesPerLeaf = layout.Nodes
 	}
-	f := &Fabric{Layout: layout, random: rand.New(rand.NewPCG(layout.Seed, 1))}
+	f := &Fabric{Layout: layout, byName: map[string]*Node{}, random: rand.New(rand.NewPCG(layout.Seed, 1))}
 	f.Set(FullMesh)
 	for i := range layout.Nodes {
 		f.nodes = append(f.nodes, &Node{fabric: f, index: i, born: time.Now()})
+		f.byName[f.nodes[i].Name()] = f.nodes[i]
 	}
 	return f
 }

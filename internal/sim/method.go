@@ -11,7 +11,7 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// method implements probe.Method, probe.Tracer and probe.Acceptor on the fabric.
+// method implements probe.Method, probe.Tracer, probe.FlowTracer and probe.Acceptor on the fabric.
 type method struct {
 	name    classify.Method
 	traits  probe.Traits
@@ -148,19 +148,34 @@ func (m *method) Trace(ctx context.Context, b *probe.Batch, kind classify.Packet
 	if kind == classify.RoCE {
 		walk.dstPort = rocePort
 	}
-	routers := make([]netip.Addr, hops)
-	for hop := range routers {
-		walk.ttl = hop + 1
-		if router := f.carry(s, walk).expiredAt; router.IsValid() && !f.SilentRouters && f.answerArrives(s, router, src.Address) {
-			routers[hop] = router
-		}
-	}
+	routers := f.walk(s, walk, hops)
 	for i := range b.Probes {
 		if kind == classify.Ordinary {
 			m.deliver(out, b.Launch(i, 0), 0)
 		}
 	}
 	return routers, nil
+}
+
+func (m *method) TraceFlow(ctx context.Context, t probe.FlowTarget) []netip.Addr {
+	if !m.node.awake(ctx) || !t.Src.Address.IsValid() || !t.Dst.Address.IsValid() {
+		return nil
+	}
+	p, f := m.packet(m.process, t.Src.Address, t.Dst.Address, t.Way, probe.HeaderSize), m.node.fabric
+	p.class = t.Class.TClass
+	return f.walk(f.state.Load(), p, t.Routers)[1:]
+}
+
+// walk returns the router that answers for each time to live.
+func (f *Fabric) walk(s *state, p packet, hops int) []netip.Addr {
+	routers := make([]netip.Addr, hops)
+	for hop := range routers {
+		p.ttl = hop + 1
+		if router := f.carry(s, p).expiredAt; router.IsValid() && !f.SilentRouters && f.answerArrives(s, router, p.src) {
+			routers[hop] = router
+		}
+	}
+	return routers
 }
 
 // answerArrives takes a router's ICMP error back to a host.

@@ -97,11 +97,7 @@ func (n *Node) config(o Options) agent.Config {
 	}
 	c.Hub = probe.NewHub(n, c.Logger)
 	if c.Peers == nil {
-		var names []string
-		for _, other := range n.fabric.nodes {
-			names = append(names, other.Name())
-		}
-		c.Peers, c.Client = peer.NewRings(names, n.Name(), func(name string) bool { return name == n.Name() }, 3), n.fabric
+		c.Peers, c.Client = peer.NewRings(n.fabric.Names(), n.Name(), func(name string) bool { return name == n.Name() }, 3), n.fabric
 	}
 	return c
 }
@@ -178,6 +174,15 @@ func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snap
 	return nil, errors.New("the rails are not open yet")
 }
 
+// Evidence implements agent.Client.
+func (f *Fabric) Evidence(ctx context.Context, name string) (*snapshot.Evidence, error) {
+	a, err := f.call(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return a.FleetEvidence(), nil
+}
+
 // Annex implements agent.Client.
 func (f *Fabric) Annex(ctx context.Context, name string, request snapshot.AnnexRequest) (annex snapshot.Annex, err error) {
 	a, err := f.call(ctx, name)
@@ -189,24 +194,40 @@ func (f *Fabric) Annex(ctx context.Context, name string, request snapshot.AnnexR
 
 // call is the management network.
 func (f *Fabric) call(ctx context.Context, name string) (*agent.Agent, error) {
-	for _, n := range f.nodes {
-		if n.Name() != name {
-			continue
-		}
-		if delay := f.managementDelay.Load(); delay > 0 {
-			select {
-			case <-time.After(time.Duration(delay)):
-			case <-ctx.Done():
-			}
-		}
-		if !n.awake(ctx) {
-			return nil, ctx.Err()
-		}
-		if p, _ := n.state(); p != nil {
-			return p.agent, nil
+	n, refused := f.byName[name], errors.New("connection refused")
+	if n == nil {
+		return nil, refused
+	}
+	if delay := f.managementDelay.Load(); delay > 0 {
+		select {
+		case <-time.After(time.Duration(delay)):
+		case <-ctx.Done():
 		}
 	}
-	return nil, errors.New("connection refused")
+	if !n.awake(ctx) {
+		return nil, ctx.Err()
+	}
+	if p, _ := n.state(); p != nil {
+		return p.agent, nil
+	}
+	return nil, refused
+}
+
+// Stop kills every node's process, all at once.
+func (f *Fabric) Stop() {
+	var stopping sync.WaitGroup
+	for _, n := range f.nodes {
+		stopping.Go(n.Stop)
+	}
+	stopping.Wait()
+}
+
+// Names returns those of all nodes.
+func (f *Fabric) Names() (names []string) {
+	for _, n := range f.nodes {
+		names = append(names, n.Name())
+	}
+	return names
 }
 
 // DelayManagement makes each call to a node API take so long.

@@ -20,12 +20,8 @@ func TestANodesCostDoesNotGrowWithTheCluster(t *testing.T) {
 	costs := map[string][]int{}
 	for _, size := range []int{4, 64, 1024, 16384} {
 		synctest.Test(t, func(*testing.T) {
-			fabric := sim.New(sim.Layout{Nodes: size, NodesPerLeaf: 64, Rails: 4, Spines: 2})
-			var names []string
-			for i := range size {
-				names = append(names, fabric.Node(i).Name())
-			}
-			rings := peer.NewRings(names, "node1", func(name string) bool { return name == "node1" }, 3)
+			fabric := sim.New(sim.Layout{Nodes: size, NodesPerLeaf: max(2, size/256), Rails: 4, Spines: 2})
+			rings := peer.NewRings(fabric.Names(), "node1", func(name string) bool { return name == "node1" }, 3)
 			for _, name := range rings.Choose(func(string) peer.State { return peer.Usable }) {
 				n := fabric.Node(index(name))
 				n.Start(sim.Options{Peers: &peer.Rings{}, Client: fabric})

@@ -14,7 +14,6 @@ func DemoLayout() Layout { return Layout{Nodes: 4, Rails: 8, Spines: 2} }
 
 // Scenarios lists what the demo can show.
 func Scenarios() []Scenario {
-	one := func(name, story string, fault Fault) Scenario { return Scenario{name, story, FullMesh, []Fault{fault}} }
 	return []Scenario{
 		{Name: "full-mesh", Story: "The fabric is healthy."},
 		{Name: "rail-only", Story: "The leaves forward nothing between rails.", Design: RailOnly},
@@ -26,7 +25,7 @@ func Scenarios() []Scenario {
 		one("isolated-node", "Every leaf port of node2 drops everything.", Fault{Kind: CutOff, Node: 1}),
 		one("dead-leaf", "The leaf of rail 5 drops everything.", Fault{Kind: LeafLoss, Rail: 5, Loss: 1}),
 		one("lossy-leaf", "The leaf of rail 5 loses 10% of packets.", Fault{Kind: LeafLoss, Rail: 5, Loss: 0.1}),
-		one("dead-spine", "One spine of two forwards nothing.", Fault{Kind: DeadSpine, Spine: 1}),
+		one("dead-spine", "One spine forwards nothing.", Fault{Kind: DeadSpine, Spine: 1}),
 		one("dead-link", "The link from the leaf of rail 5 to one spine drops everything.", Fault{Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 1}),
 		one("small-mtu", "The spines drop packets over 1500 bytes.", Fault{Kind: SmallMTU}),
 		one("no-host-routes", "No host has routes between rails.", Fault{Kind: NoRoutes, Node: EveryNode}),
@@ -37,4 +36,27 @@ func Scenarios() []Scenario {
 		one("swapped-cables", "The cables of node2's rails 2 and 3 are swapped.", Fault{Kind: Swapped, Node: 1, Rail: 2, OtherRail: 3}),
 		one("slow-port", "Rail 3 of node2 adds a millisecond each way.", Fault{Kind: SlowPort, Node: 1, Rail: 3, Delay: time.Millisecond}),
 	}
+}
+
+// FleetLayout has eight rails and four spines to a pod. From 24 nodes up, it has three or more pods under cores.
+func FleetLayout(nodes int) Layout {
+	l := Layout{Nodes: nodes, Rails: 8, Spines: 4, NodesPerLeaf: min(16, max(4, nodes/8))}
+	if groups := nodes / l.NodesPerLeaf; groups >= 6 {
+		l.GroupsPerPod = max(2, groups/4)
+	}
+	return l
+}
+
+// FleetScenarios lists those that take many nodes to place.
+func FleetScenarios() []Scenario {
+	return []Scenario{
+		one("lossy-link", "The link from node1's leaf of rail 5 to one spine loses 5% of packets.", Fault{Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 0.05}),
+		one("dead-core", "One core forwards nothing.", Fault{Kind: DeadCore, Spine: 1}),
+		one("flapping-port", "Rail 3 of node2 is down for 6 seconds in every 20.",
+			Fault{Kind: PortLoss, Node: 1, Rail: 3, Loss: 1, Period: 20 * time.Second, For: 6 * time.Second}),
+	}
+}
+
+func one(name, story string, fault Fault) Scenario {
+	return Scenario{name, story, FullMesh, []Fault{fault}}
 }

@@ -31,7 +31,7 @@ type Run struct {
 	Partial bool      `json:"partial,omitempty"`
 	Missing []string  `json:"missing,omitempty"`
 	Nodes   []NodeRun `json:"nodes"`
-	// Fleet holds the flows of a fleet's nodes, or of those that have met for a check.
+	// Fleet is what a fleet's run has in the place of Nodes.
 	Fleet *FleetReading `json:"fleet,omitempty"`
 	// Gaps are what the measuring tool left open, beyond what the evidence shows.
 	Gaps []Question `json:"gaps,omitempty"`
@@ -40,10 +40,12 @@ type Run struct {
 // NodeRun is what one node measured.
 type NodeRun struct {
 	Evidence classify.Evidence `json:"evidence"`
-	Partial  bool              `json:"partial,omitempty"`
-	Rails    []Rail            `json:"rails"`
-	Excluded []NIC             `json:"excluded,omitempty"`
-	GPUs     []GPU             `json:"gpus,omitempty"`
+	// Flows is absent from the runs of the first release, and from mori's.
+	Flows    *Evidence `json:"flows,omitempty"`
+	Partial  bool      `json:"partial,omitempty"`
+	Rails    []Rail    `json:"rails"`
+	Excluded []NIC     `json:"excluded,omitempty"`
+	GPUs     []GPU     `json:"gpus,omitempty"`
 	// SL and TClass are those of the probes outside the sweeps.
 	SL     uint8 `json:"sl"`
 	TClass uint8 `json:"tclass"`
