@@ -83,13 +83,13 @@ e2e: lab
 
 # Every fault of the fleet's tests, of which e2e runs a sample.
 e2e-fleet: lab
-	$(LAB) -tags e2e -timeout 90m -run TestFleetOn -args -every-fault
+	$(LAB) -tags e2e -timeout 120m -run 'TestFleetOn$(RUN)' -args -every-fault
 
 # RUN=Scrape picks rows.
 bench: lab
 	GOBIN=$(CURDIR)/.cache/lab CGO_ENABLED=0 go install -trimpath -ldflags -s github.com/prometheus/node_exporter@$(NODE_EXPORTER)
 	$(LAB) -tags e2e,bench -timeout 60m -run 'TestBench$(RUN)'
-	go test -run '^$$' -bench . -benchtime 3x ./internal/audit
+	go test -run '^$$' -bench . -benchtime 3x ./internal/audit ./internal/fabric
 
 bench-fleet: lab
 	$(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/railscope/railscope/collector"
+	"github.com/railscope/railscope/internal/fleet"
 )
 
 type rule struct {
@@ -54,6 +55,9 @@ func TestRulesAndPanelsUseMetricsThatExist(t *testing.T) {
 	for _, m := range collector.Reference() {
 		exists[m.Name], exists[m.Name+"_bucket"] = true, m.Type == "histogram"
 	}
+	for _, m := range fleet.Metrics() {
+		exists[m.Name] = true
+	}
 	for _, r := range rules(t) {
 		exists[r.Record] = true
 	}
@@ -69,7 +73,7 @@ func TestRulesAndPanelsUseMetricsThatExist(t *testing.T) {
 // On sharded Prometheus the alerts run in one place, which must not read every node's series.
 func TestAlertsReadOnlyWhatShardsRecord(t *testing.T) {
 	for _, name := range regexp.MustCompile(`[\w:]*railscope_[\w:]+`).FindAllString(read(t, "railscope.alerts.yml")[0], -1) {
-		if !strings.Contains(name, ":") && !strings.HasPrefix(name, "railscope_finding") && name != "railscope_audit_timestamp_seconds" {
+		if !strings.Contains(name, ":") && !strings.HasPrefix(name, "railscope_finding") && !strings.HasPrefix(name, "railscope_fleet_") && name != "railscope_audit_timestamp_seconds" {
 			t.Errorf("an alert reads %s", name)
 		}
 	}

@@ -1,5 +1,5 @@
 # Alerts, which must see the whole cluster. They work with or without a cluster label, and read
-# only findings, up, the audit's time and what railscope.rules.yml records.
+# only findings, up, the audit's time, the fleet's metrics and what railscope.rules.yml records.
 groups:
   - name: railscope.regression
     rules:
@@ -74,10 +74,80 @@ groups:
 
   - name: railscope.findings
     rules:
-      # How many nodes report each finding. The range rides out a failed scrape.
+      # 1 while a fleet has a result, and has read as many nodes as are scraped. Its alerts then take
+      # the place of the nodes'. The range rides out a restart, and a fault that is being placed.
+      - record: cluster:railscope_fleet:covers
+        expr: |
+          group by (cluster) (max_over_time(railscope_fleet_health{health!="unknown"}[2m]) == 1)
+          unless (
+            max by (cluster) (max_over_time(railscope_fleet_nodes_read[2m]))
+            < count by (cluster) (group by (cluster, nodename) (nodename:railscope_node_info:present))
+          )
+
+      # The fleet's findings, without those that have an alert of their own.
+      - record: suspect:railscope_fleet_finding:group
+        expr: |
+          group by (cluster, kind, severity, fault_tier, suspect, rail) (
+            railscope_fleet_finding{severity!="info", fault_tier!="subnet", kind!~"node_unreachable|firmware_differs|mtu_differs|gid_index_differs"}
+            unless (
+              railscope_fleet_finding{kind=~"no_route|wrong_egress|roce_filtered"}
+              and on (cluster) cluster:railscope_regression:ratio > 0.5
+            )
+          )
+
+      - alert: RailscopeFleetFinding
+        expr: |
+          suspect:railscope_fleet_finding:group{severity="critical"}
+        for: 1m
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The fleet has found a fault.
+          description: >-
+            {{ $labels.kind }}{{ with $labels.suspect }} at {{ . }}{{ end }}{{ with $labels.rail }}, rail {{ . }}{{ end }}.
+            The fleet's page gives the evidence, the nodes affected and the next step.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetfinding
+
+      - alert: RailscopeFleetFinding
+        expr: |
+          suspect:railscope_fleet_finding:group{severity="warning"}
+        for: 1m
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The fleet has found a fault.
+          description: >-
+            {{ $labels.kind }}{{ with $labels.suspect }} at {{ . }}{{ end }}{{ with $labels.rail }}, rail {{ . }}{{ end }}.
+            The fleet's page gives the evidence, the nodes affected and the next step.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetfinding
+
+      - alert: RailscopeFleetGone
+        expr: |
+          group by (cluster) (last_over_time(railscope_fleet_nodes_read[1h])) unless cluster:railscope_fleet:covers
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The fleet does not speak for all nodes.
+          description: >-
+            It is down, has no result, or reads fewer nodes than are scraped. The nodes' own alerts are in force, and name no link.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetgone
+
+      # The findings of nodes and audits that no fleet speaks for. The range rides out a failed scrape.
+      - record: instance:railscope_finding:uncovered
+        expr: |
+          max_over_time(railscope_finding{severity!="info"}[1m])
+          unless (
+            max_over_time(railscope_finding{fault_tier!="subnet"}[1m]) and on (cluster) cluster:railscope_fleet:covers
+            unless on (cluster, instance) railscope_audit_timestamp_seconds
+          )
+
+      # How many nodes report each finding.
       - record: cluster:railscope_finding:observers
         expr: |
-          count by (cluster, kind, severity, fault_tier, suspect, rail) (max_over_time(railscope_finding{severity!="info"}[1m]))
+          count by (cluster, kind, severity, fault_tier, suspect, rail) (instance:railscope_finding:uncovered)
 
       # The findings about nodes, without those that one alert for the whole cluster covers.
       - record: suspect:railscope_finding:observers
@@ -218,9 +288,7 @@ groups:
       - record: kind:railscope_finding:unplaced
         expr: |
           count by (cluster, severity, kind, rail) (
-            max_over_time(railscope_finding{
-              severity!="info", fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"
-            }[1m])
+            instance:railscope_finding:uncovered{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"}
             unless on (cluster, instance, kind, rail) instance:railscope_finding:explained
           )
 
@@ -264,6 +332,7 @@ groups:
               cluster:railscope_finding:observers{kind=~"rail_down|rail_missing"}, "nodename", "$1", "suspect", "(.*)"
             )
           )
+          unless on (cluster) cluster:railscope_fleet:covers
         for: 2m
         labels:
           severity: critical
@@ -276,6 +345,7 @@ groups:
       - alert: RailscopeRailFlapping
         expr: |
           max by (cluster, nodename, rail) (rail:railscope_rail_flaps:increase30m)
+          unless on (cluster, nodename, rail) label_replace(suspect:railscope_fleet_finding:group{kind="flapping"}, "nodename", "$1", "suspect", "(.*)")
         for: 0m
         labels:
           severity: warning
@@ -288,6 +358,7 @@ groups:
       - alert: RailscopeProbeLoss
         expr: |
           sum by (cluster) (cluster:railscope_lossy_rails:count)
+          unless on (cluster) max_over_time(railscope_fleet_finding_loss_ratio[2m])
         for: 15m
         labels:
           severity: warning

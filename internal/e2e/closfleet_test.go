@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,11 @@ type fleetCase struct {
 	want   []string
 }
 
-const onePercent = "numgen random mod 100 0"
+const (
+	onePercent = "numgen random mod 100 0"
+	// noDNS keeps the lab's addresses from any resolver.
+	noDNS = "--no-fabric.reverse-dns"
+)
 
 func TestFleetOnTwoTiers(t *testing.T) {
 	const soon, later = time.Minute, 3 * time.Minute
@@ -43,7 +48,7 @@ func TestFleetOnTwoTiers(t *testing.T) {
 	router := func(name, match string) func(*testing.T, *clos) {
 		return func(t *testing.T, c *clos) { c.breakRouter(t, name, match) }
 	}
-	runFleet(t, 1, "16 leaves, 4 spines, 0 cores, 64 links", []fleetCase{
+	runFleet(t, 1, twoTierMap, []fleetCase{
 		{"a dead link and a dead port", true, soon, func(t *testing.T, c *clos) {
 			c.breakLink(t, "leaf1r2", "spine0s3")
 			c.breakPort(t, 27, 0)
@@ -59,7 +64,7 @@ func TestFleetOnTwoTiers(t *testing.T) {
 			rules := writeFile(t, "rules", "add table netdev fault\nadd chain netdev fault c { type filter hook ingress device gpu014 priority 0; policy drop; }\n")
 			daemon(t, "ip", "netns", "exec", "leaf1r3", "sh", "-c", "while :; do nft --file "+rules+"; sleep 6; nft flush ruleset; sleep 14; done")
 			t.Cleanup(func() { sh(t, "ip netns exec leaf1r3 nft flush ruleset") })
-		}, []string{"port_lossy gpu014 rail 3"}},
+		}, []string{"flapping gpu014 rail 3"}},
 		{"a dead spine", false, soon, router("spine0s1", ""), []string{"spine_drops_flows spine0s1"}},
 		{"a dead leaf", false, soon, router("leaf0r3", ""), []string{"leaf_dead leaf0r3"}},
 		{"large packets lost on a link", false, later, link("meta length > 1500"), []string{"large_packets_lost leaf2r1 spine0s0"}},
@@ -69,11 +74,42 @@ func TestFleetOnTwoTiers(t *testing.T) {
 func TestFleetOnThreeTiers(t *testing.T) {
 	runFleet(t, 2, "16 leaves, 8 spines, 4 cores, 72 links", []fleetCase{
 		{"a dead core", true, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core1", "") }, []string{"spine_drops_flows core1"}},
+		{"a core with 1% loss", false, 3 * time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core2", onePercent) }, []string{"spine_lossy core2"}},
 		{"a dead link to a core", false, time.Minute, func(t *testing.T, c *clos) { c.breakLink(t, "spine1s3", "core3") }, []string{"link_dead spine1s3 core3"}},
 	})
 }
 
-func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
+// A node restarts every 20 seconds, and as many processes as there are CPUs spin.
+func TestFleetOnABusyClusterFindsNoFabricFault(t *testing.T) {
+	c := mappedFleet(t, 1, twoTierMap)
+	for range runtime.NumCPU() {
+		daemon(t, "sh", "-c", "while :; do :; done")
+	}
+	length, restarts, readings := map[bool]time.Duration{true: 30 * time.Minute, false: 40 * time.Second}[*everyFault], 0, 0
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	for began := time.Now(); time.Since(began) < length; readings++ {
+		switch n := c.node(1 + 7*restarts%len(c.nodes)); readings % 4 {
+		case 0:
+			n.stop()
+		case 1:
+			n.start(t)
+			restarts++
+		}
+		<-ticker.C
+		for _, f := range c.readFleet(t).Findings {
+			if isFault(f) && f.Kind != classify.KindNodeUnreachable {
+				t.Errorf("after %.0f s: %s", time.Since(began).Seconds(), describe([]classify.Finding{f}))
+			}
+		}
+	}
+	t.Logf("%d readings, and %d restarts", readings, restarts)
+}
+
+const twoTierMap = "16 leaves, 4 spines, 0 cores, 64 links"
+
+// mappedFleet starts 32 nodes, and waits for the whole map.
+func mappedFleet(t *testing.T, pods int, wantedMap string) *clos {
 	t.Helper()
 	layout := thirtyTwoNodes(pods)
 	layout.rdma = true
@@ -95,8 +131,14 @@ func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
 		return nil
 	})
 	t.Logf("the map is whole after %.0f s", time.Since(began).Seconds())
+	return c
+}
+
+func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
+	t.Helper()
+	c := mappedFleet(t, pods, wantedMap)
 	c.awaitTraces(t)
-	daemon(t, binary, "fleet", "--serve", "--peer", c.everyNode())
+	daemon(t, binary, "fleet", "--serve", noDNS, "--peer", c.everyNode())
 	// A part may be named until five minutes after its repair.
 	const toClear = 5 * time.Minute
 	repaired := map[string]time.Time{}
@@ -106,8 +148,9 @@ func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
 				maps.DeleteFunc(repaired, func(_ string, at time.Time) bool { return time.Since(at) > toClear })
 				each.inject(t, c)
 				c.awaitFleet(t, each.within, each.want, slices.Collect(maps.Keys(repaired)))
-				t.Log(sh(t, "%s fleet --peer %s || test $? = 1", binary, c.everyNode()))
+				t.Log(sh(t, "%s fleet %s --peer %s || test $? = 1", binary, noDNS, c.everyNode()))
 				awaitServed(t, each.want)
+				c.saveAndReport(t, each.want)
 			})
 			for _, finding := range each.want {
 				repaired[partOf(finding)] = time.Now()
@@ -135,6 +178,16 @@ func awaitServed(t *testing.T, want []string) {
 	})
 }
 
+// saveAndReport has report find in a saved run what the fleet has found.
+func (c *clos) saveAndReport(t *testing.T, want []string) {
+	t.Helper()
+	var f snapshot.Fleet
+	out := sh(t, "cd %s; %[2]s fleet %[3]s --peer %[4]s --out run >/dev/null 2>&1 || true; test -s run/report.html && %[2]s report --format json run || test $? = 1", t.TempDir(), binary, noDNS, c.everyNode())
+	if err := json.Unmarshal([]byte(out), &f); err != nil || !slices.Equal(c.named(f), want) {
+		t.Errorf("the saved run has %q: %v", c.named(f), err)
+	}
+}
+
 // awaitTraces waits until the last node to start has traced most of the flows that it will.
 func (c *clos) awaitTraces(t *testing.T) {
 	t.Helper()
@@ -155,7 +208,7 @@ func partOf(finding string) string {
 
 func (c *clos) readFleet(t *testing.T) (f snapshot.Fleet) {
 	t.Helper()
-	out, _ := exec.CommandContext(t.Context(), binary, "fleet", "--format", "json", "--peer", c.everyNode()).Output()
+	out, _ := exec.CommandContext(t.Context(), binary, "fleet", noDNS, "--format", "json", "--peer", c.everyNode()).Output()
 	if err := json.Unmarshal(out, &f); err != nil {
 		t.Fatal(err)
 	}

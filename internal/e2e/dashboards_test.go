@@ -86,6 +86,16 @@ func TestDashboards(t *testing.T) {
 	}
 }
 
+func TestTheFabricDashboardAndOneAlertForOneFault(t *testing.T) {
+	aside(t)
+	_, nodes := simulated(t, sim.Layout{Nodes: 4, Rails: 4}, sim.Fault{Kind: sim.LinkLoss, Rail: 1, Spine: 1, Loss: 1})
+	const fleet = "127.0.0.1:14892"
+	daemon(t, binary, "fleet", "--serve", noDNS, "--probe.interval=1s", "--web.listen-address="+fleet, "--peer="+strings.Join(nodes, ","))
+	prometheus := startPrometheus(t, fmt.Sprintf("  - targets: [%s, %s]", fleet, strings.Join(nodes, ", ")))
+	ask(t, prometheus, `count(ALERTS{alertname=~".*Finding"}) == 1 and on () ALERTS{alertname="RailscopeFleetFinding", kind="link_dead"} and on () railscope_finding`)
+	askPanels(t, prometheus, "fabric", ".*", "", 0)
+}
+
 func ask(t *testing.T, prometheus, expr string) (result []json.RawMessage) {
 	t.Helper()
 	eventually(t, patience, func() (err error) {

@@ -20,6 +20,7 @@ import (
 // A release is a rendered chart.
 type release struct {
 	daemons    []apps.DaemonSet
+	fleets     []apps.Deployment
 	services   []core.Service
 	dashboards []core.ConfigMap
 	monitors   []monitoring.PodMonitor
@@ -46,6 +47,8 @@ func renderChart(t *testing.T, values string) (r release) {
 		switch _, kind, _ := strings.Cut(document, "apiVersion: "); strings.Join(strings.Fields(kind)[:3], " ") {
 		case "apps/v1 kind: DaemonSet":
 			decode(t, &r.daemons, document+"\n")
+		case "apps/v1 kind: Deployment":
+			decode(t, &r.fleets, document+"\n")
 		case "v1 kind: Service":
 			decode(t, &r.services, document+"\n")
 		case "v1 kind: ConfigMap":
@@ -63,7 +66,7 @@ func renderChart(t *testing.T, values string) (r release) {
 
 func TestHelmChart(t *testing.T) {
 	aside(t)
-	r := renderChart(t, "expect: full_mesh")
+	r := renderChart(t, "{expect: full_mesh, fleet: {enabled: false}}")
 	boards, _ := filepath.Glob(root + "/dashboards/*.json")
 	if got, want := fmt.Sprint(len(r.daemons), len(r.services), len(r.monitors), len(r.rules), len(r.dashboards)), fmt.Sprint(1, 1, 1, 2, len(boards)); got != want {
 		t.Fatalf("the numbers of objects are %s, want %s", got, want)
@@ -95,5 +98,19 @@ func TestHelmChart(t *testing.T) {
 	if c := spec.Containers[0]; c.SecurityContext.Privileged != nil || *c.SecurityContext.AllowPrivilegeEscalation || len(c.Resources.Limits) != 2 ||
 		spec.Volumes[0].Secret.SecretName != "tls" || c.VolumeMounts[0].Name != spec.Volumes[0].Name || len(r.rules) > 0 {
 		t.Errorf("with a device plugin and TLS, the pod is %+v", spec)
+	}
+}
+
+func TestHelmChartRunsTheFleet(t *testing.T) {
+	aside(t)
+	r := renderChart(t, `{port: 9000, dashboards: {enabled: false}, fleet: {names: "10.200.0.0/24 spine01\n"}}`)
+	pod := r.fleets[0].Spec.Template
+	selects := func(s core.Service) bool { return cmp.Equal(s.Spec.Selector, pod.Labels) }
+	scrapes := func(m monitoring.PodMonitor) bool { return cmp.Equal(m.Spec.Selector.MatchLabels, pod.Labels) }
+	args, names := strings.Join(pod.Spec.Containers[0].Args, " "), r.dashboards[0]
+	if !slices.ContainsFunc(r.services, selects) || !slices.ContainsFunc(r.monitors, scrapes) || cmp.Equal(pod.Labels, r.daemons[0].Spec.Template.Labels) ||
+		pod.Spec.Volumes[0].ConfigMap.Name != names.Name || names.Data["names"] != "10.200.0.0/24 spine01\n" ||
+		args != "fleet --serve --peer.dns=gpus-railscope.monitoring.svc:9000 --fabric.names="+pod.Spec.Containers[0].VolumeMounts[0].MountPath+"/names" {
+		t.Errorf("the fleet's pod, service, monitor and names do not fit: %+v", r)
 	}
 }

@@ -101,7 +101,7 @@ func describeNodes(nodes []*snapshot.Evidence, silent []snapshot.SilentNode, m *
 		all = append(all, snapshot.FleetNode{Name: n.Node, Verdict: cmp.Or(n.Verdict, classify.Inconclusive), Health: health, Leaves: m.leavesOf(n.Node)})
 	}
 	for _, s := range silent {
-		all = append(all, snapshot.FleetNode{Name: s.Name, Verdict: classify.Inconclusive, Health: classify.HealthUnknown})
+		all = append(all, snapshot.FleetNode{Name: s.Name, Verdict: classify.Inconclusive, Health: classify.HealthUnknown, Error: s.Error})
 	}
 	slices.SortStableFunc(all, func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) })
 	return all

@@ -22,7 +22,7 @@ func twoNodesOfThree(_ context.Context, address string) (*snapshot.Evidence, err
 
 func TestEachNodeCountsOnce(t *testing.T) {
 	f, _ := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
-	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok []} {b full_mesh ok []} {c inconclusive unknown []}]" || f.Findings[0].Suspect != "c" {
+	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok  []} {b full_mesh ok  []} {c inconclusive unknown connection refused []}]" || f.Findings[0].Suspect != "c" {
 		t.Errorf("%s: %v", got, f.Findings)
 	}
 }

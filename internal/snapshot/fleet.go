@@ -35,6 +35,8 @@ type FleetNode struct {
 	Name    string           `json:"name"`
 	Verdict classify.Verdict `json:"verdict"`
 	Health  classify.Health  `json:"health"`
+	// Error says why it could not be read.
+	Error string `json:"error,omitempty"`
 	// Leaves holds the id of each rail's leaf, or "" where that is not known.
 	Leaves []string `json:"leaves,omitempty"`
 }

@@ -31,6 +31,18 @@ tolerations:
 priorityClassName: ""
 maxUnavailable: 10%
 
+# One pod that reads all nodes, maps the fabric and names each fault once.
+fleet:
+  enabled: true
+  extraArgs: []
+  # The text of --fabric.names: an address or a network, and a switch's name, on each line.
+  names: ""
+  # It needs about 1Gi for 4,096 nodes of 8 rails.
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  nodeSelector: {}
+  tolerations: []
+
 # These two need the Prometheus operator.
 podMonitor:
   enabled: true
