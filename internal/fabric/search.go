@@ -165,10 +165,27 @@ func (v *view) explain(known []fault) (found []fault) {
 		}
 	}
 	for i := range found {
-		v.assume(fitsOf(known, found[:i], found[i+1:])...)
+		others := fitsOf(known, found[:i], found[i+1:])
+		v.assume(others...)
 		found[i].conclude()
+		found[i].over = found[i].over || v.mayBeChance(found[i], others)
 	}
 	return found
+}
+
+// mayBeChance reports whether a lossy part owes its losses to dead ones, which
+// may by chance carry more than their share of its untraced flows.
+func (v *view) mayBeChance(f fault, others []fit) bool {
+	if f.rate() >= deadRate || !slices.ContainsFunc(others, func(o fit) bool { return o.rate() >= deadRate }) {
+		return false
+	}
+	for _, flow := range v.assumed {
+		if flow.known.perhaps >= deadRate && (v.large() || flow.LastArrival == 0 || flow.LastArrival > flow.FirstLoss) {
+			flow.known = knownLoss{sure: 1}
+		}
+	}
+	v.assumptions++
+	return v.fit(f.part).score < v.prior
 }
 
 func (v *view) addFaults(known, found []fault, suspects []*part) []fault {
@@ -223,6 +240,7 @@ func (v *view) choose(f *fault, fits, given []fit) bool {
 	if len(fits) == 0 || fits[0].score < v.prior {
 		return false
 	}
+	surest := fits[0].part
 	if fits = fits[:min(len(fits), mostCompared)]; len(given) > 0 {
 		v.assume(given...)
 		parts := partsOf(fits)
@@ -233,10 +251,26 @@ func (v *view) choose(f *fault, fits, given []fit) bool {
 		}
 		fits = v.fitAll(parts)
 	}
-	if len(fits) > 0 {
-		v.compare(f, fits, given)
+	if len(fits) == 0 {
+		return false
 	}
-	return len(fits) > 0
+	v.compare(f, v.deadFirst(fits), given)
+	// How much a flapping part takes from one node is a matter of phase, so the fair comparison is rough.
+	if slices.ContainsFunc(given, func(o fit) bool { return o.flapping }) && f.contains(surest) && f.node != "" {
+		f.rivals = append(f.rivals, surest)
+	}
+	return true
+}
+
+// deadFirst passes over the lossy parts that outscore a dead one. A few dead parts can look like a lossy whole.
+func (v *view) deadFirst(fits []fit) []fit {
+	const total = 0.97
+	for k := 0; k < len(fits) && fits[k].score > fits[0].score/4 && !v.large(); k++ {
+		if fits[k].rate() >= total && (k == 0 || !fits[k].vague && fits[k].score > v.prior && v.courseOf(fits[k]).dead) {
+			return fits[k:]
+		}
+	}
+	return fits
 }
 
 // compare also tries a few members of the best part together against it. They can outscore

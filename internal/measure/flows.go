@@ -20,6 +20,8 @@ type FlowLog struct {
 
 	mu    sync.Mutex
 	peers map[*Peer]*peerFlows
+	// lastLoss is that of any flow.
+	lastLoss moment
 }
 
 // peerFlows holds the flows of one method: ud where it runs, and else udp.
@@ -34,8 +36,6 @@ type peerFlows struct {
 	// recent holds every probe of the medium window, and older the counts of the long one. Both are oldest first.
 	recent []loggedBurst
 	older  []period
-	// lastLoss is that of any flow.
-	lastLoss time.Time
 }
 
 type flowCell struct {
@@ -178,6 +178,8 @@ const (
 	RepeatedFlows   = 8
 	// RepeatsAfterLoss arrivals in a row clear a flow. One that loses 0.1% gets that far once in 20 times.
 	RepeatsAfterLoss = 3000
+	// RepeatsInLeaf is for each cell within one leaf, after a loss anywhere. Only these few cells tell a leaf from its uplinks.
+	RepeatsInLeaf = 3
 )
 
 // repeats returns more probes for a few flows that lose some of theirs.
@@ -185,8 +187,15 @@ func (l *FlowLog) repeats(r *round) (probes []probe.Probe) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p, now := l.peers[r.peer], l.moment(time.Now())
-	if p == nil || p.matrix != r.matrixState || time.Since(p.lastLoss) > l.length(snapshot.Long) {
+	if p == nil || p.matrix != r.matrixState || !l.lastLoss.within(l.length(snapshot.Long), now) {
 		return nil
+	}
+	for k, c := range p.cells {
+		for turn := 0; turn < RepeatsInLeaf && c.hops > 0 && c.hops <= 2 && !c.Cross() && r.cells[k].probed && r.cells[k].result == classify.Pass; turn++ {
+			repeat := r.cells[k].probeIn(probe.Flow((int(time.Duration(now)/l.interval)*RepeatsInLeaf+turn)%probe.Ways), r.class)
+			repeat.Repeat = true
+			probes = append(probes, repeat)
+		}
 	}
 	var losing []int
 	for i := range p.flows {
@@ -238,7 +247,7 @@ func (l *FlowLog) record(r *round) {
 				counts[echo.flow].echoes.add(echo.count(lostOnTheWayOut))
 			}
 			if one.is(lostOnTheWayOut) {
-				p.lastLoss = r.began
+				l.lastLoss = now
 			}
 			p.flows[one.flow].note(one, logged.at, l.length(snapshot.Short))
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -71,4 +72,72 @@ func TestAPathOutlivesSilenceButNoChange(t *testing.T) {
 			t.Errorf("step %d: %v, reached %d", i, f.path, f.reached)
 		}
 	}
+}
+
+// sumFlows adds up the flows of one cell.
+func sumFlows(cells []snapshot.CellFlows, src, dst int) (sum snapshot.Flow, ip snapshot.Losses) {
+	for _, c := range cells {
+		for i := 0; i < len(c.Flows) && c.Src == src && c.Dst == dst; i++ {
+			f := c.Flows[i]
+			sum.Small[snapshot.Long], sum.Repeats, ip = sum.Small[snapshot.Long].Add(f.Small[snapshot.Long]), sum.Repeats.Add(f.Repeats), c.IP
+			sum.Outages, sum.PartialLosses = sum.Outages+f.Outages, sum.PartialLosses+f.PartialLosses
+		}
+	}
+	return sum, ip
+}
+
+func TestAFlowThatComesAndGoesIsToldFromOneThatLosesAtRandom(t *testing.T) {
+	for _, flapping := range []bool{true, false} {
+		onBench(t, false, func(b *bench) {
+			round, probes := 0, 0
+			b.lose(func(p probe.Probe) bool {
+				if !on(0, 1)(p) || p.Flow.Out() > 7 {
+					return false
+				}
+				probes++
+				return flapping && round%3 == 0 || !flapping && probes%3 == 0
+			})
+			for ; round < 30; round++ {
+				b.round()
+			}
+			f, _ := sumFlows(b.Flows.Cells(), 0, 1)
+			if f.Repeats.Lost() == 0 || f.Outages > f.PartialLosses != flapping || b.Flows.PartialLosses() != f.Small[snapshot.Long].Lost() {
+				t.Errorf("flapping %t: %+v, and %d losses in all", flapping, f, b.Flows.PartialLosses())
+			}
+		})
+	}
+}
+
+func TestALostEchoCountsAgainstTheFlowBackForHalfAnHour(t *testing.T) {
+	onBench(t, false, func(b *bench) {
+		b.script = func(method classify.Method, p probe.Probe) fate {
+			return map[bool]fate{true: unechoed}[method == classify.UD && on(0, 1)(p) && p.Size == 0 && p.Flow.Back() == 5]
+		}
+		for range probe.Ways + 1 {
+			b.round()
+		}
+		b.lose(func(probe.Probe) bool { return false })
+		for range 2 * snapshot.Medium.Intervals() {
+			b.round()
+		}
+		out, _ := sumFlows(b.Flows.Cells(), 0, 1)
+		back, _ := sumFlows(b.Flows.Echoes("us")[b.peer.Name()], 1, 0)
+		if out.Small[snapshot.Long].Lost() != 0 || back.Small[snapshot.Long].Lost() == 0 || back.Small[snapshot.Long].Sent() != out.Small[snapshot.Long].Sent() {
+			t.Errorf("out: %v, back: %v", out.Small, back.Small)
+		}
+	})
+}
+
+func TestACellThatLosesRDMASaysWhatUDPDoes(t *testing.T) {
+	onBench(t, false, func(b *bench) {
+		b.script = func(method classify.Method, p probe.Probe) fate {
+			return map[bool]fate{true: lost}[method == classify.UD && on(0, 1)(p)]
+		}
+		for range 4 {
+			b.round()
+		}
+		if f, ip := sumFlows(b.Flows.Cells(), 0, 1); f.Small[snapshot.Long].Lost() == 0 || ip.Sent() == 0 || ip.Lost() > 0 {
+			t.Errorf("ud: %v, udp: %v", f.Small, ip)
+		}
+	})
 }

@@ -21,6 +21,8 @@ type fate = time.Duration
 const (
 	echoed fate = 0
 	lost   fate = -1
+	// unechoed probes arrive, and their echoes do not.
+	unechoed fate = -2
 )
 
 // A bench is a prober whose methods follow a script, against one peer that is only a hub.
@@ -65,6 +67,8 @@ func (m scripted) Send(_ context.Context, batch *probe.Batch) {
 		case echoed:
 			echo()
 		case lost:
+		case unechoed:
+			b.responder.Handle(probe.Arrival{Method: m.name, Rail: p.Dst, At: time.Now()}, packet)
 		default:
 			time.AfterFunc(delay, echo)
 		}

@@ -68,8 +68,10 @@ func (c *Clos) Reading() *snapshot.FleetReading {
 		for rail := range c.Rails {
 			e.Rails = append(e.Rails, snapshot.PortFacts{State: classify.Up, Gateway: c.gateway(n, rail), Model: "MT4129", Firmware: "28.41.1000", MTU: 9000, RateGbps: 400})
 		}
-		for ring, toPeer := range slices.Collect(slices.Chunk(flows, len(flows)/peers)) {
-			p.probe(toPeer, n, next[ring][n])
+		// The near peer comes last, as it is probed more from the first loss on.
+		firstLoss := rounds
+		for ring, toPeer := range slices.Backward(slices.Collect(slices.Chunk(flows, len(flows)/peers))) {
+			firstLoss = p.probe(toPeer, n, next[ring][n], firstLoss)
 		}
 		p.trace(flows)
 		for cell := range slices.Chunk(flows, ways) {
@@ -85,8 +87,10 @@ func (p prober) age(round int) time.Duration { return p.phase + time.Duration(ro
 func inWindow(round int, w snapshot.Window) bool { return round >= rounds-w.Intervals() }
 
 // probe fills in the flows to one peer. Only those that may lose are followed round by round.
-func (p prober) probe(flows []flow, from, to int) {
+// It takes and returns the round of the node's first loss.
+func (p prober) probe(flows []flow, from, to, firstLoss int) int {
 	var byTurn [ways][]*flow
+	var inLeaf []*flow
 	strays := 1 - math.Pow(1-p.Background, float64(rounds)/ways)
 	for i := range flows {
 		f := &flows[i]
@@ -99,7 +103,10 @@ func (p prober) probe(flows []flow, from, to int) {
 		if p.random.Float64() < strays {
 			f.strayLoss = f.turn + ways*p.random.IntN(rounds/ways)
 		}
-		if f.faults != nil || f.strayLoss >= 0 {
+		if f.routers == 1 {
+			inLeaf = append(inLeaf, f)
+		}
+		if f.faults != nil || f.strayLoss >= 0 || f.routers == 1 {
 			byTurn[f.turn] = append(byTurn[f.turn], f)
 		} else {
 			p.countClean(f)
@@ -112,6 +119,12 @@ func (p prober) probe(flows []flow, from, to int) {
 		for _, f := range repeated {
 			p.burst(f, round, measure.RepeatsPerRound/len(repeated), true)
 		}
+		var extra []*flow
+		for i := 0; i < len(inLeaf)/ways*measure.RepeatsInLeaf && round > firstLoss; i++ {
+			f := inLeaf[i/measure.RepeatsInLeaf*ways+(round*measure.RepeatsInLeaf+i%measure.RepeatsInLeaf)%ways]
+			p.burst(f, round, 1, true)
+			extra = append(extra, f)
+		}
 		for _, f := range byTurn[round%ways] {
 			p.burst(f, round, 1, false)
 			// Each rail has one large probe in a round, and each cell once large ones are singled out.
@@ -119,8 +132,9 @@ func (p prober) probe(flows []flow, from, to int) {
 				largeLost += p.large(f, round)
 			}
 		}
-		for _, f := range slices.Concat(repeated, byTurn[round%ways]) {
+		for _, f := range slices.Concat(repeated, extra, byTurn[round%ways]) {
 			if f.repeatsLeft > 0 && f.LastLoss == snapshot.AgeOf(p.age(round)) {
+				firstLoss = min(firstLoss, round)
 				losing = slices.Insert(slices.DeleteFunc(losing, func(o *flow) bool { return o == f }), 0, f)
 			}
 		}
@@ -130,6 +144,7 @@ func (p prober) probe(flows []flow, from, to int) {
 		})
 		losing = losing[:min(len(losing), 8*measure.RepeatedFlows)]
 	}
+	return firstLoss
 }
 
 func (p prober) countClean(f *flow) {
@@ -173,7 +188,7 @@ func (p prober) burst(f *flow, round, probes int, repeats bool) {
 		return
 	}
 	switch {
-	case !repeats || t.Lost() == 0:
+	case t.Sent() < 3 || t.Lost() == 0:
 	case t.Lost() < t.Sent():
 		f.PartialLosses++
 	case f.cameBack:
