@@ -79,6 +79,10 @@ func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
 		reader.Progress = showProgress
 	}
+	reader.Fetch = func(ctx context.Context, address string) (*snapshot.Evidence, error) {
+		defer client.Close() // no connection is used twice, and thousands would hold much memory
+		return client.Evidence(ctx, address)
+	}
 	started := time.Now().UTC()
 	result, reading := reader.Read(ctx, nodes.All())
 	if ctx.Err() != nil {

@@ -82,7 +82,7 @@ func (v *view) nothingPasses(f fit, age time.Duration) bool {
 			}
 			for _, flow := range t.lossy {
 				// Of a vague part only the losing flows are known to cross it.
-				switch losing := v.of(flow.Flow).Lost() > 0; {
+				switch losing := v.of(&flow.Flow).Lost() > 0; {
 				case t.share < 1 && (!f.vague || !losing):
 				case flow.LastArrival > 0 && flow.LastArrival.Duration() < age:
 					passed++

@@ -106,7 +106,7 @@ func (f fault) lossRatio() float64 {
 			}
 			sent += int(t.probes[f.view.viewIndex])
 			for _, flow := range t.lossy {
-				sent, lost = sent+f.view.of(flow.Flow).Sent(), lost+f.view.of(flow.Flow).Lost()
+				sent, lost = sent+f.view.of(&flow.Flow).Sent(), lost+f.view.of(&flow.Flow).Lost()
 			}
 		}
 	}

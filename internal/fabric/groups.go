@@ -17,9 +17,9 @@ const (
 	downward
 )
 
-// A flow is one that has lost a probe.
+// A flow is one that has lost a probe. It holds a copy, as following a pointer for each would take most of the time.
 type flow struct {
-	*snapshot.Flow
+	snapshot.Flow
 	cell *cell
 	// between holds the switches between its leaves, as far as they are known.
 	between [3]*device
@@ -58,10 +58,20 @@ func (c *cleanCounts) add(o *cleanCounts) {
 
 type group struct {
 	cleanCounts
-	lossy []*flow
+	lossy   []*flow
+	losesIn [views]bool
 	// scored holds its scores at each share that has been asked for, under one set of assumptions.
 	scored      []sharedScores
 	assumptions int
+}
+
+func (g *group) addLossy(flows ...*flow) {
+	for _, f := range flows {
+		for v := range views {
+			g.losesIn[v] = g.losesIn[v] || viewIndex(v).of(&f.Flow).Lost() > 0
+		}
+		g.lossy = append(g.lossy, f)
+	}
 }
 
 func (g *group) empty() bool { return g.probes[snapshot.Long] == 0 && len(g.lossy) == 0 }
@@ -92,10 +102,11 @@ const threeTiers = 6 // hops
 func (mo *model) gather(carried func(src, dst int) bool) {
 	traces := mo.traces
 	var groups []*group
+	var lossy []*flow
 	for k := range mo.cells {
 		c := &mo.cells[k]
 		var clean cleanCounts
-		var lossy []*flow
+		lossy = lossy[:0]
 		for i := range c.Flows {
 			var between [3]*device
 			f := &c.Flows[i]
@@ -107,9 +118,9 @@ func (mo *model) gather(carried func(src, dst int) bool) {
 			}
 			groups = mo.appendGroupsAbove(groups[:0], c, between)
 			if f.HasLoss() {
-				lossy = append(lossy, &flow{Flow: f, cell: c, between: between})
+				lossy = append(lossy, &flow{Flow: *f, cell: c, between: between})
 				for _, g := range groups {
-					g.lossy = append(g.lossy, lossy[len(lossy)-1])
+					g.addLossy(lossy[len(lossy)-1])
 				}
 				continue
 			}
@@ -121,7 +132,7 @@ func (mo *model) gather(carried func(src, dst int) bool) {
 		}
 		for _, g := range mo.appendGroupsOfCell(groups[:0], c) {
 			g.add(&clean)
-			g.lossy = append(g.lossy, lossy...)
+			g.addLossy(lossy...)
 		}
 	}
 }

@@ -20,9 +20,9 @@ func (i viewIndex) large() bool             { return i >= viewIndex(snapshot.Win
 
 func (i viewIndex) of(f *snapshot.Flow) snapshot.Losses {
 	if i.large() {
-		return f.Large[i.window()]
+		return f.Large[i-viewIndex(snapshot.Windows)]
 	}
-	return f.Small[i.window()]
+	return f.Small[i]
 }
 
 // byRate holds a number for each loss rate that a faulty part may have.
@@ -139,7 +139,7 @@ func (v *view) weigh(f *flow) *weights {
 	// The losses of one burst are one event, however many probes it had.
 	const leastEvents, mostEvents = 4, 12
 	rounds := int((f.EarliestLoss[v.window()] - f.LastLoss).Duration() / v.interval)
-	o := observation{v.of(f.Flow), min(max(leastEvents, rounds/4), mostEvents), f.known}
+	o := observation{v.of(&f.Flow), min(max(leastEvents, rounds/4), mostEvents), f.known}
 	if v.repeatedFromBefore(f) && o.known.chance > 0 {
 		o.known = knownLoss{sure: o.known.sure + o.known.perhaps}
 	}
@@ -153,7 +153,7 @@ func (v *view) weigh(f *flow) *weights {
 // repeatedFromBefore reports whether a losing flow is probed more for its losses before the window. It was
 // picked for crossing a fault, so that it does says nothing of how many flows do.
 func (v *view) repeatedFromBefore(f *flow) bool {
-	lost := v.of(f.Flow).Lost()
+	lost := v.of(&f.Flow).Lost()
 	return !v.large() && lost > 0 && f.Repeats.Sent() > 0 && f.Small[snapshot.Long].Lost() > lost
 }
 
@@ -234,7 +234,7 @@ func (v *view) scoresOf(t term) *byRate {
 	for _, f := range t.lossy {
 		if f.known == (knownLoss{}) && v.repeatedFromBefore(f) {
 			s.add(v.weigh(f).at(1), 1)
-		} else if v.of(f.Flow).Sent() > 0 {
+		} else if v.of(&f.Flow).Sent() > 0 {
 			s.add(v.weigh(f).at(t.share), 1)
 		}
 	}
@@ -301,7 +301,7 @@ func (v *view) losing(f fit) func(func(*flow, float64) bool) {
 		for way, side := range f.sides {
 			for _, t := range side {
 				for i := 0; i < len(t.lossy) && f.rates[way] > 0; i++ {
-					if v.of(t.lossy[i].Flow).Lost() > 0 && !yield(t.lossy[i], t.share) {
+					if v.of(&t.lossy[i].Flow).Lost() > 0 && !yield(t.lossy[i], t.share) {
 						return
 					}
 				}

@@ -84,16 +84,6 @@ func (c *cell) fits(path []netip.Addr) bool {
 	return (len(path) == 2 || len(path) == 4) && len(path) == c.Hops-2
 }
 
-// A trace is a path that fits, with numbers for addresses, as a fleet has millions.
-type trace struct {
-	*cell
-	routers [4]int32
-	// arrives is set if a probe of its flow ever has.
-	arrives bool
-}
-
-func (t *trace) path() []int32 { return t.routers[:t.Hops-2] }
-
 // newMap takes the nodes in the order of their names.
 func newMap(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch) *fabricMap {
 	m, cells := &fabricMap{byNode: map[string][]*port{}}, 0
@@ -134,31 +124,6 @@ func (m *fabricMap) port(node string, rail int) *port {
 		m.byNode[node], m.ports = ports, append(m.ports, p)
 	}
 	return ports[rail]
-}
-
-func (m *fabricMap) numberTraces() {
-	numbers, count := map[netip.Addr]int32{{}: 0}, 0
-	for _, c := range m.cells {
-		count += len(c.Flows) - 1 // most have one entry for their flows with no trace
-	}
-	m.addresses, m.traces = []netip.Addr{{}}, make([]trace, 0, max(0, count))
-	for k := range m.cells {
-		c := &m.cells[k]
-		for i := range c.Flows {
-			if !c.fits(c.Flows[i].Path) {
-				continue
-			}
-			t := trace{cell: c, arrives: c.Flows[i].LastArrival > 0}
-			for place, address := range c.Flows[i].Path {
-				number, known := numbers[address]
-				if !known {
-					number, numbers[address], m.addresses = int32(len(m.addresses)), int32(len(m.addresses)), append(m.addresses, address)
-				}
-				t.routers[place] = number
-			}
-			m.traces = append(m.traces, t)
-		}
-	}
 }
 
 func (m *fabricMap) describe(f *snapshot.Fleet) {

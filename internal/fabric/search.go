@@ -58,7 +58,27 @@ func (mo *model) search() (faults []fault, pending bool) {
 		}
 		faults = append(faults, unplaced...)
 	}
-	return onceEach(mo.withCommonCauses(joinHalves(faults))), pending
+	return onceEach(mo.withCommonCauses(joinHalves(underFlappingLeaves(faults)))), pending
+}
+
+// underFlappingLeaves makes a flapping port a candidate of the heavy loss at its leaf or its leaf's uplinks.
+// When a leaf flaps, the ports whose rounds fall into the outages stand out.
+func underFlappingLeaves(faults []fault) []fault {
+	const heavy = 0.1
+	for i := 0; i < len(faults); i++ {
+		f := faults[i]
+		k := slices.IndexFunc(faults, func(o fault) bool {
+			return f.port != nil && f.flapping && o.lower == f.port.leaf && o.upper == nil && !o.dead && !o.view.large() && o.rate() >= heavy
+		})
+		if k < 0 {
+			continue
+		}
+		if faults[k].flapping = true; faults[k].vague {
+			faults[k].rivals = append(faults[k].rivals, f.wholes[1], f.part)
+		}
+		faults, i = slices.Delete(faults, i, i+1), i-1
+	}
+	return faults
 }
 
 // joinHalves makes one fault of the dead ones at switches that the map has not joined up, which may well be one.
@@ -111,7 +131,7 @@ func onceEach(faults []fault) (kept []fault) {
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(b.breadth(), a.breadth()) })
 	for _, f := range faults {
 		k := slices.IndexFunc(kept, func(whole fault) bool {
-			return whole.contains(f.part) && (whole.vague && f.vague || !whole.vague && whole.dead)
+			return whole.contains(f.part) && (whole.vague && f.vague || !whole.vague && (whole.dead || f.noWorseThan(whole)))
 		})
 		if k < 0 {
 			kept = append(kept, f)
@@ -120,6 +140,12 @@ func onceEach(faults []fault) (kept []fault) {
 		}
 	}
 	return kept
+}
+
+// noWorseThan reports whether a member's slight loss may be only chance within that of the whole.
+func (f fault) noWorseThan(whole fault) bool {
+	const slight, chance = 0.005, 5
+	return !f.view.large() && !whole.view.large() && f.rate() <= slight && f.rate() <= chance*whole.rate()
 }
 
 // breadth is higher for a part than for those that it contains.
@@ -179,9 +205,11 @@ func (v *view) mayBeChance(f fault, others []fit) bool {
 	if f.rate() >= deadRate || !slices.ContainsFunc(others, func(o fit) bool { return o.rate() >= deadRate }) {
 		return false
 	}
-	for _, flow := range v.assumed {
-		if flow.known.perhaps >= deadRate && (v.large() || flow.LastArrival == 0 || flow.LastArrival > flow.FirstLoss) {
-			flow.known = knownLoss{sure: 1}
+	unmapped := slices.ContainsFunc(others, func(o fit) bool { return o.vague && o.rate() >= deadRate })
+	for flow := range f.flows {
+		mayCross := flow.known.perhaps >= deadRate || unmapped && flow.cell.src.leaf != flow.cell.dst.leaf
+		if mayCross && (v.large() || flow.LastArrival == 0 || flow.LastArrival > flow.FirstLoss) {
+			flow.known, v.assumed = knownLoss{sure: 1}, append(v.assumed, flow)
 		}
 	}
 	v.assumptions++
@@ -225,12 +253,11 @@ func (v *view) fitAll(parts []*part) (fits []fit) {
 }
 
 func (v *view) hasLosses(p *part) bool {
-	for f := range p.flows {
-		if f.known.sure < deadRate && v.of(f.Flow).Lost() > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.sides[:], func(side []term) bool {
+		return slices.ContainsFunc(side, func(t term) bool {
+			return t.losesIn[v.viewIndex] && slices.ContainsFunc(t.lossy, func(f *flow) bool { return f.known.sure < deadRate && v.of(&f.Flow).Lost() > 0 })
+		})
+	})
 }
 
 // choose takes parts that were scored with the given faults overstated. If one is worth its

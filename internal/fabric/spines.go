@@ -48,7 +48,7 @@ func (g *meetings) add(end int32, tier classify.Tier, side leafSide) {
 
 func (m *fabricMap) meetings() *meetings {
 	ends := 2 * len(m.addresses)
-	g := &meetings{tiers: make([]classify.Tier, ends), sides: make([]leafSide, ends), pairs: make([][2]int32, 0, len(m.traces))}
+	g := &meetings{tiers: make([]classify.Tier, ends), sides: make([]leafSide, ends), pairs: make([][2]int32, 0, 3*len(m.traces)+ends)}
 	lastOf := make([]*device, len(m.addresses))
 	for i := range m.traces {
 		t := &m.traces[i]

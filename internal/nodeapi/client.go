@@ -113,7 +113,9 @@ type statusError int
 
 func (s statusError) Error() string { return fmt.Sprint("it answers with HTTP status ", int(s)) }
 
-func decode(content []byte, answer any) error {
+func decode(content []byte, answer any) error { return decodeWith(json.Unmarshal, content, answer) }
+
+func decodeWith(unmarshal func([]byte, any) error, content []byte, answer any) error {
 	if len(content) > maxBody {
 		return fmt.Errorf("its answer is over %d MiB", maxBody>>20)
 	}
@@ -121,7 +123,7 @@ func decode(content []byte, answer any) error {
 	if bytes.Count(content, []byte("{")) > maxBody/64 {
 		return errors.New("its answer holds too many objects")
 	}
-	if err := json.Unmarshal(content, answer); err != nil {
+	if err := unmarshal(content, answer); err != nil {
 		return fmt.Errorf("its answer is not Railscope's: %w", err)
 	}
 	return nil

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -29,7 +32,11 @@ func (c *Client) Evidence(ctx context.Context, address string) (*snapshot.Eviden
 // parseEvidence reads a status too, whose keys mean the same where it has them.
 func parseEvidence(content []byte) (*snapshot.Evidence, error) {
 	var e snapshot.Evidence
-	if err := decode(content, &e); err != nil {
+	// Decoding is most of a fleet's time, and this decoder takes half as long as the standard one.
+	unmarshal := func(content []byte, into any) error {
+		return json.Unmarshal(content, into, jsonv1.FormatDurationAsNano(true))
+	}
+	if err := decodeWith(unmarshal, content, &e); err != nil {
 		return nil, err
 	}
 	if err := VetEvidence(&e); err != nil {
