@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -31,19 +30,7 @@ func (f *fault) conclude() {
 		*f = f.byReach()
 	}
 	f.over = f.ended()
-	for _, d := range []*device{f.lower, f.upper} {
-		if d != nil && d.half {
-			f.rivals = append(f.rivals, &part{tier: d.tier, vague: true})
-		}
-	}
-	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
-	if f.port != nil && f.rates[upward] == 0 && !f.view.countsHops() {
-		f.rivals = append(f.rivals, &part{tier: classify.TierSpine, vague: true})
-	}
-}
-
-func (m *fabricMap) countsHops() bool {
-	return slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > 0 })
+	f.rivals = append(f.rivals, f.doubts()...)
 }
 
 func (v *view) courseOf(f fit) course {

@@ -12,11 +12,11 @@ import (
 func TestFindingsOfHostsAppearOnce(t *testing.T) {
 	c := fabrictest.Small(6, 1)
 	r := c.Reading()
-	for n, node := range r.Nodes[:9] {
+	for _, node := range r.Nodes[:9] {
 		f := classify.NewFinding(classify.KindRailDown, "down")
 		f.Suspect, f.Rail, f.Culprit = node.Node, new(2), &classify.Part{Type: classify.PartPort, Node: node.Node, Rail: new(2)}
 		node.Rails[2].State = classify.Down
-		r.Nodes[n].Findings, r.Nodes[31].Findings = append(node.Findings, f), append(r.Nodes[31].Findings, f)
+		node.Findings, r.Nodes[31].Findings = append(node.Findings, f), append(r.Nodes[31].Findings, f)
 	}
 	if f := Map(r).Classify(); describe(c, f) != "leaf_dead leaf0r2; rail_down n8r2" || f.Findings[0].Affected != "n[0-7]" || f.Nodes[8].Health != classify.HealthFailed {
 		t.Errorf("%s: %+v", describe(c, f), f.Findings)

@@ -1,0 +1,70 @@
+package fabric
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// doubts returns the parts that may be at fault instead, whatever the scores say. Scores
+// take each loss to be by chance, which the losses of a flapping or unmapped part are not.
+func (f fault) doubts() (rivals []*part) {
+	for _, d := range []*device{f.lower, f.upper} {
+		if d != nil && d.half {
+			rivals = append(rivals, &part{tier: d.tier, vague: true})
+		}
+	}
+	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
+	if f.port != nil && f.rates[upward] == 0 && !f.view.countsHops() {
+		rivals = append(rivals, &part{tier: classify.TierSpine, vague: true})
+	}
+	const raisedBackground = 2.5e-4
+	switch {
+	case f.dead, f.vague:
+	case f.view.large() && f.rate() < deadRate && (f.node != "" || f.tier == classify.TierLeaf): // a size passes or does not, so the fault is on some of its paths
+		rivals = append(rivals, &part{tier: classify.TierSpine, vague: true})
+	case f.upper != nil && f.rate() <= slight && f.view.background > raisedBackground: // which may be the upper switch's loss
+		rivals = append(rivals, f.wholes[1])
+	case f.node != "":
+		if other := f.onlyCounterpart(); other != "" {
+			rivals = append(rivals, &part{tier: classify.TierHost, node: other})
+		}
+	case f.tier == classify.TierLeaf && !f.view.large() && !f.losesWithinLeaf():
+		rivals = append(rivals, &part{tier: classify.TierLink, lower: f.lower, vague: true})
+	}
+	return rivals
+}
+
+func (m *fabricMap) countsHops() bool {
+	return slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > 0 })
+}
+
+// onlyCounterpart returns the node at the other end of nearly all of a port's or host's losses, if there is one.
+func (f fault) onlyCounterpart() string {
+	lost, all := map[string]int{}, 0
+	for flow := range f.view.losing(f.fit) {
+		other := flow.cell.dst.node
+		if other == f.node {
+			other = flow.cell.src.node
+		}
+		if flow.known.sure < deadRate {
+			lost[other], all = lost[other]+1, all+1
+		}
+	}
+	for other, count := range lost {
+		if 10*count >= 9*all && len(f.view.byNode) > 2 {
+			return other
+		}
+	}
+	return ""
+}
+
+// losesWithinLeaf reports whether a leaf loses a flow that takes no uplink.
+func (f fault) losesWithinLeaf() bool {
+	for flow := range f.view.losing(f.fit) {
+		if flow.cell.src.leaf == flow.cell.dst.leaf {
+			return true
+		}
+	}
+	return false
+}
