@@ -55,6 +55,8 @@ func Catalog() (all []Entry) {
 	}
 	add("Read from a host", hostKinds())
 	add("Worked out from probes", probeKinds())
+	add("Classes and lossless settings", classKinds())
+	add("Links, firmware and what a node should have", linkKinds())
 	add("From a fleet", fleetKinds())
 	add("On InfiniBand", infiniBandKinds())
 	add(auditTopic, auditKinds())

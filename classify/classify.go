@@ -26,7 +26,8 @@ func Classify(e Evidence) Report { return newAnalysis(e, nil).report() }
 
 func (a *analysis) report() Report {
 	for _, find := range rules() {
-		a.found = append(a.found, find(a)...)
+		found := find(a) // which may change what was found before
+		a.found = append(a.found, found...)
 	}
 	for i := range a.found {
 		a.found[i].SeenBy = listOf(a.Node.Name)

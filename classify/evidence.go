@@ -19,6 +19,9 @@ type Evidence struct {
 	// Sweeps and Bandwidth come from a check.
 	Sweeps    []Sweep   `json:"sweeps,omitempty"`
 	Bandwidth Bandwidth `json:"bandwidth,omitzero"`
+	// Classes holds those that were probed. The matrices are of the first, the jobs'.
+	Classes []Class `json:"classes,omitempty"`
+	Order   Order   `json:"order,omitzero"`
 	// Expect is the verdict that the fabric is designed to have, or empty.
 	Expect Verdict `json:"expect,omitempty"`
 	// Previous is the last report. With it, a verdict stays confirmed and a
@@ -94,6 +97,11 @@ type Rail struct {
 	// GatewayHeard is set if it has ever answered, so that its silence means something.
 	GatewayHeard bool   `json:"gateway_heard,omitempty"`
 	Subnet       Subnet `json:"subnet,omitzero"`
+	// A node knows these of its own rails only.
+	QoS               QoS        `json:"qos,omitzero"`
+	Link              LinkEvents `json:"link,omitzero"`
+	FirmwareAdvisory  Advisory   `json:"firmware_advisory,omitzero"`
+	GPUDirectAdvisory Advisory   `json:"gpudirect_advisory,omitzero"`
 }
 
 // Subnet holds what an active InfiniBand port knows. Zero means unknown.
@@ -144,7 +152,9 @@ type Peer struct {
 	// Unmatched is set when the two nodes cannot agree on rail numbers.
 	Unmatched bool `json:"unmatched,omitempty"`
 	// RCFailures counts RC probes in a row that failed where UD loses nothing.
-	RCFailures int `json:"rc_failures,omitempty"`
+	RCFailures  int          `json:"rc_failures,omitempty"`
+	ClassTrials []ClassTrial `json:"class_trials,omitempty"`
+	Rewrites    []Rewrite    `json:"rewrites,omitempty"`
 	// View is what the peer sees of others, if that is fresh.
 	View View `json:"view,omitzero"`
 	// ViewOutdated is set when the view was measured before our own cells began to

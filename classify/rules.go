@@ -15,7 +15,12 @@ func rules() []rule {
 		(*analysis).stalledPorts,
 		(*analysis).railOddities,
 		(*analysis).drift,
+		(*analysis).againstOrder,
 		(*analysis).degradedPCIe,
+		(*analysis).losslessSettings,
+		(*analysis).qosAmongRails,
+		(*analysis).linkHealth,
+		(*analysis).advisories,
 		(*analysis).neighbourTable,
 		(*analysis).peerStates,
 		(*analysis).hostRouting,
@@ -31,15 +36,20 @@ func rules() []rule {
 		(*analysis).workingSettings,
 		(*analysis).narrowRails,
 		(*analysis).silentPeers,
-		(*analysis).unexplainedCells, // the last, as it takes what is left
+		(*analysis).rewrittenClass,
+		(*analysis).unexplainedCells, // it takes what is left
+		(*analysis).droppedClasses,
+		(*analysis).addCounters,
 	}
 }
 
 // explainedBy lists the kinds whose culprit can be the cause of a finding of this kind.
 func (k Kind) explainedBy() []Kind {
-	dead := []Kind{KindPortDead, KindLeafDead, KindRailIsolated, KindRailDown, KindPortStalled}
+	dead := []Kind{KindPortDead, KindLeafDead, KindRailIsolated, KindRailDown, KindPortStalled, KindLinkFlapping}
 	return map[Kind][]Kind{
-		KindPortDead:      {KindARPFlux, KindPortStalled},
+		KindPortDead:      {KindARPFlux, KindPortStalled, KindLinkFlapping},
+		KindPortLossy:     {KindLinkFlapping},
+		KindClassDropped:  {KindClassDropped},
 		KindPathDead:      dead,
 		KindPathLossy:     append([]Kind{KindPortLossy, KindLeafLossy, KindSpineDrops}, dead...),
 		KindRagged:        append([]Kind{KindSpineDrops}, dead...),

@@ -57,7 +57,8 @@ func ofExporter(source Source) *collector {
 }
 
 func hostSubjects(c *catalog, source Source) []subject {
-	return []subject{{"rails", newRails(c).collect}, {"subnet", newSubnet(c).collect}, {"counters", newCounters(c, source.Counters).collect}}
+	rails, subnet, links := newRails(c), newSubnet(c), newLinks(c)
+	return []subject{{"rails", rails.collect}, {"subnet", subnet.collect}, {"links", links.collect}, {"counters", newCounters(c, source.Counters, links).collect}}
 }
 
 func (c *collector) reportSuccess() {

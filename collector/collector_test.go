@@ -137,6 +137,24 @@ func TestTheBusiestEightRailNodeStaysWithinItsSeries(t *testing.T) {
 	countSeries(t, "InfiniBand")
 }
 
+// fullLink has every series that a link can have.
+func fullLink() snapshot.Local {
+	link := snapshot.Link{
+		Counts: map[snapshot.LinkCount]uint64{}, FEC: "rs", BitErrorRatio: new(1e-9), Celsius: new(60.0), Reporters: []snapshot.HealthReporter{{Name: "fw"}},
+		Events: classify.LinkEvents{DownReason: "no cable"},
+	}
+	for _, name := range []snapshot.LinkCount{
+		snapshot.LinkDrops, snapshot.BadFrames, snapshot.Discards, snapshot.CorrectedBits, snapshot.CorrectedBlocks,
+		snapshot.Uncorrected, snapshot.PauseStorms, snapshot.GlobalPauses, snapshot.PCIeCorrectable, snapshot.PCIeUncorrectable,
+	} {
+		link.Counts[name] = 1
+	}
+	for priority := range 8 {
+		link.Pauses = append(link.Pauses, snapshot.Pause{Priority: priority, Received: new(uint64(1)), Sent: new(uint64(1))})
+	}
+	return snapshot.Local{Link: link, QoS: classify.QoS{PFC: new(classify.Priorities(8))}, GPUDirect: snapshot.GPUDirect{Memory: "dma_buf"}}
+}
+
 func countSeries(t *testing.T, linkLayer string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
@@ -158,6 +176,14 @@ func countSeries(t *testing.T, linkLayer string) {
 			}
 		}
 		from, s := source(t, tree, 3)
+		for i := range s.Rails {
+			if linkLayer == "Ethernet" {
+				s.Rails[i].Local = fullLink()
+			}
+		}
+		for tclass := range uint8(4) {
+			s.Classes, s.Totals.Classes = append(s.Classes, classify.Class{TClass: tclass}), append(s.Totals.Classes, snapshot.ClassTally{TClass: tclass})
+		}
 		for n := range 16 {
 			s.Findings = append(s.Findings, unplaced(n%8, fmt.Sprint(n)))
 		}

@@ -9,14 +9,18 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
+// seriesOfCounters keeps an 8-rail node within 1,500 series. A rail's link shares them with its counters, of which those that say least come last.
+const seriesOfCounters = 62
+
 type counters struct {
 	read              func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)
 	traffic           map[snapshot.Traffic]family
 	classes           map[snapshot.CounterClass]family
 	vendor, saturated family
+	links             links
 }
 
-func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)) counters {
+func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool), links links) counters {
 	traffic := map[snapshot.Traffic]family{}
 	for _, t := range []struct {
 		name snapshot.Traffic
@@ -31,7 +35,7 @@ func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snap
 		traffic[t.name] = c.counter("rail_"+string(t.name)+"_total", t.help, "rail")
 	}
 	return counters{
-		read: read, traffic: traffic,
+		read: read, links: links, traffic: traffic,
 		classes: map[snapshot.CounterClass]family{
 			snapshot.ErrorCounter: c.counter("rail_errors_total", "By how much the counters of class error, those of the link, have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
 			snapshot.RetryCounter: c.counter("rail_retries_total", "By how much the counters of class retry have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
@@ -52,7 +56,11 @@ func (c counters) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool
 		for class, risen := range port.Risen {
 			out <- c.classes[class].of(float64(risen), rail)
 		}
-		for _, v := range port.Vendor {
+		room := seriesOfCounters
+		if port.Rail < len(s.Rails) {
+			room -= c.links.series(&s.Rails[port.Rail])
+		}
+		for _, v := range port.Vendor[:min(len(port.Vendor), room)] {
 			out <- c.vendor.of(float64(v.Value), rail, v.Name, string(v.Class))
 			if v.Max > 0 && v.Value == v.Max {
 				out <- c.saturated.of(1, rail, v.Name, string(v.Class))

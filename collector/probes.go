@@ -12,6 +12,7 @@ import (
 
 type probes struct {
 	sent, lost, rcFailures, rounds, age, duration, interval, peers family
+	class, otherSent, otherLost, marked                            family
 	rtt                                                            *prometheus.Desc
 }
 
@@ -21,6 +22,11 @@ func newProbes(c *catalog) probes {
 		lost: c.counter("probes_lost_total", "Small probes that got no echo.", "method", "src_rail", "scope"),
 		rtt: c.add("histogram", "probe_rtt_seconds", "Round trips of udp and ud probes, with the scheduling delay of both hosts.",
 			[]string{"method", "src_rail"}),
+		class: c.gauge("probe_class_info", "1 for each class that is probed, with where it came from. The role is jobs for that of the verdict, and else other.",
+			"tclass", "sl", "role", "tclass_from", "sl_from"),
+		otherSent:  c.counter("class_probes_total", "Probes in the other classes and in class 0, on cells that pass in the jobs' class.", "tclass", "sl"),
+		otherLost:  c.counter("class_probes_lost_total", "Those of them that got no echo.", "tclass", "sl"),
+		marked:     c.counter("probes_congestion_marked_total", "Small probes of all methods that a switch marked with ECN on their way out. That is no fault.", "src_rail"),
 		rcFailures: c.counter("rail_rc_failures_total", "Failed rc probes at either end of the rail. Each raises the NIC's retry counters.", "rail"),
 		rounds:     c.counter("rounds_total", "Rounds of probes."),
 		age:        c.gauge("round_age_seconds", "Time since the last round ended. Absent before the first."),
@@ -38,6 +44,7 @@ func (p probes) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 		out <- p.duration.of(s.Totals.RoundDuration.Seconds())
 		out <- p.peers.of(float64(s.Totals.PeersKnown))
 	}
+	p.collectClasses(s, out)
 	for number, failures := range s.Totals.RCFailures {
 		out <- p.rcFailures.of(float64(failures), strconv.Itoa(number))
 	}
@@ -54,6 +61,26 @@ func (p probes) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 		}
 	}
 	return true
+}
+
+func (p probes) collectClasses(s *snapshot.Status, out chan<- prometheus.Metric) {
+	text := func(n uint8) string { return strconv.Itoa(int(n)) }
+	for i, c := range s.Classes {
+		out <- p.class.of(1, text(c.TClass), text(c.SL), map[bool]string{true: "jobs", false: "other"}[i == 0], c.TClassFrom, c.SLFrom)
+	}
+	for _, c := range s.Totals.Classes {
+		out <- p.otherSent.of(float64(c.Sent), text(c.TClass), text(c.SL))
+		out <- p.otherLost.of(float64(c.Lost), text(c.TClass), text(c.SL))
+	}
+	marked := map[int]uint64{}
+	for _, rails := range s.Totals.Probes {
+		for number, t := range rails {
+			marked[number] += t.Marked
+		}
+	}
+	for number, count := range marked {
+		out <- p.marked.of(float64(count), strconv.Itoa(number))
+	}
 }
 
 func buckets(h snapshot.Histogram) map[float64]uint64 {

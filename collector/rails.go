@@ -27,7 +27,7 @@ func newRails(c *catalog) rails {
 			"rail", "device", "port", "netdev", "link_layer", "gid", "gid_type", "pci", "numa", "gpu_pci"),
 		up:           c.gauge("rail_up", "1 when the port is ACTIVE.", "rail"),
 		state:        c.gauge("rail_state_info", "1, with the kernel's words for the port's state.", "rail", "state", "phys_state"),
-		stateChanges: c.counter("rail_state_changes_total", "Times that the port was seen to enter or leave ACTIVE.", "rail"),
+		stateChanges: c.counter("rail_state_changes_total", "Times that the port entered or left ACTIVE. On Ethernet that includes drops that were too short to be seen.", "rail"),
 		firmware:     c.gauge("rail_firmware_info", "1, with the rail's firmware and driver. An unreadable version is empty.", "rail", "model", "version", "driver", "driver_version"),
 		firmwarePart: c.gauge("rail_firmware_version", "The firmware version as a tuple, most significant part first. Compare within one model.", "rail", "part"),
 		gidIndex:     c.gauge("rail_gid_index", "The GID index in use.", "rail"),

@@ -44,7 +44,7 @@ func addCheck(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run,
 		flags: slices.Concat(
 			[]string{"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "bandwidth", "rendezvous.timeout", "peer.file", "peer.dns", "peer.count"},
-			measuringFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
+			measuringFlags(), orderFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
 		examples: []example{
 			{"Check the nodes of a Slurm allocation.", "srun railscope check"},
 			{"Check this node against running exporters.", "railscope check --peer 'gpu[001-128]' --fabric.expect full_mesh"},

@@ -2,11 +2,9 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +22,7 @@ import (
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 const defaultPort = 14791
@@ -31,10 +30,10 @@ const defaultPort = 14791
 // flags holds those that the commands share.
 type flags struct {
 	// given reports whether a flag was set, on the command line or in the environment.
-	given                  func(name string) bool
-	web                    *web.FlagConfig
-	host                   host.Config
-	procfs, name, lldpFile string
+	given                                func(name string) bool
+	web                                  *web.FlagConfig
+	host                                 host.Config
+	procfs, name, lldpFile, firmwareFile string
 
 	peerEntries []string
 	peers       peer.Config
@@ -42,7 +41,7 @@ type flags struct {
 
 	interval, timeout time.Duration
 	probePort         uint16
-	class             probe.Class
+	order             classify.Order
 	methods           []classify.Method
 	expect            classify.Verdict
 
@@ -99,13 +98,17 @@ func addFlags(app *kingpin.Application) *flags {
 	inChecks := commas(methodsWhere(func(s probe.Spec) bool { return s.Use == probe.CheckOnly }))
 	add("probe.methods", "The methods to run, of "+inRounds+". Only a check has "+inChecks+", and it runs all by default. Drop rc where nodes are drained on NIC error counters.",
 		inRounds, f.setMethods)
-	add("probe.sl", "The service level of RDMA probes.", "0", number(&f.class.SL, 0, 15))
-	add("probe.tclass", "The traffic class of probes: the jobs' DSCP times 4.", "0", number(&f.class.TClass, 0, 255))
+	add("probe.sl", "The service level of RDMA probes, or several with commas. auto takes the jobs'.", "auto", classList(&f.host.Class.SLs, 15))
+	add("probe.tclass", "The traffic class of probes, which is 4 times the DSCP plus 2 for ECN, or several with commas. The verdict is that of the first. auto takes the jobs'.",
+		"auto", classList(&f.host.Class.TClasses, 255))
 
-	add("rail.devices", "The rails in order, with commas: RDMA devices, or plain interfaces for IP only. The default is automatic.", "", func(text string) error {
-		f.host.Devices = append(f.host.Devices, items(text)...)
-		return nil
-	}).PlaceHolder("DEVICES")
+	add("rail.devices", "The rails in order, with commas: RDMA devices, or plain interfaces for IP only. 0=mlx5_0,2=mlx5_1 gives their numbers. The default is automatic.",
+		"", f.addDevices).PlaceHolder("DEVICES")
+	add("expect.rails", "How many rails the node should have.", "", number(&f.order.Rails, 1, snapshot.MaxRails)).PlaceHolder("N")
+	add("expect.rate", "The rate that each rail should have, in Gb/s.", "", f.setRate).PlaceHolder("GBPS")
+	add("expect.mtu", "The MTU that each rail's interface should have.", "", number(&f.order.MTU, 68, 65535)).PlaceHolder("BYTES")
+	add("expect.firmware", "The firmware that the rails should have: versions with commas, such as 28.39.1002, 28.41 or >=28.39.", "", f.setFirmware).PlaceHolder("VERSIONS")
+	app.Flag("firmware.table", "A CSV file of bad and minimum firmware versions, which extends the built-in one.").PlaceHolder("FILE").StringVar(&f.firmwareFile)
 	add("rail.exclude", "A regular expression for whole names of RDMA devices that are never read.", "", f.setExclude).PlaceHolder("PATTERN")
 	add("rail.gid-index", "The GID to use on every rail: an index, or a network such as 10.0.0.0/8.", "auto", func(text string) (err error) {
 		f.host.GID, err = host.ParseGIDChoice(text)
@@ -133,6 +136,10 @@ func measuringFlags() []string {
 	return []string{"rail.devices", "rail.exclude", "rail.gid-index", "probe.tclass", "probe.sl", "probe.methods", "probe.timeout", "probe.port"}
 }
 
+func orderFlags() []string {
+	return []string{"expect.rails", "expect.rate", "expect.mtu", "expect.firmware", "firmware.table"}
+}
+
 func hostFlags() []string {
 	return []string{"node.name", "lldp.file", "path.sysfs", "path.procfs", "log.level", "log.format"}
 }
@@ -148,65 +155,6 @@ func methodsWhere(test func(probe.Spec) bool) (names []classify.Method) {
 
 func commas(methods []classify.Method) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(methods), "[]"), " ", ",")
-}
-
-func items(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
-
-func number[T int | uint8 | uint16](into *T, least, most int) func(string) error {
-	return func(text string) error {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > most {
-			return fmt.Errorf("%q is not a number from %d to %d", text, least, most)
-		}
-		*into = T(n)
-		return nil
-	}
-}
-
-func duration(into *time.Duration) func(string) error {
-	return func(text string) (err error) {
-		if *into, err = time.ParseDuration(text); err != nil || *into < 10*time.Millisecond || *into > 24*time.Hour {
-			return fmt.Errorf("%q is not a duration from 10ms to 24h", text)
-		}
-		return nil
-	}
-}
-
-func oneOf[T ~string](into *T, choices ...T) func(string) error {
-	return func(text string) error {
-		if *into = T(text); !slices.Contains(choices, *into) {
-			return fmt.Errorf("%q is not one of %s", text, strings.Trim(fmt.Sprint(choices), "[]"))
-		}
-		return nil
-	}
-}
-
-func (f *flags) setMethods(text string) error {
-	all := methodsWhere(func(probe.Spec) bool { return true })
-	for _, item := range items(text) {
-		if err := oneOf(new(classify.Method), all...)(item); err != nil {
-			return err
-		}
-	}
-	f.methods = slices.DeleteFunc(all, func(m classify.Method) bool { return !slices.Contains(items(text), string(m)) })
-	if len(f.methods) == 0 {
-		return errors.New("name at least one method")
-	}
-	return nil
-}
-
-func (f *flags) setExclude(text string) (err error) {
-	if _, err = regexp.Compile(text); err == nil {
-		f.host.Exclude, err = regexp.Compile("^(?:" + text + ")$")
-	}
-	return err
-}
-
-func (f *flags) setExpect(text string) error {
-	if text == "" || text == "none" {
-		return nil
-	}
-	return oneOf(&f.expect, classify.FullMesh, classify.Planes, classify.RDMARailOnly, classify.RailOnly)(text)
 }
 
 // resolve works out what depends on several flags.

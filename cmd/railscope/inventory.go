@@ -17,9 +17,12 @@ import (
 func addInventory(app *kingpin.Application) command {
 	return command{
 		CmdClause: app.Command("inventory", "Show this node's rails, GIDs, GPUs and problems."), run: inventory,
-		flags: []string{"format", "rail.devices", "rail.exclude", "rail.gid-index", "fabric.expect", "probe.methods", "node.name", "path.sysfs", "path.procfs"},
+		flags: slices.Concat([]string{"format"}, orderFlags(), []string{
+			"rail.devices", "rail.exclude", "rail.gid-index", "fabric.expect", "probe.tclass", "probe.sl", "probe.methods", "node.name", "path.sysfs", "path.procfs",
+		}),
 		examples: []example{
 			{"See which ports are taken for rails, and why the others are not.", "railscope inventory"},
+			{"Check a node against its order.", "railscope inventory --expect.rails 8 --expect.rate 400 --expect.mtu 9000"},
 			{"Read a copy of another node's sysfs.", "railscope inventory --path.sysfs ./gpu017-sys --format json"},
 		},
 	}

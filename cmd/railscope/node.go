@@ -2,16 +2,20 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
 	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/firmware"
 	"github.com/railscope/railscope/internal/host"
 	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/textfile"
 )
 
 // A node is an agent on the real host, with what it must give back.
@@ -33,6 +37,10 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 	if f.host.Procfs, err = host.OpenProcfs(f.procfs); err != nil {
 		return nil, err
 	}
+	if f.host.Firmware, err = firmwareTable(f.firmwareFile); err != nil {
+		return nil, fmt.Errorf("--firmware.table: %w", err)
+	}
+	f.host.Class.NCCL = host.ReadNCCL(os.Getenv)
 	network, err := host.WatchNetwork(f.host.Procfs, logger)
 	if err != nil {
 		_ = level.Warn(logger).Log("msg", "routes cannot be checked, so only InfiniBand is probed", "err", err)
@@ -44,7 +52,7 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 	}
 	n := &node{network: network, counters: host.NewCounters(f.host.Sysfs), client: nodeapi.NewClient(5*f.timeout, f.credentials), peers: peers}
 	config := agent.Config{
-		Name: f.name, Interval: f.interval, Timeout: f.timeout, Class: f.class, Expect: f.expect,
+		Name: f.name, Interval: f.interval, Timeout: f.timeout, Order: f.order, Expect: f.expect,
 		Host: scanner, Hub: probe.NewHub(network, logger), Peers: peers, Client: n.client, Logger: logger,
 		Options: probe.Options{Port: f.probePort, Verbs: probe.SystemVerbs(), Dial: n.client.Connect, Timeout: f.timeout, Streams: streams},
 	}
@@ -65,4 +73,16 @@ func (n *node) close() {
 	n.client.Close()
 	n.counters.Close()
 	n.network.Close()
+}
+
+func firmwareTable(path string) (firmware.Table, error) {
+	const maxSize = 1 << 20
+	if path == "" {
+		return firmware.Load("")
+	}
+	text, err := textfile.ReadFile(path, maxSize)
+	if err != nil {
+		return nil, err
+	}
+	return firmware.Load(text)
 }

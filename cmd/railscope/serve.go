@@ -28,10 +28,10 @@ func addServe(app *kingpin.Application) command {
 		CmdClause: app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default(), run: serve,
 		flags: slices.Concat(
 			[]string{"peer", "peer.file", "peer.dns", "fabric.expect", "web.listen-address", "peer.count", "probe.interval"},
-			measuringFlags(), []string{"web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),
+			measuringFlags(), orderFlags(), []string{"web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),
 		examples: []example{
 			{"Run this on every node, and scrape port 14791.", "railscope --peer 'gpu[001-128]' --fabric.expect full_mesh"},
-			{"Take the peers from Prometheus's own list, and probe in the jobs' traffic class.", "railscope --peer.file /etc/prometheus/gpu-nodes.json --probe.tclass 104"},
+			{"Take the peers from Prometheus's own list, and say what each node should have.", "railscope --peer.file /etc/prometheus/gpu-nodes.json --expect.rails 8 --expect.rate 400"},
 		},
 	}
 }

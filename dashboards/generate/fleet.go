@@ -31,6 +31,10 @@ func fleet() *dashboard.DashboardBuilder {
 			"", "nodename", "verdict").Span(8).OverrideByName("nodename", toNode())).
 		WithPanel(s.list("Firmware", "More than one row for a model is drift.",
 			`count by (model, version, driver, driver_version) (railscope_rail_firmware_info{@})`, "rails", "model", "version", "driver", "driver_version")).
+		WithPanel(s.list("The jobs' class", "More than one row means that nodes measure different things.",
+			`count by (tclass, sl, tclass_from) (railscope_probe_class_info{@, role="jobs"})`, "nodes", "tclass", "sl", "tclass_from")).
+		WithPanel(s.list("Lossless settings", "More than one row is drift. A setting that cannot be read is empty.",
+			`count by (pfc, trust, global_pause, dcqcn) (railscope_rail_qos_info{@})`, "rails", "pfc", "trust", "global_pause", "dcqcn")).
 		WithPanel(s.list("MTU", "More than one row is drift.", `count_values("bytes", railscope_rail_mtu_bytes{@})`, "rails", "bytes").Span(6)).
 		WithPanel(s.list("GID index", "More than one row is drift.", `count_values("index", railscope_rail_gid_index{@})`, "rails", "index").Span(6))
 }

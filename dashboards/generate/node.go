@@ -46,6 +46,15 @@ func node() *dashboard.DashboardBuilder {
 		WithPanel(s.graph("Errors, retries and discards", "cps",
 			"sum by (rail, class) ("+rate("rail_events_total", `, class=~"error|retry|discard"`)+")", "rail {{rail}} {{class}}")).
 		WithPanel(s.graph("Congestion signals", "cps", "sum by (rail) ("+rate("rail_events_total", `, class="congestion"`)+")", "rail {{rail}}")).
+		WithPanel(s.graph("Time paused by PFC", "percentunit", rate("rail_pause_seconds_total", ""), "rail {{rail}} priority {{priority}} {{direction}}")).
+		WithPanel(s.graph("Probes marked with ECN", "cps", "sum by (src_rail) ("+rate("probes_congestion_marked_total", "")+")", "rail {{src_rail}}")).
+		WithPanel(s.graph("Bit error ratio before FEC", "sci", "max by (rail) (railscope_rail_bit_error_ratio{@})", "rail {{rail}}")).
+		WithPanel(s.graph("Errors that FEC could not correct", "cps", "sum by (rail) ("+rate("rail_fec_uncorrected_total", "")+")", "rail {{rail}}")).
+		WithPanel(s.graph("Link drops in 15 minutes", "none", "sum by (rail) (increase(railscope_rail_link_drops_total{@}[15m]))", "rail {{rail}}")).
+		WithPanel(s.graph("NIC temperature", "celsius", "max by (rail) (railscope_rail_temperature_celsius{@})", "rail {{rail}}")).
+		WithPanel(s.list("Classes", "The verdict is that of the jobs' class.", `group by (role, tclass, sl, tclass_from) (railscope_probe_class_info{@})`, "", "role", "tclass", "sl", "tclass_from")).
+		WithPanel(s.list("Lossless settings", "A setting that cannot be read is empty.",
+			`group by (rail, pfc, trust, global_pause, dcqcn) (railscope_rail_qos_info{@})`, "", "rail", "pfc", "trust", "global_pause", "dcqcn")).
 		WithPanel(s.list("Rails", "What each rail is made of.",
 			`group by (rail, device, netdev, link_layer, gid, pci, numa, gpu_pci) (railscope_rail_info{@})`,
 			"", "rail", "device", "netdev", "link_layer", "gid", "pci", "numa", "gpu_pci").Span(24))

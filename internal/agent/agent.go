@@ -46,7 +46,7 @@ type Client interface {
 type Config struct {
 	Name              string
 	Interval, Timeout time.Duration
-	Class             probe.Class
+	Order             classify.Order
 	Expect            classify.Verdict
 	Simulated         bool
 
@@ -95,7 +95,7 @@ type Agent struct {
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
 	a := &Agent{Config: config, redundant: map[string]alias{}, distances: map[string]peer.State{}}
-	measuring := measure.Config{Hub: a.Hub, Class: a.Class, Interval: a.Interval, Timeout: a.Timeout, Fetch: a.Client.Advert}
+	measuring := measure.Config{Hub: a.Hub, Interval: a.Interval, Timeout: a.Timeout, Fetch: a.Client.Advert}
 	for _, spec := range a.Methods {
 		if spec.Use != probe.CheckOnly {
 			measuring.Methods = append(measuring.Methods, spec.Open(a.Hub, a.Options))
@@ -163,6 +163,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	a.measured, a.totals.Rounds, a.totals.RoundDuration = scanned, a.totals.Rounds+1, time.Since(began)
 	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "probing", time.Since(scanned).Seconds(), "changed", changed)
 	a.publish()
+	a.prober.CompareClasses(ctx)
 
 	// What follows explains and confirms, and must not delay the verdict.
 	fetched, renewed := a.prober.Consult(ctx, changed || a.has(func(f classify.Finding) bool { return inferred(f) && f.Severity.AtLeast(classify.Warning) }))

@@ -59,7 +59,8 @@ func (a *Agent) FleetEvidence() *snapshot.Evidence {
 	s := a.Status()
 	e := &snapshot.Evidence{
 		Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
-		Interval: a.prober.Flows.Interval(), Rails: snapshot.Ports(s.Rails), Cells: a.prober.Flows.Cells(),
+		Interval: a.prober.Flows.Interval(), Classes: s.Classes, Rails: snapshot.Ports(s.Rails, s.Classes),
+		Cells: a.prober.Flows.Cells(), Rewrites: a.prober.Flows.Rewrites(),
 	}
 	if a.LLDP != nil {
 		neighbours := a.LLDP()

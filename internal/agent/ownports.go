@@ -48,7 +48,7 @@ func (a *Agent) neighbourhood(ctx context.Context) []*snapshot.Evidence {
 	var fetching sync.WaitGroup
 	for i, p := range peers {
 		fetching.Go(func() {
-			nodes[i] = &snapshot.Evidence{Node: p.Name(), Rails: snapshot.Ports(p.Advert.Rails), Cells: echoes[p.Name()]}
+			nodes[i] = &snapshot.Evidence{Node: p.Name(), Rails: snapshot.Ports(p.Advert.Rails, nil), Cells: echoes[p.Name()]}
 			if theirs, err := a.Client.Evidence(ctx, p.Address); err == nil && theirs.Node == p.Name() {
 				nodes[i].Cells = slices.Concat(theirs.Cells, nodes[i].Cells)
 			}
@@ -70,7 +70,7 @@ func (o ownPorts) addTo(findings []classify.Finding) []classify.Finding {
 			return slices.Contains(symptoms, f.Kind) && own.Culprit.Within(f.Parts())
 		})
 		named := slices.ContainsFunc(findings, func(f classify.Finding) bool {
-			return own.Culprit.Within(f.Parts()) && (f.Kind == own.Kind || f.Kind == classify.KindPortDead || f.Kind == classify.KindRailDown)
+			return own.Culprit.Within(f.Parts()) && (f.Kind == own.Kind || f.Kind == classify.KindPortDead || f.Kind == classify.KindRailDown || f.Kind == classify.KindLinkFlapping)
 		})
 		if !named {
 			findings = classify.Merge(append(findings, own))

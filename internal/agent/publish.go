@@ -52,13 +52,14 @@ func (a *Agent) newStatus() *snapshot.Status {
 	host := a.host.Load()
 	return &snapshot.Status{
 		Version: snapshot.Version, Node: a.Name, Simulated: a.Simulated, Time: time.Now(), Interval: a.Interval,
-		Expect: a.Expect, Rails: a.withGateways(), Excluded: host.excluded, GPUs: host.gpus,
+		Expect: a.Expect, Classes: host.classes, Rails: a.withGateways(), Excluded: host.excluded, GPUs: host.gpus,
 	}
 }
 
 func (a *Agent) evidence(rails []snapshot.Rail) classify.Evidence {
 	e := classify.Evidence{Node: snapshot.Node(a.Name, rails), Expect: a.Expect, Traces: a.prober.Tracer.Traces(), LargestPacket: a.prober.LargestPacket()}
 	host := a.host.Load()
+	e.Classes, e.Order = host.classes, a.Order
 	e.Node.Neighbours, e.Node.NeighbourLimit, e.Node.NeighbourSetting = host.neighbours.Entries, host.neighbours.Limit, host.neighbours.Setting
 	e.Node.Obstacles, e.Node.RailGuess, e.Node.Lag = host.obstacles, host.railGuess, a.prober.Lag()
 	if a.listError != nil {
@@ -78,7 +79,7 @@ func (a *Agent) evidence(rails []snapshot.Rail) classify.Evidence {
 
 func (a *Agent) copyTotals() snapshot.Totals {
 	t := a.totals
-	t.Probes = a.prober.Totals()
+	t.Probes, t.Classes = a.prober.Totals(), a.prober.ClassTotals()
 	if acceptor := a.acceptor(); acceptor != nil {
 		t.RCFailures = make([]uint64, len(a.prober.Rails))
 		for rail, failures := range acceptor.Failures() {

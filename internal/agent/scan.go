@@ -19,12 +19,17 @@ type hostFacts struct {
 	neighbours snapshot.NeighbourTable
 	obstacles  []classify.Obstacle
 	railGuess  string
+	classes    []classify.Class
 }
 
 // scan reads the inventory, brings the methods in step with it, and tells the peers.
 func (a *Agent) scan(ctx context.Context) {
 	inventory, before := a.Host.Scan(ctx), a.prober.Rails
 	host := &hostFacts{rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours, railGuess: inventory.Guess}
+	if host.classes = inventory.Classes; host.classes == nil {
+		host.classes = []classify.Class{{}}
+	}
+	a.prober.SetClasses(host.classes)
 	for _, nic := range inventory.NICs {
 		if !slices.ContainsFunc(host.rails, func(r snapshot.Rail) bool { return r.Name() == nic.Name() }) {
 			nic.Excluded = cmp.Or(nic.Excluded, "was no rail when the process started")

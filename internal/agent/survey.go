@@ -121,7 +121,7 @@ func (a *Agent) Surveyed() snapshot.NodeRun {
 	flows := a.FleetEvidence()
 	flows.Verdict, flows.Planes, flows.Findings = "", nil, nil // a run holds no conclusion
 	return snapshot.NodeRun{
-		Evidence: e, Rails: s.Rails, Excluded: s.Excluded, GPUs: s.GPUs, SL: a.Class.SL, TClass: a.Class.TClass,
+		Evidence: e, Rails: s.Rails, Excluded: s.Excluded, GPUs: s.GPUs, SL: a.prober.Class.SL, TClass: a.prober.Class.TClass,
 		Skipped: a.survey.skipped, Management: a.survey.management, Flows: flows,
 	}
 }

@@ -182,7 +182,8 @@ func awaitServed(t *testing.T, want []string) {
 func (c *clos) saveAndReport(t *testing.T, want []string) {
 	t.Helper()
 	var f snapshot.Fleet
-	out := sh(t, "cd %s; %[2]s fleet %[3]s --peer %[4]s --out run >/dev/null 2>&1 || true; test -s run/report.html && %[2]s report --format json run || test $? = 1", t.TempDir(), binary, noDNS, c.everyNode())
+	out := sh(t, "%[2]s fleet %[3]s --peer %[4]s --out %[1]s >/dev/null 2>&1 || true; test -s %[1]s/report.html; %[2]s report --format json %[1]s || test $? = 1",
+		t.TempDir(), binary, noDNS, c.everyNode())
 	if err := json.Unmarshal([]byte(out), &f); err != nil || !slices.Equal(c.named(f), want) {
 		t.Errorf("the saved run has %q: %v", c.named(f), err)
 	}

@@ -22,10 +22,10 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Rules are developed on seeds below three million.
+// Rules are developed on seeds below four million.
 var (
 	fleets    = flag.Int("fleets", 2000, "how many fleets to make up")
-	firstSeed = flag.Uint64("seed", 3_000_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 4_000_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 1024, "the size of the largest")
 	explain   = flag.Bool("explain", false, "describe each miss")
 )

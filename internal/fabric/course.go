@@ -17,6 +17,10 @@ type course struct {
 	lasting bool
 	// dead is set when nothing has passed since it began, in a direction that loses.
 	dead bool
+	// classOnly is set when it passes class 0.
+	classOnly bool
+	// quiet is for how long it has lost next to nothing that no other fault accounts for.
+	quiet time.Duration
 	// over is set when it has ended.
 	over bool
 	// losses counts the flows with losses, and nodes holds their ends.
@@ -29,17 +33,19 @@ func (f *fault) conclude() {
 	if f.course = f.view.courseOf(f.fit); f.dead && f.rivals != nil {
 		*f = f.byReach()
 	}
-	f.over = f.ended()
+	f.over, f.classOnly = f.ended(), f.dropsOnlyTheClass()
 	f.rivals = append(f.rivals, f.doubts()...)
 }
 
 func (v *view) courseOf(f fit) course {
 	c := course{nodes: map[string]bool{}}
-	var first, earliest, last []snapshot.Age
+	var first, earliest, last, own []snapshot.Age
 	for flow, share := range v.losing(f) {
 		if flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
 			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, flow.LastLoss)
-			c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true
+			if c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true; flow.known.sure == 0 {
+				own = append(own, flow.LastLoss)
+			}
 		}
 	}
 	const leastFlows = 4
@@ -53,6 +59,9 @@ func (v *view) courseOf(f fit) course {
 	stray := max(1, c.losses/8)
 	inWindow := earliest[c.losses-1-stray].Duration()
 	c.began, c.newest = max(inWindow, first[c.losses-1-stray].Duration()), last[0].Duration()
+	if slices.Sort(own); own != nil {
+		c.quiet = own[len(own)/16].Duration()
+	}
 	c.lasting = inWindow-last[stray].Duration() >= 5*v.interval/2
 	c.dead = !v.large() && v.nothingPasses(f, inWindow-2*v.interval)
 	return c
@@ -98,12 +107,17 @@ func (v *view) comesAndGoes(f fit) bool {
 }
 
 // ended reports whether the fault is over: it has lost nothing for a long time, or a shorter window rules its loss out.
-func (f fault) ended() (ruledOut bool) {
+func (f fault) ended() bool {
 	const quietIntervals = 48
+	ruledOut, shown := false, false
 	for _, v := range f.view.shorter {
-		v.beside(func() { ruledOut = ruledOut || v.scoreAt(f.fit) < -margin })
+		v.beside(func() {
+			score := v.scoreAt(f.fit)
+			ruledOut, shown = ruledOut || score < -margin, shown || score > margin
+		})
 	}
-	return f.newest > quietIntervals*f.view.interval || ruledOut && !f.flapping
+	long := quietIntervals * f.view.interval
+	return f.newest > long || f.quiet > long && !shown || ruledOut && !f.flapping
 }
 
 // byReach settles a dead fault among its rivals by how far traces have got since it began. Two links

@@ -33,6 +33,23 @@ func settings() []setting {
 	}
 }
 
+// qosSettings returns those that any port knows.
+func qosSettings(nodes []*snapshot.Evidence) (all []setting) {
+	names := map[string]bool{}
+	for _, n := range nodes {
+		for _, p := range n.Rails {
+			for name := range p.Settings {
+				names[name] = true
+			}
+		}
+	}
+	const most = 16 // the names come from the nodes
+	for _, name := range slices.Sorted(maps.Keys(names))[:min(len(names), most)] {
+		all = append(all, setting{classify.KindQoSDiffers, name, func(p snapshot.PortFacts) string { return p.Settings[name] }})
+	}
+	return all
+}
+
 // comparedByFleet reports whether a node's finding compares it with a few peers, where the fleet has all.
 func comparedByFleet(f classify.Finding) bool {
 	betweenNodes := f.Rail == nil && (f.Culprit == nil || f.Against != nil)
@@ -44,7 +61,7 @@ type nicOfBuild struct{ build, model string }
 
 // drift names the nodes that differ from the rest of their build. A node itself reports a rail that differs from its siblings.
 func drift(nodes []*snapshot.Evidence) (findings []classify.Finding) {
-	for _, s := range settings() {
+	for _, s := range slices.Concat(settings(), qosSettings(nodes)) {
 		var order []nicOfBuild
 		byValue := map[nicOfBuild]map[string][]string{}
 		for _, n := range nodes {
@@ -65,7 +82,12 @@ func drift(nodes []*snapshot.Evidence) (findings []classify.Finding) {
 			}
 		}
 		for _, key := range order {
-			findings = append(findings, s.oddOnes(byValue[key])...)
+			for _, f := range s.oddOnes(byValue[key]) {
+				// A node that has lost its QoS settings differs in several.
+				if f.Kind != classify.KindQoSDiffers || !slices.ContainsFunc(findings, func(o classify.Finding) bool { return o.Kind == f.Kind && o.Affected == f.Affected }) {
+					findings = append(findings, f)
+				}
+			}
 		}
 	}
 	return findings

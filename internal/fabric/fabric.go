@@ -36,15 +36,19 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	fa.nameSwitches(r)
 	faults, pending := newModel(fa.fabricMap, design).search()
 
-	fleet := &snapshot.Fleet{Version: snapshot.Version, Time: r.Time, Verdict: design.verdict, Expect: r.Expect}
+	fleet := &snapshot.Fleet{Version: snapshot.Version, Time: r.Time, Verdict: design.verdict, Expect: r.Expect, Classes: jobsClasses(fa.nodes)}
 	fa.describe(fleet)
 	fa.describeCabling(fleet, r.Cabling)
-	findings := slices.Concat(silentNodes(r.Silent), drift(fa.nodes))
+	rewrites, placing := fa.rewrites(design)
+	findings := slices.Concat(silentNodes(r.Silent), drift(fa.nodes), rewrites)
 	for _, f := range faults {
-		findings = append(findings, f.finding(r.Time))
+		findings = append(findings, f.finding(r.Time, append(slices.Clip(fleet.Classes), classify.Class{})[0]))
 	}
 	told, leftOut := fa.fromNodes(fa.nodes, design, faults)
 	told = append(told, fa.unaccounted(ofMatrices, design, faults)...)
+	told = slices.DeleteFunc(told, func(f classify.Finding) bool {
+		return f.Kind == classify.KindClassRewritten && (rewrites != nil || placing && ofMatrices == nil)
+	})
 	fleet.Findings = withoutSymptoms(classify.Merge(fa.addMiscabled(fa.foldDownLeaves(foldFilters(append(findings, told...))))))
 	// Nodes may see a fault that nothing here accounts for.
 	fleet.Pending = pending || leftOut && len(faults) == 0
@@ -62,6 +66,8 @@ type design struct {
 	planes  [][]int
 	// interval is the longest of any node.
 	interval time.Duration
+	// inClass0 holds the pairs of rails between which class 0 passes where the jobs' class does not.
+	inClass0 map[classify.Pair]bool
 }
 
 func designOf(nodes []*snapshot.Evidence) (usual design) {
@@ -79,12 +85,20 @@ func designOf(nodes []*snapshot.Evidence) (usual design) {
 	if 2*most <= voters {
 		usual = design{verdict: classify.Inconclusive}
 	}
+	usual.inClass0 = map[classify.Pair]bool{}
+	for _, n := range nodes {
+		for i := range n.Cells {
+			if c := &n.Cells[i]; c.ClassTrials.Lost() > 0 {
+				usual.inClass0[classify.Pair{Src: c.Src, Dst: c.Dst}] = true
+			}
+		}
+	}
 	usual.interval = cmp.Or(interval, 5*time.Second)
 	return usual
 }
 
 func (d design) carries(src, dst int) bool {
-	return src == dst || d.verdict == classify.FullMesh ||
+	return src == dst || d.verdict == classify.FullMesh || d.inClass0[classify.Pair{Src: src, Dst: dst}] ||
 		slices.ContainsFunc(d.planes, func(plane []int) bool { return slices.Contains(plane, src) && slices.Contains(plane, dst) })
 }
 

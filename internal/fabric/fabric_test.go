@@ -154,6 +154,18 @@ func (s situation) classify() (*fabrictest.Clos, *snapshot.Fleet) {
 	return c, Map(c.Reading()).Classify()
 }
 
+func TestOldLossesLendNoAgeToAFaultThatIsStarting(t *testing.T) {
+	for seed := range uint64(6) {
+		c := fabrictest.Small(seed, 1)
+		c.Background = 1e-4
+		spine, leaf := faultOn(c, "spine0s1", 1), faultOn(c, "leaf3r2", .01)
+		spine.Age, leaf.Age, leaf.Ended = 6*time.Second, 12*time.Minute, 9*time.Minute
+		if c.Faults = []fabrictest.Fault{spine, leaf}; describe(c, Map(c.Reading()).Classify()) != "" {
+			t.Errorf("seed %d: %s", seed, describe(c, Map(c.Reading()).Classify()))
+		}
+	}
+}
+
 func TestCulprits(t *testing.T) {
 	// TestNodesThatDoNotAnswer and TestAPortOnAnotherRailsLeaf give these.
 	produced := map[classify.Kind]bool{classify.KindNodeUnreachable: true, classify.KindPortMiscabled: true}

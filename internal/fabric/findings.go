@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -26,6 +27,8 @@ func (f fault) kind() classify.Kind {
 	switch {
 	case f.view.large():
 		return classify.KindLargeLost
+	case f.classOnly:
+		return classify.KindClassDropped
 	case f.dead:
 		return kinds[1]
 	case f.flapping && f.named():
@@ -35,11 +38,13 @@ func (f fault) kind() classify.Kind {
 	}
 }
 
-func (f fault) finding(now time.Time) classify.Finding {
+func (f fault) finding(now time.Time, jobs classify.Class) classify.Finding {
 	found := classify.NewFinding(f.kind(), "")
 	found.Since, found.LossRatio = now.Add(-f.began).Truncate(time.Second), f.lossRatio()
 	what := fmt.Sprintf("loses about %.2g%% of probes", min(99, 100*found.LossRatio))
 	switch onlyRoCE := f.dead && f.passesUDP(); {
+	case found.Kind == classify.KindClassDropped:
+		what, found.LossRatio = "passes class 0, and nothing in "+jobs.String(), 1
 	case onlyRoCE:
 		what, found.LossRatio = "passes plain UDP and no RoCE", 1
 		found.NextStep = "Look there for a filter on UDP port 4791, or for a queue of the RoCE priority that is stuck."
@@ -64,7 +69,7 @@ func (f fault) finding(now time.Time) classify.Finding {
 	switch {
 	case f.port != nil:
 		found.Rail = &f.port.rail
-		found.Summary += f.port.cable()
+		found.Summary = strings.TrimSpace(found.Summary + f.port.cable() + " " + f.port.Counters)
 	case f.lower != nil && f.lower.tier == classify.TierLeaf:
 		found.Rail = &f.lower.rail
 	}

@@ -13,7 +13,6 @@ import (
 // underFlappingLeaves makes a flapping port a candidate of the heavy loss at its leaf or its leaf's uplinks.
 // When a leaf flaps, the ports whose rounds fall into the outages stand out.
 func underFlappingLeaves(faults []fault) []fault {
-	const heavy = 0.1
 	for i := 0; i < len(faults); i++ {
 		f := faults[i]
 		k := slices.IndexFunc(faults, func(o fault) bool {

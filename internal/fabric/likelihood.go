@@ -40,8 +40,10 @@ type view struct {
 	background, least float64
 	// shorter holds the views of the shorter windows.
 	shorter []*view
-	weighed map[observation]*weights
-	clean   map[cleanFlow]*byRate
+	// besideAStart is set when the short window shows a heavy fault that has not lasted yet.
+	besideAStart bool
+	weighed      map[observation]*weights
+	clean        map[cleanFlow]*byRate
 }
 
 func (mo *model) view(i viewIndex, background float64) *view {

@@ -39,7 +39,8 @@ func (m *fabricMap) unaccounted(findings []classify.Finding, d design, faults []
 // apart reports whether a finding is about a host, the design, or a method that the flows are not of.
 func apart(f classify.Finding, d design, faults []fault) bool {
 	return !located(f) || f.Kind == classify.KindRoCEFiltered && d.verdict != classify.FullMesh ||
-		len(faults) == 0 && slices.Contains([]classify.Kind{classify.KindNothingEchoes, classify.KindMethodsDisagree, classify.KindPeerSetAside}, f.Kind)
+		len(faults) == 0 && slices.Contains([]classify.Kind{classify.KindNothingEchoes, classify.KindMethodsDisagree, classify.KindPeerSetAside}, f.Kind) ||
+		f.Kind == classify.KindClassDropped && f.Derived
 }
 
 // accountedFor reports whether a finding of the matrices may be about one of the faults. One that
@@ -61,7 +62,7 @@ func located(f classify.Finding) bool {
 		classify.KindNodeIsolated, classify.KindPortDead, classify.KindPortLossy, classify.KindLeafDead, classify.KindLeafLossy,
 		classify.KindRailIsolated, classify.KindSpineDrops, classify.KindLargeLost, classify.KindPathDead, classify.KindPathLossy,
 		classify.KindRagged, classify.KindPeersDisagree, classify.KindPeerSetAside, classify.KindMethodsDisagree,
-		classify.KindNothingEchoes, classify.KindRoCEFiltered, classify.KindNodeLossy, classify.KindFlapping,
+		classify.KindNothingEchoes, classify.KindRoCEFiltered, classify.KindNodeLossy, classify.KindFlapping, classify.KindClassDropped,
 	}, f.Kind)
 }
 
@@ -111,7 +112,7 @@ func withoutSymptoms(findings []classify.Finding) []classify.Finding {
 	var causes []classify.Part
 	for _, f := range findings {
 		switch f.Kind {
-		case classify.KindARPFlux, classify.KindPortStalled, classify.KindRailDown:
+		case classify.KindARPFlux, classify.KindPortStalled, classify.KindRailDown, classify.KindLinkFlapping:
 			causes = append(causes, f.Parts()...)
 		case classify.KindRoCEFiltered:
 			causes = append(causes, switchPart("spines"))
@@ -122,7 +123,8 @@ func withoutSymptoms(findings []classify.Finding) []classify.Finding {
 		key := f.Key()
 		key.Severity = ""
 		graded[key] = cmp.Or(graded[key], f.Severity)
-		symptom := f.LossRatio == 1 && (f.Kind == classify.KindPortDead || f.Kind == classify.KindPathDead) &&
+		losses := []classify.Kind{classify.KindPortDead, classify.KindPathDead, classify.KindPortLossy, classify.KindFlapping}
+		symptom := f.LossRatio > 0 && slices.Contains(losses, f.Kind) &&
 			slices.ContainsFunc(causes, func(cause classify.Part) bool { return cause.Within(f.Parts()) })
 		return symptom || graded[key] != f.Severity
 	})

@@ -12,6 +12,8 @@ const (
 	margin = 7
 	// slight is the loss up to which the background is a large part of it.
 	slight = 0.005
+	// heavy is the loss from which a few rounds outweigh half an hour of slight loss.
+	heavy = 0.1
 	// mostFaults bounds the search of one view.
 	mostFaults = 64
 )
@@ -38,16 +40,18 @@ func fitsOf(faults ...[]fault) (fits []fit) {
 func (mo *model) search() (faults []fault, pending bool) {
 	for _, first := range []viewIndex{0, viewIndex(snapshot.Windows)} {
 		var shorter []*view
+		starting := false    // a heavy fault that is too young to be placed
 		var unplaced []fault // a longer window may yet place these
 		for window := range snapshot.Windows {
 			mo.assume(fitsOf(faults, unplaced)...)
 			v := mo.view(first+viewIndex(window), mo.backgroundLoss())
-			v.shorter = shorter
+			v.shorter, v.besideAStart = shorter, starting
 			for _, f := range v.explain(faults) {
 				switch {
 				case f.over, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
 				case !f.lasting:
-					pending = pending || window == snapshot.Short && f.newest < 3*mo.interval
+					young := window == snapshot.Short && f.newest < 3*mo.interval
+					pending, starting = pending || young, starting || young && f.rate() >= heavy
 				case f.dead, f.named():
 					faults, unplaced = append(faults, f), slices.DeleteFunc(unplaced, f.overlaps)
 				default:
@@ -87,6 +91,7 @@ func (v *view) explain(known []fault) (found []fault) {
 		v.assume(others...)
 		found[i].conclude()
 		found[i].over = found[i].over || v.mayBeChance(found[i], others)
+		found[i].lasting = found[i].lasting && !v.mayBeTheStart(found[i])
 	}
 	return found
 }
@@ -98,9 +103,21 @@ func (v *view) mayBeChance(f fault, others []fit) bool {
 		return false
 	}
 	unmapped := slices.ContainsFunc(others, func(o fit) bool { return o.vague && o.rate() >= deadRate })
-	for flow := range f.flows {
+	return v.needs(f, func(flow *flow) bool {
 		mayCross := flow.known.perhaps >= deadRate || unmapped && flow.cell.src.leaf != flow.cell.dst.leaf
-		if mayCross && (v.large() || flow.LastArrival == 0 || flow.LastArrival > flow.FirstLoss) {
+		return mayCross && (v.large() || flow.LastArrival == 0 || flow.LastArrival > flow.FirstLoss)
+	})
+}
+
+// mayBeTheStart reports whether a part owes its score to a fault that is only just starting, and its length to older losses.
+func (v *view) mayBeTheStart(f fault) bool {
+	return v.besideAStart && v.needs(f, func(flow *flow) bool { return flow.FirstLoss.Duration() < 4*v.interval })
+}
+
+// needs reports whether a part is no longer worth its prior without some of its flows.
+func (v *view) needs(f fault, leftOut func(*flow) bool) bool {
+	for flow := range f.flows {
+		if leftOut(flow) {
 			flow.known, v.assumed = knownLoss{sure: 1}, append(v.assumed, flow)
 		}
 	}

@@ -28,6 +28,7 @@ type port struct {
 	switchdev bool
 	// internal is set for a port that leads to no cable.
 	internal bool
+	iommu    string
 	// fingerprint is the content of the few files that move when anything does.
 	fingerprint string
 }
@@ -86,7 +87,7 @@ func (s *Scanner) readPort(p *port, device dir) {
 			p.Driver = "rxe"
 		}
 	}
-	if !p.Active() {
+	if p.iommu = p.function.iommu(); !p.Active() {
 		p.used = p.used || p.Address.IsValid() || p.dir.number("counters/port_rcv_packets") > 0
 	}
 	p.fingerprint = s.fingerprint(p)

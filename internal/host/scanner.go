@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/railscope/railscope/internal/firmware"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -29,11 +30,13 @@ type Config struct {
 	Sysfs  string
 	Procfs Procfs
 	// Devices names the rails in order: RDMA devices, as NAME or NAME:PORT, or
-	// plain interfaces.
+	// plain interfaces. An empty name is a rail that the node is built without.
 	Devices []string
 	// Exclude matches devices that are never read.
-	Exclude *regexp.Regexp
-	GID     GIDChoice
+	Exclude  *regexp.Regexp
+	GID      GIDChoice
+	Class    ClassChoice
+	Firmware firmware.Table
 }
 
 // Scanner finds a host's rails. One goroutine at a time may call Scan.
@@ -47,6 +50,9 @@ type Scanner struct {
 	marks    memo
 	devices  map[string]*device
 	listing  listing
+	links    map[string]*linkWatch
+	// peerMemory is read with the listing.
+	peerMemory bool
 
 	neighbours     snapshot.NeighbourTable
 	neighboursRead time.Time
@@ -84,15 +90,15 @@ func NewScanner(config Config, network *Network) (*Scanner, error) {
 		return nil, fmt.Errorf("--rail.devices: %d rails, and the limit is %d", len(config.Devices), snapshot.MaxRails)
 	}
 	for i, name := range config.Devices {
-		if name == "" || strings.ContainsAny(name, "/ ") || strings.HasPrefix(name, ".") {
+		if strings.ContainsAny(name, "/ ") || strings.HasPrefix(name, ".") {
 			return nil, fmt.Errorf("--rail.devices: %q is not a device name", name)
 		}
-		if slices.Contains(config.Devices[:i], name) {
+		if name != "" && slices.Contains(config.Devices[:i], name) {
 			return nil, fmt.Errorf("--rail.devices: %s is named twice", name)
 		}
 	}
 	root := dir(config.Sysfs)
-	return &Scanner{Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), deadline: firstScanDeadline, devices: map[string]*device{}}, nil
+	return &Scanner{Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), deadline: firstScanDeadline, devices: map[string]*device{}, links: map[string]*linkWatch{}}, nil
 }
 
 // Scan returns the host's ports as they are now.
@@ -122,6 +128,14 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	pairGPUs(rails, s.gpus)
 	for _, p := range ports {
 		s.addLiveFacts(p)
+	}
+	inventory.Classes = s.config.Class.classes(s.watchLinks(ctx, rails))
+	for _, p := range rails {
+		if p.FirmwareAdvisory = s.config.Firmware.Advisory(&p.NIC); len(s.gpus) > 0 && p.dir != "" {
+			p.GPUDirect = s.gpuDirect(p)
+		}
+	}
+	for _, p := range ports {
 		inventory.NICs = append(inventory.NICs, p.NIC)
 	}
 	for _, g := range s.gpus {
@@ -242,6 +256,7 @@ func (s *Scanner) excluded(name string, physical []*port) string {
 func (s *Scanner) list() []string {
 	names := s.root.sub("class/infiniband").names()
 	if !slices.Equal(names, s.listing.names) || time.Since(s.listing.at) > rescanEvery {
+		s.peerMemory = hasPeerMemory(s.root)
 		s.listing = listing{names: names, at: time.Now(), parents: map[string]string{}, firstChild: map[string]string{}}
 		for _, name := range slices.SortedFunc(slices.Values(names), compareNames) {
 			if parent := parentOf(s.root.sub("class/infiniband", name)); parent != "" {
@@ -258,11 +273,14 @@ func (s *Scanner) named(ports []*port) (ordered []*port) {
 		k := slices.IndexFunc(ports, func(p *port) bool {
 			return p.Excluded == "" && (p.Name() == name || fmt.Sprintf("%s:%d", p.Device, p.Port) == name)
 		})
-		if k < 0 {
+		switch {
+		case name == "":
+			ordered = append(ordered, &port{NIC: snapshot.NIC{Local: snapshot.Local{Gap: true}}})
+		case k < 0:
 			ordered = append(ordered, s.plainInterface(name))
-			continue
+		default:
+			ordered, ports = append(ordered, ports[k]), slices.Delete(ports, k, k+1)
 		}
-		ordered, ports = append(ordered, ports[k]), slices.Delete(ports, k, k+1)
 	}
 	for _, p := range ports {
 		p.Excluded = cmp.Or(p.Excluded, "not in --rail.devices")

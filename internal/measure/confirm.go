@@ -206,7 +206,7 @@ func (pr *Prober) probeRC(ctx context.Context, peer *Peer, ud *matrixState, cell
 	results := pr.try(ctx, pr.linkTo(peer, pr.method(classify.RC)), probes)
 	for p, c := range results {
 		if c.Result != classify.Unknown && ud.cells[ud.index(p)].probed {
-			pr.addToTotals(classify.RC, p, probe.Outcome{Result: c.Result, RTT: c.RTT})
+			pr.addToTotals(classify.RC, probe.Probe{Pair: p, Class: pr.Class}, probe.Outcome{Result: c.Result, RTT: c.RTT})
 		}
 	}
 	return results

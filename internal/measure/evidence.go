@@ -31,6 +31,7 @@ func (pr *Prober) Evidence(peer *Peer) classify.Peer {
 			p.Rails[i].GatewayAnswer = classify.Unknown
 		}
 	}
+	p.ClassTrials, p.Rewrites = peer.classes.sum(pr.Flows.length(snapshot.Short)), pr.Flows.rewritten(peer)
 	for _, method := range pr.Methods {
 		if m, ok := pr.matrixOf(peer, method.Name()); ok {
 			p.Matrices = append(p.Matrices, m)

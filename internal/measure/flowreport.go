@@ -21,8 +21,9 @@ func (l *FlowLog) Cells() []snapshot.CellFlows {
 		for k, c := range p.cells {
 			cell := snapshot.CellFlows{Peer: p.advert.Name, Src: c.Src, Dst: c.Dst, Hops: c.hops, Flows: snapshot.FoldPlain(flows[k*probe.Ways:][:probe.Ways])}
 			if slices.ContainsFunc(cell.Flows, func(f snapshot.Flow) bool { return f.Small[snapshot.Short].Lost() > 0 }) {
-				cell.IP = ip[k]
+				cell.IP, cell.ClassTrials = ip[k], c.trials
 			}
+			cell.ClassUnknown = !c.reportsClass
 			if len(cell.Flows) > 0 {
 				cells = append(cells, cell)
 			}

@@ -22,6 +22,7 @@ type FlowLog struct {
 	peers map[*Peer]*peerFlows
 	// lastLoss is that of any flow.
 	lastLoss moment
+	class    probe.Class
 }
 
 // peerFlows holds the flows of one method: ud where it runs, and else udp.
@@ -36,18 +37,25 @@ type peerFlows struct {
 	// recent holds every probe of the medium window, and older the counts of the long one. Both are oldest first.
 	recent []loggedBurst
 	older  []period
+	// lastRewrite is that of any flow.
+	lastRewrite moment
 }
 
 type flowCell struct {
 	classify.Pair
 	hops   int
 	probed bool
+	// reportsClass is set once an echo has said which class arrived, and rewrite is how the last that differed did.
+	reportsClass bool
+	rewrite      classify.Rewrite
+	// trials is as in a CellFlows.
+	trials snapshot.Losses
 }
 
 type flow struct {
-	firstLoss, lastLoss, lastArrival, traced moment
-	path                                     []netip.Addr
-	reached                                  int32
+	firstLoss, lastLoss, lastArrival, lastRewrite, traced moment
+	path                                                  []netip.Addr
+	reached                                               int32
 	// repeatsLeft is for how many more arrivals the flow is probed more often.
 	repeatsLeft int32
 }
@@ -81,6 +89,9 @@ const (
 	echoLost
 	large
 	repeated
+	// rewritten marks a probe that arrived in another class, and unchanged one that is known to have kept its own.
+	rewritten
+	unchanged
 	// overIP marks a udp probe beside flows of ud. It counts for its cell only.
 	overIP
 )
@@ -134,9 +145,10 @@ func (l *FlowLog) length(w snapshot.Window) time.Duration {
 }
 
 // follow brings the log in step with the peers and their matrices.
-func (l *FlowLog) follow(local []snapshot.Rail, peers []*Peer) {
+func (l *FlowLog) follow(local []snapshot.Rail, peers []*Peer, class probe.Class) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.class = class
 	maps.DeleteFunc(l.peers, func(p *Peer, _ *peerFlows) bool { return !slices.Contains(peers, p) })
 	for _, peer := range peers {
 		ip, m := peer.matrices[classify.UDP], peer.matrices[classify.UD]
@@ -232,7 +244,7 @@ func (l *FlowLog) record(r *round) {
 		p.older = append(p.older, period{now, make([]periodCounts, len(p.flows))})
 	}
 	for _, b := range r.bursts {
-		logged := loggedBurst{l.moment(b.began), r.logged(b, p.matrix != r.matrixState)}
+		logged := loggedBurst{l.moment(b.began), r.logged(b, p)}
 		for _, one := range logged.probes {
 			if one.is(overIP) {
 				continue
@@ -246,6 +258,9 @@ func (l *FlowLog) record(r *round) {
 			if echo, sent := one.echo(); sent {
 				counts[echo.flow].echoes.add(echo.count(lostOnTheWayOut))
 			}
+			if one.is(rewritten) {
+				p.lastRewrite, p.flows[one.flow].lastRewrite = logged.at, logged.at
+			}
 			if one.is(lostOnTheWayOut) {
 				l.lastLoss = now
 			}
@@ -255,8 +270,9 @@ func (l *FlowLog) record(r *round) {
 	}
 }
 
-// logged returns the probes of a burst whose fate is known.
-func (r *round) logged(b *burst, besideUD bool) []loggedProbe {
+// logged returns the probes of a burst whose fate is known, and notes how their classes arrived.
+func (r *round) logged(b *burst, p *peerFlows) []loggedProbe {
+	besideUD := p.matrix != r.matrixState
 	outcomes, probes := b.Outcomes(r.patience), make([]loggedProbe, 0, len(b.Probes))
 	for i, sent := range b.Probes {
 		arrived := b.arrival(i, outcomes[i])
@@ -275,6 +291,13 @@ func (r *round) logged(b *burst, besideUD bool) []loggedProbe {
 		mark(large, sent.Size > 0)
 		mark(repeated, sent.Repeat)
 		mark(overIP, besideUD)
+		if class, c := outcomes[i].Arrived, &p.cells[one.flow/probe.Ways]; class.Known && !besideUD {
+			mark(rewritten, class.Rewritten(sent.Class))
+			mark(unchanged, !one.is(rewritten))
+			if c.reportsClass = true; one.is(rewritten) {
+				c.rewrite = classify.Rewrite{Src: c.Src, Dst: c.Dst, Sent: sent.Class.TClass, Arrived: class.TClass}
+			}
+		}
 		probes = append(probes, one)
 	}
 	return probes

@@ -52,7 +52,7 @@ func (pr *Prober) TraceFlows(ctx context.Context) {
 		jobs := pr.Flows.nextJobs(step, refresh)
 		var tracing sync.WaitGroup
 		for _, job := range jobs {
-			tracing.Go(func() { pr.Flows.trace(ctx, job, pr.Class) })
+			tracing.Go(func() { pr.Flows.trace(ctx, job) })
 		}
 		if tracing.Wait(); refresh {
 			refreshed = began
@@ -112,7 +112,7 @@ func (l *FlowLog) urgencyOf(f *flow, now moment) urgency {
 	switch newly := lostWithin(snapshot.Long) && f.traced < f.firstLoss; {
 	case newly && f.path != nil:
 		return knownAndLosing
-	case newly:
+	case newly, f.traced == 0 && f.lastRewrite != 0:
 		return newlyLosing
 	case lostWithin(snapshot.Short) && !f.traced.within(l.length(snapshot.Medium), now):
 		return stillLosing
@@ -140,10 +140,10 @@ func (j flowJob) before(o flowJob, step int) bool {
 	return spread(j) < spread(o)
 }
 
-func (l *FlowLog) trace(ctx context.Context, job flowJob, class probe.Class) {
+func (l *FlowLog) trace(ctx context.Context, job flowJob) {
 	l.mu.Lock()
 	c, tracer := job.cell(), job.peer.matrix.method.Method.(probe.FlowTracer)
-	target := probe.FlowTarget{Src: &job.peer.local[c.Src], Dst: &job.peer.advert.Rails[c.Dst], Way: job.index % probe.Ways, Class: class, Routers: c.hops - 1}
+	target := probe.FlowTarget{Src: &job.peer.local[c.Src], Dst: &job.peer.advert.Rails[c.Dst], Way: job.index % probe.Ways, Class: l.class, Routers: c.hops - 1}
 	l.mu.Unlock()
 	path := tracer.TraceFlow(ctx, target)
 	l.mu.Lock()

@@ -36,6 +36,7 @@ type Peer struct {
 	// withoutUD counts the rounds in which a rail could run rc but not ud.
 	withoutUD int
 	second    secondOpinion
+	classes   classTrials
 }
 
 // NewPeer starts a session with the node at an address. It goes by the name until it gives its own.

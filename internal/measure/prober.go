@@ -22,7 +22,8 @@ import (
 type Config struct {
 	Hub *probe.Hub
 	// Methods are those of the rounds, udp first.
-	Methods           []probe.Opened
+	Methods []probe.Opened
+	// Class is the jobs'. SetClasses changes it.
 	Class             probe.Class
 	Interval, Timeout time.Duration
 	// Fetch returns a peer's advert, with its receipts for a session.
@@ -41,6 +42,9 @@ type Prober struct {
 	Tracer *Tracer
 	// Flows holds the one-way results, for the fleet.
 	Flows *FlowLog
+
+	// otherClasses holds those that are probed at a low rate.
+	otherClasses []otherClass
 
 	rounds int
 	// failingSince is the start of the last round in which a cell began to fail.
@@ -124,7 +128,7 @@ func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 	for _, peer := range pr.Peers {
 		peer.second.follow(peer.matrices[classify.UD])
 	}
-	if pr.Flows.follow(pr.Rails, pr.Peers); changed {
+	if pr.Flows.follow(pr.Rails, pr.Peers, pr.Class); changed {
 		pr.Tracer.FabricChanged()
 	}
 	return changed, undecided

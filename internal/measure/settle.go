@@ -40,7 +40,7 @@ func (pr *Prober) record(r *round) {
 			}
 			k := r.index(p.Pair)
 			if p.Size == 0 {
-				pr.addToTotals(r.method.Name(), p.Pair, o)
+				pr.addToTotals(r.method.Name(), p, o)
 			}
 			if r.passed == nil || !r.passed[k] || !b.credible(p.Pair) {
 				continue
@@ -61,7 +61,7 @@ func (pr *Prober) record(r *round) {
 	}
 }
 
-func (pr *Prober) addToTotals(method classify.Method, cell classify.Pair, o probe.Outcome) {
+func (pr *Prober) addToTotals(method classify.Method, cell probe.Probe, o probe.Outcome) {
 	if pr.totals == nil {
 		pr.totals = map[classify.Method][]snapshot.RailTotals{}
 	}
@@ -72,6 +72,9 @@ func (pr *Prober) addToTotals(method classify.Method, cell classify.Pair, o prob
 	scope := &rail.SameRail
 	if cell.Cross() {
 		scope = &rail.CrossRail
+	}
+	if o.Arrived.Congested(cell.Class) {
+		rail.Marked++
 	}
 	if scope.Sent++; o.Result == classify.Pass {
 		rail.RTT.Observe(o.RTT)

@@ -48,7 +48,6 @@ func parseEvidence(content []byte) (*snapshot.Evidence, error) {
 // VetEvidence refuses evidence that no node gives, and makes its text harmless.
 func VetEvidence(e *snapshot.Evidence) error {
 	const maxFindings = 256
-	isRail := func(rail int) bool { return rail >= 0 && rail < snapshot.MaxRails }
 	switch {
 	case e == nil || e.Version < 1 || e.Node == "":
 		return errors.New("it has no version or no node name")
@@ -58,9 +57,30 @@ func VetEvidence(e *snapshot.Evidence) error {
 		return errors.New("its interval is out of range")
 	}
 	clean(&e.Node, (*string)(&e.Verdict))
-	for i := range e.Cells {
-		c := &e.Cells[i]
-		if clean(&c.Peer); !isRail(c.Src) || !isRail(c.Dst) || outOfRange(c.IP) || slices.ContainsFunc(c.Flows, impossible) {
+	for _, cells := range [][]snapshot.CellFlows{e.Cells, e.Rewrites} {
+		if err := vetCells(cells); err != nil {
+			return err
+		}
+	}
+	for i := range e.Rails {
+		p, settings := &e.Rails[i], map[string]string{}
+		for name, value := range p.Settings {
+			settings[sanitize.Text(name, 64)] = sanitize.Text(value, 64)
+		}
+		p.Gateway, p.Settings = p.Gateway.WithZone(""), settings
+	}
+	e.Findings = slices.DeleteFunc(e.Findings, func(f classify.Finding) bool { return !f.Severity.AtLeast(classify.Info) })
+	sanitize.All(&e.Classes, 253)
+	sanitize.All(&e.Rails, 600)
+	sanitize.All(&e.Findings, 600)
+	return nil
+}
+
+func vetCells(cells []snapshot.CellFlows) error {
+	isRail := func(rail int) bool { return rail >= 0 && rail < snapshot.MaxRails }
+	for i := range cells {
+		c := &cells[i]
+		if clean(&c.Peer); !isRail(c.Src) || !isRail(c.Dst) || outOfRange(c.IP) || outOfRange(c.ClassTrials) || slices.ContainsFunc(c.Flows, impossible) {
 			return errors.New("a cell's rails or counts are out of range")
 		}
 		for _, f := range c.Flows {
@@ -69,12 +89,6 @@ func VetEvidence(e *snapshot.Evidence) error {
 			}
 		}
 	}
-	for i := range e.Rails {
-		e.Rails[i].Gateway = e.Rails[i].Gateway.WithZone("")
-	}
-	e.Findings = slices.DeleteFunc(e.Findings, func(f classify.Finding) bool { return !f.Severity.AtLeast(classify.Info) })
-	sanitize.All(&e.Rails, 253)
-	sanitize.All(&e.Findings, 600)
 	return nil
 }
 

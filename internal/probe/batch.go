@@ -39,6 +39,7 @@ type Outcome struct {
 	Echoed     bool
 	RTT        time.Duration
 	Hops       int
+	Arrived    ArrivedClass
 	Epoch      uint32
 	LocalDrops LocalDrops
 }
@@ -108,7 +109,7 @@ func (b *Batch) echo(i int, in Arrival, p Packet) {
 	if o.Sent.IsZero() || o.Echoed {
 		return
 	}
-	*o = Outcome{Result: classify.Pass, Sent: o.Sent, Echoed: true, RTT: max(in.At.Sub(o.Sent), 1), Hops: p.Hops, Epoch: p.Epoch, LocalDrops: p.LocalDrops}
+	*o = Outcome{Result: classify.Pass, Sent: o.Sent, Echoed: true, RTT: max(in.At.Sub(o.Sent), 1), Hops: p.Hops, Arrived: p.Arrived, Epoch: p.Epoch, LocalDrops: p.LocalDrops}
 	if p.WrongArrival {
 		o.Result, o.Reason = classify.Fail, classify.WrongArrival
 	} else if in.WrongDevice {

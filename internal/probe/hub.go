@@ -93,8 +93,9 @@ type Arrival struct {
 	// To is set when it was sent to another GID than the rail's own.
 	To snapshot.GID
 	// Hops is one more than the routers passed, or 0.
-	Hops int
-	At   time.Time
+	Hops  int
+	Class ArrivedClass
+	At    time.Time
 }
 
 // Reply is an echo to send from the rail of arrival.

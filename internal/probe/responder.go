@@ -60,7 +60,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 	case in.Method == classify.UDP || s.refused[p.Pair].reason != classify.WrongArrival:
 		delete(s.refused, p.Pair)
 	}
-	p.Echo, p.Hops, p.WrongArrival = true, in.Hops, in.WrongDevice
+	p.Echo, p.Hops, p.WrongArrival, p.Arrived = true, in.Hops, in.WrongDevice, in.Class
 	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method].addTo(s.localDrops.addTo(LocalDrops{}))
 	return Reply{p, route}, true
 }

@@ -204,7 +204,7 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 			gid, _ = addresses(m, in.To.GID.Is4In6())
 			index = uint8(in.To.Index)
 		}
-		in.From = gid.Unmap()
+		in.From, in.Class = gid.Unmap(), arrivedClass(m, gid.Is4In6())
 	}
 	if !p.Echo && u.hub.Admits(p.Token) && u.handles.stuck() {
 		u.hub.NoteLocalDrop(classify.UD, u.rail.Number)
@@ -233,6 +233,15 @@ func addresses(m verbs.Message, ipv4 bool) (src, dst netip.Addr) {
 		return mapped(m.GRH[32:]), mapped(m.GRH[36:])
 	}
 	return netip.AddrFrom16([16]byte(m.GRH[8:])), netip.AddrFrom16([16]byte(m.GRH[24:]))
+}
+
+// arrivedClass trusts a header that has the right IP version, as a device may fill in only the addresses.
+func arrivedClass(m verbs.Message, ipv4 bool) ArrivedClass {
+	const ipv4At = 20
+	if ipv4 {
+		return ArrivedClass{m.GRH[ipv4At+1], m.GRH[ipv4At]>>4 == 4}
+	}
+	return ArrivedClass{m.GRH[0]<<4 | m.GRH[1]>>4, m.GRH[0]>>4 == 6}
 }
 
 // otherGID returns the GID that a message was sent to, if that is not the rail's

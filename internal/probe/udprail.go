@@ -65,12 +65,12 @@ func openUDP(hub *Hub, r snapshot.Rail, port uint16) (*udpRail, error) {
 // takes the rail's packets. A VRF allows only the bound kind.
 func listenOptions(fd int, r snapshot.Rail) error {
 	const room = 1 << 20 // for bursts; the kernel caps it at rmem_max
-	level, device, hops := unix.IPPROTO_IP, unix.IP_PKTINFO, unix.IP_RECVTTL
+	level, device, hops, class := unix.IPPROTO_IP, unix.IP_PKTINFO, unix.IP_RECVTTL, unix.IP_RECVTOS
 	if r.Address.Is6() {
-		level, device, hops = unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO, unix.IPV6_RECVHOPLIMIT
+		level, device, hops, class = unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO, unix.IPV6_RECVHOPLIMIT, unix.IPV6_RECVTCLASS
 	}
 	err := errors.Join(
-		unix.SetsockoptInt(fd, level, device, 1), unix.SetsockoptInt(fd, level, hops, 1),
+		unix.SetsockoptInt(fd, level, device, 1), unix.SetsockoptInt(fd, level, hops, 1), unix.SetsockoptInt(fd, level, class, 1),
 		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RXQ_OVFL, 1), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 	)
 	if r.InVRF {
@@ -130,7 +130,7 @@ func (u *udpRail) send(way int, to netip.AddrPort, p Packet) error {
 
 func (u *udpRail) receive() {
 	defer close(u.stopped)
-	payload, control := make([]byte, maxDatagram+1), make([]byte, 128)
+	payload, control := make([]byte, maxDatagram+1), make([]byte, 160)
 	var dropped uint32
 	for {
 		size, controlSize, _, from, err := u.conn.ReadMsgUDPAddrPort(payload, control)
@@ -158,21 +158,26 @@ func (u *udpRail) receive() {
 	}
 }
 
-// readControl fills in the device and hops, and returns how many packets the
+// readControl fills in the device, hops and class, and returns how many packets the
 // socket has dropped in all.
 func (u *udpRail) readControl(control []byte, in *Arrival) (drops uint32) {
 	for len(control) >= unix.SizeofCmsghdr {
 		header, data, rest, err := unix.ParseOneSocketControlMessage(control)
-		if err != nil || len(data) < 4 {
+		if err != nil || len(data) == 0 {
 			break
 		}
 		control = rest
-		value := binary.NativeEndian.Uint32(data)
+		value := uint32(data[0]) // IP_TOS is one byte
+		if len(data) >= 4 {
+			value = binary.NativeEndian.Uint32(data)
+		}
 		switch [2]int32{header.Level, header.Type} {
 		case [2]int32{unix.SOL_SOCKET, unix.SO_RXQ_OVFL}:
 			drops = value
 		case [2]int32{unix.IPPROTO_IP, unix.IP_TTL}, [2]int32{unix.IPPROTO_IPV6, unix.IPV6_HOPLIMIT}:
 			in.Hops = max(0, trace.HopLimit-int(value)+1)
+		case [2]int32{unix.IPPROTO_IP, unix.IP_TOS}, [2]int32{unix.IPPROTO_IPV6, unix.IPV6_TCLASS}:
+			in.Class = ArrivedClass{uint8(value), true}
 		case [2]int32{unix.IPPROTO_IP, unix.IP_PKTINFO}:
 			in.WrongDevice = !u.rail.InVRF && int(value) != u.rail.IfIndex
 		case [2]int32{unix.IPPROTO_IPV6, unix.IPV6_PKTINFO}:

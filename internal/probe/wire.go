@@ -18,6 +18,8 @@ const (
 	magic     = "RSCP"
 	typeProbe = 1
 	typeEcho  = 2
+
+	wrongArrivalFlag, arrivedClassFlag = 1, 2
 )
 
 // Packet is a probe or its echo. docs/protocol.md has the layout.
@@ -40,8 +42,28 @@ type Packet struct {
 	Hops int
 	// WrongArrival is set when the probe came in by another interface than its rail's.
 	WrongArrival bool
-	Epoch        uint32
-	LocalDrops   LocalDrops
+	// Arrived is the probe's traffic class at the responder. The first release does not give it.
+	Arrived    ArrivedClass
+	Epoch      uint32
+	LocalDrops LocalDrops
+}
+
+// ArrivedClass is the traffic class that a packet had when it came in.
+type ArrivedClass struct {
+	TClass uint8
+	Known  bool
+}
+
+const ecnBits = 3
+
+// Rewritten reports whether the network has changed the DSCP, or cleared the ECN bits. Many give class 0 a DSCP by design.
+func (a ArrivedClass) Rewritten(sent Class) bool {
+	return a.Known && (sent.TClass>>2 != 0 && a.TClass>>2 != sent.TClass>>2 || sent.TClass&ecnBits != 0 && a.TClass&ecnBits == 0)
+}
+
+// Congested reports whether a switch has marked the packet.
+func (a ArrivedClass) Congested(sent Class) bool {
+	return a.TClass&ecnBits == ecnBits && sent.TClass&ecnBits != ecnBits
 }
 
 // Header encodes the packet.
@@ -59,7 +81,10 @@ func (p Packet) Header() (h [HeaderSize]byte) {
 	binary.BigEndian.PutUint32(h[40:], p.ReplyTo)
 	h[44], h[45], h[46] = p.Class.TClass, byte(p.LocalDrops.Rails), byte(p.Hops)
 	if p.WrongArrival {
-		h[47] = 1
+		h[47] = wrongArrivalFlag
+	}
+	if p.Echo && p.Arrived.Known { // the prober knows what it sent
+		h[44], h[47] = p.Arrived.TClass, h[47]|arrivedClassFlag
 	}
 	binary.BigEndian.PutUint32(h[48:], p.Epoch)
 	binary.BigEndian.PutUint32(h[52:], p.LocalDrops.Count)
@@ -74,11 +99,16 @@ func Parse(h []byte, size int) (Packet, bool) {
 		max(h[36], h[37]) >= snapshot.MaxRails || h[39] > maxSL {
 		return Packet{}, false
 	}
+	var arrived ArrivedClass
+	if h[5] == typeEcho && h[47]&arrivedClassFlag != 0 {
+		arrived = ArrivedClass{h[44], true}
+	}
 	return Packet{
-		Echo: h[5] == typeEcho, Size: size, Token: snapshot.Token(h[8:24]),
+		Arrived: arrived,
+		Echo:    h[5] == typeEcho, Size: size, Token: snapshot.Token(h[8:24]),
 		Session: binary.BigEndian.Uint64(h[24:]), Seq: binary.BigEndian.Uint32(h[32:]),
 		Pair: classify.Pair{Src: int(h[36]), Dst: int(h[37])}, Flow: Flow(h[38]), Class: Class{SL: h[39], TClass: h[44]},
-		ReplyTo: binary.BigEndian.Uint32(h[40:]), Hops: int(h[46]), WrongArrival: h[47]&1 != 0,
+		ReplyTo: binary.BigEndian.Uint32(h[40:]), Hops: int(h[46]), WrongArrival: h[47]&wrongArrivalFlag != 0,
 		Epoch: binary.BigEndian.Uint32(h[48:]), LocalDrops: LocalDrops{binary.BigEndian.Uint32(h[52:]), RailMask(h[45])},
 	}, true
 }

@@ -135,6 +135,12 @@ func (s *slot) fill(nic snapshot.NIC) {
 			*counter++
 		}
 	}
+	// A link that drops for a moment has the same state at every scan.
+	drops, counted := s.nic.Link.Counts[snapshot.LinkDrops]
+	unseen := 2 * int(max(drops, nic.Link.Counts[snapshot.LinkDrops])-drops)
+	if s.nic.Active() && nic.Active() && counted && nic.Transport == snapshot.RoCE {
+		s.changes.State += unseen
+	}
 	count(&s.changes.State, s.nic.State != "" && nic.State != "" && s.nic.Active() != nic.Active())
 	if nic.Condition() == classify.Up {
 		count(&s.changes.GIDIndex, s.live.GIDIndex != nil && nic.GIDIndex != nil && *s.live.GIDIndex != *nic.GIDIndex)
@@ -155,6 +161,11 @@ func (s *slot) fill(nic snapshot.NIC) {
 // and its gaps are no fault.
 func (n *Numbering) Align(ours []snapshot.Rail, peers [][]snapshot.Rail) bool {
 	longer := slices.DeleteFunc(slices.Clone(peers), func(p []snapshot.Rail) bool { return len(p) <= len(ours) })
+	if n.ordered && len(longer) > 0 && slices.ContainsFunc(n.slots, func(s slot) bool { return s.nic.Gap }) {
+		// The operator's numbers stand, and the node is built without the rails after them too.
+		n.slots = append(n.slots, slices.Repeat([]slot{{absent: true}}, len(longer[0])-len(ours))...)
+		return true
+	}
 	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool { return len(p) == len(ours) && SameNumbers(ours, p) })
 	for _, theirs := range longer {
 		otherBuild := 2*len(ours) <= len(theirs) && len(theirs) > 2

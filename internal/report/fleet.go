@@ -58,6 +58,9 @@ func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	var b strings.Builder
 	b.WriteString(healthLine(&snapshot.Status{Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending}))
 	fmt.Fprintln(&b, fleetSize(f))
+	if f.Classes != nil {
+		fmt.Fprintln(&b, wrap(classLine(f.Classes), ""))
+	}
 	for _, note := range f.Notes {
 		fmt.Fprintln(&b, wrap(note, ""))
 	}

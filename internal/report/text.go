@@ -33,7 +33,7 @@ func measurements(s *snapshot.Status) string {
 	if s.Confirmed {
 		b.WriteString(", confirmed")
 	}
-	fmt.Fprintf(&b, "\n%s\n", wrap(s.Verdict.Sentence()+" "+standing(s), ""))
+	fmt.Fprintf(&b, "\n%s\n", wrap(s.Verdict.Sentence()+" "+standing(s)+" "+classLine(s.Classes), ""))
 	return b.String() + findingsText(s.Findings)
 }
 
@@ -127,6 +127,13 @@ func Inventory(s *snapshot.Status) string {
 	fmt.Fprintf(&b, "%s\n%s: %s, %s\n", healthLine(s), s.Node, plural(len(s.Rails), "rail"), plural(len(s.GPUs), "GPU"))
 	if len(s.Rails) > 0 {
 		section(&b, "", railTable(s.Rails))
+	}
+	section(&b, "Links:\n", linkTable(s))
+	if len(s.Rails) > 0 {
+		b.WriteString("\n")
+		for _, line := range append(unknowns(s.Rails), classLine(s.Classes)) {
+			fmt.Fprintln(&b, wrap(line, ""))
+		}
 	}
 	section(&b, "Not rails:\n", excludedRows(s))
 	section(&b, "GPUs:\n", gpuRows(s))

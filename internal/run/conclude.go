@@ -4,6 +4,7 @@ package run
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -35,7 +36,7 @@ func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
 	all, each := classify.Combine(evidence)
 	r.Status = snapshot.Status{
 		Version: snapshot.Version, Node: r.first.Evidence.Node.Name, Time: cmp.Or(run.Ended, run.Started),
-		Verdict: all.Verdict, Confirmed: all.Confirmed, Planes: all.Planes, Expect: expect, Findings: all.Findings,
+		Verdict: all.Verdict, Confirmed: all.Confirmed, Planes: all.Planes, Expect: expect, Classes: r.classes(), Findings: all.Findings,
 		Rails: append([]snapshot.Rail{}, r.first.Rails...), Excluded: r.first.Excluded, GPUs: r.first.GPUs,
 	}
 	for i, e := range evidence {
@@ -72,10 +73,21 @@ func (r reading) add(e classify.Evidence, says classify.Judgement) {
 
 // working returns a value of the knob with which RDMA crosses rails.
 func (r reading) working(knob classify.Knob) (value int, ok bool) {
+	if slices.ContainsFunc(r.Findings, func(f classify.Finding) bool { return f.Kind == classify.KindClassDropped }) {
+		return 0, false // the jobs' class needs a repair, and no other class has its queue
+	}
 	for _, s := range r.Sweeps {
 		if s.Knob == knob && s.Outcome == classify.Works && r.Verdict.Below(classify.FullMesh) {
 			return s.Values(classify.Pass)[0], true
 		}
 	}
 	return 0, false
+}
+
+// classes returns those that the first node probed. The first release saved one, and not where it came from.
+func (r reading) classes() []classify.Class {
+	if r.first.Evidence.Classes != nil || r.run.Source != snapshot.Railscope {
+		return r.first.Evidence.Classes
+	}
+	return []classify.Class{{TClass: r.first.TClass, SL: r.first.SL}}
 }

@@ -16,11 +16,16 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// survey runs a check on every node of a fabric.
-func survey(t *testing.T, design sim.Design, faults ...sim.Fault) (result *snapshot.Result) {
+func survey(t *testing.T, design sim.Design, faults ...sim.Fault) *snapshot.Result {
+	t.Helper()
+	return surveyOf(t, sim.Layout{Nodes: 3, Rails: 6, Spines: 2}, design, faults...)
+}
+
+// surveyOf runs a check on every node of a fabric.
+func surveyOf(t *testing.T, layout sim.Layout, design sim.Design, faults ...sim.Fault) (result *snapshot.Result) {
 	t.Helper()
 	synctest.Test(t, func(*testing.T) {
-		fabric := sim.New(sim.Layout{Nodes: 3, Rails: 6, Spines: 2})
+		fabric := sim.New(layout)
 		fabric.Set(design, faults...)
 		saved := &snapshot.Run{Source: snapshot.Railscope, Nodes: make([]snapshot.NodeRun, fabric.Nodes)}
 		var open, done sync.WaitGroup

@@ -39,6 +39,8 @@ type Layout struct {
 	SilentRouters bool
 	// BackgroundLoss is the chance that a healthy fabric loses a packet.
 	BackgroundLoss float64
+	// TClasses are the jobs' traffic classes.
+	TClasses []uint8
 	// InfiniBand gives the NICs LIDs and partitions, and no IP.
 	InfiniBand bool
 	Seed       uint64
@@ -61,6 +63,8 @@ const (
 	RoCEFilter                      // Spares: all spines drop UDP 4791
 	SmallMTU                        // all spines drop packets over 1500 bytes
 	OneSmallMTU                     // Spine: that one of each pod does
+	DropsClass                      // Spine: that one of each pod, or EverySpine, passes only class 0
+	LeafRewrites                    // Node (any under the leaf), Rail: what hosts send gets class 0
 	NoRoutes                        // Node
 	WrongEgress                     // Node
 	StrictRPFilter                  // Node
@@ -76,8 +80,8 @@ const (
 	LimitedMember  // Node
 )
 
-// EveryNode is the Fault.Node of a fault that all hosts have.
-const EveryNode = -1
+// EveryNode is the Fault.Node of a fault that all hosts have, and EverySpine the like.
+const EveryNode, EverySpine = -1, -1
 
 // Way is the direction in which a port loses packets.
 type Way uint8

@@ -44,8 +44,9 @@ func TestTheFleetNamesEachScenario(t *testing.T) {
 		"dead-leaf": "leaf_dead leaf-r5-node1", "dead-spine": "spine_drops_flows spine1", "dead-core": "spine_drops_flows core1",
 		"dead-link": "link_dead link leaf-r5-node1 to spine1", "lossy-link": "link_lossy link leaf-r5-node1 to spine1",
 		"flapping-port": "flapping node2 rail 3", "rdma-rail-only": "roce_filtered spines", "link-down": "rail_down node2 rail 3", "planes": "",
+		"rewritten-class": "class_rewritten leaf-r5-node1",
 	}
-	layout := sim.Layout{Nodes: 12, Rails: 6, Spines: 2, NodesPerLeaf: 2, GroupsPerPod: 2}
+	layout := sim.Layout{Nodes: 12, Rails: 6, Spines: 2, NodesPerLeaf: 2, GroupsPerPod: 2, TClasses: []uint8{106}}
 	for _, s := range slices.Concat(sim.Scenarios(), sim.FleetScenarios()) {
 		if _, listed := want[s.Name]; !listed {
 			continue

@@ -27,7 +27,9 @@ type journey struct {
 	// node and rail are the NIC that it reached.
 	node, rail int
 	routers    int
-	delay      time.Duration
+	// class is what the switches have left of the packet's.
+	class uint8
+	delay time.Duration
 	// expiredAt is the router that dropped it for its time to live.
 	expiredAt netip.Addr
 }
@@ -36,6 +38,11 @@ type journey struct {
 func (f *Fabric) carry(s *state, p packet) (j journey) {
 	from, upRail := f.locate(p.src)
 	to, downRail := f.locate(p.dst)
+	if j.class = p.class; slices.ContainsFunc(s.faults, func(fault Fault) bool {
+		return fault.Kind == LeafRewrites && fault.Rail == upRail && f.Group(fault.Node) == f.Group(from)
+	}) {
+		j.class = 0
+	}
 	if f.chance(f.BackgroundLoss) || !f.crossCable(s, from, s.cabledTo(from, upRail), Sending, &j) ||
 		f.leafDrops(s, from, upRail) || !j.enter(p, p.src.Prev()) {
 		return j
@@ -132,7 +139,8 @@ func (f *Fabric) isDead(s *state, r Router, rail int) (dead, silent bool) {
 func (s *state) filters(spine int, p packet) bool {
 	const smallMTU = 1500
 	return slices.ContainsFunc(s.faults, func(fault Fault) bool {
-		return fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares) ||
+		return fault.Kind == DropsClass && p.class != 0 && (fault.Spine == spine || fault.Spine == EverySpine) ||
+			fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares) ||
 			(fault.Kind == SmallMTU || fault.Kind == OneSmallMTU && fault.Spine == spine) && p.size > smallMTU
 	})
 }

@@ -17,6 +17,9 @@ func (n *Node) Scan(ctx context.Context) snapshot.Inventory {
 	inventory := snapshot.Inventory{
 		Neighbours: snapshot.NeighbourTable{Entries: 2 * f.Rails, Limit: 1024, Setting: "net.ipv4.neigh.default.gc_thresh3"},
 	}
+	for _, tclass := range f.TClasses {
+		inventory.Classes = append(inventory.Classes, classify.Class{TClass: tclass, TClassFrom: "the simulated jobs"})
+	}
 	if s.has(FullNeighbours, n.index) {
 		inventory.Neighbours.Entries = 990
 	}
@@ -38,10 +41,22 @@ func (n *Node) Scan(ctx context.Context) snapshot.Inventory {
 		}
 		if f.InfiniBand {
 			n.asInfiniBand(s, &nic, rail)
+		} else {
+			nic.Link = n.link()
+			nic.QoS = classify.QoS{PFC: new(classify.Priorities(1 << 3)), GlobalPause: new(false)}
 		}
 		inventory.NICs, inventory.GPUs = append(inventory.NICs, nic), append(inventory.GPUs, gpu)
 	}
 	return inventory
+}
+
+// link makes up the counters of a sound one.
+func (n *Node) link() snapshot.Link {
+	paused := uint64(time.Since(n.born).Microseconds() / 2000)
+	return snapshot.Link{
+		Counts: map[snapshot.LinkCount]uint64{snapshot.LinkDrops: 0, snapshot.Uncorrected: 0}, FEC: "rs", BitErrorRatio: new(1e-9), Celsius: new(55.0),
+		Pauses: []snapshot.Pause{{Priority: 3, Received: &paused, Sent: new(paused / 4)}},
+	}
 }
 
 // Route implements probe.Network.

@@ -10,7 +10,7 @@ type Scenario struct {
 }
 
 // DemoLayout is four nodes with eight rails, under two spines.
-func DemoLayout() Layout { return Layout{Nodes: 4, Rails: 8, Spines: 2} }
+func DemoLayout() Layout { return Layout{Nodes: 4, Rails: 8, Spines: 2, TClasses: []uint8{106}} }
 
 // Scenarios lists what the demo can show.
 func Scenarios() []Scenario {
@@ -40,7 +40,7 @@ func Scenarios() []Scenario {
 
 // FleetLayout has eight rails and four spines to a pod. From 24 nodes up, it has three or more pods under cores.
 func FleetLayout(nodes int) Layout {
-	l := Layout{Nodes: nodes, Rails: 8, Spines: 4, NodesPerLeaf: min(16, max(4, nodes/8))}
+	l := Layout{Nodes: nodes, Rails: 8, Spines: 4, TClasses: []uint8{106}, NodesPerLeaf: min(16, max(4, nodes/8))}
 	if groups := nodes / l.NodesPerLeaf; groups >= 6 {
 		l.GroupsPerPod = max(2, groups/4)
 	}
@@ -51,6 +51,8 @@ func FleetLayout(nodes int) Layout {
 func FleetScenarios() []Scenario {
 	return []Scenario{
 		one("lossy-link", "The link from node1's leaf of rail 5 to one spine loses 5% of packets.", Fault{Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 0.05}),
+		one("dropped-class", "One spine of each pod drops the jobs' class, and passes class 0.", Fault{Kind: DropsClass, Spine: 1}),
+		one("rewritten-class", "The leaf of node1's rail 5 does not trust DSCP.", Fault{Kind: LeafRewrites, Rail: 5}),
 		one("dead-core", "One core forwards nothing.", Fault{Kind: DeadCore, Spine: 1}),
 		one("flapping-port", "Rail 3 of node2 is down for 6 seconds in every 20.",
 			Fault{Kind: PortLoss, Node: 1, Rail: 3, Loss: 1, Period: 20 * time.Second, For: 6 * time.Second}),

@@ -9,11 +9,13 @@ import (
 
 // Fleet is the result of reading many nodes.
 type Fleet struct {
-	Version   int              `json:"version"`
-	Time      time.Time        `json:"time"`
-	Health    classify.Health  `json:"health"`
-	Verdict   classify.Verdict `json:"verdict"`
-	Expect    classify.Verdict `json:"expected_verdict,omitempty"`
+	Version int              `json:"version"`
+	Time    time.Time        `json:"time"`
+	Health  classify.Health  `json:"health"`
+	Verdict classify.Verdict `json:"verdict"`
+	Expect  classify.Verdict `json:"expected_verdict,omitempty"`
+	// Classes holds the jobs' class of each node, once, with the commonest first.
+	Classes   []classify.Class `json:"classes,omitempty"`
 	Simulated bool             `json:"simulated,omitempty"`
 	// Pending is set while probes are lost, and the fault has not yet lasted long enough to be placed.
 	Pending  bool               `json:"pending,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -16,10 +17,13 @@ type Evidence struct {
 	Verdict  classify.Verdict   `json:"verdict"`
 	Planes   [][]int            `json:"planes,omitempty"`
 	Findings []classify.Finding `json:"findings"`
+	Classes  []classify.Class   `json:"classes,omitempty"`
 	Rails    []PortFacts        `json:"rails"`
 	Interval time.Duration      `json:"interval_ns"`
 	// Cells is nil from a node that keeps no flows.
 	Cells []CellFlows `json:"cells"`
+	// Rewrites holds the same flows, with a probe counted as lost when it arrived in another class. It is nil while none does.
+	Rewrites []CellFlows `json:"rewrites,omitempty"`
 }
 
 // PortFacts is what the fleet needs to know of a rail. Where a Rail has the same fact, it has the same key.
@@ -32,6 +36,9 @@ type PortFacts struct {
 	MTU      int                `json:"mtu,omitempty"`
 	RateGbps float64            `json:"rate_gbps,omitempty"`
 	LLDP     SwitchPort         `json:"lldp,omitzero"`
+	// Settings are those of QoS in words, and Counters is a sentence on what the port's own counters show.
+	Settings map[string]string `json:"settings,omitempty"`
+	Counters string            `json:"counters_show,omitempty"`
 }
 
 // SwitchPort is the far end of a cable, as LLDP names it.
@@ -40,12 +47,14 @@ type SwitchPort struct {
 	Port   string `json:"port,omitempty"`
 }
 
-// Ports returns the facts of a node's rails.
-func Ports(rails []Rail) []PortFacts {
+// Ports returns the facts of a node's rails. The first class is the jobs'.
+func Ports(rails []Rail, classes []classify.Class) []PortFacts {
+	jobs := append(slices.Clip(classes), classify.Class{})[0]
 	ports := []PortFacts{}
 	for i, r := range Node("", rails).Rails {
 		ports = append(ports, PortFacts{
 			State: r.State, Gateway: r.Gateway, GUID: rails[i].GUID, Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
+			Settings: r.QoS.Settings(jobs), Counters: r.Link.Sentence(),
 		})
 	}
 	return ports
@@ -61,6 +70,12 @@ type CellFlows struct {
 	Flows []Flow `json:"flows"`
 	// IP counts the round trips over plain UDP in the short window, for a cell that has lost RDMA probes in it.
 	IP Losses `json:"ip,omitzero"`
+	// ClassTrials counts, for such a cell, the tries of its losing flows beside class 0, and those in which only the jobs' class was lost.
+	ClassTrials Losses `json:"class_trials,omitzero"`
+	// ClassUnknown is set where no echo says which class arrived.
+	ClassUnknown bool `json:"class_unknown,omitempty"`
+	// Rewrite is how the class was last changed, among an Evidence's Rewrites.
+	Rewrite classify.Rewrite `json:"rewrite,omitzero"`
 }
 
 // A Flow is the probes with one five-tuple, which ECMP keeps to one path.

@@ -86,7 +86,15 @@ type NIC struct {
 // runs, and never in an advert, so a new fact belongs here.
 type Local struct {
 	// Slot is the most that the bridge above the NIC can do.
-	Slot PCIeSlot `json:"pcie_slot,omitzero"`
+	Slot PCIeSlot     `json:"pcie_slot,omitzero"`
+	QoS  classify.QoS `json:"qos,omitzero"`
+	Link Link         `json:"link,omitzero"`
+	// Unknown lists what could not be read of those two.
+	Unknown          []Unknown         `json:"unknown,omitempty"`
+	GPUDirect        GPUDirect         `json:"gpudirect,omitzero"`
+	FirmwareAdvisory classify.Advisory `json:"firmware_advisory,omitzero"`
+	// Gap marks a rail number that the operator has left out.
+	Gap bool `json:"-"`
 	// Spare is set for an excluded port that may yet become a rail, if it comes
 	// up or the peers have a rail in its place.
 	Spare bool `json:"-"`
@@ -152,6 +160,8 @@ type Inventory struct {
 	// Guess says what is uncertain about the choice of rails, if anything.
 	Guess      string
 	Neighbours NeighbourTable
+	// Classes holds those to probe, the jobs' first.
+	Classes []classify.Class
 }
 
 // NeighbourTable is how full the kernel's ARP or ND table is.
@@ -178,6 +188,8 @@ func (n NIC) Active() bool { return n.State == "ACTIVE" }
 // Condition says whether the port can carry traffic.
 func (n NIC) Condition() classify.RailState {
 	switch {
+	case n.Gap:
+		return classify.Absent
 	case n.Unreadable:
 		return classify.Unreadable
 	case n.Transport == "":

@@ -100,7 +100,7 @@ type Result struct {
 // Fleet returns the part of the result that a fleet has too.
 func (r *Result) Fleet() *Fleet {
 	f := &Fleet{
-		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect, Pending: r.Pending,
+		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect, Pending: r.Pending, Classes: r.Classes,
 		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes,
 	}
 	for _, n := range r.Nodes {

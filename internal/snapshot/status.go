@@ -31,6 +31,8 @@ type Status struct {
 	Planes    [][]int          `json:"planes,omitempty"`
 	Expect    classify.Verdict `json:"expected_verdict,omitempty"`
 	Changed   Change           `json:"verdict_changed,omitzero"`
+	// Classes holds those that are probed. The verdict and the matrices are of the first, the jobs'.
+	Classes []classify.Class `json:"classes,omitempty"`
 
 	Rails    []Rail                `json:"rails"`
 	Excluded []NIC                 `json:"excluded,omitempty"`
@@ -86,12 +88,22 @@ type Totals struct {
 	// RCFailures counts, by rail, the RC connections that failed at either end.
 	RCFailures []uint64
 	PeersKnown int
+	// Classes counts the probes of each class but the jobs'.
+	Classes []ClassTally
+}
+
+// ClassTally counts the probes of one class, on cells that pass in the jobs'.
+type ClassTally struct {
+	TClass, SL uint8
+	Tally
 }
 
 // RailTotals counts one method's probes from one rail.
 type RailTotals struct {
 	SameRail, CrossRail Tally
 	RTT                 Histogram
+	// Marked counts those that arrived with a mark of congestion.
+	Marked uint64
 }
 
 // Tally counts probes whose fate is known.

@@ -99,6 +99,8 @@ type Fault struct {
 	Part
 	Loss float64
 	Age  time.Duration
+	// Ended is how long ago it was repaired, if it was.
+	Ended time.Duration
 	// OneWay spares what goes down a port or link. Flapping loses all for 6 s in every 20.
 	OneWay, Flapping, LargeOnly, RoCEOnly bool
 }

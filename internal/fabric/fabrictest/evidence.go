@@ -160,7 +160,7 @@ func (f *flow) passes(age time.Duration, routers int, large bool) float64 {
 	chance := 1.0
 	for _, m := range f.faults {
 		switch {
-		case age >= m.Age, m.passed >= routers, m.LargeOnly && !large:
+		case age >= m.Age, age < m.Ended, m.passed >= routers, m.LargeOnly && !large:
 		case !m.Flapping:
 			chance *= 1 - m.Loss
 		case (m.Age-age)%(20*time.Second) < 6*time.Second:

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// This file parses the values of flags.
+
+func items(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+func number[T int | uint8 | uint16](into *T, least, most int) func(string) error {
+	return func(text string) error {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return fmt.Errorf("%q is not a number from %d to %d", text, least, most)
+		}
+		*into = T(n)
+		return nil
+	}
+}
+
+func duration(into *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if *into, err = time.ParseDuration(text); err != nil || *into < 10*time.Millisecond || *into > 24*time.Hour {
+			return fmt.Errorf("%q is not a duration from 10ms to 24h", text)
+		}
+		return nil
+	}
+}
+
+func oneOf[T ~string](into *T, choices ...T) func(string) error {
+	return func(text string) error {
+		if *into = T(text); !slices.Contains(choices, *into) {
+			return fmt.Errorf("%q is not one of %s", text, strings.Trim(fmt.Sprint(choices), "[]"))
+		}
+		return nil
+	}
+}
+
+func (f *flags) setMethods(text string) error {
+	all := methodsWhere(func(probe.Spec) bool { return true })
+	for _, item := range items(text) {
+		if err := oneOf(new(classify.Method), all...)(item); err != nil {
+			return err
+		}
+	}
+	f.methods = slices.DeleteFunc(all, func(m classify.Method) bool { return !slices.Contains(items(text), string(m)) })
+	if len(f.methods) == 0 {
+		return errors.New("name at least one method")
+	}
+	return nil
+}
+
+func (f *flags) setExclude(text string) (err error) {
+	if _, err = regexp.Compile(text); err == nil {
+		f.host.Exclude, err = regexp.Compile("^(?:" + text + ")$")
+	}
+	return err
+}
+
+func (f *flags) setExpect(text string) error {
+	if text == "" || text == "none" {
+		return nil
+	}
+	return oneOf(&f.expect, classify.FullMesh, classify.Planes, classify.RDMARailOnly, classify.RailOnly)(text)
+}
+
+func classList(into *[]uint8, most int) func(string) error {
+	return func(text string) error {
+		const mostClasses = 4
+		if *into = nil; text == "auto" {
+			return nil
+		}
+		*into = make([]uint8, len(items(text)))
+		if len(*into) == 0 || len(*into) > mostClasses {
+			return fmt.Errorf("give auto, or from 1 to %d numbers", mostClasses)
+		}
+		for i, item := range items(text) {
+			if err := number(&(*into)[i], 0, most)(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// addDevices takes a rail's number on either side of an equals sign. A device with none follows the highest so far.
+func (f *flags) addDevices(text string) error {
+	for _, item := range items(text) {
+		rail, devices := len(f.host.Devices), &f.host.Devices
+		name, digits, numbered := strings.Cut(item, "=")
+		if _, err := strconv.Atoi(name); numbered && err == nil {
+			name, digits = digits, name
+		}
+		if numbered && (name == "" || number(&rail, 0, snapshot.MaxRails-1)(digits) != nil) {
+			return fmt.Errorf("%q is not a rail's number from 0 to %d and a device, as in 2=mlx5_1", item, snapshot.MaxRails-1)
+		}
+		if *devices = append(*devices, make([]string, max(0, rail+1-len(*devices)))...); (*devices)[rail] != "" {
+			return fmt.Errorf("rail %d is given twice", rail)
+		}
+		(*devices)[rail] = name
+	}
+	return nil
+}
+
+func (f *flags) setRate(text string) (err error) {
+	digits := regexp.MustCompile(`(?i) *g(b(it)?(/s(ec)?|ps)?)?$`).ReplaceAllString(text, "")
+	if f.order.RateGbps, err = strconv.ParseFloat(digits, 64); err != nil || !(f.order.RateGbps >= 1 && f.order.RateGbps <= 100_000) {
+		return fmt.Errorf("%q is not a rate in Gb/s, such as 400", text)
+	}
+	return nil
+}
+
+func (f *flags) setFirmware(text string) error {
+	f.order.Firmware = items(strings.ReplaceAll(text, ">= ", ">="))
+	for _, version := range f.order.Firmware {
+		if classify.ParseFirmware(strings.TrimPrefix(version, ">=")) == nil {
+			return fmt.Errorf("%q is not a version such as 28.39.1002, 28.41 or >=28.39", version)
+		}
+	}
+	return nil
+}
