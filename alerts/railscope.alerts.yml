@@ -88,9 +88,12 @@ groups:
       - record: suspect:railscope_fleet_finding:group
         expr: |
           group by (cluster, kind, severity, fault_tier, suspect, rail) (
-            railscope_fleet_finding{severity!="info", fault_tier!="subnet", kind!~"node_unreachable|firmware_differs|mtu_differs|gid_index_differs"}
+            railscope_fleet_finding{
+              severity!="info", fault_tier!="subnet", kind!~"node_unreachable|firmware_differs|mtu_differs|gid_index_differs|counter_saturated",
+              kind!~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
+            }
             unless (
-              railscope_fleet_finding{kind=~"no_route|wrong_egress|roce_filtered"}
+              railscope_fleet_finding{kind=~"no_route|wrong_egress|roce_filtered|class_dropped"}
               and on (cluster) cluster:railscope_regression:ratio > 0.5
             )
           )
@@ -155,7 +158,8 @@ groups:
           sum by (cluster, severity, suspect, rail) (
             cluster:railscope_finding:observers{
               fault_tier=~"host|nic|unknown", suspect!="",
-              kind!~"rail_down|rail_missing|firmware_differs|mtu_differs|gid_index_differs"
+              kind!~"rail_down|rail_missing|firmware_differs|mtu_differs|gid_index_differs|counter_saturated",
+              kind!~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
             }
             unless (
               cluster:railscope_finding:observers{kind=~"no_route|wrong_egress"}
@@ -345,7 +349,8 @@ groups:
       - alert: RailscopeRailFlapping
         expr: |
           max by (cluster, nodename, rail) (rail:railscope_rail_flaps:increase30m)
-          unless on (cluster, nodename, rail) label_replace(suspect:railscope_fleet_finding:group{kind="flapping"}, "nodename", "$1", "suspect", "(.*)")
+          unless on (cluster, nodename, rail) label_replace(suspect:railscope_fleet_finding:group{kind=~"(link_)?flapping"}, "nodename", "$1", "suspect", "(.*)")
+          unless on (cluster, nodename, rail) label_replace(cluster:railscope_finding:observers{kind="link_flapping"}, "nodename", "$1", "suspect", "(.*)")
         for: 0m
         labels:
           severity: warning
@@ -407,6 +412,26 @@ groups:
 
   - name: railscope.drift
     rules:
+      # A wrong setting is often on every node, so each kind is one alert.
+      - alert: RailscopeSettingsFinding
+        expr: |
+          count by (cluster, kind) (
+            group by (cluster, kind, suspect) (
+              last_over_time({
+                __name__=~"railscope_finding|railscope_fleet_finding", severity!="info",
+                kind=~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
+              }[2m])
+            )
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: NICs are not set up as jobs need.
+          description: >-
+            {{ $labels.kind }} is found on {{ $value }} nodes. railscope inventory on one of them shows the settings.
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesettingsfinding
+
       - alert: RailscopeFirmwareDrift
         expr: |
           count by (cluster, model) (group by (cluster, model, version) (version:railscope_rail_firmware:count)) > 1

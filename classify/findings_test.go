@@ -90,7 +90,7 @@ func (s situation) report() Report {
 }
 
 func situations() []situation {
-	return slices.Concat(probed(), hostFacts(), onInfiniBand(), lossAndDelay())
+	return slices.Concat(probed(), hostFacts(), onInfiniBand(), lossAndDelay(), classesAndSettings(), linksAndOrders())
 }
 
 func probed() []situation {

@@ -99,6 +99,8 @@ func TestGoldenMetrics(t *testing.T) {
 		// Two faults with the same labels.
 		status.Evidence.Node = classify.Node{Name: "gpu1", Rails: []classify.Rail{{}, {Gateway: netip.MustParseAddr("10.101.1.1")}}}
 		status.Findings = append(status.Findings, unplaced(1, "gpu1"), unplaced(1, "gpu7"))
+		status.Rails[1].Local, status.Classes = fullLink(), []classify.Class{{TClass: 106, TClassFrom: "--probe.tclass"}}
+		status.Totals.Classes = []snapshot.ClassTally{{Tally: snapshot.Tally{Sent: 9, Lost: 1}}}
 		c := collector.New(from)
 		var names []string
 		for _, m := range collector.Reference() {

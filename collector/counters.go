@@ -10,7 +10,7 @@ import (
 )
 
 // seriesOfCounters keeps an 8-rail node within 1,500 series. A rail's link shares them with its counters, of which those that say least come last.
-const seriesOfCounters = 62
+const seriesOfCounters = 74
 
 type counters struct {
 	read              func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)
@@ -60,10 +60,14 @@ func (c counters) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool
 		if port.Rail < len(s.Rails) {
 			room -= c.links.series(&s.Rails[port.Rail])
 		}
-		for _, v := range port.Vendor[:min(len(port.Vendor), room)] {
+		for _, v := range port.Vendor {
+			if room--; room < 0 {
+				break
+			}
 			out <- c.vendor.of(float64(v.Value), rail, v.Name, string(v.Class))
 			if v.Max > 0 && v.Value == v.Max {
 				out <- c.saturated.of(1, rail, v.Name, string(v.Class))
+				room--
 			}
 		}
 	}

@@ -175,3 +175,30 @@ tests:
       - eval_time: 15m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeExporterGone", alertstate="firing"})
         exp_samples: []
+
+  - name: a wrong setting on many nodes is one alert, and a flapping link is one
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="class_not_lossless", severity="warning", fault_tier="host", suspect="a"}'
+        values: 1x20
+      - series: 'railscope_finding{job="rs", instance="b", kind="class_not_lossless", severity="warning", fault_tier="host", suspect="b"}'
+        values: 1x20
+      - series: 'railscope_finding{job="rs", instance="b", kind="link_flapping", severity="critical", fault_tier="nic", suspect="b", rail="1"}'
+        values: 1x20
+      - series: 'railscope_node_info{job="rs", instance="b", nodename="b"}'
+        values: 1x20
+      - series: 'railscope_rail_state_changes_total{job="rs", instance="b", rail="1"}'
+        values: 0+2x20
+    promql_expr_test:
+      - eval_time: 3m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSettingsFinding", alertstate="firing"})
+        exp_samples: []
+      - eval_time: 10m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSettingsFinding", alertstate="firing"})
+        exp_samples:
+          - {labels: '{kind="class_not_lossless", severity="warning"}', value: 1}
+      - eval_time: 10m
+        expr: count by (alertname) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="RailscopeSettingsFinding"}', value: 1}
+          - {labels: '{alertname="RailscopeNodeFinding"}', value: 1}

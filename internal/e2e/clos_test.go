@@ -147,9 +147,15 @@ func (c *clos) plug(n int) {
 // drop makes interfaces of a namespace drop what arrives and matches, until the test ends.
 func (c *clos) drop(t *testing.T, space, match string, ports ...string) {
 	t.Helper()
+	c.onArrival(t, space, match+" drop", ports...)
+}
+
+// onArrival has interfaces of a namespace apply an nftables rule, until the test ends.
+func (*clos) onArrival(t *testing.T, space, rule string, ports ...string) {
+	t.Helper()
 	rules := "add table netdev fault\n"
 	for _, port := range ports {
-		rules += fmt.Sprintf("add chain netdev fault %[1]s { type filter hook ingress device %[1]q priority 0; }\nadd rule netdev fault %[1]s %s drop\n", port, match)
+		rules += fmt.Sprintf("add chain netdev fault %[1]s { type filter hook ingress device %[1]q priority 0; }\nadd rule netdev fault %[1]s %s\n", port, rule)
 	}
 	sh(t, "ip netns exec %s nft --file %s", space, writeFile(t, "rules", rules))
 	t.Cleanup(func() { sh(t, "ip netns exec %s nft flush ruleset", space) })

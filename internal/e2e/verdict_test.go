@@ -42,6 +42,7 @@ func TestKernelRDMA(t *testing.T) {
 	t.Parallel()
 	newLab(t, softRoCE, 8, 4, 2).run(t, []situation{
 		{"healthy", testHealthy},
+		{"DCB, FEC and statistics", testLosslessReaders},
 		{"busy CPU", testBusyCPU},
 		{"an address comes back", testAddressComesBack},
 		{"NIC down or removed", testNICLost},

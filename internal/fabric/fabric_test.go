@@ -160,8 +160,9 @@ func TestOldLossesLendNoAgeToAFaultThatIsStarting(t *testing.T) {
 		c.Background = 1e-4
 		spine, leaf := faultOn(c, "spine0s1", 1), faultOn(c, "leaf3r2", .01)
 		spine.Age, leaf.Age, leaf.Ended = 6*time.Second, 12*time.Minute, 9*time.Minute
-		if c.Faults = []fabrictest.Fault{spine, leaf}; describe(c, Map(c.Reading()).Classify()) != "" {
-			t.Errorf("seed %d: %s", seed, describe(c, Map(c.Reading()).Classify()))
+		c.Faults = []fabrictest.Fault{spine, leaf}
+		if f := Map(c.Reading()).Classify(); slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil }) {
+			t.Errorf("seed %d: %s", seed, describe(c, f))
 		}
 	}
 }

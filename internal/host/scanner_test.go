@@ -39,7 +39,9 @@ func TestAHealthyPort(t *testing.T) {
 	tree, devices := hosttest.Node(t, 1)
 	tree.Write(devices[0].PCI, "numa_node", "1", "current_link_width", "8")
 	gid := netip.MustParseAddr("::ffff:10.100.1.2")
-	equal(t, scan(t, tree), []snapshot.NIC{{
+	nics := scan(t, tree)
+	nics[0].Local = snapshot.Local{} // it has tests of its own
+	equal(t, nics, []snapshot.NIC{{
 		Device: "mlx5_0", Port: 1, Transport: snapshot.RoCE, LinkLayer: "Ethernet", State: "ACTIVE", PhysState: "LinkUp", RateGbps: 400,
 		Netdev: "rail0", Address: gid.Unmap(), MTU: 9000, PathMTU: 4096,
 		GID: gid, GIDIndex: new(3), GIDType: "RoCE v2", GIDs: []snapshot.GID{{Index: 3, GID: gid, Netdev: "rail0"}}, GIDChoices: 1,

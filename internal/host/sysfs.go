@@ -1,5 +1,5 @@
 // Package host reads facts about this machine from sysfs and netlink: RDMA ports,
-// GPUs, routes and counters. It changes nothing, and one bad file costs one value.
+// GPUs, routes, counters and links. It changes nothing, and one bad file costs one value.
 package host
 
 import (

@@ -26,7 +26,7 @@ const (
 	LinkDrops         LinkCount = "link_drops"
 	BadFrames         LinkCount = "bad_frames"
 	Discards          LinkCount = "discards"
-	CorrectedBits     LinkCount = "fec_corrected_bits"
+	CorrectedBits     LinkCount = "fec_corrections"
 	CorrectedBlocks   LinkCount = "fec_corrected_blocks"
 	Uncorrected       LinkCount = "fec_uncorrected"
 	PauseStorms       LinkCount = "pause_storms"
