@@ -60,6 +60,7 @@ func TestACheckOfSpinesThatDropTheJobsClass(t *testing.T) {
 	// Congestion marks are no fault.
 	c.onArrival(t, "leaf0r0", "ip ecn ect0 ip ecn set ce", "gpu001")
 	c.start(t, "--probe.tclass=106")
+	c.node(1).await(t, patience)
 	c.node(1).awaitFault(t, patience, func(f classify.Finding) bool {
 		return f.Kind == classify.KindClassDropped && f.Severity == classify.Critical
 	})

@@ -48,7 +48,7 @@ func testLosslessReaders(t *testing.T, l *lab) {
 	if found := g.inventory(t, "--probe.tclass 0").Findings; len(found) != 1 || found[0].Kind != classify.KindClassNotLossless {
 		t.Errorf("in class 0 there are %s", describe(found))
 	}
-	g.run(t, "rmmod lossless; insmod /lossless.ko down=1")
+	g.run(t, "rmmod lossless; insmod /lossless.ko unplugged=1")
 	eventually(t, patience, func() error {
 		if found := g.inventory(t, "").Findings; !strings.Contains(describe(found), "the link is down for no cable") {
 			return errors.New(describe(found))

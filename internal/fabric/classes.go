@@ -38,8 +38,8 @@ func (f fault) dropsOnlyTheClass() bool {
 	return f.dead && trials.Sent() >= leastTries && 5*trials.Lost() >= 4*trials.Sent()
 }
 
-// rewrites places what rewrites the class as if it lost those probes, and reports whether that is under way.
-func (fa *Fabric) rewrites(d design) (findings []classify.Finding, pending bool) {
+// rewrites places what rewrites the class as if it lost those probes, and reports whether any node has seen that.
+func (fa *Fabric) rewrites(d design) (findings []classify.Finding, seen bool) {
 	if !slices.ContainsFunc(fa.nodes, func(n *snapshot.Evidence) bool { return n.Rewrites != nil }) {
 		return nil, false
 	}
@@ -51,7 +51,9 @@ func (fa *Fabric) rewrites(d design) (findings []classify.Finding, pending bool)
 	m.nameSwitches(fa.reading)
 	mo := newModel(m, d)
 	mo.listLeafIngress()
-	faults, pending := mo.search()
+	// A switch rewrites all of the class or none, so anything less is the start or the end of that.
+	faults, _ := mo.search()
+	faults = slices.DeleteFunc(faults, func(f fault) bool { return !f.dead })
 	for _, f := range faults {
 		found := f.finding(fa.reading.Time, classify.Class{})
 		found.Kind, found.LossRatio, found.Summary = classify.KindClassRewritten, 0, f.rewriteSummary()
@@ -70,7 +72,7 @@ func (fa *Fabric) rewrites(d design) (findings []classify.Finding, pending bool)
 		one.Affected, findings = natural.HostList(slices.Collect(maps.Keys(affected))), nil
 		findings = append(findings, one)
 	}
-	return findings, pending
+	return findings, true
 }
 
 // rewritesOf returns a node's flows as Rewrites has them. Where it has none, all that arrived kept their class.

@@ -19,8 +19,8 @@ type course struct {
 	dead bool
 	// classOnly is set when it passes class 0.
 	classOnly bool
-	// quiet is for how long it has lost next to nothing that no other fault accounts for.
-	quiet time.Duration
+	// stopped is set when it has lately lost far less than before.
+	stopped bool
 	// over is set when it has ended.
 	over bool
 	// losses counts the flows with losses, and nodes holds their ends.
@@ -41,7 +41,7 @@ func (v *view) courseOf(f fit) course {
 	c := course{nodes: map[string]bool{}}
 	var first, earliest, last, own []snapshot.Age
 	for flow, share := range v.losing(f) {
-		if flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
+		if !v.justStarted(flow) && flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
 			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, flow.LastLoss)
 			if c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true; flow.known.sure == 0 {
 				own = append(own, flow.LastLoss)
@@ -59,12 +59,23 @@ func (v *view) courseOf(f fit) course {
 	stray := max(1, c.losses/8)
 	inWindow := earliest[c.losses-1-stray].Duration()
 	c.began, c.newest = max(inWindow, first[c.losses-1-stray].Duration()), last[0].Duration()
-	if slices.Sort(own); own != nil {
-		c.quiet = own[len(own)/16].Duration()
-	}
+	c.stopped = v.stopped(own, inWindow)
 	c.lasting = inWindow-last[stray].Duration() >= 5*v.interval/2
 	c.dead = !v.large() && v.nothingPasses(f, inWindow-2*v.interval)
 	return c
+}
+
+// stopped takes the last loss of each flow that no other fault accounts for, and when they began. A fault that
+// was repaired has a low rate in a long window, which a shorter one has too few probes to rule out.
+func (v *view) stopped(last []snapshot.Age, began time.Duration) bool {
+	const leastExpected, fewer = 12, 8
+	slices.Sort(last)
+	return slices.ContainsFunc([]time.Duration{10, 20, 40}, func(intervals time.Duration) bool {
+		lately := intervals * v.interval
+		since, _ := slices.BinarySearch(last, snapshot.AgeOf(lately))
+		expected := float64(len(last)-since) * float64(lately) / float64(max(lately/4, began-lately))
+		return expected >= leastExpected && float64(fewer*since) <= expected
+	})
 }
 
 // nothingPasses reports whether hardly any flow through the part has had an arrival within an age.
@@ -107,17 +118,13 @@ func (v *view) comesAndGoes(f fit) bool {
 }
 
 // ended reports whether the fault is over: it has lost nothing for a long time, or a shorter window rules its loss out.
-func (f fault) ended() bool {
+func (f fault) ended() (ruledOut bool) {
 	const quietIntervals = 48
-	ruledOut, shown := false, false
 	for _, v := range f.view.shorter {
-		v.beside(func() {
-			score := v.scoreAt(f.fit)
-			ruledOut, shown = ruledOut || score < -margin, shown || score > margin
-		})
+		v.beside(func() { ruledOut = ruledOut || v.scoreAt(f.fit) < -margin })
 	}
-	long := quietIntervals * f.view.interval
-	return f.newest > long || f.quiet > long && !shown || ruledOut && !f.flapping
+	// One that comes and goes may just be between two outages.
+	return f.newest > quietIntervals*f.view.interval || (ruledOut || f.stopped) && !f.flapping
 }
 
 // byReach settles a dead fault among its rivals by how far traces have got since it began. Two links

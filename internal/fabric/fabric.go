@@ -39,7 +39,7 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	fleet := &snapshot.Fleet{Version: snapshot.Version, Time: r.Time, Verdict: design.verdict, Expect: r.Expect, Classes: jobsClasses(fa.nodes)}
 	fa.describe(fleet)
 	fa.describeCabling(fleet, r.Cabling)
-	rewrites, placing := fa.rewrites(design)
+	rewrites, seen := fa.rewrites(design)
 	findings := slices.Concat(silentNodes(r.Silent), drift(fa.nodes), rewrites)
 	for _, f := range faults {
 		findings = append(findings, f.finding(r.Time, append(slices.Clip(fleet.Classes), classify.Class{})[0]))
@@ -47,7 +47,7 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	told, leftOut := fa.fromNodes(fa.nodes, design, faults)
 	told = append(told, fa.unaccounted(ofMatrices, design, faults)...)
 	told = slices.DeleteFunc(told, func(f classify.Finding) bool {
-		return f.Kind == classify.KindClassRewritten && (rewrites != nil || placing && ofMatrices == nil)
+		return f.Kind == classify.KindClassRewritten && (rewrites != nil || seen && ofMatrices == nil)
 	})
 	fleet.Findings = withoutSymptoms(classify.Merge(fa.addMiscabled(fa.foldDownLeaves(foldFilters(append(findings, told...))))))
 	// Nodes may see a fault that nothing here accounts for.

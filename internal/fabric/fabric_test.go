@@ -167,6 +167,20 @@ func TestOldLossesLendNoAgeToAFaultThatIsStarting(t *testing.T) {
 	}
 }
 
+func TestARepairedFaultDoesNotComeBack(t *testing.T) {
+	for ended := time.Minute; ended < 6*time.Minute; ended += 40 * time.Second {
+		c := fabrictest.Small(uint64(ended), 1)
+		c.Background = 1e-4
+		c.Faults = []fabrictest.Fault{faultOn(c, "leaf2r1 spine0s0", .05), faultOn(c, "n27r0", 1), faultOn(c, "spine0s2", .01)}
+		for i := range 2 {
+			c.Faults[i].Age, c.Faults[i].Ended = ended+time.Minute, ended
+		}
+		if got := describe(c, Map(c.Reading()).Classify()); got != "spine_lossy spine0s2" {
+			t.Errorf("after %s: %s", ended, got)
+		}
+	}
+}
+
 func TestCulprits(t *testing.T) {
 	// TestNodesThatDoNotAnswer and TestAPortOnAnotherRailsLeaf give these.
 	produced := map[classify.Kind]bool{classify.KindNodeUnreachable: true, classify.KindPortMiscabled: true}

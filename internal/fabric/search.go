@@ -41,6 +41,7 @@ func (mo *model) search() (faults []fault, pending bool) {
 	for _, first := range []viewIndex{0, viewIndex(snapshot.Windows)} {
 		var shorter []*view
 		starting := false    // a heavy fault that is too young to be placed
+		var repaired []fault
 		var unplaced []fault // a longer window may yet place these
 		for window := range snapshot.Windows {
 			mo.assume(fitsOf(faults, unplaced)...)
@@ -48,7 +49,9 @@ func (mo *model) search() (faults []fault, pending bool) {
 			v.shorter, v.besideAStart = shorter, starting
 			for _, f := range v.explain(faults) {
 				switch {
-				case f.over, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
+				case f.over:
+					repaired = append(repaired, f)
+				case slices.ContainsFunc(repaired, f.overlaps) && f.newest > 4*mo.interval, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
 				case !f.lasting:
 					young := window == snapshot.Short && f.newest < 3*mo.interval
 					pending, starting = pending || young, starting || young && f.rate() >= heavy
@@ -93,6 +96,7 @@ func (v *view) explain(known []fault) (found []fault) {
 		found[i].over = found[i].over || v.mayBeChance(found[i], others)
 		found[i].lasting = found[i].lasting && !v.mayBeTheStart(found[i])
 	}
+	v.endLeftovers(known, found)
 	return found
 }
 
@@ -111,7 +115,25 @@ func (v *view) mayBeChance(f fault, others []fit) bool {
 
 // mayBeTheStart reports whether a part owes its score to a fault that is only just starting, and its length to older losses.
 func (v *view) mayBeTheStart(f fault) bool {
-	return v.besideAStart && v.needs(f, func(flow *flow) bool { return flow.FirstLoss.Duration() < 4*v.interval })
+	return v.besideAStart && v.needs(f, v.justStarted)
+}
+
+func (v *view) justStarted(f *flow) bool { return v.besideAStart && f.FirstLoss.Duration() < 4*v.interval }
+
+// endLeftovers ends the faults that are only what a repaired one's rough rate has left unexplained.
+func (v *view) endLeftovers(known, found []fault) {
+	past := map[*flow]bool{}
+	for _, f := range found {
+		for flow, share := range f.flows {
+			if f.over && share == 1 && flow.LastLoss.Duration() > 10*v.interval {
+				past[flow] = true
+			}
+		}
+	}
+	for i := 0; i < len(found) && len(past) > 0; i++ {
+		v.assume(fitsOf(known, found[:i], found[i+1:])...)
+		found[i].over = found[i].over || v.needs(found[i], func(f *flow) bool { return past[f] })
+	}
 }
 
 // needs reports whether a part is no longer worth its prior without some of its flows.

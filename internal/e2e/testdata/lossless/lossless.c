@@ -12,8 +12,8 @@
 
 static char *name = "eth1";
 module_param(name, charp, 0444);
-static bool down;
-module_param(down, bool, 0444);
+static bool unplugged;
+module_param(unplugged, bool, 0444);
 
 static struct net_device *dev;
 static const struct ethtool_ops *original;
@@ -100,7 +100,7 @@ static int __init start(void)
 	ethtool.get_link_ext_state = get_down_reason;
 	dev->ethtool_ops = &ethtool;
 	dev->dcbnl_ops = &dcb;
-	if (down)
+	if (unplugged)
 		netif_carrier_off(dev);
 	rtnl_unlock();
 	return 0;
