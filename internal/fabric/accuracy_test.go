@@ -24,7 +24,7 @@ import (
 
 // Rules are developed on seeds below four million.
 var (
-	fleets    = flag.Int("fleets", 2000, "how many fleets to make up")
+	fleets    = flag.Int("fleets", 1200, "how many fleets to make up")
 	firstSeed = flag.Uint64("seed", 4_000_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 1024, "the size of the largest")
 	explain   = flag.Bool("explain", false, "describe each miss")

@@ -59,21 +59,26 @@ func (v *view) courseOf(f fit) course {
 	stray := max(1, c.losses/8)
 	inWindow := earliest[c.losses-1-stray].Duration()
 	c.began, c.newest = max(inWindow, first[c.losses-1-stray].Duration()), last[0].Duration()
-	c.stopped = v.stopped(own, inWindow)
+	c.stopped = v.stopped(own)
 	c.lasting = inWindow-last[stray].Duration() >= 5*v.interval/2
 	c.dead = !v.large() && v.nothingPasses(f, inWindow-2*v.interval)
 	return c
 }
 
-// stopped takes the last loss of each flow that no other fault accounts for, and when they began. A fault that
+// stopped takes the last loss of each flow that no other fault accounts for. A fault that
 // was repaired has a low rate in a long window, which a shorter one has too few probes to rule out.
-func (v *view) stopped(last []snapshot.Age, began time.Duration) bool {
+func (v *view) stopped(last []snapshot.Age) bool {
 	const leastExpected, fewer = 12, 8
 	slices.Sort(last)
 	return slices.ContainsFunc([]time.Duration{10, 20, 40}, func(intervals time.Duration) bool {
 		lately := intervals * v.interval
 		since, _ := slices.BinarySearch(last, snapshot.AgeOf(lately))
-		expected := float64(len(last)-since) * float64(lately) / float64(max(lately/4, began-lately))
+		before := last[since:]
+		if len(before) == 0 {
+			return false
+		}
+		length := 2 * (before[3*len(before)/4] - before[len(before)/4]).Duration() // strays do not move the quartiles
+		expected := float64(len(before)) * float64(lately) / float64(max(lately/2, length))
 		return expected >= leastExpected && float64(fewer*since) <= expected
 	})
 }
