@@ -43,7 +43,7 @@ func (v *view) courseOf(f fit) course {
 	for flow, share := range v.losing(f) {
 		if !v.justStarted(flow) && flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
 			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, flow.LastLoss)
-			if c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true; flow.known.sure == 0 {
+			if c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true; flow.known == (knownLoss{}) {
 				own = append(own, flow.LastLoss)
 			}
 		}

@@ -14,6 +14,8 @@ const (
 	slight = 0.005
 	// heavy is the loss from which a few rounds outweigh half an hour of slight loss.
 	heavy = 0.1
+	// manyFlows outweigh it too, at any rate.
+	manyFlows = 32
 	// mostFaults bounds the search of one view.
 	mostFaults = 64
 )
@@ -54,7 +56,7 @@ func (mo *model) search() (faults []fault, pending bool) {
 				case slices.ContainsFunc(repaired, f.overlaps) && f.newest > 4*mo.interval, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
 				case !f.lasting:
 					young := window == snapshot.Short && f.newest < 3*mo.interval
-					pending, starting = pending || young, starting || young && f.rate() >= heavy
+					pending, starting = pending || young, starting || young && (f.rate() >= heavy || f.losses >= manyFlows)
 				case f.dead, f.named():
 					faults, unplaced = append(faults, f), slices.DeleteFunc(unplaced, f.overlaps)
 				default:
