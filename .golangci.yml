@@ -29,10 +29,10 @@ linters:
           list-mode: strict
           allow: [cmp$, encoding/hex$, fmt$, maps$, math$, net/netip$, slices$, strconv$, strings$, time$]
         unsafe-in-verbs-only:
-          files: ["!**/internal/verbs/*.go"]
+          files: ["!**/internal/verbs/*.go", "!**/internal/netdev/ioctl.go"]
           deny:
             - pkg: unsafe
-              desc: only package verbs may use it
+              desc: only package verbs and the ethtool ioctl may use it
     gocyclo:
       min-complexity: 25
     gosec:

@@ -42,7 +42,7 @@ func fitsOf(faults ...[]fault) (fits []fit) {
 func (mo *model) search() (faults []fault, pending bool) {
 	for _, first := range []viewIndex{0, viewIndex(snapshot.Windows)} {
 		var shorter []*view
-		starting := false    // a heavy fault that is too young to be placed
+		starting := false // a heavy fault that is too young to be placed
 		var repaired []fault
 		var unplaced []fault // a longer window may yet place these
 		for window := range snapshot.Windows {
@@ -120,7 +120,9 @@ func (v *view) mayBeTheStart(f fault) bool {
 	return v.besideAStart && v.needs(f, v.justStarted)
 }
 
-func (v *view) justStarted(f *flow) bool { return v.besideAStart && f.FirstLoss.Duration() < 4*v.interval }
+func (v *view) justStarted(f *flow) bool {
+	return v.besideAStart && f.FirstLoss.Duration() < 4*v.interval
+}
 
 // endLeftovers ends the faults that are only what a repaired one's rough rate has left unexplained.
 func (v *view) endLeftovers(known, found []fault) {

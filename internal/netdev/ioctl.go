@@ -37,7 +37,7 @@ func statistics(name string) (map[string]uint64, error) {
 	return all, nil
 }
 
-// ethtoolIoctl takes a command whose header ends with a count, and returns what follows the header.
+// ethtoolIoctl is a call that x/sys lacks. It takes a command whose header ends with a count, and returns what follows the header.
 func ethtoolIoctl(fd int, name string, room int, header ...uint32) ([]byte, error) {
 	buffer := make([]byte, 4*len(header)+room)
 	size, _ := binary.Encode(buffer, binary.NativeEndian, header)
@@ -47,7 +47,6 @@ func ethtoolIoctl(fd int, name string, room int, header ...uint32) ([]byte, erro
 		_    [16]byte
 	}{data: &buffer[0]}
 	copy(request.name[:unix.IFNAMSIZ-1], name)
-	//nolint:gosec // x/sys has no call for this command
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request))); errno != 0 {
 		return nil, errno
 	}

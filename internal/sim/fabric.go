@@ -80,8 +80,11 @@ const (
 	LimitedMember  // Node
 )
 
-// EveryNode is the Fault.Node of a fault that all hosts have, and EverySpine the like.
-const EveryNode, EverySpine = -1, -1
+// EveryNode is the Fault.Node of a fault that all hosts have.
+const EveryNode = -1
+
+// EverySpine is the Fault.Spine of one that all spines have.
+const EverySpine = -1
 
 // Way is the direction in which a port loses packets.
 type Way uint8
