@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-fleet accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-fleet manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -27,13 +27,15 @@ bin/railscope:
 # After make build. It keeps an environment file that is already there.
 install: bin/railscope
 	install -D -m 755 $(BINARY) '$(DESTDIR)$(PREFIX)/bin/railscope'
-	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/libexec/railscope' deploy/systemd/railscope-audit
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/libexec/railscope' deploy/systemd/railscope-audit deploy/slurm/railscope-prolog deploy/slurm/railscope-healthcheck
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/systemd/system' deploy/systemd/*.service deploy/systemd/*.timer
 	sed -i 's|=/usr/|=$(PREFIX)/|; s|=-/etc/|=-$(SYSCONFDIR)/|' '$(DESTDIR)$(PREFIX)'/lib/systemd/system/railscope*.service
 	test -e '$(DESTDIR)$(SYSCONFDIR)/default/railscope' || install -D -m 644 deploy/systemd/railscope.env '$(DESTDIR)$(SYSCONFDIR)/default/railscope'
 	install -D -m 644 -t '$(SHARE)/railscope/alerts' alerts/*.yml
 	install -D -m 644 -t '$(SHARE)/railscope/dashboards' dashboards/*.json dashboards/provisioning.yml
-	install -D -m 644 -t '$(SHARE)/doc/railscope' README.md LICENSE deploy/slurm/check.sbatch
+	install -D -m 644 -t '$(SHARE)/doc/railscope' README.md LICENSE deploy/slurm/check.sbatch deploy/spur/check.sh
+	install -D -m 644 -t '$(SHARE)/railscope' deploy/nhc/railscope.nhc deploy/alertmanager/*
+	install -D -m 644 deploy/node-problem-detector/railscope.json '$(SHARE)/railscope/node-problem-detector.json'
 	install -D -m 644 -t '$(SHARE)/doc/railscope/docs' docs/*
 	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/site-functions'
 	bin/railscope --help-man | gzip -9n >'$(SHARE)/man/man1/railscope.1.gz'
@@ -73,7 +75,7 @@ lint: $(LINTER)
 $(LINTER):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
 
-# This and the four that use it need root on Debian.
+# This and the targets that use it need root on Debian.
 lab: dist $(RELEASED)
 	internal/e2e/testdata/install
 
@@ -84,6 +86,10 @@ e2e: lab
 # Every fault of the fleet's tests, of which e2e runs a sample.
 e2e-fleet: lab
 	$(LAB) -tags e2e -timeout 120m -run 'TestFleetOn$(RUN)' -args -every-fault
+
+# Rewrites the output that the manual shows.
+manual: lab
+	$(LAB) -tags e2e -timeout 30m -run 'TestTheDailyQuestions' -args -update
 
 # RUN=Scrape picks rows.
 bench: lab

@@ -1,5 +1,8 @@
 # Alerts, which must see the whole cluster. They work with or without a cluster label, and read
 # only findings, up, the audit's time, the fleet's metrics and what railscope.rules.yml records.
+#
+# Each has the annotations kind, part, affected, next_step, page_url and runbook_url. Those that can
+# change while it fires are looked up, as a label would make a new alert. One about a single node has nodename.
 groups:
   - name: railscope.regression
     rules:
@@ -56,6 +59,15 @@ groups:
           description: >-
             {{ $value | humanizePercentage }} of the nodes{{ with $labels.cluster }} in {{ . }}{{ end }} have less
             RDMA reach than they should. Jobs that cross rails will hang, although ping may work.
+          kind: regression
+          part: the fabric between rails
+          affected: '{{ $value | humanizePercentage }} of the nodes'
+          next_step: Hold jobs that cross rails, or set NCCL_CROSS_NIC=0. Then read the findings on the page.
+          page_url: &any_page >-
+            {{ with query (printf `railscope_fleet_nodes_read{cluster=%q}` $labels.cluster)
+            }}http://{{ sortByLabel "instance" . | first | label "instance" | reReplaceAll "^([^:]+)$" "${1}:14792" }}/{{ else }}{{ with
+            query (printf `instance:railscope_node_info:known{cluster=%q}` $labels.cluster)
+            }}http://{{ sortByLabel "instance" . | first | label "instance" | reReplaceAll "^([^:]+)$" "${1}:14791" }}/{{ end }}{{ end }}
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricregression
 
       - alert: RailscopeFabricRegression
@@ -70,6 +82,11 @@ groups:
           description: >-
             {{ $value | humanizePercentage }} of the nodes{{ with $labels.cluster }} in {{ . }}{{ end }} have less
             RDMA reach than they should, but they are at most half, or it is not confirmed.
+          kind: regression
+          part: the fabric between rails
+          affected: '{{ $value | humanizePercentage }} of the nodes'
+          next_step: Hold jobs that cross rails, or set NCCL_CROSS_NIC=0. Then read the findings on the page.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricregression
 
   - name: railscope.findings
@@ -100,31 +117,38 @@ groups:
 
       - alert: RailscopeFleetFinding
         expr: |
-          suspect:railscope_fleet_finding:group{severity="critical"}
+          label_replace(suspect:railscope_fleet_finding:group{severity="critical", fault_tier=~"host|nic"}, "nodename", "$1", "suspect", "([^\\[, ]+)")
+          or suspect:railscope_fleet_finding:group{severity="critical", fault_tier!~"host|nic"}
         for: 1m
         keep_firing_for: 2m
         labels:
           severity: critical
-        annotations:
+        annotations: &fleet_finding
           summary: The fleet has found a fault.
           description: >-
             {{ $labels.kind }}{{ with $labels.suspect }} at {{ . }}{{ end }}{{ with $labels.rail }}, rail {{ . }}{{ end }}.
-            The fleet's page gives the evidence, the nodes affected and the next step.
+            The fleet's page gives the evidence.
+          kind: '{{ $labels.kind }}'
+          part: '{{ or $labels.suspect "one of several candidates" }}{{ with $labels.rail }} rail {{ . }}{{ end }}'
+          affected: >-
+            {{ range query (printf `topk(1, last_over_time(railscope_fleet_finding_info{cluster=%q, kind=%q, suspect=%q, rail=%q}[5m]))`
+            $labels.cluster $labels.kind $labels.suspect $labels.rail) }}{{ .Labels.affected }}{{ end }}
+          next_step: >-
+            {{ range query (printf `topk(1, last_over_time(railscope_fleet_finding_info{cluster=%q, kind=%q, suspect=%q, rail=%q}[5m]))`
+            $labels.cluster $labels.kind $labels.suspect $labels.rail)
+            }}{{ .Labels.next_step }}{{ else }}Run railscope explain {{ $labels.kind }}.{{ end }}
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetfinding
 
       - alert: RailscopeFleetFinding
         expr: |
-          suspect:railscope_fleet_finding:group{severity="warning"}
+          label_replace(suspect:railscope_fleet_finding:group{severity="warning", fault_tier=~"host|nic"}, "nodename", "$1", "suspect", "([^\\[, ]+)")
+          or suspect:railscope_fleet_finding:group{severity="warning", fault_tier!~"host|nic"}
         for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
-        annotations:
-          summary: The fleet has found a fault.
-          description: >-
-            {{ $labels.kind }}{{ with $labels.suspect }} at {{ . }}{{ end }}{{ with $labels.rail }}, rail {{ . }}{{ end }}.
-            The fleet's page gives the evidence, the nodes affected and the next step.
-          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetfinding
+        annotations: *fleet_finding
 
       - alert: RailscopeFleetGone
         expr: |
@@ -136,6 +160,11 @@ groups:
           summary: The fleet does not speak for all nodes.
           description: >-
             It is down, has no result, or reads fewer nodes than are scraped. The nodes' own alerts are in force, and name no link.
+          kind: fleet_gone
+          part: railscope fleet --serve
+          affected: all nodes
+          next_step: Check that the service runs, and that its list of peers has every node.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetgone
 
       # The findings of nodes and audits that no fleet speaks for. The range rides out a failed scrape.
@@ -169,30 +198,37 @@ groups:
 
       - alert: RailscopeNodeFinding
         expr: |
-          sum by (cluster, suspect, rail) (suspect:railscope_finding:observers{severity="critical"})
+          label_replace(sum by (cluster, suspect, rail) (suspect:railscope_finding:observers{severity="critical"}), "nodename", "$1", "suspect", "(.*)")
         for: 1m
         labels:
           severity: critical
-        annotations:
+        annotations: &node_finding
           summary: A node, or one of its NICs, is at fault.
           description: >-
-            Railscope blames {{ $labels.suspect }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
-            The status page of that node gives the evidence and the next step.
+            {{ $labels.suspect }} has a fault{{ with $labels.rail }} on rail {{ . }}{{ end }}. Its page gives the evidence.
+          kind: >-
+            {{ range $i, $s := query (printf `group by (kind) (cluster:railscope_finding:observers{cluster=%q, suspect=%q, rail=%q})`
+            $labels.cluster $labels.suspect $labels.rail) | sortByLabel "kind" }}{{ if $i }}, {{ end }}{{ $s.Labels.kind }}{{ end }}
+          part: '{{ $labels.suspect }}{{ with $labels.rail }} rail {{ . }}{{ end }}'
+          affected: &node '{{ $labels.nodename }}'
+          next_step: >-
+            {{ range
+            query (printf `group by (next_step) (railscope_finding_kind_info and on (cluster, kind) cluster:railscope_finding:observers{cluster=%q, suspect=%q, rail=%q})`
+            $labels.cluster $labels.suspect $labels.rail) }}{{ .Labels.next_step }} {{ else }}Read the page of that node.{{ end }}
+          page_url: &node_page >-
+            {{ with query (printf `instance:railscope_node_info:known{cluster=%q, nodename=~%q}`
+            $labels.cluster (or $labels.nodename ".+"))
+            }}http://{{ sortByLabel "instance" . | first | label "instance" | reReplaceAll "^([^:]+)$" "${1}:14791" }}/{{ end }}
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopenodefinding
 
       - alert: RailscopeNodeFinding
         expr: |
-          sum by (cluster, suspect, rail) (suspect:railscope_finding:observers{severity="warning"})
+          label_replace(sum by (cluster, suspect, rail) (suspect:railscope_finding:observers{severity="warning"}), "nodename", "$1", "suspect", "(.*)")
           unless on (cluster, suspect, rail) suspect:railscope_finding:observers{severity="critical"}
         for: 1m
         labels:
           severity: warning
-        annotations:
-          summary: A node, or one of its NICs, is at fault.
-          description: >-
-            Railscope blames {{ $labels.suspect }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
-            The status page of that node gives the evidence and the next step.
-          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopenodefinding
+        annotations: *node_finding
 
       - alert: RailscopeLeafFinding
         expr: |
@@ -200,11 +236,28 @@ groups:
         for: 1m
         labels:
           severity: critical
-        annotations:
+        annotations: &leaf_finding
           summary: A leaf switch is at fault.
           description: >-
             {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
-            The fleet dashboard lists the leaf's addresses.
+          kind: '{{ $labels.kind }}'
+          part: >-
+            {{ range $i, $s :=
+            query (printf `topk(8, group by (suspect) (cluster:railscope_finding:observers{cluster=%q, kind=%q, rail=~%q, suspect!=""}))`
+            $labels.cluster $labels.kind (or $labels.rail ".*"))
+            | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ else }}a leaf{{ end }}
+          affected: >-
+            The nodes under that leaf. Reported by {{ range $i, $s :=
+            query (printf `topk(16, instance:railscope_node_info:known{cluster=%q} and on (cluster, instance) instance:railscope_finding:uncovered{kind=%q})`
+            $labels.cluster $labels.kind)
+            | sortByLabel "nodename" }}{{ if $i }}, {{ end }}{{ $s.Labels.nodename }}{{ else }}an audit{{ end }}{{ if gt $value 16.0 }} and others{{ end }}.
+          next_step: &kind_step >-
+            {{ range query (printf `topk(1, railscope_finding_kind_info{cluster=%q, kind=%q})` $labels.cluster $labels.kind)
+            }}{{ .Labels.next_step }}{{ else }}Run railscope explain {{ $labels.kind }}.{{ end }}
+          page_url: &reporter_page >-
+            {{ with
+            query (printf `instance:railscope_node_info:known{cluster=%q} and on (cluster, instance) instance:railscope_finding:uncovered{kind=%q}`
+            $labels.cluster $labels.kind) }}http://{{ sortByLabel "instance" . | first | label "instance" | reReplaceAll "^([^:]+)$" "${1}:14791" }}/{{ end }}
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeleaffinding
 
       - alert: RailscopeLeafFinding
@@ -214,12 +267,7 @@ groups:
         for: 1m
         labels:
           severity: warning
-        annotations:
-          summary: A leaf switch is at fault.
-          description: >-
-            {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
-            The fleet dashboard lists the leaf's addresses.
-          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeleaffinding
+        annotations: *leaf_finding
 
       - alert: RailscopeSpineFinding
         expr: |
@@ -227,10 +275,23 @@ groups:
         for: 1m
         labels:
           severity: critical
-        annotations:
+        annotations: &spine_finding
           summary: A spine switch is at fault.
           description: >-
-            {{ $value }} nodes report {{ $labels.kind }}. The fleet dashboard lists the spine's addresses.
+            {{ $value }} nodes report {{ $labels.kind }}.
+          kind: '{{ $labels.kind }}'
+          part: >-
+            {{ range $i, $s :=
+            query (printf `topk(8, group by (suspect) (cluster:railscope_finding:observers{cluster=%q, kind=%q, rail=~%q, suspect!=""}))`
+            $labels.cluster $labels.kind (or $labels.rail ".*"))
+            | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ else }}a spine{{ end }}
+          affected: >-
+            All nodes that send through it. Reported by {{ range $i, $s :=
+            query (printf `topk(16, instance:railscope_node_info:known{cluster=%q} and on (cluster, instance) instance:railscope_finding:uncovered{kind=%q})`
+            $labels.cluster $labels.kind)
+            | sortByLabel "nodename" }}{{ if $i }}, {{ end }}{{ $s.Labels.nodename }}{{ else }}an audit{{ end }}{{ if gt $value 16.0 }} and others{{ end }}.
+          next_step: *kind_step
+          page_url: *reporter_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopespinefinding
 
       - alert: RailscopeSpineFinding
@@ -240,11 +301,7 @@ groups:
         for: 1m
         labels:
           severity: warning
-        annotations:
-          summary: A spine switch is at fault.
-          description: >-
-            {{ $value }} nodes report {{ $labels.kind }}. The fleet dashboard lists the spine's addresses.
-          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopespinefinding
+        annotations: *spine_finding
 
       - alert: RailscopeSubnetFinding
         expr: |
@@ -252,10 +309,23 @@ groups:
         for: 1m
         labels:
           severity: critical
-        annotations:
+        annotations: &subnet_finding
           summary: The InfiniBand subnet is managed wrongly.
           description: >-
             There are {{ $value }} reports of {{ $labels.kind }}. A node's status page, or railscope audit, has the evidence.
+          kind: '{{ $labels.kind }}'
+          part: >-
+            {{ range $i, $s :=
+            query (printf `topk(8, group by (suspect) (cluster:railscope_finding:observers{cluster=%q, kind=%q, rail=~%q, suspect!=""}))`
+            $labels.cluster $labels.kind (or $labels.rail ".*"))
+            | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ else }}the subnet{{ end }}
+          affected: >-
+            Reported by {{ range $i, $s :=
+            query (printf `topk(16, instance:railscope_node_info:known{cluster=%q} and on (cluster, instance) instance:railscope_finding:uncovered{kind=%q})`
+            $labels.cluster $labels.kind)
+            | sortByLabel "nodename" }}{{ if $i }}, {{ end }}{{ $s.Labels.nodename }}{{ else }}an audit{{ end }}{{ if gt $value 16.0 }} and others{{ end }}.
+          next_step: *kind_step
+          page_url: *reporter_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesubnetfinding
 
       - alert: RailscopeSubnetFinding
@@ -265,11 +335,7 @@ groups:
         for: 1m
         labels:
           severity: warning
-        annotations:
-          summary: The InfiniBand subnet is managed wrongly.
-          description: >-
-            There are {{ $value }} reports of {{ $labels.kind }}. A node's status page, or railscope audit, has the evidence.
-          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesubnetfinding
+        annotations: *subnet_finding
 
       # A node with less evidence sees a named fault as an unplaced one. This is 1 where each such
       # finding of a node, kind and rail has a named culprit among its own candidates.
@@ -302,11 +368,20 @@ groups:
         for: 1m
         labels:
           severity: critical
-        annotations:
+        annotations: &fabric_finding
           summary: There is a fault that no one node or switch is blamed for.
           description: >-
             {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
             Their status pages name the experiment that would locate it.
+          kind: '{{ $labels.kind }}'
+          part: 'not known{{ with $labels.rail }}, on rail {{ . }}{{ end }}'
+          affected: >-
+            Reported by {{ range $i, $s :=
+            query (printf `topk(16, instance:railscope_node_info:known{cluster=%q} and on (cluster, instance) instance:railscope_finding:uncovered{kind=%q})`
+            $labels.cluster $labels.kind)
+            | sortByLabel "nodename" }}{{ if $i }}, {{ end }}{{ $s.Labels.nodename }}{{ else }}an audit{{ end }}{{ if gt $value 16.0 }} and others{{ end }}.
+          next_step: *kind_step
+          page_url: *reporter_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricfinding
 
       - alert: RailscopeFabricFinding
@@ -316,12 +391,7 @@ groups:
         for: 1m
         labels:
           severity: warning
-        annotations:
-          summary: There is a fault that no one node or switch is blamed for.
-          description: >-
-            {{ $value }} nodes report {{ $labels.kind }}{{ with $labels.rail }} on rail {{ . }}{{ end }}.
-            Their status pages name the experiment that would locate it.
-          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricfinding
+        annotations: *fabric_finding
 
   - name: railscope.rails
     rules:
@@ -344,6 +414,11 @@ groups:
           summary: A rail is down.
           description: >-
             Rail {{ $labels.rail }} of {{ $labels.nodename }} is not ACTIVE, or its NIC is missing.
+          kind: rail_down
+          part: &rail '{{ $labels.nodename }} rail {{ $labels.rail }}'
+          affected: *node
+          next_step: Drain the node. Then check the cable, the leaf port and the kernel log.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperaildown
 
       - alert: RailscopeRailFlapping
@@ -358,6 +433,11 @@ groups:
           summary: A rail keeps losing its link.
           description: >-
             Rail {{ $labels.rail }} of {{ $labels.nodename }} went down or up {{ $value | printf "%.0f" }} times in 30 minutes.
+          kind: link_flapping
+          part: *rail
+          affected: *node
+          next_step: Clean or replace the cable and its optics.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperailflapping
 
       - alert: RailscopeProbeLoss
@@ -371,6 +451,11 @@ groups:
           summary: RDMA probes are being lost.
           description: >-
             On {{ $value }} rails, over 1% of probes are lost, and no finding explains it.
+          kind: probe_loss
+          part: not known
+          affected: '{{ $value }} rails'
+          next_step: Run railscope fleet, which can place slight loss.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeprobeloss
 
       - alert: RailscopeErrorCountersRising
@@ -383,6 +468,11 @@ groups:
           summary: A rail's error counters keep rising.
           description: >-
             Rail {{ $labels.rail }} of {{ $labels.nodename }} counted {{ $value | printf "%.0f" }} errors in 10 minutes.
+          kind: error_counters_rising
+          part: *rail
+          affected: *node
+          next_step: See which counter rises on the node dashboard. Then clean or replace the cable.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeerrorcountersrising
 
       - alert: RailscopeRetryCountersRising
@@ -395,6 +485,11 @@ groups:
           summary: RDMA operations on a rail keep being retried.
           description: >-
             Rail {{ $labels.rail }} of {{ $labels.nodename }} counts {{ $value | humanize }} retries and failures a second.
+          kind: retry_counters_rising
+          part: *rail
+          affected: *node
+          next_step: Run railscope fleet --for with the nodes of the job that runs there.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscoperetrycountersrising
 
       - alert: RailscopeCounterSaturated
@@ -408,21 +503,32 @@ groups:
           description: >-
             Rail {{ $labels.rail }} of {{ $labels.nodename }} has a counter that can rise no further,
             so new errors there go unseen.
+          kind: counter_saturated
+          part: *rail
+          affected: *node
+          next_step: Note the counter, and reset it with perfquery -R.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopecountersaturated
 
   - name: railscope.drift
     rules:
+      - record: suspect:railscope_settings_finding:group
+        expr: |
+          group by (cluster, kind, suspect) (
+            last_over_time({
+              __name__=~"railscope_finding|railscope_fleet_finding", severity!="info",
+              kind=~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
+            }[2m])
+          )
+
       # A wrong setting is often on every node, so each kind is one alert.
       - alert: RailscopeSettingsFinding
         expr: |
-          count by (cluster, kind) (
-            group by (cluster, kind, suspect) (
-              last_over_time({
-                __name__=~"railscope_finding|railscope_fleet_finding", severity!="info",
-                kind=~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
-              }[2m])
-            )
+          (
+            label_replace(suspect:railscope_settings_finding:group, "nodename", "$1", "suspect", "([^\\[, ]+)")
+            and on (cluster, kind) count by (cluster, kind) (suspect:railscope_settings_finding:group) == 1
           )
+          or on (cluster, kind) count by (cluster, kind) (suspect:railscope_settings_finding:group)
         for: 5m
         labels:
           severity: warning
@@ -430,6 +536,13 @@ groups:
           summary: NICs are not set up as jobs need.
           description: >-
             {{ $labels.kind }} is found on {{ $value }} nodes. railscope inventory on one of them shows the settings.
+          kind: '{{ $labels.kind }}'
+          part: the settings of NICs
+          affected: >-
+            {{ range $i, $s := query (printf `topk(16, suspect:railscope_settings_finding:group{cluster=%q, kind=%q})`
+            $labels.cluster $labels.kind) | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ end }}
+          next_step: *kind_step
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopesettingsfinding
 
       - alert: RailscopeFirmwareDrift
@@ -442,6 +555,15 @@ groups:
           summary: NICs of one model run different firmware.
           description: >-
             There are {{ $value }} firmware versions on rails of model {{ $labels.model }}.
+          kind: firmware_differs
+          part: 'NICs of model {{ $labels.model }}'
+          affected: >-
+            {{ range $i, $s :=
+            query (printf `topk(16, group by (suspect) ({__name__=~"railscope_finding|railscope_fleet_finding", cluster=%q, kind="firmware_differs", suspect!=""}))`
+            $labels.cluster)
+            | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ else }}The fleet dashboard lists them.{{ end }}
+          next_step: Bring the odd NICs to the firmware of the others.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefirmwaredrift
 
       - alert: RailscopeMTUDrift
@@ -454,6 +576,15 @@ groups:
           summary: Rails differ in their MTU.
           description: >-
             The MTU has {{ $value }} different values on rails that are up.
+          kind: mtu_differs
+          part: the MTU of rails
+          affected: >-
+            {{ range $i, $s :=
+            query (printf `topk(16, group by (suspect) ({__name__=~"railscope_finding|railscope_fleet_finding", cluster=%q, kind="mtu_differs", suspect!=""}))`
+            $labels.cluster)
+            | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ else }}The fleet dashboard lists them.{{ end }}
+          next_step: Give the odd rails the MTU of the others.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopemtudrift
 
       - alert: RailscopeGIDIndexDrift
@@ -466,32 +597,57 @@ groups:
           summary: Rails differ in their GID index.
           description: >-
             The GID index has {{ $value }} different values on rails that are up.
+          kind: gid_index_differs
+          part: the GID tables
+          affected: >-
+            {{ range $i, $s :=
+            query (printf `topk(16, group by (suspect) ({__name__=~"railscope_finding|railscope_fleet_finding", cluster=%q, kind="gid_index_differs", suspect!=""}))`
+            $labels.cluster)
+            | sortByLabel "suspect" }}{{ if $i }}, {{ end }}{{ $s.Labels.suspect }}{{ else }}The fleet dashboard lists them.{{ end }}
+          next_step: Let jobs choose their GID, or give the odd rails the same addresses as the others.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopegidindexdrift
 
   - name: railscope.exporter
     rules:
+      # One alert for each node, unless over half have no verdict.
       - alert: RailscopeInconclusive
         expr: |
-          sum by (cluster) (verdict:railscope_fabric_verdict:sum{verdict="inconclusive"}) > 0
+          (
+            (group by (cluster, nodename) (nodename:railscope_node_info:present) unless nodename:railscope_fabric_verdict:reach)
+            and on (cluster) sum by (cluster) (verdict:railscope_fabric_verdict:sum{verdict="inconclusive"}) > 0
+              <= sum by (cluster) (verdict:railscope_fabric_verdict:sum) / 2
+          )
+          or on (cluster) sum by (cluster) (verdict:railscope_fabric_verdict:sum{verdict="inconclusive"}) > 0
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: Nodes have no verdict.
           description: >-
-            {{ $value }} nodes cannot say whether RDMA crosses rails, so a regression there would go unseen.
+            {{ with $labels.nodename }}{{ . }}{{ else }}{{ $value }} nodes{{ end }} cannot say whether RDMA crosses rails, so a regression there would go unseen.
+          kind: inconclusive
+          part: the exporter
+          affected: &nodes '{{ or $labels.nodename "several nodes" }}'
+          next_step: Read on the page why there is no verdict.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeinconclusive
 
       - alert: RailscopeProbesStale
         expr: |
-          sum by (cluster) (cluster:railscope_stale_nodes:count)
+          group by (cluster, nodename) (nodename:railscope_stale:group) or on (cluster) sum by (cluster) (cluster:railscope_stale_nodes:count)
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: Probing has stopped.
           description: >-
-            {{ $value }} exporters answer scrapes, but have not finished a round for too long.
+            The exporter{{ with $labels.nodename }} of {{ . }}{{ end }} answers scrapes, but has not finished a round for too long.
+          kind: probes_stale
+          part: the exporter
+          affected: *nodes
+          next_step: Read its log and the kernel log, and restart it.
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeprobesstale
 
       - alert: RailscopeAuditStale
@@ -504,6 +660,11 @@ groups:
           summary: The InfiniBand audit has stopped.
           description: >-
             The last audit on {{ $labels.instance }} is {{ $value | humanizeDuration }} old, and so are its findings.
+          kind: audit_stale
+          part: 'the audit on {{ $labels.instance }}'
+          affected: the whole subnet
+          next_step: Run journalctl -u railscope-audit there.
+          page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeauditstale
 
       # The jobs that have ever scraped Railscope, whatever they are called.
@@ -511,15 +672,26 @@ groups:
         expr: |
           group by (cluster, job) (nodename:railscope_node_info:present or last_over_time(job:railscope_node_info:present[1h]))
 
+      # A target that has never answered is named by its host.
       - alert: RailscopeExporterGone
         expr: |
-          count by (cluster) (up == 0 and on (cluster, job) job:railscope_node_info:present)
-          or count by (cluster) (last_over_time(nodename:railscope_node_info:present[1h]) unless nodename:railscope_node_info:present)
+          group by (cluster, nodename) (
+            (instance:railscope_node_info:known and on (cluster, job, instance) up == 0)
+            or on (cluster, job, instance) label_replace(
+              up == 0 and on (cluster, job) job:railscope_node_info:present, "nodename", "$1", "instance", "(.*?)(:[0-9]+)?"
+            )
+            or (last_over_time(nodename:railscope_node_info:present[1h]) unless nodename:railscope_node_info:present)
+          )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: Exporters are gone.
+          summary: An exporter is gone.
           description: >-
-            {{ $value }} exporters cannot be scraped, or have left the targets within the last hour.
+            The exporter of {{ $labels.nodename }} cannot be scraped, or has left the targets within the last hour.
+          kind: exporter_gone
+          part: the exporter
+          affected: *node
+          next_step: 'Start it, or silence nodename={{ $labels.nodename }} while the node is under maintenance.'
+          page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeexportergone

@@ -7,6 +7,12 @@ groups:
       - record: nodename:railscope_node_info:present
         expr: group by (cluster, job, nodename) (railscope_node_info)
 
+      # Where each node is scraped. It is kept while scrapes fail, so that an alert can still name the node.
+      - record: instance:railscope_node_info:known
+        expr: |
+          group by (cluster, job, instance, nodename) (railscope_node_info)
+          or on (cluster, job, instance) (last_over_time(instance:railscope_node_info:known[10m]) and on (cluster, job, instance) up == 0)
+
       # Reach is 3 for a full mesh, 2 for planes and 1 for either rail-only verdict.
       # An inconclusive node has none.
       - record: nodename:railscope_fabric_verdict:reach
@@ -50,6 +56,12 @@ groups:
       - record: cluster:railscope_stale_nodes:count
         expr: |
           count by (cluster) (railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60)
+
+      - record: nodename:railscope_stale:group
+        expr: |
+          group by (cluster, nodename) (
+            railscope_node_info and on (cluster, job, instance) railscope_round_age_seconds > 3 * railscope_probe_interval_seconds + 60
+          )
 
   - name: railscope.settings
     rules:
@@ -123,6 +135,7 @@ groups:
     rules:
       - record: cell:railscope_cell_reachable_ratio:avg
         expr: avg by (cluster, method, src_rail, dst_rail) (railscope_cell_reachable_ratio{method="udp"})
+        labels: {method: udp} # tells promtool that this is not the rule below
 
   - name: railscope.cells.rdma
     rules:

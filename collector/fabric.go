@@ -14,7 +14,7 @@ import (
 const maxFindings, maxCandidates = 50, 16
 
 type fabric struct {
-	node, health, stale, verdict, confirmed, expected, changed, shape, reachable, finding, candidate family
+	node, health, stale, verdict, confirmed, expected, changed, shape, reachable, finding, candidate, nextStep family
 }
 
 func newFabric(c *catalog) fabric {
@@ -29,6 +29,7 @@ func newFabric(c *catalog) fabric {
 		shape:     c.gauge("matrix_shape", "1 for the current shape of a peer's matrix, 0 for each other.", "peer", "method", "shape"),
 		reachable: c.gauge("cell_reachable_ratio", "Passes over known results for a cell, across peers. Absent with none.", "method", "src_rail", "dst_rail"),
 		finding:   findingFamily(c),
+		nextStep:  c.gauge("finding_kind_info", "1 for the kinds of the worst few findings, with the usual next step, which alerts quote.", "kind", "next_step"),
 		candidate: c.gauge("finding_candidate", "1 for each node or leaf address that could be the suspect of a path_dead or path_lossy on one rail. The fault label numbers the findings.",
 			"kind", "rail", "fault", "suspect"),
 	}
@@ -45,6 +46,18 @@ func collectFindings(f family, findings []classify.Finding, out chan<- prometheu
 		if k := finding.Key(); !exported[k] && len(exported) < maxFindings {
 			exported[k] = true
 			out <- f.of(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail)
+		}
+	}
+}
+
+func (f fabric) collectKinds(findings []classify.Finding, out chan<- prometheus.Metric) {
+	const most = 6
+	seen := map[classify.Kind]bool{}
+	for _, finding := range findings {
+		if finding.Severity.AtLeast(classify.Warning) && !seen[finding.Kind] && len(seen) < most {
+			entry, _ := finding.Kind.Entry()
+			seen[finding.Kind] = true
+			out <- f.nextStep.of(1, string(finding.Kind), entry.NextStep)
 		}
 	}
 }
@@ -115,6 +128,7 @@ func (f fabric) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 	}
 	collectFindings(f.finding, s.Findings, out)
 	f.collectCandidates(s, out)
+	f.collectKinds(s.Findings, out)
 	f.collectMatrices(s.Matrices, out)
 	return true
 }

@@ -20,7 +20,7 @@ func newProbes(c *catalog) probes {
 	return probes{
 		sent: c.counter("probes_total", "Small probes whose fate is known. Those to a dead or stalled peer are left out.", "method", "src_rail", "scope"),
 		lost: c.counter("probes_lost_total", "Small probes that got no echo.", "method", "src_rail", "scope"),
-		rtt: c.add("histogram", "probe_rtt_seconds", "Round trips of udp and ud probes, with the scheduling delay of both hosts.",
+		rtt: c.add("histogram", "probe_rtt_seconds", "Round trips of udp and ud probes, with the hosts' scheduling delay. A udp echo is timed by the kernel. Buckets start at 5 µs for ud, and at 50 µs for udp.",
 			[]string{"method", "src_rail"}),
 		class: c.gauge("probe_class_info", "1 for each class that is probed, with where it came from. The role is jobs for that of the verdict, and else other.",
 			"tclass", "sl", "role", "tclass_from", "sl_from"),
@@ -56,7 +56,7 @@ func (p probes) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 			out <- p.sent.of(float64(t.CrossRail.Sent), string(method), rail, "cross_rail")
 			out <- p.lost.of(float64(t.CrossRail.Lost), string(method), rail, "cross_rail")
 			if method != classify.RC { // its round trip includes retransmissions
-				out <- prometheus.MustNewConstHistogram(p.rtt, t.RTT.Count, t.RTT.Sum.Seconds(), buckets(t.RTT), string(method), rail)
+				out <- prometheus.MustNewConstHistogram(p.rtt, t.RTT.Count, t.RTT.Sum.Seconds(), buckets(t.RTT, method), string(method), rail)
 			}
 		}
 	}
@@ -83,11 +83,13 @@ func (p probes) collectClasses(s *snapshot.Status, out chan<- prometheus.Metric)
 	}
 }
 
-func buckets(h snapshot.Histogram) map[float64]uint64 {
+// buckets leaves out the shortest for udp, which no kernel is quick enough for.
+func buckets(h snapshot.Histogram, method classify.Method) map[float64]uint64 {
 	cumulative, total := make(map[float64]uint64, len(h.Buckets)), uint64(0)
 	for i, bound := range snapshot.RTTBounds() {
-		total += h.Buckets[i]
-		cumulative[float64(bound.Microseconds())/1e6] = total
+		if total += h.Buckets[i]; method.RDMA() || bound >= 50*time.Microsecond {
+			cumulative[float64(bound.Microseconds())/1e6] = total
+		}
 	}
 	return cumulative
 }

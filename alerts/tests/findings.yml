@@ -24,8 +24,8 @@ tests:
       - eval_time: 5m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeNodeFinding", alertstate="firing"})
         exp_samples:
-          - {labels: '{suspect="b", rail="3", severity="critical"}', value: 1}
-          - {labels: '{suspect="b", rail="4", severity="warning"}', value: 1}
+          - {labels: '{nodename="b", suspect="b", rail="3", severity="critical"}', value: 1}
+          - {labels: '{nodename="b", suspect="b", rail="4", severity="warning"}', value: 1}
       - eval_time: 5m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFabricFinding", alertstate="firing"})
         exp_samples: []

@@ -135,7 +135,7 @@ tests:
       - eval_time: 5m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeFleetFinding", alertstate="firing"})
         exp_samples:
-          - {labels: '{kind="port_lossy", fault_tier="nic", suspect="a", rail="1", severity="warning"}', value: 1}
+          - {labels: '{nodename="a", kind="port_lossy", fault_tier="nic", suspect="a", rail="1", severity="warning"}', value: 1}
       - eval_time: 5m
         expr: count by (alertname) (ALERTS{alertstate="firing"})
         exp_samples:

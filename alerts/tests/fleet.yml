@@ -144,11 +144,11 @@ tests:
       - eval_time: 15m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeExporterGone", alertstate="firing"})
         exp_samples:
-          - {labels: '{severity="warning"}', value: 1}
+          - {labels: '{nodename="a", severity="warning"}', value: 1}
       - eval_time: 3h
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeExporterGone", alertstate="firing"})
         exp_samples:
-          - {labels: '{severity="warning"}', value: 1}
+          - {labels: '{nodename="a", severity="warning"}', value: 1}
 
   - name: a target vanishes
     interval: 1m
@@ -159,7 +159,7 @@ tests:
       - eval_time: 15m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeExporterGone", alertstate="firing"})
         exp_samples:
-          - {labels: '{severity="warning"}', value: 1}
+          - {labels: '{nodename="a", severity="warning"}', value: 1}
       - eval_time: 2h
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeExporterGone", alertstate="firing"})
         exp_samples: []

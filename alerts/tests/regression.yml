@@ -44,6 +44,11 @@ tests:
             exp_annotations:
               summary: RDMA no longer crosses rails.
               description: 66.67% of the nodes have less RDMA reach than they should. Jobs that cross rails will hang, although ping may work.
+              kind: regression
+              part: the fabric between rails
+              affected: 66.67% of the nodes
+              next_step: Hold jobs that cross rails, or set NCCL_CROSS_NIC=0. Then read the findings on the page.
+              page_url: http://a:14791/
               runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefabricregression
 
   - name: half of the nodes only warn

@@ -41,7 +41,7 @@ func addAudit(app *kingpin.Application) command {
 		}
 		return exit.For(result.Health), nil
 	}
-	return command{CmdClause: clause, run: judge, flags: []string{"out", "format"}, examples: []example{
+	return command{CmdClause: clause, formats: []string{"prometheus"}, run: judge, flags: []string{"out", "format"}, examples: []example{
 		{"Check the cabling of the whole fabric.", "ibnetdiscover | railscope audit"},
 		{"Check the subnet manager's files, and write a report.", "railscope audit --out report /etc/opensm"},
 	}}

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -19,9 +21,9 @@ import (
 	"github.com/railscope/railscope/internal/agent"
 	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/exit"
+	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/rendezvous"
-	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/server"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -30,6 +32,10 @@ import (
 type checkCommand struct {
 	check.Config
 	rendezvous rendezvous.Config
+	// listed is set with the agent.
+	listed   func() []string
+	thorough bool
+	loss     float64
 }
 
 func addCheck(app *kingpin.Application) command {
@@ -39,11 +45,13 @@ func addCheck(app *kingpin.Application) command {
 	clause.Flag("nodes", "How many nodes meet.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&c.rendezvous.Nodes, 1, 16384)})
 	clause.Flag("rendezvous.timeout", "How long to wait for late starters.").Default("3m").SetValue(parser{flag: "rendezvous.timeout", set: duration(&c.rendezvous.Wait)})
 	clause.Flag("bandwidth", "Load each rail, and the management NIC, for a second. Needs a rendezvous.").BoolVar(&c.Bandwidth)
-	clause.Flag("out", "A folder for run.json, report.html and mori's files. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.Out)
+	clause.Flag("thorough", "Go on until each port and each link on the map is known to lose less than --thorough.loss, for at most 5 minutes.").BoolVar(&c.thorough)
+	clause.Flag("thorough.loss", "That bound, as a ratio.").Default("0.001").Float64Var(&c.loss)
+	clause.Flag("out", "A folder for run.json, report.html, ports.csv, junit.xml and mori's files. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.Out)
 	return command{
-		CmdClause: clause, run: c.run,
+		CmdClause: clause, run: c.run, formats: tableFormats(),
 		flags: slices.Concat(
-			[]string{"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "bandwidth", "rendezvous.timeout", "peer.file", "peer.dns", "peer.count"},
+			[]string{"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "thorough", "thorough.loss", "bandwidth", "rendezvous.timeout", "peer.file", "peer.dns", "peer.count"},
 			measuringFlags(), orderFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
 		examples: []example{
 			{"Check the nodes of a Slurm allocation.", "srun railscope check"},
@@ -65,19 +73,23 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 		f.logLevel = "error"
 	}
 	c.Release, c.Progress = version.Version, progress()
-	c.NewAgent = func(peers []string) (*agent.Agent, func(), error) {
-		f.peers.Addresses = append(f.peers.Addresses, peers...)
+	if err := c.beThorough(f); err != nil {
+		return exit.Unusable, err
+	}
+	c.PeerCount, c.Settings = f.peers.Count, append(f.settings(), snapshot.Setting{Name: "thorough", Value: map[bool]string{true: "true"}[c.thorough]})
+	c.NewAgent = func() (*agent.Agent, func(), error) {
 		n, err := newNode(ctx, f, c.Bandwidth)
 		if err != nil {
 			return nil, nil, err
 		}
+		c.listed = n.peers.Others
 		return n.Agent, func() { n.Close(); n.close() }, nil
 	}
 	c.Show = func(result *snapshot.Result, savedIn string) error {
 		if savedIn != "" {
 			defer fmt.Fprintln(os.Stderr, "The run is saved in", sanitize.Text(savedIn, 1000))
 		}
-		return show(stdout, f.format, result, report.Result)
+		return showResult(stdout, f.format, result)
 	}
 	switch together := c.rendezvous.Folder != "" || !f.hasPeers(); {
 	case c.Bandwidth && (!slices.Contains(f.methods, classify.RC) || !slices.Contains(f.methods, classify.UD)):
@@ -89,8 +101,23 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	case c.Bandwidth:
 		return exit.Unusable, errors.New("--bandwidth needs --rendezvous, as an exporter never takes bulk traffic")
 	default:
-		return c.Alone(ctx)
+		return c.Alone(ctx, func() []string { return c.listed() })
 	}
+}
+
+// beThorough also has a check against exporters probe as many of them as it can.
+func (c *checkCommand) beThorough(f *flags) error {
+	const mostPeers, noneLost = 16, 3
+	if !c.thorough {
+		return nil
+	}
+	if !(c.loss >= 1e-4 && c.loss <= 0.1) {
+		return errors.New("--thorough.loss: it is not a ratio from 0.0001 to 0.1")
+	}
+	if c.Quota = int(math.Ceil(noneLost / c.loss)); f.hasPeers() && !f.given("peer.count") {
+		f.peers.Count = mostPeers
+	}
+	return nil
 }
 
 func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, error) {
@@ -113,7 +140,9 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, err
 	defer s.Close()
 
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
-	f.credentials = nil // the others speak plain HTTP, as we do
+	f.meets = true
+	c.Expected, _ = fleet.Hosts(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), os.Getenv("SLURM_JOB_NODELIST"))) // it only names the absent
+	f.credentials = nil                                                                                    // the others speak plain HTTP, as we do
 	f.peers.Port, c.rendezvous.Port, c.rendezvous.Hosts = own.Port(), own.Port(), rendezvous.Hosts(own.Addr())
 	c.rendezvous.Name, c.rendezvous.Gone = f.name, 30*f.timeout
 	shown := -1

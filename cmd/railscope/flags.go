@@ -38,6 +38,8 @@ type flags struct {
 	peerEntries []string
 	peers       peer.Config
 	peerHTTP    string
+	// meets is set where the peers come from a rendezvous.
+	meets bool
 
 	interval, timeout time.Duration
 	probePort         uint16
@@ -118,7 +120,8 @@ func addFlags(app *kingpin.Application) *flags {
 		PlaceHolder("FILE").StringVar(&f.lldpFile)
 	add("fabric.expect", "The verdict that this fabric is designed to have: full_mesh, planes, rdma_rail_only or rail_only.", "", f.setExpect).PlaceHolder("VERDICT")
 
-	add("format", "The output of one-shot commands: text or json, or for audit also prometheus.", "text", oneOf(&f.format, "text", "json", "prometheus"))
+	add("format", "The output of one-shot commands: text or json. check, fleet and report also have csv and junit, diff has html, and audit has prometheus.",
+		"text", oneOf(&f.format, "text", "json", "prometheus", "csv", "junit", "html"))
 	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info", oneOf(&f.logLevel, "debug", "info", "warn", "error"))
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))
 
@@ -193,6 +196,16 @@ func (f *flags) resolve() (err error) {
 		}
 	}
 	return nil
+}
+
+// settings returns those that decide what a check measures, to be saved with it.
+func (f *flags) settings() []snapshot.Setting {
+	order := func(value float64) string { return strings.TrimPrefix(fmt.Sprint(value), "0") }
+	return []snapshot.Setting{
+		{Name: "peer.count", Value: strconv.Itoa(f.peers.Count)}, {Name: "probe.methods", Value: commas(f.methods)}, {Name: "probe.timeout", Value: f.timeout.String()},
+		{Name: "fabric.expect", Value: string(f.expect)}, {Name: "expect.rails", Value: order(float64(f.order.Rails))}, {Name: "expect.rate", Value: order(f.order.RateGbps)},
+		{Name: "expect.mtu", Value: order(float64(f.order.MTU))}, {Name: "expect.firmware", Value: strings.Join(f.order.Firmware, ",")},
+	}
 }
 
 func (f *flags) hasPeers() bool {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -30,6 +31,7 @@ import (
 const fleetPort = 14792
 
 type fleetCommand struct {
+	question
 	namesFile, out    string
 	captures          []string
 	serve, reverseDNS bool
@@ -42,21 +44,58 @@ func addFleet(app *kingpin.Application) command {
 	clause.Flag("fabric.reverse-dns", "Name the other switches by the PTR records of their addresses.").Default("true").BoolVar(&c.reverseDNS)
 	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
 	clause.Flag("out", "A folder for run.json and report.html. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.out)
+	c.addFlags(clause)
 	clause.Flag("serve", fmt.Sprintf("Read without end, and serve the result, on port %d unless --web.listen-address is given.", fleetPort)).BoolVar(&c.serve)
 	return command{
-		CmdClause: clause, run: c.run,
+		CmdClause: clause, run: c.run, formats: tableFormats(),
 		flags: []string{
-			"peer", "peer.file", "peer.dns", "fabric.expect", "format", "out", "fabric.names", "fabric.map", "fabric.reverse-dns",
+			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names", "fabric.map", "fabric.reverse-dns",
 			"serve", "web.listen-address", "web.config.file", "peer.http-config", "probe.interval", "probe.timeout",
 		},
 		examples: []example{
 			{"Ask 512 nodes from a login node.", "railscope fleet --peer 'gpu[001-512]'"},
+			{"Is it the network, for a job?", "railscope fleet --peer 'gpu[001-512]' --job 4711"},
+			{"Was it, last night?", "railscope fleet --for 'gpu[017-024]' --prometheus.url http://prometheus:9090 --from 12h"},
 			{"Keep watching them, with the switches' own names.", "railscope fleet --serve --peer.file gpu-nodes.json --fabric.names switches.csv"},
 		},
 	}
 }
 
 func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
+	if err := c.resolve(ctx); err != nil {
+		return exit.Unusable, err
+	}
+	switch {
+	case c.serve && (c.nodes != nil || c.out != ""):
+		return exit.Unusable, errors.New("--serve shows the whole fleet and stores nothing, so it goes with none of --for, --job and --out")
+	case c.from.IsZero():
+		return c.read(ctx, f, stdout)
+	case c.out != "":
+		return exit.Unusable, errors.New("--out saves a reading of the nodes, which the past has none of")
+	}
+	result, err := c.askPrometheus(ctx)
+	if err != nil {
+		return exit.Unusable, err
+	}
+	return showFleet(stdout, f.format, result)
+}
+
+func showFleet(stdout io.Writer, format string, result *snapshot.Fleet) (status exit.Status, err error) {
+	if slices.Contains(tableFormats(), format) {
+		err = showResult(stdout, format, run.FleetResult(result))
+	} else {
+		err = show(stdout, format, result, report.Fleet)
+	}
+	if err != nil {
+		return exit.Unusable, err
+	}
+	return exit.For(result.Health), nil
+}
+
+func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
+	if !f.hasPeers() && c.nodes != nil { // their own evidence is better than none
+		f.peerEntries, f.peers.Addresses = c.nodes, c.nodes
+	}
 	client := nodeapi.NewClient(5*f.timeout, f.credentials)
 	defer client.Close()
 	reader, err := c.reader(f)
@@ -67,10 +106,7 @@ func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	if err != nil {
 		return exit.Unusable, err
 	}
-	switch reader.Fetch = client.Evidence; {
-	case c.serve && c.out != "":
-		return exit.Unusable, errors.New("give --serve or --out, not both: a fleet that is served stores nothing")
-	case c.serve:
+	if reader.Fetch = client.Evidence; c.serve {
 		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: 2 * f.interval}, nodes)
 	}
 	if _, err := nodes.Known(); err != nil {
@@ -88,11 +124,16 @@ func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	if ctx.Err() != nil {
 		return exit.Inconclusive, errors.New("interrupted")
 	}
-	// A result that cannot be saved is still shown.
-	if err := errors.Join(show(stdout, f.format, result, report.Fleet), c.save(started, reading, result)); err != nil {
-		return exit.Unusable, err
+	saveErr := c.save(started, reading, result)
+	if c.nodes != nil {
+		result = fleet.For(result, c.nodes)
 	}
-	return exit.For(result.Health), nil
+	// A result that cannot be saved is still shown.
+	status, err := showFleet(stdout, f.format, result)
+	if saveErr != nil {
+		return exit.Unusable, errors.Join(err, saveErr)
+	}
+	return status, err
 }
 
 // reader returns one with what the operator's files say of the switches.
@@ -142,7 +183,9 @@ func (c *fleetCommand) save(started time.Time, reading *snapshot.FleetReading, r
 		return err
 	}
 	saved.Ended, saved.Fleet, saved.Partial = reading.Time, reading, false
-	if err := store.Save(saved, run.FleetResult(result)); err != nil {
+	concluded := run.FleetResult(result)
+	concluded.Release = saved.Release
+	if err := store.Save(saved, concluded); err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "The run is saved in", sanitize.Text(store.Folder, 1000))

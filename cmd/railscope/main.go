@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -25,7 +26,9 @@ type command struct {
 	// run takes the parsed flags. An error with status 0 counts as bad usage.
 	run func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error)
 	// flags names those that its help shows, most used first. It accepts the other shared ones too.
-	flags    []string
+	flags []string
+	// formats holds those that it has beside text and json.
+	formats  []string
 	examples []example
 }
 
@@ -50,8 +53,11 @@ func execute(ctx context.Context, args []string, stdout io.Writer) (exit.Status,
 	if err := f.resolve(); err != nil {
 		return exit.Unusable, err
 	}
-	if f.format == "prometheus" && name != "audit" && name != "serve" {
-		return exit.Unusable, errors.New("--format: only audit has prometheus")
+	if c := commands[name]; !slices.Contains(append([]string{"text", "json"}, c.formats...), f.format) && name != "serve" && name != "health" {
+		if f.format == "prometheus" {
+			return exit.Unusable, errors.New("--format: only audit has prometheus")
+		}
+		return exit.Unusable, fmt.Errorf("--format: %s does not have %s", name, f.format)
 	}
 	return commands[name].run(ctx, f, stdout)
 }
@@ -64,7 +70,7 @@ func newApplication() (*kingpin.Application, *flags, map[string]command) {
 	app.HelpFlag.Short('h').NoEnvar()
 	f := addFlags(app)
 	commands := map[string]command{}
-	for _, add := range []func(*kingpin.Application) command{addServe, addFleet, addInventory, addCheck, addReport, addAudit, addExplain, addDemo} {
+	for _, add := range []func(*kingpin.Application) command{addServe, addFleet, addHealth, addInventory, addCheck, addReport, addDiff, addAudit, addExplain, addDemo} {
 		c := add(app)
 		commands[c.FullCommand()] = c
 	}

@@ -59,7 +59,7 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 	if f.lldpFile != "" {
 		config.LLDP = host.WatchLLDP(f.lldpFile, logger)
 	}
-	ownDevices := host.Live(f.host.Sysfs) || f.hasPeers() // a capture's devices are not ours to open
+	ownDevices := host.Live(f.host.Sysfs) || f.hasPeers() || f.meets // a capture's devices are not ours to open
 	for _, spec := range probe.Registry() {
 		if slices.Contains(f.methods, spec.Name) && (ownDevices || !spec.Name.RDMA()) {
 			config.Methods = append(config.Methods, spec)

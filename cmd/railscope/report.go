@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
@@ -31,6 +32,9 @@ func addReport(app *kingpin.Application) command {
 		if err != nil {
 			return exit.Unusable, err
 		}
+		if len(runs) > 1 && slices.Contains(tableFormats(), f.format) {
+			return exit.Unusable, fmt.Errorf("--format: %s takes one run", f.format)
+		}
 		all := several{Version: snapshot.Version, Health: classify.HealthOK}
 		for i, saved := range runs {
 			if all.Runs = append(all.Runs, run.Conclude(saved.Run, f.expect)); len(runs) > 1 {
@@ -39,7 +43,7 @@ func addReport(app *kingpin.Application) command {
 			all.Health = worse(all.Health, all.Runs[i].Health)
 		}
 		if len(runs) == 1 {
-			err = show(stdout, f.format, all.Runs[0], report.Result)
+			err = showResult(stdout, f.format, all.Runs[0])
 		} else {
 			err = show(stdout, f.format, all, func(several) string { return report.Results(all.Health, all.Runs) })
 		}
@@ -51,7 +55,7 @@ func addReport(app *kingpin.Application) command {
 		}
 		return exit.For(all.Health), nil
 	}
-	return command{CmdClause: clause, run: conclude, flags: []string{"out", "format", "fabric.expect"}, examples: []example{
+	return command{CmdClause: clause, run: conclude, formats: tableFormats(), flags: []string{"out", "format", "fabric.expect"}, examples: []example{
 		{"Read a run that check --out has saved.", "railscope report runs/monday"},
 		{"Write a report for each of several runs, with an index.", "railscope report --out pages runs/*"},
 	}}
@@ -61,4 +65,13 @@ func addReport(app *kingpin.Application) command {
 func worse(a, b classify.Health) classify.Health {
 	order := []classify.Health{classify.HealthOK, classify.HealthUnknown, classify.HealthDegraded, classify.HealthFailed}
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
+}
+
+func tableFormats() []string { return []string{"csv", "junit"} }
+
+func showResult(stdout io.Writer, format string, result *snapshot.Result) error {
+	if table, ok := map[string]func(*snapshot.Result) string{"csv": report.CSV, "junit": report.JUnit}[format]; ok {
+		return show(stdout, "text", result, table)
+	}
+	return show(stdout, format, result, report.Result)
 }

@@ -9,5 +9,7 @@
 #SBATCH --ntasks-per-node 1
 #SBATCH --exclusive
 #SBATCH --time 10
+#SBATCH --propagate=NONE
 
-srun railscope check --out "railscope-$SLURM_JOB_ID" "$@"
+# Slurm would pass on the login shell's limit on locked memory, which is often too low for RDMA.
+srun --propagate=NONE railscope check --out "railscope-$SLURM_JOB_ID" "$@"

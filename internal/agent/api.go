@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fitness"
 	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/probe"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -25,6 +26,7 @@ func (a *Agent) Status() *snapshot.Status {
 	}
 	stale := *s
 	stale.Stale, stale.Verdict, stale.Confirmed, stale.Planes = true, classify.Inconclusive, false, nil
+	stale.Held = nil
 	stale.Matrices, stale.Peers, stale.Findings = nil, nil, []classify.Finding{}
 	stale.Health = stale.Condition().Health()
 	return &stale
@@ -36,7 +38,7 @@ func (a *Agent) expired(s *snapshot.Status) bool {
 
 // NodeAPI returns the agent's answers to its peers.
 func (a *Agent) NodeAPI() nodeapi.Handlers {
-	return nodeapi.Handlers{Advert: a.advertFor, Evidence: a.FleetEvidence, Connect: a.connect, Annex: a.annexFor}
+	return nodeapi.Handlers{Advert: a.advertFor, Evidence: a.FleetEvidence, Faults: a.ownFaults, Connect: a.connect, Annex: a.annexFor}
 }
 
 func (a *Agent) advertFor(session uint64) *snapshot.Advert {
@@ -69,6 +71,11 @@ func (a *Agent) FleetEvidence() *snapshot.Evidence {
 		}
 	}
 	return e
+}
+
+func (a *Agent) ownFaults() *snapshot.OwnFaults {
+	s := a.Status()
+	return fitness.FaultsOf(s, s.Held, time.Now())
 }
 
 // connect grants RC queue pairs to a peer that has our token.

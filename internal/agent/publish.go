@@ -25,7 +25,7 @@ func (a *Agent) publish() {
 	}
 	s.Matrices = snapshot.Matrices(s.Evidence)
 	tracked := a.tracker.Update(a.own.addTo(a.report.Findings), s.Time, a.prober.RoundTime())
-	s.Findings, s.Pending = tracked.Shown, tracked.CriticalHeld
+	s.Findings, s.Held, s.Pending = tracked.Shown, tracked.Held, tracked.CriticalHeld
 	s.Health = s.Condition().Health()
 	a.recordChanges(previous, s, tracked)
 	a.status.Store(s)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/measure"
+	"github.com/railscope/railscope/internal/peer"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -64,12 +65,41 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 	announce("counting loss and tracing routes")
 	const leastRounds = 3
 	for round := 0; ctx.Err() == nil && (round < leastRounds || a.wantsMore(round, time.Since(began))); round++ {
-		start := time.Now()
-		a.runRound(ctx)
-		measure.Sleep(ctx, a.Timeout/2-time.Since(start))
-		a.prober.Settle(a.Timeout / 2)
-		a.publish()
+		a.quickRound(ctx)
 	}
+}
+
+// FillQuota goes on until each port, and each link that traces show, has carried so many probes.
+func (a *Agent) FillQuota(ctx context.Context, probes int) {
+	var tracing sync.WaitGroup
+	defer tracing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	tracing.Go(func() { a.prober.TraceFlows(ctx) })
+	a.prober.Flows.SetQuota(probes)
+	defer a.prober.Flows.SetQuota(0)
+	// Older probes would leave the long window.
+	for end := time.Now().Add(300 * a.Timeout); ctx.Err() == nil && time.Now().Before(end) && !a.prober.Flows.Satisfied(); {
+		a.quickRound(ctx)
+	}
+}
+
+func (a *Agent) quickRound(ctx context.Context) {
+	start := time.Now()
+	a.runRound(ctx)
+	measure.Sleep(ctx, a.Timeout/2-time.Since(start))
+	a.prober.Settle(a.Timeout / 2)
+	a.publish()
+}
+
+// NotProbed returns the hosts of the addresses that lead to no peer of ours, and not to this node.
+func (a *Agent) NotProbed(addresses []string) (hosts []string) {
+	for _, address := range addresses {
+		if !slices.ContainsFunc(a.livePeers(), func(p *measure.Peer) bool { return p.Address == address }) && a.peerState(address) < peer.Redundant {
+			hosts = append(hosts, peer.Host(address))
+		}
+	}
+	return hosts
 }
 
 func (a *Agent) livePeers() []*measure.Peer {

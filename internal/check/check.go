@@ -5,12 +5,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/railscope/railscope/internal/agent"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/host"
+	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/rendezvous"
 	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -18,20 +22,26 @@ import (
 
 // Config is what a check is made of.
 type Config struct {
-	// NewAgent returns an agent, with the members of a rendezvous as its peers, and what ends it.
-	NewAgent  func(peers []string) (*agent.Agent, func(), error)
+	// NewAgent returns an agent, and what ends it.
+	NewAgent func() (*agent.Agent, func(), error)
+	// PeerCount is for a rendezvous, and Expected names the nodes that should come to it, if that is known.
+	PeerCount int
+	Expected  []string
+	// Quota is how many probes each port and link is to carry, or 0.
+	Quota     int
 	Bandwidth bool
 	// Out is the folder to save to, or empty.
-	Out     string
-	Release string
+	Out      string
+	Release  string
+	Settings []snapshot.Setting
 	// Progress is told each step, and Show the result. Only the leader of a rendezvous calls them.
 	Progress func(step string)
 	Show     func(result *snapshot.Result, savedIn string) error
 }
 
-// Alone checks against running exporters.
-func (c Config) Alone(ctx context.Context) (exit.Status, error) {
-	a, end, err := c.NewAgent(nil)
+// Alone checks against running exporters, whose addresses are listed once there is an agent.
+func (c Config) Alone(ctx context.Context, listed func() []string) (exit.Status, error) {
+	a, end, err := c.NewAgent()
 	if err != nil {
 		return exit.Unusable, err
 	}
@@ -48,6 +58,7 @@ func (c Config) Alone(ctx context.Context) (exit.Status, error) {
 		r.store.Abandon()
 		return exit.Unusable, errNoPeer
 	}
+	r.NotProbed = a.NotProbed(listed())
 	return c.finish(r, []snapshot.NodeRun{node}, nil)
 }
 
@@ -76,7 +87,7 @@ func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *htt
 	var a *agent.Agent
 	var end func()
 	if err == nil {
-		a, end, err = c.NewAgent(addresses(m))
+		a, end, err = c.NewAgent()
 	}
 	if err != nil {
 		if m.Role == rendezvous.Leader {
@@ -85,6 +96,7 @@ func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *htt
 		return exit.Unusable, err
 	}
 	defer end() // others may probe us until the run is over
+	a.Peers = newRoster(m, c.PeerCount)
 	a.NodeAPI().Register(mux)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -98,16 +110,28 @@ func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *htt
 	}
 	c.Progress("waiting for the other nodes")
 	nodes, missing := m.Collect(ctx, grace)
+	r.Absent, r.NotProbed = m.Nodes-len(m.Roster), c.absent(m)
 	status, err := c.finish(r, nodes, missing)
+	if r.Absent > 0 {
+		status, err = exit.Unusable, errors.Join(err, fmt.Errorf("only %d of %d nodes came within %s, and only they were measured%s",
+			len(m.Roster), m.Nodes, m.Wait, map[bool]string{true: "; absent: " + natural.HostList(r.NotProbed)}[r.NotProbed != nil]))
+	}
 	m.Announce(grace, int(status))
 	return status, err
 }
 
-func addresses(m *rendezvous.Rendezvous) (all []string) {
+// absent returns the expected nodes that have not come. It returns none if the names do not add up, as when --node.name differs from the scheduler's.
+func (c Config) absent(m *rendezvous.Rendezvous) []string {
+	came := map[string]bool{}
 	for _, member := range m.Roster {
-		all = append(all, member.Address)
+		short, _, _ := strings.Cut(member.Name, ".")
+		came[member.Name], came[short] = true, true
 	}
-	return all
+	absent := slices.DeleteFunc(slices.Clone(c.Expected), func(name string) bool { return came[name] })
+	if len(absent) == 0 || len(absent) != m.Nodes-len(m.Roster) {
+		return nil
+	}
+	return absent
 }
 
 func leadersStatus(ctx context.Context, m *rendezvous.Rendezvous) (exit.Status, error) {
@@ -125,7 +149,7 @@ type record struct {
 }
 
 func (c Config) begin() (r *record, err error) {
-	r = &record{Run: snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Started: time.Now().UTC(), Partial: true}}
+	r = &record{Run: snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Settings: c.Settings, Started: time.Now().UTC(), Partial: true}}
 	if c.Out != "" {
 		r.store, err = run.Claim(c.Out, &r.Run)
 	}
@@ -151,6 +175,10 @@ func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier 
 	if barrier(ctx) == nil {
 		a.Survey(ctx, announce)
 	}
+	if c.Quota > 0 && barrier(ctx) == nil {
+		announce("probing every port and link until its loss is bounded")
+		a.FillQuota(ctx, c.Quota)
+	}
 	if c.Bandwidth && barrier(ctx) == nil {
 		announce("measuring bandwidth")
 		a.Bandwidth(ctx)
@@ -161,7 +189,7 @@ func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier 
 }
 
 func (c Config) finish(r *record, nodes []snapshot.NodeRun, missing []string) (exit.Status, error) {
-	r.Nodes, r.Missing, r.Ended, r.Partial = nodes, missing, time.Now().UTC(), len(missing) > 0
+	r.Nodes, r.Missing, r.Ended, r.Partial = nodes, missing, time.Now().UTC(), len(missing)+r.Absent > 0
 	for _, n := range nodes {
 		r.Partial = r.Partial || n.Partial
 	}

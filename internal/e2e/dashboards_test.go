@@ -94,6 +94,7 @@ func TestTheFabricDashboardAndOneAlertForOneFault(t *testing.T) {
 	prometheus := startPrometheus(t, fmt.Sprintf("  - targets: [%s, %s]", fleet, strings.Join(nodes, ", ")))
 	ask(t, prometheus, `count(ALERTS{alertname=~".*Finding"}) == 1 and on () ALERTS{alertname="RailscopeFleetFinding", kind="link_dead"} and on () railscope_finding`)
 	askPanels(t, prometheus, "fabric", ".*", "", 0)
+	askPanels(t, prometheus, "nodes", ".*", "", 0)
 }
 
 func ask(t *testing.T, prometheus, expr string) (result []json.RawMessage) {
@@ -116,7 +117,7 @@ func readBoard(t *testing.T, name string) (b board) {
 // askPanels waits for data from every query of a dashboard, and returns how many grids it has checked.
 func askPanels(t *testing.T, prometheus, name, cluster, instance string, rails int) (grids int) {
 	t.Helper()
-	b, variables := readBoard(t, name), strings.NewReplacer("$cluster", cluster, "$instance", instance, "$node", "node1", "$__rate_interval", "1m")
+	b, variables := readBoard(t, name), strings.NewReplacer("$cluster", cluster, "$instance", instance, "$nodes", "node[1-4]", "$node", "node1", "$__rate_interval", "1m")
 	for _, v := range b.Templating.List {
 		if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
 			ask(t, prometheus, variables.Replace(fmt.Sprintf("group by (%s) (%s)", parts[2], parts[1])))

@@ -116,7 +116,7 @@ func daemon(t *testing.T, name string, args ...string) {
 	t.Cleanup(func() {
 		_ = cmd.Wait() // killed, as the test's context has ended
 		_ = log.Close()
-		if out, _ := os.ReadFile(log.Name()); t.Failed() {
+		if out, _ := os.ReadFile(log.Name()); t.Failed() && len(out) > 0 {
 			t.Logf("%s ended with:\n%s", name, out[max(0, len(out)-600):])
 		}
 	})

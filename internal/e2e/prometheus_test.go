@@ -36,6 +36,11 @@ func startPrometheus(t *testing.T, extra string) string {
 
 func startPrometheusEvery(t *testing.T, scrape, evaluate, extra string) string {
 	t.Helper()
+	return startPrometheusAt(t, freeAddress(t), scrape, evaluate, extra)
+}
+
+func startPrometheusAt(t *testing.T, address, scrape, evaluate, extra string) string {
+	t.Helper()
 	rules, _ := filepath.Abs(root + "/alerts/railscope.*.yml")
 	config := fmt.Sprintf(`
 global: {scrape_interval: %s, scrape_timeout: %[1]s, evaluation_interval: %[2]s}
@@ -44,7 +49,6 @@ scrape_configs:
 - job_name: railscope
   static_configs:
 %s`, scrape, evaluate, rules, extra)
-	address := freeAddress(t)
 	daemon(t, "prometheus", "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)
 	eventually(t, patience, func() error {
 		_, err := get("http://" + address + "/-/ready")
@@ -121,7 +125,7 @@ func (p *pager) await(t *testing.T, statuses ...string) {
 
 func TestRules(t *testing.T) {
 	aside(t)
-	if out := sh(t, "cd %s/alerts && promtool check rules railscope.*.yml && promtool test rules tests/*.yml", root); !regexp.MustCompile(`Unit Testing`).MatchString(out) {
+	if out := sh(t, "cd %s/alerts && promtool check rules --lint=all --lint-fatal railscope.*.yml && promtool test rules tests/*.yml", root); !regexp.MustCompile(`Unit Testing`).MatchString(out) {
 		t.Errorf("promtool ran no test:\n%s", out)
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"testing"
 )
 
-func TestSlurm(t *testing.T) {
-	plainCluster(t, 1, "slurm", 2, 4)
-	work, bin := t.TempDir(), sh(t, "realpath %s/bin", root)
+// startSlurm runs a controller, and a daemon in each node's namespace. The nodes have the first addresses of a network.
+func startSlurm(t *testing.T, network string, nodes []string, extra string) {
+	t.Helper()
 	config := writeFile(t, "slurm.conf", fmt.Sprintf(`ClusterName=lab
-SlurmctldHost=%s(198.19.1.254)
+SlurmctldHost=%s(%[3]s.254)
 AuthType=auth/munge
 AuthInfo=socket=/run/munge.socket
 SlurmUser=root
@@ -26,26 +26,33 @@ SlurmdSpoolDir=%[2]s/spool-%%n
 SlurmctldPidFile=%[2]s/controller.pid
 SlurmdPidFile=%[2]s/%%n.pid
 CommunicationParameters=NoAddrCache
-NodeName=slurm[1-2] NodeAddr=198.19.1.[1-2]
+NodeName=%[4]s NodeAddr=%[3]s.[1-%[5]d]
 PartitionName=all Nodes=ALL Default=YES
-`, sh(t, "hostname -s"), t.TempDir()))
+%[6]s
+`, sh(t, "hostname -s"), t.TempDir(), network, strings.Join(nodes, ","), len(nodes), extra))
 	t.Setenv("SLURM_CONF", config)
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	t.Setenv("RAILSCOPE_RAIL_DEVICES", "rail0,rail1,rail2,rail3")
-	sh(t, "chmod 755 /run; mungekey --keyfile /run/munge.key")
+	sh(t, "chmod 755 /run; mungekey --force --keyfile /run/munge.key")
 	daemon(t, "munged", "--foreground", "--force", "--socket", "/run/munge.socket", "--key-file", "/run/munge.key", "--pid-file", "/run/munge.pid", "--seed-file", "/run/munge.seed")
 	eventually(t, patience, func() error {
 		_, err := shell("munge --no-input --socket /run/munge.socket")
 		return err
 	})
 	daemon(t, "slurmctld", "-D")
-	for _, node := range []string{"slurm1", "slurm2"} {
-		daemon(t, "nsenter", "--net=/run/netns/"+node, "unshare", "--uts", "sh", "-c", "hostname "+node+" && exec slurmd -D")
+	for _, node := range nodes {
+		daemon(t, "nsenter", "--net=/run/netns/"+node, "unshare", "--uts", "sh", "-c", "hostname "+node+" && exec slurmd -D 2>/dev/null")
 	}
 	eventually(t, patience, func() error {
-		_, err := shell(`test "$(sinfo --noheader --format '%D %t')" = '2 idle'`)
+		_, err := shell(`test "$(sinfo --noheader --format %t)" = idle`)
 		return err
 	})
+}
+
+func TestSlurm(t *testing.T) {
+	plainCluster(t, 1, "slurm", 2, 4)
+	work := t.TempDir()
+	t.Setenv("PATH", sh(t, "realpath %s/bin", root)+":"+os.Getenv("PATH"))
+	t.Setenv("RAILSCOPE_RAIL_DEVICES", "rail0,rail1,rail2,rail3")
+	startSlurm(t, "198.19.1", []string{"slurm1", "slurm2"}, "")
 
 	out := sh(t, `cd %s; timeout 200 srun --nodes 2 railscope check 2>&1 || echo "status $?"`, work)
 	for text, times := range map[string]int{"IP (udp): full": 1, "Verdict: inconclusive": 1, "The same from slurm2 to slurm1": 1, "\n   3  +  +  +  +": 1, "status 3": 1} {
@@ -62,4 +69,9 @@ PartitionName=all Nodes=ALL Default=YES
 		t.Errorf("the example ends with status %q: %s", status, sh(t, "cat %s/*.out", work))
 	}
 	sh(t, "test -s %s/railscope-*/report.html", work)
+
+	// Spur runs a script on every node, and gives a bare step no folder of submission.
+	script, _ := filepath.Abs(root + "/deploy/spur/check.sh")
+	work = t.TempDir()
+	sh(t, `cd %s; timeout 200 srun --nodes 2 env -u SLURM_SUBMIT_DIR -u SLURM_STEP_NUM_NODES %s >/dev/null 2>&1 || test $? = 3; test -s railscope-*/junit.xml`, work, script)
 }

@@ -53,10 +53,19 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	// Nodes may see a fault that nothing here accounts for.
 	fleet.Pending = pending || leftOut && len(faults) == 0
 	fleet.Health = fleet.Condition().Health()
+	fleet.Ports = fa.describePorts(fleet.Findings)
 	fleet.Nodes = describeNodes(fa.nodes, r.Silent, fa.fabricMap, fleet.Findings)
 	if without := slices.DeleteFunc(slices.Clone(fa.nodes), func(n *snapshot.Evidence) bool { return n.Cells != nil }); len(without) > 0 {
 		fleet.Notes = append(fleet.Notes, fmt.Sprintf("%d of %d nodes run a release that keeps no flows. Their own findings are shown where the others' flows show none.", len(without), len(fa.nodes)))
 	}
+	return fleet
+}
+
+// Describe returns the map and the ports with findings that were made elsewhere, and looks for no fault.
+func (fa *Fabric) Describe(findings []classify.Finding) *snapshot.Fleet {
+	newModel(fa.fabricMap, designOf(fa.nodes))
+	fleet := &snapshot.Fleet{Findings: findings, Ports: fa.describePorts(findings), Nodes: describeNodes(fa.nodes, nil, fa.fabricMap, findings)}
+	fa.describe(fleet)
 	return fleet
 }
 

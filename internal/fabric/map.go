@@ -61,8 +61,9 @@ func (d *device) known() bool { return len(d.ports) != 1 || d.ports[0].placed }
 
 // A link is the cables between two switches.
 type link struct {
-	seen  [2]bool
-	flows [2]group
+	seen   [2]bool
+	traces int
+	flows  [2]group
 }
 
 func (d *device) linkTo(upper *device) *link {
@@ -135,7 +136,8 @@ func (m *fabricMap) describe(f *snapshot.Fleet) {
 			})
 		}
 		for _, upper := range slices.SortedFunc(slices.Values(d.above), func(a, b *device) int { return natural.Compare(a.id, b.id) }) {
-			f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{d.id, upper.id}})
+			l := d.linkTo(upper)
+			f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{d.id, upper.id}, Probes: allProbes(l.flows), Traces: l.traces})
 		}
 	}
 	crosses := slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > 2 })

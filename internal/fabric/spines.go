@@ -257,6 +257,7 @@ func (m *fabricMap) findLinks() {
 	cross := func(lower, upper *device, way direction) {
 		if lower != nil && upper != nil && lower != upper {
 			l := lower.linkTo(upper)
+			l.traces++
 			l.seen[way], upper.half = true, upper.half && !l.seen[1-way]
 		}
 	}

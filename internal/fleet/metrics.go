@@ -1,11 +1,16 @@
 package fleet
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -25,6 +30,11 @@ func Metrics() []Metric {
 		{"railscope_fleet_health", "1 for the fleet's health, 0 for each other.", []string{"health"}, health},
 		{"railscope_fleet_finding", "1 while a finding holds.", ofFinding, eachFinding(func(classify.Finding) float64 { return 1 })},
 		{"railscope_fleet_finding_loss_ratio", "The share of probes that a finding's part loses.", ofFinding, eachFinding(func(f classify.Finding) float64 { return f.LossRatio })},
+		{"railscope_fleet_finding_info", "1 for each finding, with the words for its alert.", append(slices.Clip(ofFinding), "affected", "next_step"), findingWords},
+		{
+			"railscope_fleet_node_finding", "1 for each node whose traffic can meet a warning or worse. Traffic among nodes that all have the same spared label does not.",
+			append(slices.Clip(ofFinding), "nodename", "spared"), nodeFindings,
+		},
 		{"railscope_fleet_nodes", "How many nodes have each health.", []string{"health"}, nodesByHealth},
 		{"railscope_fleet_nodes_read", "How many nodes have answered.", nil, nodesRead},
 		{"railscope_fleet_switch_info", "1 for each switch on the map.", ofSwitch, switches},
@@ -62,6 +72,40 @@ func eachFinding(value func(classify.Finding) float64) func(*snapshot.Fleet, set
 				seen[k] = true
 				set(value(one), string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail)
 			}
+		}
+	}
+}
+
+func findingWords(f *snapshot.Fleet, set setter) {
+	seen := map[classify.Key]bool{}
+	for _, one := range f.Findings {
+		if k := one.Key(); !seen[k] {
+			seen[k] = true
+			// Above the leaves, the nodes are those whose flows happen to have lost, and each change would be a new series.
+			affected := cmp.Or(one.Affected, one.Suspect)
+			if one.LossRatio > 0 && (one.Rail == nil && one.Tier != classify.TierHost) {
+				affected = "many nodes"
+			}
+			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, 500), sanitize.Text(one.NextStep, 600))
+		}
+	}
+}
+
+func nodeFindings(f *snapshot.Fleet, set setter) {
+	const most = 50_000 // a dead core reaches every node
+	if len(f.Findings) == 0 {
+		return
+	}
+	paths, reaches, count := fabric.PathsOf(f), map[classify.Key]fabric.Reach{}, 0
+	for _, one := range f.Findings {
+		if reach := reachOf(paths, one); one.Severity.AtLeast(classify.Warning) && count < most {
+			maps.Copy(reach, reaches[one.Key()])
+			reaches[one.Key()], count = reach, count+len(reach)
+		}
+	}
+	for k, reach := range reaches {
+		for node, spared := range reach {
+			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, node, spared)
 		}
 	}
 }

@@ -23,6 +23,7 @@ type FlowLog struct {
 	// lastLoss is that of any flow.
 	lastLoss moment
 	class    probe.Class
+	quota    int
 }
 
 // peerFlows holds the flows of one method: ud where it runs, and else udp.

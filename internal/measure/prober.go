@@ -96,7 +96,7 @@ func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 	pr.rounds++
 	all, watched := pr.plan(), pr.watchedRails()
 	lag := pr.send(ctx, all, opening, func(r *round) []probe.Probe {
-		return append(r.openingProbes(pr.rounds, watched), pr.Flows.repeats(r)...)
+		return slices.Concat(r.openingProbes(pr.rounds, watched), pr.Flows.repeats(r), pr.Flows.towardsQuota(r))
 	})
 	pr.lags = append(pr.lags[max(0, len(pr.lags)-historyRounds+1):], lag)
 	live := pr.withLivePeers(ctx, slices.Clone(all))

@@ -61,6 +61,16 @@ func ParseAdvert(content []byte) (*snapshot.Advert, error) {
 	return &advert, nil
 }
 
+// Faults fetches what a node knows against itself.
+func (c *Client) Faults(ctx context.Context, address string) (*snapshot.OwnFaults, error) {
+	content, err := c.call(ctx, http.MethodGet, url.URL{Host: address, Path: faultsPath}, nil)
+	if err != nil {
+		return nil, err
+	}
+	var own snapshot.OwnFaults
+	return &own, decode(content, &own)
+}
+
 // Connect asks a node for RC queue pairs.
 func (c *Client) Connect(ctx context.Context, address string, request snapshot.ConnectRequest) (reply snapshot.ConnectReply, err error) {
 	err = c.post(ctx, address, connectPath, request, &reply)

@@ -15,6 +15,7 @@ const (
 	advertPath   = "/api/v1/node"
 	connectPath  = "/api/v1/rc"
 	evidencePath = "/api/v1/evidence"
+	faultsPath   = "/api/v1/faults"
 	annexPath    = "/api/v1/annex"
 
 	maxRequest = 16 << 10
@@ -26,8 +27,10 @@ type Handlers struct {
 	Advert func(session uint64) *snapshot.Advert
 	// Evidence is for the fleet. Without it, the route does not exist.
 	Evidence func() *snapshot.Evidence
-	Connect  func(context.Context, snapshot.ConnectRequest) (snapshot.ConnectReply, bool)
-	Annex    func(context.Context, snapshot.AnnexRequest) (snapshot.Annex, bool)
+	// Faults is for railscope health. Without it, the route does not exist.
+	Faults  func() *snapshot.OwnFaults
+	Connect func(context.Context, snapshot.ConnectRequest) (snapshot.ConnectReply, bool)
+	Annex   func(context.Context, snapshot.AnnexRequest) (snapshot.Annex, bool)
 }
 
 // Register adds the routes that peers call.
@@ -42,6 +45,9 @@ func (h Handlers) Register(mux *http.ServeMux) {
 	})
 	if h.Evidence != nil {
 		mux.HandleFunc("GET "+evidencePath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Evidence()) })
+	}
+	if h.Faults != nil {
+		mux.HandleFunc("GET "+faultsPath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Faults()) })
 	}
 	mux.HandleFunc("POST "+connectPath, withToken(h.Connect))
 	mux.HandleFunc("POST "+annexPath, withToken(h.Annex))

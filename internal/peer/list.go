@@ -128,3 +128,11 @@ func (l *List) Known() (int, error) {
 	defer l.mu.Unlock()
 	return l.rings.size, l.err
 }
+
+// Others returns every address but this node's.
+func (l *List) Others() []string {
+	all := l.All()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(all, func(address string) bool { return l.isSelf(address) })
+}

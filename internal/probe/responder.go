@@ -36,7 +36,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 	if !h.Admits(p.Token) || p.Dst != in.Rail {
 		return Reply{}, false
 	}
-	if !h.answers.AllowN(in.At, 1) {
+	if !h.answers.Allow() {
 		h.NoteLocalDrop(in.Method, in.Rail)
 		return Reply{}, false
 	}

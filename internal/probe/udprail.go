@@ -71,6 +71,7 @@ func listenOptions(fd int, r snapshot.Rail) error {
 	}
 	err := errors.Join(
 		unix.SetsockoptInt(fd, level, device, 1), unix.SetsockoptInt(fd, level, hops, 1), unix.SetsockoptInt(fd, level, class, 1),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1),
 		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RXQ_OVFL, 1), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 	)
 	if r.InVRF {
@@ -130,7 +131,7 @@ func (u *udpRail) send(way int, to netip.AddrPort, p Packet) error {
 
 func (u *udpRail) receive() {
 	defer close(u.stopped)
-	payload, control := make([]byte, maxDatagram+1), make([]byte, 160)
+	payload, control := make([]byte, maxDatagram+1), make([]byte, 192)
 	var dropped uint32
 	for {
 		size, controlSize, _, from, err := u.conn.ReadMsgUDPAddrPort(payload, control)
@@ -158,7 +159,7 @@ func (u *udpRail) receive() {
 	}
 }
 
-// readControl fills in the device, hops and class, and returns how many packets the
+// readControl fills in the device, hops, class and time, and returns how many packets the
 // socket has dropped in all.
 func (u *udpRail) readControl(control []byte, in *Arrival) (drops uint32) {
 	for len(control) >= unix.SizeofCmsghdr {
@@ -174,6 +175,12 @@ func (u *udpRail) readControl(control []byte, in *Arrival) (drops uint32) {
 		switch [2]int32{header.Level, header.Type} {
 		case [2]int32{unix.SOL_SOCKET, unix.SO_RXQ_OVFL}:
 			drops = value
+		case [2]int32{unix.SOL_SOCKET, unix.SCM_TIMESTAMPNS}:
+			// The kernel's stamp leaves out our own wait for a CPU. It is of the wall clock, which may be set meanwhile.
+			if len(data) >= 16 {
+				waited := in.At.Sub(time.Unix(int64(binary.NativeEndian.Uint64(data)), int64(binary.NativeEndian.Uint64(data[8:]))))
+				in.At = in.At.Add(-min(max(0, waited), time.Second))
+			}
 		case [2]int32{unix.IPPROTO_IP, unix.IP_TTL}, [2]int32{unix.IPPROTO_IPV6, unix.IPV6_HOPLIMIT}:
 			in.Hops = max(0, trace.HopLimit-int(value)+1)
 		case [2]int32{unix.IPPROTO_IP, unix.IP_TOS}, [2]int32{unix.IPPROTO_IPV6, unix.IPV6_TCLASS}:

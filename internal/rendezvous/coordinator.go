@@ -28,6 +28,8 @@ type request struct {
 	Port uint16 `json:"port"`
 	// Step is how many barriers the caller has reached.
 	Step int `json:"step"`
+	// Late is set once the caller has waited for as long as it should.
+	Late bool `json:"late,omitempty"`
 	// HasRoster spares the leader from sending it again.
 	HasRoster bool              `json:"has_roster,omitempty"`
 	Result    *snapshot.NodeRun `json:"result,omitempty"`
@@ -162,10 +164,11 @@ func (d *coordinator) present() map[string]*caller {
 	return present
 }
 
-// closeRoster closes the list, if it is full.
+// closeRoster closes the list, if it is full, or if one of several has waited long enough.
 func (d *coordinator) closeRoster() {
 	present := d.present()
-	if len(present) < d.nodes {
+	late := slices.ContainsFunc(slices.Collect(maps.Values(present)), func(c *caller) bool { return c.Late })
+	if len(present) < d.nodes && (!late || len(present) < 2) {
 		return
 	}
 	d.members, present[d.own.Name].host = present, d.ownHost

@@ -18,9 +18,9 @@ func (c *Config) Prepare(getenv func(string) string) (tidy func(), err error) {
 	if c.Nodes == 0 {
 		c.Nodes, _ = strconv.Atoi(cmp.Or(getenv("SLURM_STEP_NUM_NODES"), getenv("SLURM_JOB_NUM_NODES"), getenv("SLURM_NNODES")))
 	}
-	job, submitted := getenv("SLURM_JOB_ID"), getenv("SLURM_SUBMIT_DIR")
+	job, submitted := getenv("SLURM_JOB_ID"), cmp.Or(getenv("SLURM_SUBMIT_DIR"), ".") // Spur gives a bare step none
 	switch {
-	case c.Folder == "" && (job == "" || submitted == ""):
+	case c.Folder == "" && job == "":
 		return nil, errors.New("no peer: give --peer, or --rendezvous and --nodes, or start it with srun")
 	case c.Nodes < 1:
 		return nil, errors.New("--rendezvous needs --nodes")

@@ -72,7 +72,7 @@ func New(config Config, mux *http.ServeMux) *Rendezvous {
 	return m
 }
 
-// Join waits until all nodes have come.
+// Join waits until all nodes have come. When the time is up, those who have come go on without the others.
 func (m *Rendezvous) Join(ctx context.Context) error {
 	path := filepath.Join(m.Folder, rand.Text()+memberSuffix)
 	if err := m.coordinator.own.write(path); err != nil {
@@ -82,15 +82,16 @@ func (m *Rendezvous) Join(ctx context.Context) error {
 	f := folder{m.Folder, map[string]memberFile{}}
 	for deadline := time.Now().Add(m.Wait); ; {
 		files := f.read()
+		m.next.Late = time.Now().After(deadline)
 		state := m.callFirst(ctx, files)
 		if m.Role, m.Roster = state.Role, state.Roster; m.Role == Surplus {
-			return fmt.Errorf("%d nodes have already met in %s without this one: is --nodes too low?", len(m.Roster), m.Folder)
+			return fmt.Errorf("%d nodes have already met in %s without this one: it came too late, or --nodes is too low", len(m.Roster), m.Folder)
 		} else if m.Role != "" {
 			m.keepCalling()
 			return nil
 		}
 		m.Progress(state.Present)
-		if time.Now().After(deadline) {
+		if m.next.Late && (state.Present < 2 || time.Since(deadline) > m.Gone) {
 			return m.whyNot(files, state.Present)
 		}
 		if !m.pause(ctx) {

@@ -138,3 +138,19 @@ func TestTheDeskNeedsTheCardsSecret(t *testing.T) {
 		t.Errorf("a stranger gets %v", err)
 	}
 }
+
+func TestThoseWhoHaveComeGoOnWhenTheTimeIsUp(t *testing.T) {
+	config := Config{Folder: t.TempDir(), Name: "a", Nodes: 3, Wait: time.Hour, Gone: 30 * time.Second}
+	waiting := make(chan struct{})
+	once := sync.OnceFunc(func() { close(waiting) })
+	config.Progress = func(int) { once() }
+	first, _ := process(t, config)
+	led := make(chan string)
+	go func() { led <- attend(t.Context(), first) }()
+	<-waiting
+	config.Name, config.Wait = "b", 0
+	second, _ := process(t, config)
+	if got := attend(t.Context(), second) + "; " + <-led; got != "b follower 3 <nil>; a leads 2 without []" {
+		t.Error(got)
+	}
+}

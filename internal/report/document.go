@@ -11,7 +11,7 @@ import (
 // HTML returns the report of a run: one file, with no script and no outside assets.
 func HTML(run *snapshot.Run, r *snapshot.Result) string {
 	if r.Source == snapshot.FleetSource {
-		return render("fleet.html", fleetView{Fleet: r.Fleet()})
+		return render("fleet.html", fleetView{Fleet: r.Fleet(), Run: r})
 	}
 	view := struct {
 		*snapshot.Result

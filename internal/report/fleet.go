@@ -17,10 +17,14 @@ type fleetView struct {
 	*snapshot.Fleet
 	// Live is set where a server shows it.
 	Live bool
+	// Run is set in a saved report.
+	Run *snapshot.Result
 }
 
 // FleetPage returns the page of a fleet that is being watched.
-func FleetPage(f *snapshot.Fleet) string { return render("fleet.html", fleetView{f, true}) }
+func FleetPage(f *snapshot.Fleet) string {
+	return render("fleet.html", fleetView{Fleet: f, Live: true})
+}
 
 func fleetSize(f *snapshot.Fleet) string {
 	tiers := map[classify.Tier]int{}
@@ -57,7 +61,11 @@ func switchTable(f *snapshot.Fleet) [][]string {
 func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	var b strings.Builder
 	b.WriteString(healthLine(&snapshot.Status{Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending}))
-	fmt.Fprintln(&b, fleetSize(f))
+	if f.For != nil {
+		b.WriteString(scopeText(f.For))
+	} else {
+		fmt.Fprintln(&b, fleetSize(f))
+	}
 	if f.Classes != nil {
 		fmt.Fprintln(&b, wrap(classLine(f.Classes), ""))
 	}

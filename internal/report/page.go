@@ -52,7 +52,7 @@ func templates() *template.Template {
 		"pairings":      pairings, "title": title, "alsoTried": alsoTried, "standing": standing, "reasons": reasons, "blamed": blamed,
 		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "badge": badge, "attribution": attribution, "latestChanges": latestChanges, "when": when, "join": strings.Join,
 		"provenance": provenance, "sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
-		"classLine": classLine, "linkTable": linkTable, "unknowns": unknowns, "fleetSize": fleetSize, "switchTable": switchTable,
+		"coverageText": coverageText, "settingsText": settingsText, "portTable": portTable, "classLine": classLine, "linkTable": linkTable, "unknowns": unknowns, "fleetSize": fleetSize, "switchTable": switchTable,
 	}).ParseFS(templateFiles, "templates/*"))
 }
 

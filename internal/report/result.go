@@ -13,10 +13,10 @@ import (
 // Result returns the conclusion of a check for a terminal.
 func Result(r *snapshot.Result) string {
 	if r.Source == snapshot.FleetSource {
-		return fleetText(r.Fleet(), len(r.Findings)) + "\n" + wrap(provenance(r), "") + "\n"
+		return fleetText(r.Fleet(), len(r.Findings)) + "\n" + scope(r) + "\n"
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n%s\n\n%s", healthLine(&r.Status), wrap(provenance(r), ""), measurements(&r.Status))
+	fmt.Fprintf(&b, "%s\n%s\n\n%s", healthLine(&r.Status), scope(r), measurements(&r.Status))
 	list := func(heading string, lines ...string) {
 		if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
 			fmt.Fprintf(&b, "\n%s\n", heading)
@@ -65,7 +65,7 @@ func provenance(r *snapshot.Result) string {
 		text += ", " + r.Time.UTC().Format(time.DateTime) + " UTC"
 	}
 	if r.Partial {
-		text += ". The run is PARTIAL: it was cut short"
+		text += ". The run is PARTIAL: it was cut short, or nodes are missing"
 	}
 	return text + "."
 }
@@ -126,4 +126,8 @@ func exports(settings []snapshot.Setting, indent string) string {
 		fmt.Fprintf(&b, "%sexport %s=%s\n", indent, s.Name, value)
 	}
 	return b.String()
+}
+
+func scope(r *snapshot.Result) string {
+	return strings.TrimSpace(wrap(provenance(r), "") + "\n" + wrap(coverageText(r.Coverage), ""))
 }

@@ -21,9 +21,11 @@ type reading struct {
 // Conclude classifies a run afresh. An expected verdict overrides the saved one.
 func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
 	if run.Source == snapshot.FleetSource {
-		return FleetResult(classifyFleet(run.Fleet, expect))
+		result := FleetResult(classifyFleet(run.Fleet, expect))
+		result.Release = run.Release
+		return result
 	}
-	r := reading{run: run, Result: &snapshot.Result{Source: run.Source, Partial: run.Partial, Nodes: []snapshot.NodeSays{}}}
+	r := reading{run: run, Result: &snapshot.Result{Source: run.Source, Partial: run.Partial, Release: run.Release, Settings: run.Settings, Nodes: []snapshot.NodeSays{}}}
 	if len(run.Nodes) > 0 {
 		r.first = run.Nodes[0]
 	}

@@ -51,8 +51,16 @@ func (r reading) routed() bool {
 func (r reading) askAboutTheRun(d *questionList) {
 	if len(r.run.Missing) > 0 {
 		d.ask("These nodes came, and gave no result: "+some(r.run.Missing)+".", "Run the check again, and read those nodes' standard error.")
+	} else if r.run.Absent > 0 {
+		d.ask(fmt.Sprintf("%d of %d nodes did not come.", r.run.Absent, r.run.Absent+len(r.run.Nodes)), "See why the check did not start on them, and run it again.")
 	} else if r.Partial && r.Source == snapshot.Railscope {
 		d.ask("The run was interrupted, so it holds only what had been measured by then.", "Run the check again, to its end.")
+	}
+	const fleet = "railscope fleet with the same --peer reads what all of the exporters have measured, from any machine."
+	if len(r.Rails) == 0 && r.Source == snapshot.Railscope {
+		d.ask("This machine has no rails, so a check from here measures nothing.", fleet)
+	} else if len(r.run.NotProbed) > 0 && r.run.Absent == 0 {
+		d.ask("A check probes only --peer.count of the listed nodes, and says nothing of the others.", fleet)
 	}
 	var silent []string
 	for _, n := range r.Nodes {

@@ -67,7 +67,7 @@ func (s *Store) SaveEvidence(run *snapshot.Run) error {
 
 // Save writes the run with its report.
 func (s *Store) Save(run *snapshot.Run, result *snapshot.Result) error {
-	files := map[string]string{reportFile: report.HTML(run, result)}
+	files := reports(run, result)
 	if run.Source != snapshot.FleetSource {
 		maps.Copy(files, mori.Export(run))
 	}
@@ -75,6 +75,10 @@ func (s *Store) Save(run *snapshot.Run, result *snapshot.Result) error {
 		return fmt.Errorf("--out: %w", err)
 	}
 	return WriteFiles(s.Folder, files)
+}
+
+func reports(run *snapshot.Run, result *snapshot.Result) map[string]string {
+	return map[string]string{reportFile: report.HTML(run, result), "ports.csv": report.CSV(result), "junit.xml": report.JUnit(result)}
 }
 
 // WriteFiles puts files into the folder of --out, each in one step.
@@ -94,7 +98,7 @@ func WriteFiles(folder string, files map[string]string) error {
 // Pages returns the report of one run, or those of several with an index, by file name.
 func Pages(runs []Saved, results []*snapshot.Result) map[string]string {
 	if len(runs) == 1 {
-		return map[string]string{reportFile: report.HTML(runs[0].Run, results[0])}
+		return reports(runs[0].Run, results[0])
 	}
 	pages := map[string]string{}
 	var links []string

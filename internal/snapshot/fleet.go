@@ -23,6 +23,10 @@ type Fleet struct {
 	Switches []FleetSwitch      `json:"switches"`
 	Links    []FleetLink        `json:"links"`
 	Findings []classify.Finding `json:"findings"`
+	// For is set where the result is kept to some nodes.
+	For *Scope `json:"for,omitempty"`
+	// Ports is served only as part of a run's Result.
+	Ports []Port `json:"-"`
 	// Notes say what makes the map or the findings coarser than they could be.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -56,6 +60,9 @@ type FleetSwitch struct {
 // FleetLink joins two switches, the lower one first. Parallel cables are one link.
 type FleetLink struct {
 	Switches [2]string `json:"switches"`
+	// Probes counts those of the long window that are known to have crossed it, and Traces the flows that were traced over it.
+	Probes Losses `json:"probes,omitzero"`
+	Traces int    `json:"traces,omitempty"`
 }
 
 // FleetReading is all that was read of a fleet, with no conclusion.

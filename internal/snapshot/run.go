@@ -28,9 +28,14 @@ type Run struct {
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Partial is set for a run that was cut short, and Missing names the nodes that gave nothing.
-	Partial bool      `json:"partial,omitempty"`
-	Missing []string  `json:"missing,omitempty"`
-	Nodes   []NodeRun `json:"nodes"`
+	Partial bool     `json:"partial,omitempty"`
+	Missing []string `json:"missing,omitempty"`
+	// Absent counts the nodes that did not come to a rendezvous. NotProbed names them where that is known, or else the listed exporters that were left out.
+	Absent    int      `json:"absent,omitempty"`
+	NotProbed []string `json:"not_probed,omitempty"`
+	// Settings holds flags.
+	Settings []Setting `json:"settings,omitempty"`
+	Nodes    []NodeRun `json:"nodes"`
 	// Fleet is what a fleet's run has in the place of Nodes.
 	Fleet *FleetReading `json:"fleet,omitempty"`
 	// Gaps are what the measuring tool left open, beyond what the evidence shows.
@@ -91,6 +96,10 @@ type Result struct {
 	Advice      Advice      `json:"advice"`
 	Questions   []Question  `json:"open_questions,omitempty"`
 	AskOperator []string    `json:"ask_operator,omitempty"`
+	Release     string      `json:"release,omitempty"`
+	Settings    []Setting   `json:"settings,omitempty"`
+	Coverage    *Coverage   `json:"coverage,omitempty"`
+	Ports       []Port      `json:"ports,omitempty"`
 	// These are as in a Fleet, for a run that has flows.
 	Switches []FleetSwitch `json:"switches,omitzero"`
 	Links    []FleetLink   `json:"links,omitzero"`
@@ -101,7 +110,7 @@ type Result struct {
 func (r *Result) Fleet() *Fleet {
 	f := &Fleet{
 		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect, Pending: r.Pending, Classes: r.Classes,
-		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes,
+		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes, Ports: r.Ports,
 	}
 	for _, n := range r.Nodes {
 		f.Nodes = append(f.Nodes, FleetNode{Name: n.Name, Verdict: n.Verdict, Health: n.Health, Leaves: n.Leaves})
@@ -146,7 +155,7 @@ type Advice struct {
 	Affinity []Affinity `json:"rail_affinity,omitempty"`
 }
 
-// Setting is an environment variable for jobs.
+// Setting is an environment variable for jobs, or a flag.
 type Setting struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`

@@ -43,6 +43,8 @@ type Status struct {
 	Findings []classify.Finding    `json:"findings"`
 	Topology classify.Topology     `json:"topology,omitzero"`
 
+	// Held are the findings that have not lasted long enough to be shown.
+	Held []classify.Finding `json:"-"`
 	// Events are served on a route of their own. Totals and Evidence are for the collectors and for saved runs.
 	Events   []Event           `json:"-"`
 	Totals   Totals            `json:"-"`
@@ -112,15 +114,15 @@ type Tally struct{ Sent, Lost uint64 }
 // Histogram counts round trips. Buckets[i] holds those within RTTBounds()[i] and
 // no earlier bound.
 type Histogram struct {
-	Buckets [7]uint64
+	Buckets [10]uint64
 	Count   uint64
 	Sum     time.Duration
 }
 
 // RTTBounds returns the upper bounds of a Histogram's buckets.
-func RTTBounds() [7]time.Duration {
+func RTTBounds() [10]time.Duration {
 	const us = time.Microsecond
-	return [...]time.Duration{50 * us, 200 * us, 800 * us, 3200 * us, 12800 * us, 51200 * us, 204800 * us}
+	return [...]time.Duration{5 * us, 10 * us, 20 * us, 50 * us, 200 * us, 800 * us, 3200 * us, 12800 * us, 51200 * us, 204800 * us}
 }
 
 // Observe adds a round trip.

@@ -36,6 +36,8 @@ func (e *entry) finding() classify.Finding {
 type Result struct {
 	// Shown holds the findings to show, worst first. Raised and Cleared are how that has changed.
 	Shown, Raised, Cleared []classify.Finding
+	// Held holds those that have not yet lasted long enough.
+	Held []classify.Finding
 	// CriticalHeld is set while a critical finding has not yet lasted long enough to be shown.
 	CriticalHeld bool
 }
@@ -66,6 +68,8 @@ func (t *Tracker) Update(findings []classify.Finding, now time.Time, round time.
 	for _, e := range t.entries {
 		if e.isShown() {
 			r.Shown = append(r.Shown, e.finding())
+		} else if e.current {
+			r.Held = append(r.Held, e.finding())
 		}
 		r.CriticalHeld = r.CriticalHeld || e.current && !e.isShown() && e.Severity == classify.Critical
 	}

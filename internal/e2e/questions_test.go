@@ -1,0 +1,185 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	passes = `!exit status`
+	fails  = `\[exit status 1\]`
+)
+
+// A site is 16 nodes with all that the manual's five questions need: Slurm, a fleet, Prometheus and Alertmanager.
+type site struct {
+	*clos
+	folder string
+}
+
+// TestTheDailyQuestions follows the five pages. They share their faults, which take a minute or two to be acted on.
+func TestTheDailyQuestions(t *testing.T) {
+	s := newSite(t)
+	page := func(name string) *manualPage { return followPage(t, "docs/"+name+".md", s.folder) }
+	fit, network, accept, changed, alert := page("node-fitness"), page("is-it-the-network"), page("acceptance"), page("what-changed"), page("acting-on-alerts")
+
+	fit.run(t, "railscope health", "^OK 4 rails up", passes)
+	t.Run("a pod is accepted, and then gets worse", func(t *testing.T) { s.acceptAndCompare(t, accept, changed) })
+	network.run(t, "sbatch", "Submitted batch job 4711")
+	network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --job 4711", `for gpu\[001-004\]\? No\.`, "16 of 16 ports", "!gpu011", passes)
+
+	t.Run("a dead port and a dead leaf", func(t *testing.T) {
+		s.breakPort(t, 11, 2)
+		s.breakRouter(t, "leaf0r3", "")
+		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --job 4711", `\? Yes\.`, "CRITICAL leaf_dead", "!gpu011", fails)
+		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --for", `gpu\[013-016\]\? No\.`, "!CRITICAL", passes)
+		s.drainOnlyTheBrokenNode(t, fit)
+		alert.await(t, 2*patience, "amtool alert query", "(RailscopeFleetFinding.*){2}", "!(Railscope.*){3}")
+		eventually(t, patience, func() error { _, err := os.Stat(s.folder + "/port_dead.json"); return err })
+		alert.run(t, "amtool template render", "critical: port_dead at gpu011 rail 2 Affected: gpu011 Next: Check the leaf port", "Page: http://fleet:14792/ Runbook: https:.*#railscopefleetfinding")
+		eventually(t, patience, func() error { _, err := os.Stat(s.folder + "/leaf_dead.json"); return err })
+		alert.run(t, "amtool template render", `leaf_dead at leaf-r3-gpu001 rail 3 Affected: gpu\[001-004\] Next: \w`)
+		alert.run(t, "amtool silence add nodename=gpu011", passes)
+		alert.run(t, "amtool alert query", "RailscopeFleetFinding", "!(Railscope.*){2}")
+		s.onlyDrained(t, "gpu011 gpu016")
+		sh(t, "scancel 4711")
+	})
+
+	fit.await(t, patience, "railscope health", "^FAIL port_dead rail 2 mlx5_2, gone for only", fails)
+	fit.await(t, 2*patience, "sinfo", "^fan gpu016$")
+	network.await(t, patience, "railscope fleet --job 4711 --prometheus.url", `gpu\[001-004\] from .* UTC\? Yes\.`, "leaf_dead", "!gpu011", fails)
+	network.run(t, "railscope fleet --for 'gpu[013-016]' --prometheus.url", `\? No\.`, passes)
+}
+
+func (s site) acceptAndCompare(t *testing.T, accept, changed *manualPage) {
+	t.Helper()
+	out := accept.run(t, "srun", "Health: ok", `Covered: gpu\[009-016\], 32 of 32 ports, and 16 of the 16 links`, `None of those loses over (0\.1|0\.0\d+)%`)
+	accept.run(t, "head", `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio gpu009,0,pass,,leaf-r0-gpu009,\d+,[\d.]+,\d{4,},`)
+	var suite struct {
+		Tests    int `xml:"tests,attr"`
+		Failures int `xml:"failures,attr"`
+	}
+	if err := xml.Unmarshal([]byte(sh(t, "cat %s/runs/monday/junit.xml", s.folder)), &suite); err != nil || suite.Tests != 33 || suite.Failures != 0 {
+		t.Errorf("%+v, %v:\n%s", suite, err, out)
+	}
+	accept.run(t, "railscope check --peer", `Covered: gpu\S+, 16 of 16 ports\.`, "NOT covered: gpu")
+	accept.run(t, "railscope check --peer", "This machine has no rails", "railscope fleet")
+	sh(t, "touch /run/absent-gpu013")
+	accept.run(t, "srun", "only 7 of 8 nodes came", "absent: gpu013", "NOT covered: gpu013", "The run is saved")
+	sh(t, "rm /run/absent-gpu013")
+
+	s.drop(t, "leaf2r2", "numgen random mod 50 0", "gpu011")
+	s.drop(t, "gpu011", "numgen random mod 50 0", "rail2")
+	changed.run(t, "srun", "Health: degraded")
+	changed.run(t, "railscope diff", "^Worse: 1\\.", "worse finding gpu011 rail 2 - warning port_lossy", fails)
+	changed.run(t, "railscope diff", "^Nothing got worse. Better: 1", passes)
+	pairs := func(run string) string {
+		return sh(t, `cd %s; railscope report --format json runs/%s | python3 -c 'import json,sys; print(sorted({(m["node"], m["peer"]) for m in json.load(sys.stdin)["matrices"]}))'`, s.folder, run)
+	}
+	if before, after := pairs("monday"), pairs("friday"); before != after || strings.Count(before, "(") != 8*3 {
+		t.Errorf("the pairs were %s, and are %s", before, after)
+	}
+}
+
+func (s site) drainOnlyTheBrokenNode(t *testing.T, fit *manualPage) {
+	t.Helper()
+	fit.await(t, patience, "railscope health", "^FAIL port_dead rail 2 mlx5_2 for", fails)
+	fit.await(t, patience, "railscope health", "^OK", passes)
+	for n := range s.nodes {
+		// NHC gives its checks a function that fails the node.
+		got := sh(t, `ip netns exec %s bash -c 'die() { echo "$2"; }; . %s/deploy/nhc/railscope.nhc; check_railscope || true'`, nodeName(n+1), root)
+		if strings.HasPrefix(got, "railscope: FAIL port_dead") != (n+1 == 11) || got != "" && n+1 != 11 {
+			t.Errorf("NHC on %s says %q", nodeName(n+1), got)
+		}
+	}
+	// The prolog is first, as the health check has no interval yet.
+	sh(t, "scontrol update NodeName=gpu016 State=DRAIN Reason=fan; sbatch --quiet --output /dev/null --nodelist gpu011 --wrap true; sbatch --quiet --wait --output /dev/null --nodelist gpu012 --wrap true")
+	s.onlyDrained(t, "gpu011 gpu016")
+	sh(t, "sinfo -R | grep 'railscope: FAIL'; scontrol update NodeName=gpu011 State=RESUME; echo HealthCheckInterval=5 >>$SLURM_CONF; scontrol reconfigure")
+	fit.await(t, patience, "sinfo", `railscope: FAIL port_dead rail 2 mlx5_2 for \w+ gpu011`, "fan gpu016", "!(gpu.*){3}")
+}
+
+func (site) onlyDrained(t *testing.T, nodes string) {
+	t.Helper()
+	eventually(t, patience, func() error {
+		return lacks(sh(t, "sinfo --noheader --Node --states drain --format %%N"), []string{"^" + nodes + "$"})
+	})
+}
+
+func newSite(t *testing.T) site {
+	t.Helper()
+	s := site{newClos(t, closLayout{groups: 4, size: 4, rails: 4, spines: 2, pods: 1, rdma: true}), t.TempDir()}
+	s.start(t)
+	hosts, targets := "127.0.0.1 localhost fleet prometheus "+sh(t, "hostname -s")+"\n", "fleet:14792"
+	var names []string
+	for _, n := range s.nodes {
+		hosts, targets, names = hosts+n.address+" "+n.name+"\n", targets+", "+n.name+":14791", append(names, n.name)
+	}
+	sh(t, "mount --bind %s /etc/hosts; mount -t tmpfs default /etc/default", writeFile(t, "hosts", hosts))
+	t.Cleanup(func() { sh(t, "umount /etc/hosts /etc/default") })
+
+	// A check on a node gets that node's NICs.
+	top, bin := sh(t, "realpath %s", root), t.TempDir()
+	sh(t, "install %s %s/railscope", writeFile(t, "railscope", fmt.Sprintf(`#!/bin/sh
+node=$(ip netns identify)
+[ "$1" = check ] && [ -n "$node" ] || exec %[1]s/bin/railscope "$@"
+[ ! -e /run/absent-$node ] || exit 127
+exec ip netns exec $node %[1]s/internal/e2e/testdata/mlx5/with-nics --cache /run/lib --state /run/mlx5/$node rail0,rail1,rail2,rail3 -- %[1]s/bin/railscope "$@" --node.name $node
+`, top)), bin)
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("RAILSCOPE_FABRIC_REVERSE_DNS", "false")
+	startSlurm(t, "198.19.10", names, fmt.Sprintf("FirstJobId=4708\nProlog=%[1]s/railscope-prolog\nHealthCheckProgram=%[1]s/railscope-healthcheck", top+"/deploy/slurm"))
+	sh(t, `echo "export PATH=$PATH SLURM_CONF=$SLURM_CONF RAILSCOPE_HOLD_RECOVER=5s" >/etc/default/railscope-health`)
+
+	daemon(t, binary, "fleet", "--serve", "--peer", "gpu[001-016]")
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		content, _ := io.ReadAll(r.Body)
+		for _, kind := range []string{"port_dead", "leaf_dead"} {
+			if strings.Contains(string(content), `"groupLabels":{"alertname":"RailscopeFleetFinding","kind":"`+kind) {
+				_ = os.WriteFile(s.folder+"/"+kind+".json", content, 0o600) // the test waits for it
+			}
+		}
+	}))
+	t.Cleanup(webhook.Close)
+	alertmanager := startAlertmanager(t, s.folder, webhook.URL)
+	startPrometheusAt(t, "127.0.0.1:9090", "5s", "5s", fmt.Sprintf("  - targets: [%s]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}\n", targets, alertmanager))
+	s.awaitHealthy(t)
+	return s
+}
+
+// startAlertmanager runs it with the shipped configuration, which is copied to a folder, and points amtool at it.
+func startAlertmanager(t *testing.T, folder, pager string) string {
+	t.Helper()
+	address := freeAddress(t)
+	sh(t, `cp %s/deploy/alertmanager/* %s; sed -i 's/group_wait: .*/group_wait: 0s/; s|- name: page|- {name: page, webhook_configs: [{url: "%s"}]}|' %[2]s/alertmanager.yml
+		mkdir -p %[2]s/.config/amtool; echo 'alertmanager.url: http://%[4]s' >%[2]s/.config/amtool/config.yml`, root, folder, pager, address)
+	t.Setenv("HOME", folder)
+	daemon(t, "prometheus-alertmanager", "--config.file", folder+"/alertmanager.yml", "--storage.path", t.TempDir(), "--web.listen-address", address, "--cluster.listen-address", "")
+	eventually(t, patience, func() error { _, err := get("http://" + address + "/-/ready"); return err })
+	return address
+}
+
+func TestAlertmanagerInhibitsOnlySymptoms(t *testing.T) {
+	startAlertmanager(t, t.TempDir(), "http://127.0.0.1:1/")
+	for _, labels := range []string{
+		"RailscopeRailDown severity=critical nodename=a rail=1", "RailscopeRailFlapping severity=warning nodename=a rail=1",
+		"RailscopeErrorCountersRising severity=warning nodename=a rail=2", "RailscopeCounterSaturated severity=warning nodename=b rail=1",
+		"RailscopeFabricRegression severity=critical", "RailscopeProbeLoss severity=warning", "RailscopeInconclusive severity=warning cluster=other",
+	} {
+		sh(t, "amtool alert add %s", labels)
+	}
+	eventually(t, 10*time.Second, func() error {
+		return lacks(sh(t, "amtool alert query --inhibited | grep -o 'Railscope[A-Za-z]*' | sort"), []string{"^RailscopeProbeLoss RailscopeRailFlapping$"})
+	})
+	if got := sh(t, "amtool config routes test severity=critical; amtool config routes test severity=warning"); got != "page\nticket" {
+		t.Errorf("the receivers are %q", got)
+	}
+}

@@ -1,0 +1,103 @@
+// Package fitness answers whether one node should be given jobs. It fails a node for its own faults only.
+package fitness
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/exit"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// FaultsOf returns the present and recent findings that name a node. Held are those that are not shown yet.
+func FaultsOf(s *snapshot.Status, held []classify.Finding, now time.Time) *snapshot.OwnFaults {
+	own := &snapshot.OwnFaults{Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Stale: s.Stale, Faults: []snapshot.OwnFault{}}
+	for _, r := range s.Rails {
+		if r.Status == classify.Up {
+			own.Rails++
+		}
+	}
+	add := func(f classify.Finding, shown bool, ended snapshot.Age) {
+		if !slices.ContainsFunc(f.Parts(), func(p classify.Part) bool { return p.Node == s.Node }) || !harmsJobs(f.Kind) {
+			return
+		}
+		fault := snapshot.OwnFault{
+			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || f.Culprit == nil, Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
+		}
+		if f.Rail != nil && *f.Rail < len(s.Rails) {
+			fault.Device = s.Rails[*f.Rail].Name()
+		}
+		own.Faults = append(own.Faults, fault)
+	}
+	for _, f := range s.Findings {
+		add(f, true, 0)
+	}
+	for _, f := range held {
+		add(f, false, 0)
+	}
+	for _, e := range slices.Backward(s.Events) {
+		if e.Type == snapshot.FindingCleared && e.Finding.Culprit != nil {
+			add(*e.Finding, true, snapshot.AgeOf(now.Sub(e.Time)))
+		}
+	}
+	return own
+}
+
+// harmsJobs leaves out what only hinders the exporter, or what a busy CPU can cause.
+func harmsJobs(kind classify.Kind) bool {
+	e, _ := kind.Entry()
+	return e.Owner != classify.OwnerCluster &&
+		!slices.Contains([]classify.Kind{classify.KindProbeUnavailable, classify.KindSlowPath, classify.KindPeerSetAside, classify.KindRailsUnmatched}, kind)
+}
+
+// Policy says which faults make a node unfit.
+type Policy struct {
+	Severity classify.Severity
+	Ignore   []classify.Kind
+	// Fail is how long a fault must have lasted, and Recover how long it must have been gone.
+	Fail, Recover time.Duration
+}
+
+// Judge returns the answer, with one line on why.
+func (p Policy) Judge(own *snapshot.OwnFaults) (exit.Status, string) {
+	var doubt string
+	for _, f := range own.Faults {
+		what := string(f.Kind)
+		if f.Rail != nil {
+			what += fmt.Sprintf(" rail %d %s", *f.Rail, f.Device)
+		}
+		switch lasted := (f.Began - f.Ended).Duration(); {
+		case !f.Severity.AtLeast(p.Severity), slices.Contains(p.Ignore, f.Kind):
+		case f.Ended > 0 && lasted >= p.Fail && f.Ended.Duration() < p.Recover:
+			return exit.Problem, Line("FAIL", what+", gone for only "+brief(f.Ended))
+		case f.Ended > 0:
+		case f.Unsure || lasted < p.Fail:
+			doubt = cmp.Or(doubt, "perhaps "+what)
+		default:
+			return exit.Problem, Line("FAIL", what+" for "+brief(f.Began))
+		}
+	}
+	switch {
+	case doubt != "":
+		return exit.Inconclusive, Line("UNKNOWN", doubt)
+	case own.Stale:
+		return exit.Inconclusive, Line("UNKNOWN", "the exporter has stopped probing")
+	case !own.Verdict.Conclusive():
+		return exit.Inconclusive, Line("UNKNOWN", "the exporter has no verdict")
+	default:
+		return exit.Passed, Line("OK", fmt.Sprintf("%d rails up, no fault of this node", own.Rails))
+	}
+}
+
+func brief(age snapshot.Age) string { return age.Duration().Round(time.Second).String() }
+
+// Line returns at most 80 bytes that mean nothing to a shell, as schedulers cut the line and some evaluate it.
+func Line(answer, why string) string {
+	const most = 79 // and the end of the line
+	line := regexp.MustCompile(`[^A-Za-z0-9_.,:/=+-]+`).ReplaceAllString(answer+" "+why, " ")
+	return regexp.MustCompile(` $`).ReplaceAllString(line[:min(len(line), most)], "")
+}

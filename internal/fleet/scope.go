@@ -1,0 +1,88 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/natural"
+	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// Hosts expands a host list, which may be empty.
+func Hosts(list string) (hosts []string, err error) {
+	if list == "" {
+		return nil, nil
+	}
+	addresses, err := peer.Parse([]string{list}, 1)
+	for _, address := range addresses {
+		hosts = append(hosts, peer.Host(address))
+	}
+	return slices.Compact(slices.SortedFunc(slices.Values(hosts), natural.Compare)), err
+}
+
+func reachOf(paths *fabric.Paths, f classify.Finding) fabric.Reach {
+	if len(f.Parts()) > 0 {
+		return paths.OfFinding(f, nil)
+	}
+	affected, _ := Hosts(f.Affected) // a list that is none stands for all
+	return paths.OfFinding(f, affected)
+}
+
+// For returns a result with only what touches some nodes, or the paths between them.
+func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
+	f, paths, nodes := *whole, fabric.PathsOf(whole), namesIn(whole, asked)
+	f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(n snapshot.FleetNode) bool { return !slices.Contains(nodes, n.Name) })
+	f.Ports = slices.DeleteFunc(slices.Clone(f.Ports), func(p snapshot.Port) bool { return !slices.Contains(nodes, p.Node) })
+	f.Findings = slices.DeleteFunc(slices.Clone(f.Findings), func(finding classify.Finding) bool { return !reachOf(paths, finding).Touches(nodes) })
+	f.For = &snapshot.Scope{Nodes: natural.HostList(nodes), Answer: snapshot.No, Coverage: paths.Coverage(nodes)}
+	unread := len(f.Nodes) < len(nodes) || slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return n.Error != "" })
+	if unread || f.Pending || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
+		f.For.Answer = snapshot.NotKnown
+	}
+	for _, finding := range f.Findings {
+		elsewhere := func(p classify.Part) bool { return !paths.Of(p).Touches(nodes) }
+		switch {
+		case !finding.Severity.AtLeast(classify.Warning), f.For.Answer == snapshot.Yes:
+		case finding.Kind == classify.KindNodeUnreachable, slices.ContainsFunc(finding.Parts(), elsewhere):
+			f.For.Answer = snapshot.NotKnown
+		default:
+			f.For.Answer = snapshot.Yes
+		}
+	}
+	if f.Verdict.Below(f.Expect) {
+		f.For.Answer = snapshot.Yes
+	}
+	setHealth(&f)
+	return &f
+}
+
+// setHealth takes a scope's health from its answer where no fault is sure, so that the two agree.
+func setHealth(f *snapshot.Fleet) {
+	condition := f.Condition()
+	if f.For.Answer != snapshot.Yes {
+		condition = classify.Condition{Incomplete: f.For.Answer == snapshot.NotKnown}
+	}
+	f.Health = condition.Health()
+}
+
+// namesIn returns the fleet's names for some hosts. A scheduler's have no domain, and a node's may have one.
+func namesIn(f *snapshot.Fleet, hosts []string) []string {
+	full := map[string]string{}
+	for _, n := range f.Nodes {
+		short, _, _ := strings.Cut(n.Name, ".")
+		full[short] = n.Name
+	}
+	for _, n := range f.Nodes {
+		full[n.Name] = n.Name
+	}
+	names := slices.Clone(hosts)
+	for i, host := range hosts {
+		if full[host] != "" {
+			names[i] = full[host]
+		}
+	}
+	return names
+}

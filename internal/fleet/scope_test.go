@@ -1,0 +1,44 @@
+package fleet
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/fabrictest"
+)
+
+func TestIsItTheNetwork(t *testing.T) {
+	type part = fabrictest.Part
+	port, leaf := part{Kind: fabrictest.Port, Node: 10, Rail: 2}, part{Kind: fabrictest.Leaf, Group: 1, Rail: 3}
+	link, spine, core := part{Kind: fabrictest.Uplink, Group: 1, Spine: 2}, part{Kind: fabrictest.Spine, Spine: 1}, part{Kind: fabrictest.Core, Spine: 1}
+	// Groups have eight nodes, and the second pod starts at n16.
+	for broken, answers := range map[part]map[string]string{
+		port:  {"n[8-11]": "yes failed 1", "n10": "yes failed 1", "n[11-31]": "no ok 0", "n[11-32]": "not_known unknown 0"},
+		leaf:  {"n[8-9]": "yes failed 1", "n[0,15]": "yes failed 1", "n[0-7,16]": "no ok 0"},
+		link:  {"n[7-8]": "yes failed 1", "n8": "no ok 0", "n[0-7,16-31]": "no ok 0"},
+		spine: {"n[0-1]": "yes failed 1", "n[15-16]": "yes failed 1", "n[16-31]": "no ok 0"},
+		core:  {"n[15-16]": "yes failed 1", "n[0-15]": "no ok 0"},
+	} {
+		c := fabrictest.Small(1, 2)
+		c.Faults = []fabrictest.Fault{{Part: broken, Loss: 1, Age: 3 * time.Minute}}
+		whole := fabric.Map(c.Reading()).Classify()
+		for list, want := range answers {
+			nodes, _ := Hosts(list)
+			if f := For(whole, nodes); fmt.Sprint(f.For.Answer, " ", f.Health, " ", len(f.Findings)) != want || len(whole.Findings) != 1 {
+				t.Errorf("%s, for %s: %+v, %s, %v", broken, list, f.For, f.Health, f.Findings)
+			}
+		}
+	}
+}
+
+func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
+	whole := fabric.Map(fabrictest.Small(1, 2).Reading()).Classify()
+	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}", "n[0,16]": "n[0,16]  {8 8} {40 40}"} {
+		nodes, _ := Hosts(list)
+		if c := For(whole, nodes).For.Coverage; fmt.Sprint(c.Measured, " ", c.NotMeasured, " ", c.Ports, c.Links) != want {
+			t.Errorf("%s: %+v", list, c)
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"testing"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+func threePorts() *snapshot.Result {
+	return &snapshot.Result{
+		Status:   snapshot.Status{Health: classify.HealthFailed, Findings: []classify.Finding{classify.NewFinding(classify.KindPortDead, "<dead>")}},
+		Switches: []snapshot.FleetSwitch{{ID: "leaf-r0-a", Name: `=cmd("x"),y`}},
+		Ports: []snapshot.Port{
+			{Node: "a", Result: snapshot.PortPasses, Leaf: "leaf-r0-a", Probes: snapshot.Losses{4000, 1}, PortFacts: snapshot.PortFacts{RateGbps: 400, Firmware: "28.1"}},
+			{Node: "a", Rail: 1, Result: snapshot.PortFails, Findings: []classify.Kind{classify.KindPortDead}, Probes: snapshot.Losses{9, 9}},
+			{Node: "<b>", Result: snapshot.PortNotMeasured},
+		},
+	}
+}
+
+func TestCSVKeepsNamesAsText(t *testing.T) {
+	const want = `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio
+a,0,pass,,"'=cmd(""x""),y",400,28.1,4000,1,0.00025
+a,1,fail,port_dead,,,,9,9,1
+<b>,0,not_measured,,,,,0,0,
+`
+	if got := CSV(threePorts()); got != want {
+		t.Error(got)
+	}
+}
+
+func TestJUnitSkipsWhatWasNotMeasured(t *testing.T) {
+	var suite struct {
+		Tests    int         `xml:"tests,attr"`
+		Failures int         `xml:"failures,attr"`
+		Skipped  int         `xml:"skipped,attr"`
+		Cases    []junitCase `xml:"testcase"`
+	}
+	text := JUnit(threePorts())
+	if err := xml.Unmarshal([]byte(text), &suite); err != nil || fmt.Sprint(suite.Tests, suite.Failures, suite.Skipped) != "5 3 1" ||
+		suite.Cases[1].Failure.Message != "<dead>" || suite.Cases[4].Class != "<b>" || suite.Cases[4].Skipped == nil {
+		t.Errorf("%v:\n%s", err, text)
+	}
+}

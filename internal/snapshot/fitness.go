@@ -1,0 +1,27 @@
+package snapshot
+
+import "github.com/railscope/railscope/classify"
+
+// OwnFaults is what a node knows against itself: /api/v1/faults.
+type OwnFaults struct {
+	Version int              `json:"version"`
+	Node    string           `json:"node"`
+	Verdict classify.Verdict `json:"verdict"`
+	Stale   bool             `json:"stale,omitempty"`
+	// Rails is how many are up.
+	Rails  int        `json:"rails"`
+	Faults []OwnFault `json:"faults"`
+}
+
+// OwnFault is a finding that names the node or one of its ports, or that may come to.
+type OwnFault struct {
+	Kind     classify.Kind     `json:"kind"`
+	Severity classify.Severity `json:"severity"`
+	Rail     *int              `json:"rail,omitempty"`
+	Device   string            `json:"device,omitempty"`
+	// Unsure is set while the finding is too new to be shown, or has other candidates.
+	Unsure bool `json:"unsure,omitempty"`
+	// Began is how long ago it was first seen, and Ended how long ago it cleared, or 0.
+	Began Age `json:"began"`
+	Ended Age `json:"ended,omitempty"`
+}

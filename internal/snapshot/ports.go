@@ -1,0 +1,81 @@
+package snapshot
+
+import (
+	"math"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// PortResult is what a run says of one port.
+type PortResult string
+
+// The results.
+const (
+	PortPasses      PortResult = "pass"
+	PortWarns       PortResult = "warning"
+	PortFails       PortResult = "fail"
+	PortNotMeasured PortResult = "not_measured"
+)
+
+// Port is one row of a run's table of ports.
+type Port struct {
+	Node   string     `json:"node"`
+	Rail   int        `json:"rail"`
+	Result PortResult `json:"result"`
+	// Findings holds the kinds of those that name the port, its host or its leaf.
+	Findings []classify.Kind `json:"findings,omitempty"`
+	// Leaf is a switch's id.
+	Leaf string `json:"leaf,omitempty"`
+	PortFacts
+	// Probes counts those from and to the port, in the long window.
+	Probes Losses `json:"probes"`
+	// RTT is the median, over the port's peers, of the fastest round trip on its own rail. Only a check has it.
+	RTT time.Duration `json:"rtt_ns,omitempty"`
+}
+
+// Coverage says how much of some nodes was measured.
+type Coverage struct {
+	// Measured and NotMeasured are host lists.
+	Measured    string `json:"measured"`
+	NotMeasured string `json:"not_measured,omitempty"`
+	Ports       Share  `json:"ports"`
+	Links       Share  `json:"links"`
+	// LossBound is the most that any measured port or link may lose, with 95% confidence.
+	LossBound float64 `json:"loss_bound,omitempty"`
+}
+
+// Share is how many of some parts have carried probes.
+type Share struct {
+	Measured int `json:"measured"`
+	All      int `json:"all"`
+}
+
+// Bound returns the loss ratio that the counts rule out with 95% confidence.
+func (t Losses) Bound() float64 {
+	const noneLost = 3 // the "rule of three"
+	lost := float64(t.Lost())
+	return min(1, (lost+2*math.Sqrt(lost)+noneLost)/float64(max(1, t.Sent())))
+}
+
+// Answer is that to "is it the network?".
+type Answer string
+
+// The answers.
+const (
+	Yes      Answer = "yes"
+	No       Answer = "no"
+	NotKnown Answer = "not_known"
+)
+
+// Scope is what a fleet's result says of some nodes alone.
+type Scope struct {
+	// Nodes is a host list.
+	Nodes    string   `json:"nodes"`
+	Answer   Answer   `json:"answer"`
+	Coverage Coverage `json:"coverage"`
+	// From and To are set for a question about the past, and TimeMeasured is the share of it in which the nodes had a verdict.
+	From         time.Time `json:"from,omitzero"`
+	To           time.Time `json:"to,omitzero"`
+	TimeMeasured float64   `json:"time_measured_ratio,omitempty"`
+}
