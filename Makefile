@@ -36,7 +36,7 @@ install: bin/railscope
 	install -D -m 644 -t '$(SHARE)/doc/railscope' README.md LICENSE deploy/slurm/check.sbatch deploy/spur/check.sh
 	install -D -m 644 -t '$(SHARE)/railscope' deploy/nhc/railscope.nhc deploy/alertmanager/*
 	install -D -m 644 deploy/node-problem-detector/railscope.json '$(SHARE)/railscope/node-problem-detector.json'
-	install -D -m 644 -t '$(SHARE)/doc/railscope/docs' docs/*
+	install -D -m 644 -t '$(SHARE)/doc/railscope/docs' docs/*.md docs/*.png docs/*.svg
 	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/site-functions'
 	bin/railscope --help-man | gzip -9n >'$(SHARE)/man/man1/railscope.1.gz'
 	bin/railscope --completion-script-bash >'$(SHARE)/bash-completion/completions/railscope'
@@ -87,9 +87,9 @@ e2e: lab
 e2e-fleet: lab
 	$(LAB) -tags e2e -timeout 120m -run 'TestFleetOn$(RUN)' -args -every-fault
 
-# Rewrites the output that the manual shows.
+# Rewrites the output and the picture that the manual shows.
 manual: lab
-	$(LAB) -tags e2e -timeout 30m -run 'TestTheDailyQuestions' -args -update
+	$(LAB) -tags e2e -timeout 30m -run 'TestTheDailyQuestions|TestFleetOnTwoTiers|TestTheManuals|TestTheFleetPage' -args -update
 
 # RUN=Scrape picks rows.
 bench: lab

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -13,12 +14,13 @@ import (
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
+	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func addAudit(app *kingpin.Application) command {
 	clause := app.Command("audit", "Check InfiniBand files: ibnetdiscover, sminfo and saquery output, ibdiagnet2.sm, opensm.conf and partitions.conf.")
-	out := clause.Flag("out", "A folder for the HTML report.").PlaceHolder("DIR").String()
+	out := clause.Flag("out", "A folder for the HTML report. An earlier report in it is kept.").PlaceHolder("DIR").String()
 	paths := clause.Arg("path", "A file or a folder. With none, or with -, standard input.").Default("-").Strings()
 	judge := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 		var auditor audit.Auditor
@@ -34,7 +36,10 @@ func addAudit(app *kingpin.Application) command {
 		result.Time = time.Now().UTC().Truncate(time.Second)
 		err := showAudit(stdout, f.format, result)
 		if err == nil && *out != "" {
-			err = run.WriteFiles(*out, map[string]string{"report.html": report.AuditHTML(result)})
+			var store *run.Store
+			if store, err = run.SaveReport(*out, report.AuditHTML(result)); err == nil {
+				fmt.Fprintln(os.Stderr, "The report is saved in", sanitize.Text(store.Folder, 1000))
+			}
 		}
 		if err != nil {
 			return exit.Unusable, err

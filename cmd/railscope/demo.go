@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/demo"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/sim"
@@ -22,19 +23,22 @@ func addDemo(app *kingpin.Application) command {
 		names = append(names, s.Name)
 	}
 	var config demo.Config
-	clause.Flag("scenario", "What is wrong with the fabric. Without it, a healthy one regresses and recovers. One of: "+strings.Join(names, ", ")+".").
+	clause.Flag("scenario", "What is wrong with the fabric. Without it, faults come and go. One of: "+strings.Join(names, ", ")+".").
 		HintOptions(names...).PlaceHolder("NAME").SetValue(parser{flag: "scenario", set: oneOf(&config.Scenario, names...)})
-	clause.Flag("nodes", "Show a fleet of so many nodes, from 8 to 1024. Its usual scenario is dead-link.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&config.Nodes, 8, 1024)})
-	clause.Flag("once", "Exit after showing the result, instead of serving until interrupted.").BoolVar(&config.Once)
+	clause.Flag("nodes", "Show a fleet of so many nodes, from 8 to 4096. Above 1024 their evidence is made up, and they have no pages.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&config.Nodes, 8, 4096)})
+	clause.Flag("once", "Exit after showing the result, instead of playing until interrupted.").BoolVar(&config.Once)
 
 	play := func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
-		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: f.expect, Methods: f.methods}
+		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: cmp.Or(f.expect, classify.FullMesh), Methods: f.methods}
 		if slices.ContainsFunc(sim.FleetScenarios(), func(s sim.Scenario) bool { return s.Name == config.Scenario }) {
 			config.Nodes = cmp.Or(config.Nodes, 32)
 		}
 		// The simulated fabric has no queues, so the demo can afford to be as quick as the CPU allows.
 		if !f.given("probe.interval") {
 			config.Options.Interval = max(500*time.Millisecond, time.Duration(config.Nodes)*12*time.Millisecond)
+		}
+		if !f.given("probe.interval") && config.Nodes > 1024 { // no agent runs
+			config.Options.Interval = 3 * time.Second
 		}
 		if !f.given("probe.timeout") {
 			config.Options.Timeout = max(100*time.Millisecond, time.Duration(config.Nodes)*4*time.Millisecond)

@@ -106,7 +106,7 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 	if err != nil {
 		return exit.Unusable, err
 	}
-	if reader.Fetch = client.Evidence; c.serve {
+	if reader.Fetch, reader.Page = client.Evidence, client.Page; c.serve {
 		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: 2 * f.interval}, nodes)
 	}
 	if _, err := nodes.Known(); err != nil {
@@ -212,7 +212,7 @@ func serveFleet(ctx context.Context, f *flags, watcher *fleet.Watcher, nodes *pe
 	defer cancel()
 	go nodes.Follow(ctx, f.interval)
 	go watcher.Run(ctx)
-	return listen(ctx, f, server.NewFleet(watcher))
+	return listen(ctx, f, server.NewFleet(watcher, nil))
 }
 
 // showProgress keeps one line of a terminal up to date, and clears it at the end.

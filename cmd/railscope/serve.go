@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -19,16 +20,26 @@ import (
 
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/server"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func addServe(app *kingpin.Application) command {
+	var site report.Site
+	clause := app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default()
+	clause.Flag("fleet.url", "The page of railscope fleet --serve, which the status page then links to.").PlaceHolder("URL").SetValue(parser{flag: "fleet.url", set: func(text string) error {
+		if address, err := url.Parse(text); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+			return errors.New("it is not a URL such as http://login1:14792/")
+		}
+		site.FleetURL = text
+		return nil
+	}})
 	return command{
-		CmdClause: app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default(), run: serve,
+		CmdClause: clause, run: func(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) { return serve(ctx, f, site) },
 		flags: slices.Concat(
 			[]string{"peer", "peer.file", "peer.dns", "fabric.expect", "web.listen-address", "peer.count", "probe.interval"},
-			measuringFlags(), orderFlags(), []string{"web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),
+			measuringFlags(), orderFlags(), []string{"fleet.url", "web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),
 		examples: []example{
 			{"Run this on every node, and scrape port 14791.", "railscope --peer 'gpu[001-128]' --fabric.expect full_mesh"},
 			{"Take the peers from Prometheus's own list, and say what each node should have.", "railscope --peer.file /etc/prometheus/gpu-nodes.json --expect.rails 8 --expect.rate 400"},
@@ -52,7 +63,7 @@ func keepToRounds(f *flags) error {
 	return nil
 }
 
-func serve(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) {
+func serve(ctx context.Context, f *flags, site report.Site) (exit.Status, error) {
 	limitCores()
 	if err := keepToRounds(f); err != nil {
 		return exit.Unusable, err
@@ -73,7 +84,7 @@ func serve(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) {
 		close(stopped)
 	}()
 
-	status, err := listen(ctx, f, server.New(n.Agent, n.counters.Read))
+	status, err := listen(ctx, f, server.New(n.Agent, n.counters.Read, func() report.Site { return site }))
 	cancel()
 	// A call into a hung device must not keep the process alive.
 	const grace = 1500 * time.Millisecond

@@ -159,7 +159,7 @@ func TestTheLastChangesAreKept(t *testing.T) {
 			last = append(last, e.Type)
 		}
 		want := []snapshot.EventType{"verdict", "health", "finding_raised", "health", "verdict", "finding_cleared", "health"}
-		if len(events) != changesKept || !slices.Equal(last, want) || events[len(events)-2].Finding.Kind != classify.KindRailDown {
+		if len(events) != 200 || !slices.Equal(last, want) || events[len(events)-2].Finding.Kind != classify.KindRailDown {
 			t.Errorf("of %d changes, the last are %v", len(events), last)
 		}
 	})

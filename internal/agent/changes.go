@@ -1,17 +1,12 @@
 package agent
 
 import (
-	"slices"
-
 	"github.com/go-kit/log/level"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/track"
 )
-
-// changesKept is how many of its last changes a node serves.
-const changesKept = 200
 
 // recordChanges logs how a status differs from the one before, and adds that to its events.
 func (a *Agent) recordChanges(before, after *snapshot.Status, tracked track.Result) {
@@ -35,10 +30,7 @@ func (a *Agent) recordChanges(before, after *snapshot.Status, tracked track.Resu
 		add(snapshot.HealthChanged, nil)
 		_ = level.Info(a.Logger).Log("msg", "health", "health", after.Health, "was", before.Health)
 	}
-	if after.Events = before.Events; len(events) > 0 {
-		all := slices.Concat(before.Events, events)
-		after.Events = all[max(0, len(all)-changesKept):]
-	}
+	after.Events = snapshot.WithEvents(before.Events, events)
 }
 
 func (a *Agent) logFinding(message string, f classify.Finding, warn bool) {

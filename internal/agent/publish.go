@@ -23,7 +23,10 @@ func (a *Agent) publish() {
 	if s.Verdict != previous.Verdict {
 		s.Changed = snapshot.Change{At: s.Time, From: previous.Verdict}
 	}
-	s.Matrices = snapshot.Matrices(s.Evidence)
+	s.Matrices, s.PeerPages = snapshot.Matrices(s.Evidence), map[string]string{}
+	for _, p := range a.prober.Peers {
+		s.PeerPages[p.Name()] = "//" + p.Address + "/" // peers use TLS if we do
+	}
 	tracked := a.tracker.Update(a.own.addTo(a.report.Findings), s.Time, a.prober.RoundTime())
 	s.Findings, s.Held, s.Pending = tracked.Shown, tracked.Held, tracked.CriticalHeld
 	s.Health = s.Condition().Health()

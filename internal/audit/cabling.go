@@ -176,11 +176,11 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 			case sure && belongs != nil && belongs != h.leaf(rail):
 				_, name, _ := adapter.split()
 				m := snapshot.Miscabled{Host: h.name, Adapter: name, Rail: rail, Leaf: h.leaf(rail).name, Port: adapter.links[0].toPort, BelongsOn: belongs.name}
-				f := classify.NewFinding(classify.KindMiscabled, fmt.Sprintf("%s, %s, is on leaf %s port %d, belongs on leaf %s.", m.Host, m.Adapter, m.Leaf, m.Port, m.BelongsOn))
-				out.Miscabled, findings = append(out.Miscabled, m), append(findings, onHost(f, h.name, &rail))
+				out.Miscabled = append(out.Miscabled, m)
 			}
 		}
 	}
+	findings = append(findings, instruct(out.Miscabled)...)
 	for rail, gaps := range lacking {
 		var groups []string
 		for _, g := range gaps {
@@ -217,7 +217,7 @@ func (c *cabling) describeGroup(hosts []*host) string {
 }
 
 func (c *cabling) missingAdapter(h *host, rail int, belongs *node) classify.Finding {
-	f := classify.NewFinding(classify.KindAdapterMissing, fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, c.rails[rail]))
+	f := classify.NewFinding(classify.KindAdapterMissing, fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, h.build[rail]))
 	f = onHost(f, h.name, &rail)
 	if belongs != nil {
 		f.Summary += " It belongs on leaf " + belongs.name + "."

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/railscope/railscope/internal/textfile"
 )
@@ -42,6 +43,7 @@ type link struct {
 // A capture is one run of ibnetdiscover.
 type capture struct {
 	path  string
+	date  time.Time
 	nodes []*node
 	index map[nodeKey]*node
 	// cut is set when it does not hold all that it refers to.
@@ -80,6 +82,8 @@ func parseTopology(s segment) (captures []*capture, err error) {
 		read := readerOf(line, c != nil)
 		if strings.HasPrefix(line, "#") && strings.Contains(line, "Topology file") {
 			begin()
+			_, date, _ := strings.Cut(line, "generated on ")
+			c.date, _ = time.Parse(time.ANSIC, strings.TrimSpace(date)) // one that is missing stays zero
 			broken = 0
 		}
 		if read == nil {

@@ -3,6 +3,7 @@ package audit
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/sanitize"
@@ -99,12 +100,16 @@ func (f *fabric) judge(managers []*node) (*snapshot.Fabric, []classify.Finding) 
 	for _, c := range f.captures {
 		used, problems := c.addresses()
 		out.LIDs, findings = max(out.LIDs, used), append(findings, problems...)
+		if date := c.date.Format(time.DateTime); !c.date.IsZero() && (out.Captured == "" || date < out.Captured) {
+			out.Captured = date
+		}
 		if c.cut {
 			cut = append(cut, c.path)
 		}
 	}
 	hosts := findHosts(f.adapters, managers)
 	out.Rails, out.Hosts, out.OtherHosts, out.UnnamedAdapters = hosts.rails, len(hosts.compute), hosts.others, hosts.unnamed
+	out.OtherRails = hosts.otherRails
 	findings = append(findings, f.slowLinks(hosts)...)
 	// What a cut capture lacks is not missing from the fabric.
 	if cut != nil {

@@ -16,12 +16,15 @@ type host struct {
 	// adapters is by label, and rails by number, with nil for a gap.
 	adapters map[string]*node
 	rails    []*node
+	build    build
 }
 
 // hosts is what the adapters' descriptions say.
 type hosts struct {
 	// rails holds the label of each.
 	rails []string
+	// otherRails holds those of the other builds.
+	otherRails [][]string
 	// compute holds the hosts that have most of the rails, by name.
 	compute         []*host
 	others, unnamed int
@@ -72,6 +75,9 @@ func findHosts(adapters, managers []*node) hosts {
 			continue
 		}
 		h.compute = append(h.compute, one)
+		if isIts := func(labels []string) bool { return slices.Equal(labels, one.build) }; !isIts(h.rails) && !slices.ContainsFunc(h.otherRails, isIts) {
+			h.otherRails = append(h.otherRails, one.build)
+		}
 		for _, a := range one.rails {
 			h.of[a] = one
 		}
@@ -108,7 +114,7 @@ func usualLabels(all []*host) (usual []string) {
 
 // number gives the adapters their rails, and reports whether the host has most of them.
 func (h *host) number(b build) bool {
-	h.rails = make([]*node, len(b))
+	h.rails, h.build = make([]*node, len(b)), b
 	found := 0
 	for i, name := range b {
 		if h.rails[i] = h.adapters[name]; h.rails[i] != nil {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"github.com/railscope/railscope/classify"
@@ -43,7 +44,7 @@ func sameAsSent(t *testing.T, text string, more ...string) {
 				got.Findings[k].Summary = clean.Findings[k].Summary
 			}
 		}
-		if diff := cmp.Diff(clean, got); diff != "" {
+		if diff := cmp.Diff(clean, got, cmpopts.IgnoreFields(snapshot.Fabric{}, "Captured")); diff != "" {
 			t.Errorf("variant %d reads differently:\n%s", i, diff)
 		}
 	}
@@ -129,7 +130,8 @@ func TestOtherDesignsAreNoMiscabling(t *testing.T) {
 	}
 	p := fatTree(2, 8, 4, func(host, _ int) int { return host / 4 })
 	p.move("h0-0 mlx5_2", "l1-1")
-	want := []snapshot.Miscabled{{Host: "h0-0", Adapter: "mlx5_2", Rail: 2, Leaf: "l1-1", Port: 33, BelongsOn: "l0-0"}}
+	want := []snapshot.Miscabled{{Host: "h0-0", Adapter: "mlx5_2", Rail: 2, Leaf: "l1-1", Port: 33, BelongsOn: "l0-0",
+		Instruction: "Move the cable in l1-1 port 33 (from h0-0 mlx5_2) to a free port of l0-0."}}
 	if diff := cmp.Diff(want, inspect(t, p.plain()).Fabric.Miscabled); diff != "" {
 		t.Error(diff)
 	}

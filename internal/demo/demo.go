@@ -21,7 +21,7 @@ import (
 
 // Config says what to show, and where.
 type Config struct {
-	// Scenario is the name of one, or empty for a regression and its repair.
+	// Scenario is the name of one, or empty for several in turn.
 	Scenario string
 	// Nodes is the size of a fleet to show, or 0 for a few nodes by themselves.
 	Nodes int
@@ -38,51 +38,48 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 	if config.Nodes > 0 {
 		return runFleet(ctx, config, out)
 	}
-	story := []string{"full-mesh", "rdma-rail-only", "full-mesh"}
-	if config.Scenario != "" {
-		story = []string{config.Scenario}
+	list := &playlist{order: []string{"full-mesh", "rdma-rail-only", "full-mesh"}, choices: sim.Scenarios(), picked: config.Scenario}
+	if !config.Once {
+		list.order = append(list.order, "dead-port", "full-mesh", "dead-leaf")
 	}
 	fabric := sim.New(sim.DemoLayout())
-	stage(fabric, story[0])
-	addresses, stop, err := Serve(fabric, config.Host, config.Port, config.Options)
+	list.showing, _ = list.scenario(config.Scenario)
+	fabric.Set(list.showing.Design, list.showing.Faults...)
+	addresses, stop, err := serve(fabric, config, list)
 	if err != nil {
 		return err
 	}
 	defer stop()
 
-	fmt.Fprintf(out, "This fabric is simulated: %d nodes with %d rails each. The agents, rules and metrics are the real ones.\n\n", fabric.Nodes, fabric.Rails)
+	introduce(out, fabric.Nodes, fabric.Rails, "agents, rules and metrics")
 	for i, address := range addresses {
 		fmt.Fprintf(out, "  %s  http://%s/  and  /metrics\n", fabric.Node(i).Name(), address)
 	}
-	for _, name := range story {
-		scenario := stage(fabric, name)
-		fmt.Fprintf(out, "\n== %s\n\n", scenario.Story)
-		status := awaitCalm(ctx, fabric.Node(0), len(scenario.Faults) > 0)
-		if status == nil {
-			return nil
+	list.play(ctx, config, func(ctx context.Context, s sim.Scenario) {
+		fabric.Set(s.Design, s.Faults...)
+		fmt.Fprintf(out, "\n== %s\n\n", s.Story)
+		if status := awaitCalm(ctx, fabric.Node(0), len(s.Faults) > 0); status != nil {
+			fmt.Fprint(out, report.Text(status))
 		}
-		fmt.Fprint(out, report.Text(status))
-	}
-	linger(ctx, config, out)
+	})
 	return nil
 }
 
-func linger(ctx context.Context, config Config, out io.Writer) {
-	if !config.Once {
-		fmt.Fprintln(out, "\nStill serving. Press Ctrl-C to stop.")
-		<-ctx.Done()
-	}
-}
-
-func stage(fabric *sim.Fabric, name string) sim.Scenario {
-	all := slices.Concat(sim.Scenarios(), sim.FleetScenarios())
-	s := all[slices.IndexFunc(all, func(s sim.Scenario) bool { return s.Name == name })]
-	fabric.Set(s.Design, s.Faults...)
-	return s
+func introduce(out io.Writer, nodes, rails int, genuine string) {
+	fmt.Fprintf(out, "This fabric is simulated: %d nodes with %d rails each. The %s are the real ones.\nCtrl-C ends the demo.\n\n", nodes, rails, genuine)
 }
 
 // Serve starts every node of a fabric behind an HTTP server, and returns their addresses.
 func Serve(fabric *sim.Fabric, host string, port uint16, options sim.Options) (addresses []string, stop func(), err error) {
+	return serve(fabric, Config{Host: host, Port: port, Options: options}, nil)
+}
+
+func serve(fabric *sim.Fabric, config Config, list *playlist) (addresses []string, stop func(), err error) {
+	host, port, options := config.Host, config.Port, config.Options
+	var site server.Site
+	if list != nil {
+		site = list.site
+	}
 	var undo []func()
 	stop = func() {
 		for _, step := range slices.Backward(undo) {
@@ -108,7 +105,10 @@ func Serve(fabric *sim.Fabric, host string, port uint16, options sim.Options) (a
 		node := fabric.Node(i)
 		options.Client = client
 		options.Peers = peer.NewRings(addresses, node.Name(), func(address string) bool { return address == addresses[i] }, 3)
-		s := server.New(node.Start(options), node.ReadCounters)
+		s := server.New(node.Start(options), node.ReadCounters, site)
+		if list != nil {
+			s.Handler = list.around(s.Handler)
+		}
 		go func() { _ = s.Serve(l) }() // returns when closed
 		undo = append(undo, func() { _ = s.Close() }, node.Stop)
 	}

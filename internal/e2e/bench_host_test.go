@@ -111,7 +111,7 @@ func TestBenchScrape(t *testing.T) {
 	}
 	s := server.New(fabric.Node(0).Start(options), func(ctx context.Context, _ []snapshot.Rail) ([]snapshot.Counters, bool) {
 		return counters.Read(ctx, rails)
-	})
+	}, nil)
 	defer fabric.Node(0).Stop()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {

@@ -10,14 +10,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // TestBenchReading has the real command read made-up nodes, each from a port of its own on loopback.
 func TestBenchReading(t *testing.T) {
 	for _, nodes := range []int{1024, 4096} {
-		c := fabrictest.Large(nodes)
+		c := synthetic.Large(nodes)
 		list, size := serveEvidence(t, c.Reading())
 		for range 3 {
 			// A child's peak memory starts at its parent's, unless another process stands between them.

@@ -148,7 +148,9 @@ func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
 				maps.DeleteFunc(repaired, func(_ string, at time.Time) bool { return time.Since(at) > toClear })
 				each.inject(t, c)
 				c.awaitFleet(t, each.within, each.want, slices.Collect(maps.Keys(repaired)))
-				t.Log(sh(t, "%s fleet %s --peer %s || test $? = 1", binary, noDNS, c.everyNode()))
+				if pods == 1 && each.sample {
+					c.showInTheManual(t)
+				}
 				awaitServed(t, each.want)
 				c.saveAndReport(t, each.want)
 			})
@@ -160,6 +162,14 @@ func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
 			}
 		}
 	}
+}
+
+func (c *clos) showInTheManual(t *testing.T) {
+	t.Helper()
+	const link = "CRITICAL link_dead .tier link, leaf-r2-gpu009 to spine-10.200.0.7, rail 2."
+	c.nameNodes(t)
+	followPage(t, "README.md", t.TempDir()).await(t, patience, "railscope fleet", `\? Yes\.`, link, "!gpu027", fails)
+	followPage(t, "docs/fleet.md", t.TempDir()).await(t, patience, "railscope fleet", "Nodes: 32. Leaves: 16. Spines: 4.", link, "CRITICAL port_dead .tier nic, gpu027, rail 0.", fails)
 }
 
 // awaitServed waits until the fleet's server shows findings of these kinds, as metrics and on its page.

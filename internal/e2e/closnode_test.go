@@ -43,6 +43,18 @@ func (n *closNode) command(t *testing.T, args ...string) *exec.Cmd {
 
 func (c *clos) everyNode() string { return fmt.Sprintf("198.19.10.[1-%d]", len(c.nodes)) }
 
+// nameNodes lets the manual's commands run as they stand, until the test ends, and returns the nodes' names.
+func (c *clos) nameNodes(t *testing.T) (names []string) {
+	t.Helper()
+	hosts := "127.0.0.1 localhost fleet prometheus " + sh(t, "hostname -s") + "\n"
+	for _, n := range c.nodes {
+		hosts, names = hosts+n.address+" "+n.name+"\n", append(names, n.name)
+	}
+	sh(t, "mount --bind %s /etc/hosts", writeFile(t, "hosts", hosts))
+	t.Cleanup(func() { sh(t, "umount /etc/hosts") })
+	return names
+}
+
 // start runs the exporter until the test ends, in the place of any that is running.
 func (n *closNode) start(t *testing.T, flags ...string) {
 	t.Helper()

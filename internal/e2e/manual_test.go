@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -66,13 +67,13 @@ func (p *manualPage) await(t *testing.T, limit time.Duration, start string, patt
 	if !strings.HasPrefix(command, start) {
 		t.Fatalf("%s goes on with %q, and the test with %q", p.path, command, start)
 	}
-	enter := ""
-	if node != "login" {
-		enter = "ip netns exec " + node
+	enter := "ip netns exec " + node
+	if node == "login" { // a demo there takes any free ports
+		enter = map[bool]string{true: "RAILSCOPE_WEB_LISTEN_ADDRESS=127.0.0.1:0"}[strings.HasPrefix(command, "railscope demo")]
 	}
 	began, script := time.Now(), writeFile(t, "command", command)
 	eventually(t, limit, func() error {
-		out = sh(t, `cd %s; %s bash %s 2>&1 || echo "[exit status $?]"`, p.folder, enter, script)
+		out = sh(t, `export PATH=$PATH:$(realpath %s/bin) RAILSCOPE_FABRIC_REVERSE_DNS=false; cd %s; %s bash %s 2>&1 || echo "[exit status $?]"`, root, p.folder, enter, script)
 		return lacks(out, patterns)
 	})
 	t.Logf("%.0f s: %s", time.Since(began).Seconds(), command)
@@ -100,4 +101,19 @@ func lacks(text string, patterns []string) error {
 		}
 	}
 	return nil
+}
+
+func TestTheManualsOtherOutput(t *testing.T) {
+	aside(t)
+	concepts := followPage(t, "docs/concepts.md", t.TempDir())
+	for _, shapes := range []string{"full RDMA .ud.: full", "full RDMA .ud.: diagonal", "diagonal RDMA .ud.: diagonal", "ragged RDMA .ud.: ragged", "ragged RDMA .ud.: ragged"} {
+		concepts.run(t, "railscope demo", `^IP .udp.: `+shapes)
+	}
+	followPage(t, "docs/findings.md", t.TempDir()).run(t, "railscope explain", "link_dead", "Shut the link")
+
+	s := newSubnet(t, func(host, rail int) int {
+		return cmp.Or(map[[2]int]int{{1, 1}: 2, {2, 2}: 1}[[2]int{host, rail}], rail)
+	})
+	sh(t, "(%sibnetdiscover) >%s/ibnetdiscover.out", s.environment, s.folder)
+	followPage(t, "docs/infiniband.md", s.folder).run(t, "railscope audit", "rail-aligned, with 4 rails", "Swap the cables in", fails)
 }

@@ -4,12 +4,15 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/report"
@@ -17,75 +20,124 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// The tests run as root, where Chromium's sandbox does not start.
-func chromium(t *testing.T, flags, url string) string {
+const headline = `document.title + " | " + $("#verdict").className + " | " + $("#verdict h2").innerText`
+
+// statusWith returns what the first of three simulated nodes shows, once it names the faults.
+func statusWith(t *testing.T, rails int, faults ...sim.Fault) *snapshot.Status {
 	t.Helper()
-	return sh(t, "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --disable-component-update --no-first-run"+
-		" --hide-scrollbars --user-data-dir=%s %s %s", t.TempDir(), flags, url)
+	fabric, _ := simulated(t, sim.Layout{Nodes: 3, Rails: rails}, faults...)
+	var s *snapshot.Status
+	eventually(t, patience, func() error {
+		if s = fabric.Node(0).Status(); !s.Verdict.Conclusive() || len(s.Findings) != len(faults) || slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit == nil }) {
+			return errors.New(describe(s.Findings))
+		}
+		return nil
+	})
+	return s
 }
 
-// TestPage also leaves screenshots in .cache/screenshots, for a person to look at.
-func TestPage(t *testing.T) {
-	aside(t)
-	folder := sh(t, "mkdir -p %[1]s/.cache/screenshots; realpath %[1]s/.cache/screenshots", root)
-	for rails, faults := range map[int][]sim.Fault{
-		8:  {{Kind: sim.RoCEFilter}, {Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}},
-		16: {{Kind: sim.LeafLoss, Rail: 11, Loss: 0.1}, {Kind: sim.LinkDown, Node: 1, Rail: 3}},
-	} {
-		fabric, addresses := simulated(t, sim.Layout{Nodes: 3, Rails: rails}, faults...)
-		eventually(t, patience, func() error {
-			if f := fabric.Node(0).Status().Findings; len(f) != 2 || f[0].Suspect == "" || f[1].Suspect == "" {
-				return errors.New("the faults are not named yet")
-			}
-			return nil
-		})
-		url := "http://" + addresses[0] + "/"
-		for scheme, name := range []string{"dark", "light"} {
-			chromium(t, fmt.Sprintf("--window-size=1560,%d --blink-settings=preferredColorScheme=%d --screenshot=%s/%d-rails-%s.png", 420+rails*68, scheme, folder, rails, name), url)
-		}
-		page := chromium(t, "--dump-dom", url)
-		if cells := strings.Count(page, ` title="Rail `); cells != 2*2*rails*rails {
-			t.Errorf("%d cells at %d rails", cells, rails)
-		}
-		for _, text := range []string{"Simulated fabric", "Changed from <code>inconclusive</code>", "<b>Next:</b>", "fastest round trip", "node2, rail 3", "<td>sim7</td>"} {
-			if !strings.Contains(page, text) {
-				t.Errorf("the page for %d rails lacks %q", rails, text)
-			}
-		}
-	}
-}
-
-func TestPageRefreshesAndKeepsNamesAsText(t *testing.T) {
-	aside(t)
-	const markup = `<img src=x onerror="document.title='run'">`
+// servePage serves a page with its policy until the test ends.
+func servePage(t *testing.T, write func(report.Page, http.ResponseWriter, *http.Request) error) *httptest.Server {
+	t.Helper()
 	page := report.NewPage()
-	var requests atomic.Int32
-	// The verdict changes after the first request, and the exporter is gone after the second.
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		s := &snapshot.Status{
-			Node: markup, Verdict: classify.FullMesh, Rails: []snapshot.Rail{{NIC: snapshot.NIC{Device: markup}}},
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", page.Policy)
+		_ = write(page, w, r) // the browser may have gone
+	}))
+	t.Cleanup(server.Close)
+	return server
+}
+
+func TestTheNodePage(t *testing.T) {
+	aside(t)
+	healthy, broken := statusWith(t, 8), statusWith(t, 8, sim.Fault{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1})
+	var shown atomic.Pointer[snapshot.Status]
+	shown.Store(healthy)
+	server := servePage(t, func(p report.Page, w http.ResponseWriter, _ *http.Request) error {
+		return p.Write(w, shown.Load(), report.Site{})
+	})
+	b := newBrowser(t)
+	b.open(server.URL)
+
+	b.run("a fault shows while text is selected, and nothing is lost", func(b browser) {
+		b.await(headline, "^ok .* card good . No fault")
+		b.emulate(800, "screen", "light")
+		b.eval(`(getSelection().selectAllChildren($("#rails h2")), $("#rails .scroll").focus(), $("#rails .scroll").scrollLeft = 90, $("#rails").scrollIntoView())`)
+		const place = `[getSelection(), document.activeElement.ariaLabel, $("#rails .scroll").scrollLeft, Math.round($("#rails").getBoundingClientRect().top / 10)].join()`
+		before := b.eval(place)
+		shown.Store(broken)
+		b.await(headline, `^failed · port_dead at node2, rail 3 .* card critical \| 1 fault`)
+		if after := b.eval(place); after != before || !strings.HasPrefix(after, "Rails of node1,Rails,90,") {
+			b.Errorf("%s has become %s", before, after)
+		}
+	})
+	b.run("a cell gives its reason to keys, touch and the mouse", func(b browser) {
+		const reason = `getComputedStyle(document.activeElement, "::after").content`
+		b.do(chromedp.Focus(".matrix td[class]"), chromedp.KeyEvent(kb.Tab))
+		b.await(reason, "Rail 0 to rail 3: fail; lost on the way")
+		b.do(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.ArrowLeft))
+		b.await(reason, "Rail 1 to rail 2: pass")
+		b.do(chromedp.Click(`td[title^="Rail 5 to rail 3"]`))
+		b.await(reason, "Rail 5 to rail 3: fail")
+		b.do(chromedp.EmulateViewport(phone, 800, chromedp.EmulateTouch), chromedp.Tap(`td[title^="Rail 6 to rail 6"]`))
+		b.await(reason, "Rail 6 to rail 6: pass; .*fastest round trip")
+		b.eval(`document.activeElement.blur()`)
+	})
+	b.run("it is accessible", func(b browser) { b.inspect("node") })
+	b.run("names stay text", func(b browser) {
+		const markup = `<img src=x onerror="document.title='run'">`
+		shown.Store(&snapshot.Status{
+			Node: markup, Verdict: classify.FullMesh, Rails: []snapshot.Rail{{NIC: snapshot.NIC{Device: markup}}}, PeerPages: map[string]string{markup: "javascript:alert(1)"},
 			Matrices: []snapshot.Matrix{{Peer: markup, Matrix: classify.Matrix{Cells: [][]classify.Cell{{{Reason: markup}}}}}},
 			Findings: []classify.Finding{{Suspect: markup, Summary: markup}},
-		}
-		switch n := requests.Add(1); {
-		case n == 2:
-			s.Verdict = classify.RailOnly
-		case n > 2:
-			http.Error(w, "gone", http.StatusBadGateway)
-			return
-		}
-		w.Header().Set("Content-Security-Policy", page.Policy)
-		if err := page.Write(w, s); err != nil {
-			t.Error(err)
-		}
-	}))
-	defer server.Close()
-	dom := chromium(t, "--dump-dom --virtual-time-budget=8000", server.URL)
-	_, body, _ := strings.Cut(dom, "<body>")
-	if !strings.Contains(body, classify.RailOnly.Sentence()) || !strings.Contains(body, `<p id="offline" role="alert">`) {
-		t.Errorf("the page did not follow the exporter:\n%s", body)
+		})
+		b.await(`$$("img, a[href^=javascript]").length + " " + $("main").innerText`, "^0 ", "(<img src.*){6}")
+		shown.Store(broken)
+		b.await(headline, "^failed")
+	})
+	b.run("a stopped exporter is plain wherever one is", func(b browser) {
+		b.eval(`scrollTo(0, 1e6)`)
+		server.Close()
+		b.await(`[scrollY > 300, document.title, document.elementFromPoint(100, 10).innerText].join()`, `^true,out of date.* not answering\. This page is [1-9]\d* s old`)
+	})
+}
+
+func TestTheDemo(t *testing.T) {
+	aside(t)
+	b := newBrowser(t)
+	start := func(b browser, address string, args ...string) {
+		daemon(b.T, binary, append([]string{"demo", "--web.listen-address", address}, args...)...)
+		eventually(b.T, patience, func() error { _, err := get("http://" + address); return err })
+		b.open("http://" + address)
 	}
-	if strings.Contains(body, "<img src=x onerror=\"") || strings.Count(body, "&lt;img") < 6 {
-		t.Errorf("a name became markup:\n%s", body)
-	}
+	b.run("a dead port", func(b browser) {
+		start(b, "127.0.0.1:14901", "--scenario", "dead-port")
+		b.await(headline, `^failed · port_dead .* card critical \| 1 fault: port_dead at node2, rail 3`)
+		b.await(`$("main").innerText`, "Being shown: The leaf port of node2", "!Every rail reaches", "!as designed")
+		b.do(chromedp.Click("#findings a"))
+		b.await(`location.port + $("h1").innerText`, "^14902Railscope node2")
+	})
+	b.run("it keeps playing, and takes a choice", func(b browser) {
+		start(b, "127.0.0.1:14911")
+		b.await(`$("#demo p").innerText`, "The fabric is healthy. Another scenario will follow")
+		b.await(headline, "card critical . RDMA does not cross rails")
+		b.await(`$("#findings .card").className + " " + $("#findings .card").innerText`, "^card critical THE CAUSE.*roce_filtered")
+		b.do(chromedp.SetValue("#scenario", "dead-leaf"), chromedp.Click("#demo button"))
+		b.await(`$("main").innerText`, "Being shown: The leaf of rail 5", "1 fault: leaf_dead", "Recent changes.*Cleared roce_filtered")
+	})
+	b.run("a fleet links to its nodes, and they to it", func(b browser) {
+		start(b, "127.0.0.1:14921", "--nodes", "16")
+		b.await(headline, "1 fault: link_dead")
+		b.await(`$("#changes").innerText`, "Found link_dead")
+		b.do(chromedp.Click(`#nodes a[href*="node7"]`))
+		b.await(`$("h1").innerText + " " + $("#matrices a").pathname`, `node7 /nodes/node\d+/$`)
+		b.do(chromedp.Click(`nav a`))
+		b.await(`$("h1").innerText`, "fleet")
+	})
+	b.run("an exporter links to its fleet", func(b browser) {
+		daemon(b.T, binary, "--web.listen-address", "127.0.0.1:14931", "--probe.port", "14931", "--path.sysfs", b.TempDir(), "--fleet.url", "http://127.0.0.1:14792/")
+		eventually(b.T, patience, func() error { _, err := get("http://127.0.0.1:14931"); return err })
+		b.open("http://127.0.0.1:14931")
+		b.await(`$("nav a").innerText + $("nav a").href`, "^The fleethttp://127.0.0.1:14792/$")
+	})
 }

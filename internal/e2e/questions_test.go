@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/railscope/railscope/classify"
 )
 
 const (
@@ -32,12 +34,13 @@ func TestTheDailyQuestions(t *testing.T) {
 	fit, network, accept, changed, alert := page("node-fitness"), page("is-it-the-network"), page("acceptance"), page("what-changed"), page("acting-on-alerts")
 
 	fit.run(t, "railscope health", "^OK 4 rails up", passes)
-	t.Run("a pod is accepted, and then gets worse", func(t *testing.T) { s.acceptAndCompare(t, accept, changed) })
-	network.run(t, "sbatch", "Submitted batch job 4711")
-	network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --job 4711", `for gpu\[001-004\]\? No\.`, "16 of 16 ports", "!gpu011", passes)
-
-	t.Run("a dead port and a dead leaf", func(t *testing.T) {
-		s.breakPort(t, 11, 2)
+	t.Run("getting started", func(t *testing.T) { getStarted(t, followPage(t, "docs/getting-started.md", s.folder)) })
+	t.Run("a pod is accepted", func(t *testing.T) { s.accept(t, accept) })
+	t.Run("a dead port, and then a dead leaf", func(t *testing.T) {
+		var began time.Time
+		s.compare(t, changed, func() { began = time.Now(); s.breakPort(t, 11, 2) })
+		network.run(t, "sbatch", "Submitted batch job 4711")
+		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --job 4711", `for gpu\[001-004\]\? No\.`, "16 of 16 ports", "!gpu011", passes)
 		s.breakRouter(t, "leaf0r3", "")
 		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --job 4711", `\? Yes\.`, "CRITICAL leaf_dead", "!gpu011", fails)
 		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --for", `gpu\[013-016\]\? No\.`, "!CRITICAL", passes)
@@ -50,16 +53,29 @@ func TestTheDailyQuestions(t *testing.T) {
 		alert.run(t, "amtool silence add nodename=gpu011", passes)
 		alert.run(t, "amtool alert query", "RailscopeFleetFinding", "!(Railscope.*){2}")
 		s.onlyDrained(t, "gpu011 gpu016")
-		sh(t, "scancel 4711")
+		for _, f := range s.raisedSince(t, began) {
+			if f.Culprit != nil && f.Culprit.Node != "" && f.Culprit.String() != "gpu011 rail 2" {
+				t.Errorf("a sound node is named: %s", describe([]classify.Finding{f}))
+			}
+		}
 	})
 
+	sh(t, "scancel 4711")
 	fit.await(t, patience, "railscope health", "^FAIL port_dead rail 2 mlx5_2, gone for only", fails)
 	fit.await(t, 2*patience, "sinfo", "^fan gpu016$")
 	network.await(t, patience, "railscope fleet --job 4711 --prometheus.url", `gpu\[001-004\] from .* UTC\? Yes\.`, "leaf_dead", "!gpu011", fails)
 	network.run(t, "railscope fleet --for 'gpu[013-016]' --prometheus.url", `\? No\.`, passes)
 }
 
-func (s site) acceptAndCompare(t *testing.T, accept, changed *manualPage) {
+func getStarted(t *testing.T, page *manualPage) {
+	t.Helper()
+	page.run(t, "railscope demo", "Health: failed", "CRITICAL port_dead", "node2, rail 3")
+	page.run(t, "railscope inventory", "Health: ok", "gpu001: 4 rails", "mlx5_3")
+	page.run(t, "railscope check", "Health: ok", `RDMA \(ud\): full`, "Verdict: full_mesh, confirmed")
+	page.await(t, patience, "railscope fleet", "Health: ok", "Nodes: 16. Leaves: 16. Spines: 2. Cores: 0. Links between switches: 32.", passes)
+}
+
+func (s site) accept(t *testing.T, accept *manualPage) {
 	t.Helper()
 	out := accept.run(t, "srun", "Health: ok", `Covered: gpu\[009-016\], 32 of 32 ports, and 16 of the 16 links`, `None of those loses over (0\.1|0\.0\d+)%`)
 	accept.run(t, "head", `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio gpu009,0,pass,,leaf-r0-gpu009,\d+,[\d.]+,\d{4,},`)
@@ -76,15 +92,19 @@ func (s site) acceptAndCompare(t *testing.T, accept, changed *manualPage) {
 	accept.run(t, "srun", "only 7 of 8 nodes came", "absent: gpu013", "NOT covered: gpu013", "The run is saved")
 	sh(t, "rm /run/absent-gpu013")
 
-	s.drop(t, "leaf2r2", "numgen random mod 50 0", "gpu011")
-	s.drop(t, "gpu011", "numgen random mod 50 0", "rail2")
-	changed.run(t, "srun", "Health: degraded")
-	changed.run(t, "railscope diff", "^Worse: 1\\.", "worse finding gpu011 rail 2 - warning port_lossy", fails)
-	changed.run(t, "railscope diff", "^Nothing got worse. Better: 1", passes)
+}
+
+func (s site) compare(t *testing.T, changed *manualPage, breakPort func()) {
+	t.Helper()
+	changed.run(t, "srun", "Health: ok")
+	breakPort()
+	changed.run(t, "srun", "Health: failed")
+	changed.run(t, "railscope diff", "^Worse: ", "worse finding gpu011 rail 2 - critical port_dead", fails)
+	changed.run(t, "railscope diff", "better finding gpu011 rail 2 critical port_dead -")
 	pairs := func(run string) string {
 		return sh(t, `cd %s; railscope report --format json runs/%s | python3 -c 'import json,sys; print(sorted({(m["node"], m["peer"]) for m in json.load(sys.stdin)["matrices"]}))'`, s.folder, run)
 	}
-	if before, after := pairs("monday"), pairs("friday"); before != after || strings.Count(before, "(") != 8*3 {
+	if before, after := pairs("before"), pairs("after"); before != after || strings.Count(before, "(") != 8*3 {
 		t.Errorf("the pairs were %s, and are %s", before, after)
 	}
 }
@@ -118,25 +138,23 @@ func newSite(t *testing.T) site {
 	t.Helper()
 	s := site{newClos(t, closLayout{groups: 4, size: 4, rails: 4, spines: 2, pods: 1, rdma: true}), t.TempDir()}
 	s.start(t)
-	hosts, targets := "127.0.0.1 localhost fleet prometheus "+sh(t, "hostname -s")+"\n", "fleet:14792"
-	var names []string
-	for _, n := range s.nodes {
-		hosts, targets, names = hosts+n.address+" "+n.name+"\n", targets+", "+n.name+":14791", append(names, n.name)
+	targets, names := "fleet:14792", s.nameNodes(t)
+	for _, name := range names {
+		targets += ", " + name + ":14791"
 	}
-	sh(t, "mount --bind %s /etc/hosts; mount -t tmpfs default /etc/default", writeFile(t, "hosts", hosts))
-	t.Cleanup(func() { sh(t, "umount /etc/hosts /etc/default") })
+	sh(t, "mount -t tmpfs default /etc/default")
+	t.Cleanup(func() { sh(t, "umount /etc/default") })
 
 	// A check on a node gets that node's NICs.
 	top, bin := sh(t, "realpath %s", root), t.TempDir()
 	sh(t, "install %s %s/railscope", writeFile(t, "railscope", fmt.Sprintf(`#!/bin/sh
 node=$(ip netns identify)
-[ "$1" = check ] && [ -n "$node" ] || exec %[1]s/bin/railscope "$@"
+{ [ "$1" = check ] || [ "$1" = inventory ]; } && [ -n "$node" ] || exec %[1]s/bin/railscope "$@"
 [ ! -e /run/absent-$node ] || exit 127
 exec ip netns exec $node %[1]s/internal/e2e/testdata/mlx5/with-nics --cache /run/lib --state /run/mlx5/$node rail0,rail1,rail2,rail3 -- %[1]s/bin/railscope "$@" --node.name $node
 `, top)), bin)
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	t.Setenv("RAILSCOPE_FABRIC_REVERSE_DNS", "false")
-	startSlurm(t, "198.19.10", names, fmt.Sprintf("FirstJobId=4708\nProlog=%[1]s/railscope-prolog\nHealthCheckProgram=%[1]s/railscope-healthcheck", top+"/deploy/slurm"))
+	startSlurm(t, "198.19.10", names, fmt.Sprintf("FirstJobId=4707\nProlog=%[1]s/railscope-prolog\nHealthCheckProgram=%[1]s/railscope-healthcheck", top+"/deploy/slurm"))
 	sh(t, `echo "export PATH=$PATH SLURM_CONF=$SLURM_CONF RAILSCOPE_HOLD_RECOVER=5s" >/etc/default/railscope-health`)
 
 	daemon(t, binary, "fleet", "--serve", "--peer", "gpu[001-016]")
@@ -155,13 +173,11 @@ exec ip netns exec $node %[1]s/internal/e2e/testdata/mlx5/with-nics --cache /run
 	return s
 }
 
-// startAlertmanager runs it with the shipped configuration, which is copied to a folder, and points amtool at it.
+// startAlertmanager runs it with the shipped configuration, which is copied to a folder.
 func startAlertmanager(t *testing.T, folder, pager string) string {
 	t.Helper()
-	address := freeAddress(t)
-	sh(t, `cp %s/deploy/alertmanager/* %s; sed -i 's/group_wait: .*/group_wait: 0s/; s|- name: page|- {name: page, webhook_configs: [{url: "%s"}]}|' %[2]s/alertmanager.yml
-		mkdir -p %[2]s/.config/amtool; echo 'alertmanager.url: http://%[4]s' >%[2]s/.config/amtool/config.yml`, root, folder, pager, address)
-	t.Setenv("HOME", folder)
+	const address = "127.0.0.1:9093"
+	sh(t, `cp %s/deploy/alertmanager/* %s; sed -i 's/group_wait: .*/group_wait: 0s/; s|- name: page|- {name: page, webhook_configs: [{url: "%s"}]}|' %[2]s/alertmanager.yml`, root, folder, pager)
 	daemon(t, "prometheus-alertmanager", "--config.file", folder+"/alertmanager.yml", "--storage.path", t.TempDir(), "--web.listen-address", address, "--cluster.listen-address", "")
 	eventually(t, patience, func() error { _, err := get("http://" + address + "/-/ready"); return err })
 	return address

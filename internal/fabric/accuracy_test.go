@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -33,10 +33,10 @@ var (
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // drawFleet gives odd seeds one fault, and even ones two to five.
-func drawFleet(seed uint64) *fabrictest.Clos {
+func drawFleet(seed uint64) *synthetic.Clos {
 	random := rand.New(rand.NewPCG(seed, 2))
 	nodes := int(16 * math.Pow(float64(*mostNodes)/16, random.Float64()))
-	c := &fabrictest.Clos{
+	c := &synthetic.Clos{
 		Seed: seed, Size: pick(random, 4, 8, 16, 32), Rails: pick(random, 4, 8), Spines: pick(random, 2, 4, 8, 16), Pods: pick(random, 1, 1, 2, 4), Cores: pick(random, 1, 2),
 		Background: pick(random, 1e-6, 1e-5, 1e-4), IPv6: random.IntN(4) == 0, Parallel: random.IntN(8) == 0,
 	}
@@ -44,26 +44,26 @@ func drawFleet(seed uint64) *fabrictest.Clos {
 	c.Groups = (nodes + c.Size/2) / c.Size
 	// Leaves have no more uplinks than ports, and pods at least two groups.
 	c.Spines, c.Pods = min(c.Spines, c.Size), min(c.Pods, c.Groups/2)
-	in, loopback := fabrictest.FromTheWayIn, fabrictest.FromALoopback
-	c.Answers = pick(random, in, in, in, in, in, loopback, loopback, loopback, fabrictest.FromTheWayBack, fabrictest.Never)
+	in, loopback := synthetic.FromTheWayIn, synthetic.FromALoopback
+	c.Answers = pick(random, in, in, in, in, in, loopback, loopback, loopback, synthetic.FromTheWayBack, synthetic.Never)
 	for count := 1 + int(1-seed%2)*(1+random.IntN(4)); len(c.Faults) < count; {
-		parts := c.Parts(pick(random, fabrictest.Host, fabrictest.Port, fabrictest.Port, fabrictest.Leaf, fabrictest.Uplink, fabrictest.Uplink, fabrictest.Spine, fabrictest.CoreLink, fabrictest.Core))
+		parts := c.Parts(pick(random, synthetic.Host, synthetic.Port, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Uplink, synthetic.Spine, synthetic.CoreLink, synthetic.Core))
 		if len(parts) == 0 {
 			continue
 		}
-		f := pick(random, []fabrictest.Fault{
+		f := pick(random, []synthetic.Fault{
 			{Loss: 1, Age: time.Minute}, {Loss: 1, Age: time.Minute, OneWay: true}, {Loss: 1, Age: time.Minute, RoCEOnly: true},
 			{Loss: .2, Age: 3 * time.Minute}, {Loss: .05, Age: 3 * time.Minute}, {Loss: .01, Age: 3 * time.Minute}, {Loss: .001, Age: 30 * time.Minute},
 			{Loss: 1, Age: 3 * time.Minute, Flapping: true}, {Loss: 1, Age: 3 * time.Minute, LargeOnly: true},
 		}...)
-		if f.Part = pick(random, parts...); !slices.ContainsFunc(c.Faults, func(o fabrictest.Fault) bool { return o.Part == f.Part }) {
+		if f.Part = pick(random, parts...); !slices.ContainsFunc(c.Faults, func(o synthetic.Fault) bool { return o.Part == f.Part }) {
 			c.Faults = append(c.Faults, f)
 		}
 	}
 	return c
 }
 
-func manner(f fabrictest.Fault) string {
+func manner(f synthetic.Fault) string {
 	switch {
 	case f.Flapping:
 		return "flapping"
@@ -77,12 +77,12 @@ func manner(f fabrictest.Fault) string {
 }
 
 // indistinct says why no probe can tell a fault from another, by the fabric alone and whatever the result.
-func indistinct(c *fabrictest.Clos, f fabrictest.Fault) string {
-	high := f.Kind == fabrictest.Core || f.Kind == fabrictest.CoreLink
+func indistinct(c *synthetic.Clos, f synthetic.Fault) string {
+	high := f.Kind == synthetic.Core || f.Kind == synthetic.CoreLink
 	switch {
-	case slices.ContainsFunc(c.Faults, func(o fabrictest.Fault) bool { return o.Part != f.Part && hides(c, o, f) }):
+	case slices.ContainsFunc(c.Faults, func(o synthetic.Fault) bool { return o.Part != f.Part && hides(c, o, f) }):
 		return "behind a fault that takes all of its probes"
-	case (c.Answers == fabrictest.Never || c.Answers == fabrictest.FromTheWayBack) && (high || f.Kind == fabrictest.Uplink || f.Kind == fabrictest.Spine):
+	case (c.Answers == synthetic.Never || c.Answers == synthetic.FromTheWayBack) && (high || f.Kind == synthetic.Uplink || f.Kind == synthetic.Spine):
 		return "above the leaves, where traces show no switch"
 	case high && c.Pods == 2 && manner(f) != "dead":
 		return "a core or its link between two pods, which carry the same flows"
@@ -92,29 +92,29 @@ func indistinct(c *fabrictest.Clos, f fabrictest.Fault) string {
 }
 
 // hides reports whether a total fault lies on every path through another.
-func hides(c *fabrictest.Clos, o, f fabrictest.Fault) bool {
+func hides(c *synthetic.Clos, o, f synthetic.Fault) bool {
 	if o.Loss < 1 || o.Flapping || o.LargeOnly && !f.LargeOnly {
 		return false
 	}
-	high := func(f fabrictest.Fault) bool { return f.Kind == fabrictest.Core || f.Kind == fabrictest.CoreLink }
+	high := func(f synthetic.Fault) bool { return f.Kind == synthetic.Core || f.Kind == synthetic.CoreLink }
 	switch o.Kind {
-	case fabrictest.Host:
-		return f.Kind == fabrictest.Port && f.Node == o.Node
-	case fabrictest.Leaf:
-		return f.Rail == o.Rail && (f.Kind == fabrictest.Port && f.Node/c.Size == o.Group || f.Kind == fabrictest.Uplink && f.Group == o.Group)
-	case fabrictest.Spine:
-		return f.Spine == o.Spine && ((f.Kind == fabrictest.Uplink || f.Kind == fabrictest.CoreLink) && f.Pod == o.Pod || high(f) && c.Pods == 2)
+	case synthetic.Host:
+		return f.Kind == synthetic.Port && f.Node == o.Node
+	case synthetic.Leaf:
+		return f.Rail == o.Rail && (f.Kind == synthetic.Port && f.Node/c.Size == o.Group || f.Kind == synthetic.Uplink && f.Group == o.Group)
+	case synthetic.Spine:
+		return f.Spine == o.Spine && ((f.Kind == synthetic.Uplink || f.Kind == synthetic.CoreLink) && f.Pod == o.Pod || high(f) && c.Pods == 2)
 	default:
-		return high(o) && high(f) && f.Spine == o.Spine && f.Core == o.Core && (o.Kind == fabrictest.Core || c.Pods == 2)
+		return high(o) && high(f) && f.Spine == o.Spine && f.Core == o.Core && (o.Kind == synthetic.Core || c.Pods == 2)
 	}
 }
 
 // holds reports whether a candidate is a part, or stands for it.
-func holds(candidate string, p fabrictest.Part) bool {
+func holds(candidate string, p synthetic.Part) bool {
 	leaf, _, _ := strings.Cut(p.String(), " ")
-	high := p.Kind == fabrictest.Core || p.Kind == fabrictest.CoreLink
+	high := p.Kind == synthetic.Core || p.Kind == synthetic.CoreLink
 	return candidate == p.String() || candidate == leaf+" spines" || candidate == "cores" && high ||
-		candidate == "spines" && (high || p.Kind == fabrictest.Spine || p.Kind == fabrictest.Uplink)
+		candidate == "spines" && (high || p.Kind == synthetic.Spine || p.Kind == synthetic.Uplink)
 }
 
 // A tally counts faults, or fleets.
@@ -155,7 +155,7 @@ func (s *scores) try(t *testing.T, seed uint64) {
 		voted = append(voted, c.TrueName(f, p))
 	}
 	isSound := func(name string) bool {
-		return !slices.ContainsFunc(c.Faults, func(f fabrictest.Fault) bool { return f.String() == name })
+		return !slices.ContainsFunc(c.Faults, func(f synthetic.Fault) bool { return f.String() == name })
 	}
 	var problems []string
 	if s.add(wrongRow, slices.ContainsFunc(named, isSound), false, slices.ContainsFunc(voted, isSound)); slices.ContainsFunc(named, isSound) {
@@ -181,7 +181,7 @@ func (s *scores) try(t *testing.T, seed uint64) {
 	}
 }
 
-func layout(c *fabrictest.Clos) string {
+func layout(c *synthetic.Clos) string {
 	text := fmt.Sprintf("%d×%d×%d, %d spines, %d pods, %d cores, parallel %t, background %g, answers %s:", c.Groups, c.Size, c.Rails, c.Spines, c.Pods, c.Cores, c.Parallel, c.Background, c.Answers)
 	for _, f := range c.Faults {
 		text += fmt.Sprintf(" [%s: %s%s]", f, manner(f), map[bool]string{true: " one way"}[f.OneWay])

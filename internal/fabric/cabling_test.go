@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func TestAPortOnAnotherRailsLeaf(t *testing.T) {
-	c := fabrictest.Small(10, 1)
+	c := synthetic.Small(10, 1)
 	r := c.Reading()
 	// The cables of rails 1 and 2 of the group's first node change places.
 	swapped := []int{0, 2, 1, 3}
@@ -32,9 +32,9 @@ func TestAPortOnAnotherRailsLeaf(t *testing.T) {
 }
 
 // infiniBand takes away what only IP shows, and returns the cabling.
-func infiniBand(c *fabrictest.Clos, r *snapshot.FleetReading) []snapshot.CabledSwitch {
+func infiniBand(c *synthetic.Clos, r *snapshot.FleetReading) []snapshot.CabledSwitch {
 	cabling := []snapshot.CabledSwitch{{GUID: "0xff", Name: "the spine", Tier: classify.TierSpine}}
-	for _, leaf := range c.Parts(fabrictest.Leaf) {
+	for _, leaf := range c.Parts(synthetic.Leaf) {
 		cabling = append(cabling, snapshot.CabledSwitch{GUID: fmt.Sprint("0x", len(cabling)), Name: leaf.String(), Tier: classify.TierLeaf, Above: []string{"0xff"}})
 	}
 	for k, n := range r.Nodes {
@@ -52,8 +52,8 @@ func infiniBand(c *fabrictest.Clos, r *snapshot.FleetReading) []snapshot.CabledS
 
 func TestACaptureTellsAPortFromItsLeaf(t *testing.T) {
 	for part, want := range map[string]string{"n3r1": "port_dead n3", "leaf1r2": "leaf_dead leaf1r2"} {
-		c := fabrictest.Small(11, 1)
-		c.Answers, c.Faults = never, []fabrictest.Fault{faultOn(c, part, 1)}
+		c := synthetic.Small(11, 1)
+		c.Answers, c.Faults = never, []synthetic.Fault{faultOn(c, part, 1)}
 		r := c.Reading()
 		r.Cabling = infiniBand(c, r)
 		f := Map(r).Classify()

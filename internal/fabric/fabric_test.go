@@ -11,18 +11,18 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-const in, loopback, back, never = fabrictest.FromTheWayIn, fabrictest.FromALoopback, fabrictest.FromTheWayBack, fabrictest.Never
+const in, loopback, back, never = synthetic.FromTheWayIn, synthetic.FromALoopback, synthetic.FromTheWayBack, synthetic.Never
 
 // faultOn takes a part by its true name.
-func faultOn(c *fabrictest.Clos, name string, loss float64) fabrictest.Fault {
-	for _, kind := range []fabrictest.Kind{fabrictest.Host, fabrictest.Port, fabrictest.Leaf, fabrictest.Uplink, fabrictest.Spine, fabrictest.CoreLink, fabrictest.Core} {
+func faultOn(c *synthetic.Clos, name string, loss float64) synthetic.Fault {
+	for _, kind := range []synthetic.Kind{synthetic.Host, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine, synthetic.CoreLink, synthetic.Core} {
 		for _, p := range c.Parts(kind) {
 			if p.String() == name {
-				return fabrictest.Fault{Part: p, Loss: loss, Age: 3 * time.Minute}
+				return synthetic.Fault{Part: p, Loss: loss, Age: 3 * time.Minute}
 			}
 		}
 	}
@@ -30,7 +30,7 @@ func faultOn(c *fabrictest.Clos, name string, loss float64) fabrictest.Fault {
 }
 
 // describe gives each finding's kind with its culprit, or with its candidates in brackets.
-func describe(c *fabrictest.Clos, f *snapshot.Fleet) string {
+func describe(c *synthetic.Clos, f *snapshot.Fleet) string {
 	var all []string
 	for _, finding := range f.Findings {
 		var parts []string
@@ -48,19 +48,19 @@ func describe(c *fabrictest.Clos, f *snapshot.Fleet) string {
 func TestTheMap(t *testing.T) {
 	const twoTiers, threeTiers, leaves = "16 4 0, 64 links, 0 notes", "16 8 4, 72 links, 0 notes", "16 0 0, 0 links, 1 notes"
 	for name, each := range map[string]struct {
-		change func(*fabrictest.Clos)
+		change func(*synthetic.Clos)
 		want   string
 	}{
-		"two tiers":                 {func(*fabrictest.Clos) {}, twoTiers},
-		"three tiers":               {func(c *fabrictest.Clos) { c.Pods = 2 }, threeTiers},
-		"two cores for each spine":  {func(c *fabrictest.Clos) { c.Pods, c.Cores = 2, 2 }, "16 8 8, 80 links, 0 notes"},
-		"IPv6":                      {func(c *fabrictest.Clos) { c.Pods, c.IPv6 = 2, true }, threeTiers},
-		"unnumbered links":          {func(c *fabrictest.Clos) { c.Pods, c.Answers = 2, loopback }, threeTiers},
-		"parallel links":            {func(c *fabrictest.Clos) { c.Parallel = true }, twoTiers},
-		"answers from the way back": {func(c *fabrictest.Clos) { c.Answers = back }, leaves},
-		"silent routers":            {func(c *fabrictest.Clos) { c.Answers = never }, leaves},
+		"two tiers":                 {func(*synthetic.Clos) {}, twoTiers},
+		"three tiers":               {func(c *synthetic.Clos) { c.Pods = 2 }, threeTiers},
+		"two cores for each spine":  {func(c *synthetic.Clos) { c.Pods, c.Cores = 2, 2 }, "16 8 8, 80 links, 0 notes"},
+		"IPv6":                      {func(c *synthetic.Clos) { c.Pods, c.IPv6 = 2, true }, threeTiers},
+		"unnumbered links":          {func(c *synthetic.Clos) { c.Pods, c.Answers = 2, loopback }, threeTiers},
+		"parallel links":            {func(c *synthetic.Clos) { c.Parallel = true }, twoTiers},
+		"answers from the way back": {func(c *synthetic.Clos) { c.Answers = back }, leaves},
+		"silent routers":            {func(c *synthetic.Clos) { c.Answers = never }, leaves},
 	} {
-		c := fabrictest.Small(1, 1)
+		c := synthetic.Small(1, 1)
 		each.change(c)
 		f, tiers := Map(c.Reading()).Classify(), map[classify.Tier]int{}
 		for _, s := range f.Switches {
@@ -76,7 +76,7 @@ func TestTheMap(t *testing.T) {
 }
 
 func TestARouteThatChangesDuringATraceJoinsNoSpines(t *testing.T) {
-	c := fabrictest.Small(1, 1)
+	c := synthetic.Small(1, 1)
 	r := c.Reading()
 	var paths [][]netip.Addr
 	for _, f := range r.Nodes[0].Cells[1].Flows {
@@ -97,17 +97,17 @@ type losses = map[string]float64
 
 type situation struct {
 	pods    int
-	answers fabrictest.Answers
+	answers synthetic.Answers
 	loss    losses
 	// manner, if set, changes each fault.
-	manner func(*fabrictest.Fault)
+	manner func(*synthetic.Fault)
 	want   string
 }
 
 func situations() map[string]situation {
 	const link = "leaf1r2 spine0s3"
-	flapping, large := func(f *fabrictest.Fault) { f.Flapping = true }, func(f *fabrictest.Fault) { f.LargeOnly = true }
-	always := func(f *fabrictest.Fault) { f.Age = 2 * time.Hour }
+	flapping, large := func(f *synthetic.Fault) { f.Flapping = true }, func(f *synthetic.Fault) { f.LargeOnly = true }
+	always := func(f *synthetic.Fault) { f.Age = 2 * time.Hour }
 	return map[string]situation{
 		"a dead port":                     {1, in, losses{"n3r1": 1}, nil, "port_dead n3r1"},
 		"a dead host":                     {1, in, losses{"n3": 1}, nil, "node_isolated n3"},
@@ -126,7 +126,7 @@ func situations() map[string]situation {
 		"a flapping port":                 {1, in, losses{"n3r1": 1}, flapping, "flapping n3r1"},
 		"a flapping link":                 {1, in, losses{link: 1}, flapping, "flapping " + link},
 		"large packets lost on a link":    {1, in, losses{link: 1}, large, "large_packets_lost " + link},
-		"0.1% for half an hour":           {1, in, losses{link: .001}, func(f *fabrictest.Fault) { f.Age = 30 * time.Minute }, "link_lossy " + link},
+		"0.1% for half an hour":           {1, in, losses{link: .001}, func(f *synthetic.Fault) { f.Age = 30 * time.Minute }, "link_lossy " + link},
 		"two ports under one leaf":        {1, in, losses{"n3r1": .1, "n6r1": .1}, nil, "port_lossy n3r1; port_lossy n6r1"},
 		"two links of one spine":          {1, in, losses{link: 1, "leaf2r0 spine0s3": 1}, nil, "link_dead " + link + "; link_dead leaf2r0 spine0s3"},
 		"two dead spines":                 {1, loopback, losses{"spine0s0": 1, "spine0s2": 1}, nil, "spine_drops_flows spine0s0; spine_drops_flows spine0s2"},
@@ -143,8 +143,8 @@ func situations() map[string]situation {
 	}
 }
 
-func (s situation) classify() (*fabrictest.Clos, *snapshot.Fleet) {
-	c := fabrictest.Small(2, s.pods)
+func (s situation) classify() (*synthetic.Clos, *snapshot.Fleet) {
+	c := synthetic.Small(2, s.pods)
 	c.Answers = s.answers
 	for _, name := range slices.Sorted(maps.Keys(s.loss)) {
 		if c.Faults = append(c.Faults, faultOn(c, name, s.loss[name])); s.manner != nil {
@@ -156,11 +156,11 @@ func (s situation) classify() (*fabrictest.Clos, *snapshot.Fleet) {
 
 func TestOldLossesLendNoAgeToAFaultThatIsStarting(t *testing.T) {
 	for seed := range uint64(6) {
-		c := fabrictest.Small(seed, 1)
+		c := synthetic.Small(seed, 1)
 		c.Background = 1e-4
 		spine, leaf := faultOn(c, "spine0s1", 1), faultOn(c, "leaf3r2", .01)
 		spine.Age, leaf.Age, leaf.Ended = 6*time.Second, 12*time.Minute, 9*time.Minute
-		c.Faults = []fabrictest.Fault{spine, leaf}
+		c.Faults = []synthetic.Fault{spine, leaf}
 		if f := Map(c.Reading()).Classify(); slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil }) {
 			t.Errorf("seed %d: %s", seed, describe(c, f))
 		}
@@ -169,9 +169,9 @@ func TestOldLossesLendNoAgeToAFaultThatIsStarting(t *testing.T) {
 
 func TestARepairedFaultDoesNotComeBack(t *testing.T) {
 	for ended := time.Minute; ended < 6*time.Minute; ended += 40 * time.Second {
-		c := fabrictest.Small(uint64(ended), 1)
+		c := synthetic.Small(uint64(ended), 1)
 		c.Background = 1e-4
-		c.Faults = []fabrictest.Fault{faultOn(c, "leaf2r1 spine0s0", .05), faultOn(c, "n27r0", 1), faultOn(c, "spine0s2", .01)}
+		c.Faults = []synthetic.Fault{faultOn(c, "leaf2r1 spine0s0", .05), faultOn(c, "n27r0", 1), faultOn(c, "spine0s2", .01)}
 		for i := range 2 {
 			c.Faults[i].Age, c.Faults[i].Ended = ended+time.Minute, ended
 		}
@@ -207,9 +207,9 @@ func TestCulprits(t *testing.T) {
 func TestAFindingSaysHowAPartFails(t *testing.T) {
 	for want, s := range map[string]situation{
 		"passes nothing. ":                {loss: losses{"leaf1r2 spine0s3": 1}},
-		"passes nothing upwards. ":        {loss: losses{"leaf1r2 spine0s3": 1}, manner: func(f *fabrictest.Fault) { f.OneWay = true }},
-		"passes plain UDP and no RoCE. ":  {loss: losses{"leaf1r2 spine0s3": 1}, manner: func(f *fabrictest.Fault) { f.RoCEOnly = true }},
-		"n3 passes plain UDP and no RoCE": {loss: losses{"n3r1": 1}, manner: func(f *fabrictest.Fault) { f.RoCEOnly = true }},
+		"passes nothing upwards. ":        {loss: losses{"leaf1r2 spine0s3": 1}, manner: func(f *synthetic.Fault) { f.OneWay = true }},
+		"passes plain UDP and no RoCE. ":  {loss: losses{"leaf1r2 spine0s3": 1}, manner: func(f *synthetic.Fault) { f.RoCEOnly = true }},
+		"n3 passes plain UDP and no RoCE": {loss: losses{"n3r1": 1}, manner: func(f *synthetic.Fault) { f.RoCEOnly = true }},
 		"drain n[8-15].":                  {loss: losses{"leaf1r2": 1}},
 	} {
 		s.pods, s.answers = 1, in
@@ -233,8 +233,8 @@ func TestTheLossOfAPartAndOfEachSwitch(t *testing.T) {
 }
 
 func TestAFewTracesSingleOutADeadSpine(t *testing.T) {
-	c := fabrictest.Small(9, 1)
-	c.Faults = []fabrictest.Fault{faultOn(c, "spine0s1", 1)}
+	c := synthetic.Small(9, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "spine0s1", 1)}
 	r, count := c.Reading(), 0
 	for _, n := range r.Nodes {
 		for _, cell := range n.Cells {
@@ -251,7 +251,7 @@ func TestAFewTracesSingleOutADeadSpine(t *testing.T) {
 }
 
 func TestHalvesOfASwitchAreNeverNamed(t *testing.T) {
-	c, f := situation{2, fabrictest.Scattered, losses{"core1c0": 1}, nil, ""}.classify()
+	c, f := situation{2, synthetic.Scattered, losses{"core1c0": 1}, nil, ""}.classify()
 	if len(f.Findings) == 0 || slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil }) {
 		t.Error(describe(c, f))
 	}
@@ -259,7 +259,7 @@ func TestHalvesOfASwitchAreNeverNamed(t *testing.T) {
 
 func TestBackgroundLossIsNoFault(t *testing.T) {
 	for _, background := range []float64{1e-4, 1e-3} {
-		c := fabrictest.Small(3, 2)
+		c := synthetic.Small(3, 2)
 		c.Background = background
 		if f := Map(c.Reading()).Classify(); f.Health != classify.HealthOK {
 			t.Errorf("with %g, the fleet is %s: %s", background, f.Health, describe(c, f))
@@ -268,8 +268,8 @@ func TestBackgroundLossIsNoFault(t *testing.T) {
 }
 
 func TestANewFaultIsPending(t *testing.T) {
-	c := fabrictest.Small(4, 1)
-	c.Faults = []fabrictest.Fault{faultOn(c, "leaf1r2", 1)}
+	c := synthetic.Small(4, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "leaf1r2", 1)}
 	c.Faults[0].Age = 13 * time.Second
 	if f := Map(c.Reading()).Classify(); len(f.Findings) > 0 || f.Health != classify.HealthUnknown {
 		t.Errorf("the fleet is %s: %s", f.Health, describe(c, f))
@@ -277,8 +277,8 @@ func TestANewFaultIsPending(t *testing.T) {
 }
 
 func TestWhatTheDesignDoesNotCarryIsNoFault(t *testing.T) {
-	c := fabrictest.Small(5, 1)
-	c.Faults = []fabrictest.Fault{faultOn(c, "n3r1", 1)}
+	c := synthetic.Small(5, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "n3r1", 1)}
 	r := c.Reading()
 	for _, n := range r.Nodes {
 		n.Verdict = classify.RailOnly
@@ -296,7 +296,7 @@ func TestWhatTheDesignDoesNotCarryIsNoFault(t *testing.T) {
 func BenchmarkClassify(b *testing.B) {
 	for _, nodes := range []int{1024, 4096, 16384} {
 		b.Run(fmt.Sprint(nodes, " nodes"), func(b *testing.B) {
-			c := fabrictest.Large(nodes)
+			c := synthetic.Large(nodes)
 			r := c.Reading()
 			b.ReportAllocs()
 			for b.Loop() {

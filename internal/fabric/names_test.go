@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -44,8 +44,8 @@ func FuzzNames(f *testing.F) {
 }
 
 func TestTheOperatorsNamesGoBeforeLLDPs(t *testing.T) {
-	c := fabrictest.Small(1, 1)
-	c.Faults = []fabrictest.Fault{faultOn(c, "n9r1", 1)}
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "n9r1", 1)}
 	r := c.Reading()
 	r.Nodes[0].Rails[0].LLDP.Switch, r.Nodes[0].Rails[1].LLDP.Switch = "heard", "twin"
 	r.Nodes[9].Rails[1].LLDP = snapshot.SwitchPort{Switch: "twin", Port: "swp9"}

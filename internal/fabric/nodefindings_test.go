@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func TestFindingsOfHostsAppearOnce(t *testing.T) {
-	c := fabrictest.Small(6, 1)
+	c := synthetic.Small(6, 1)
 	r := c.Reading()
 	for _, node := range r.Nodes[:9] {
 		f := classify.NewFinding(classify.KindRailDown, "down")
@@ -24,8 +24,8 @@ func TestFindingsOfHostsAppearOnce(t *testing.T) {
 }
 
 func TestNodesThatDoNotAnswer(t *testing.T) {
-	c := fabrictest.Small(7, 1)
-	c.Faults = []fabrictest.Fault{faultOn(c, "n3r1", 1)}
+	c := synthetic.Small(7, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "n3r1", 1)}
 	r := c.Reading()
 	r.Nodes, r.Silent = r.Nodes[:30], []snapshot.SilentNode{{Name: "n30", Error: "refused"}, {Name: "n31", Error: "refused"}}
 	if f := Map(r).Classify(); describe(c, f) != "node_unreachable []; port_dead n3r1" || f.Findings[1].Affected != "n[30-31]" || f.Nodes[31].Health != classify.HealthUnknown {
@@ -34,7 +34,7 @@ func TestNodesThatDoNotAnswer(t *testing.T) {
 }
 
 func TestDriftNamesTheOddNodesOfABuild(t *testing.T) {
-	r := fabrictest.Small(8, 1).Reading()
+	r := synthetic.Small(8, 1).Reading()
 	set := func(from, to int, change func(*snapshot.PortFacts)) {
 		for _, n := range r.Nodes[from : to+1] {
 			for i := range n.Rails {

@@ -23,7 +23,7 @@ type Paths struct {
 func PathsOf(f *snapshot.Fleet) *Paths {
 	p := &Paths{fleet: f, tiers: map[string]classify.Tier{}, below: map[string][]string{}, groups: map[string]string{}, pods: map[string]string{}}
 	for _, s := range f.Switches {
-		p.tiers[s.ID] = s.Tier
+		p.tiers[s.ID], p.below[s.ID] = s.Tier, nil
 	}
 	for _, n := range f.Nodes {
 		// A node by itself uses no switch. Only where rails do not cross does a whole group use no spine.
@@ -114,8 +114,13 @@ func (p *Paths) Coverage(nodes []string) (c snapshot.Coverage) {
 			measured[port.Node] = before || port.Probes.Sent() > 0
 		}
 	}
+	// All uplinks of a switch have one reach.
+	between := map[string]bool{}
 	for _, l := range p.fleet.Links {
-		if p.Of(classify.Part{Type: classify.PartLink, Switches: l.Switches[:]}).Touches(nodes) {
+		if _, known := between[l.Switches[0]]; !known {
+			between[l.Switches[0]] = p.Of(classify.Part{Type: classify.PartLink, Switches: l.Switches[:]}).Touches(nodes)
+		}
+		if between[l.Switches[0]] {
 			count(&c.Links, l.Probes)
 		}
 	}

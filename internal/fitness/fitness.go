@@ -25,8 +25,10 @@ func FaultsOf(s *snapshot.Status, held []classify.Finding, now time.Time) *snaps
 		if !slices.ContainsFunc(f.Parts(), func(p classify.Part) bool { return p.Node == s.Node }) || !harmsJobs(f.Kind) {
 			return
 		}
+		// Loss on all rails at once is also what a node shows that is too busy to answer.
+		busy := f.Rail == nil && (f.Kind == classify.KindFlapping || f.Kind == classify.KindNodeLossy)
 		fault := snapshot.OwnFault{
-			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || f.Culprit == nil, Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
+			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || f.Culprit == nil || busy, Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
 		}
 		if f.Rail != nil && *f.Rail < len(s.Rails) {
 			fault.Device = s.Rails[*f.Rail].Name()
@@ -72,7 +74,7 @@ func (p Policy) Judge(own *snapshot.OwnFaults) (exit.Status, string) {
 		}
 		switch lasted := (f.Began - f.Ended).Duration(); {
 		case !f.Severity.AtLeast(p.Severity), slices.Contains(p.Ignore, f.Kind):
-		case f.Ended > 0 && lasted >= p.Fail && f.Ended.Duration() < p.Recover:
+		case f.Ended > 0 && !f.Unsure && lasted >= p.Fail && f.Ended.Duration() < p.Recover:
 			return exit.Problem, Line("FAIL", what+", gone for only "+brief(f.Ended))
 		case f.Ended > 0:
 		case f.Unsure || lasted < p.Fail:

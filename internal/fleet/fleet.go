@@ -18,7 +18,9 @@ import (
 
 // Reader reads a fleet.
 type Reader struct {
-	Fetch     func(ctx context.Context, address string) (*snapshot.Evidence, error)
+	Fetch func(ctx context.Context, address string) (*snapshot.Evidence, error)
+	// Page, if set, returns the URL of the page at an address.
+	Page      func(address string) string
 	Expect    classify.Verdict
 	Simulated bool
 	Names     []snapshot.SwitchName
@@ -43,13 +45,13 @@ func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, 
 	})
 
 	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling}
-	seen := map[string]bool{}
+	seen := map[string]string{}
 	for i, e := range evidence {
 		switch {
 		case errs[i] != nil:
 			reading.Silent = append(reading.Silent, snapshot.SilentNode{Name: peer.Host(addresses[i]), Error: sanitize.Text(errs[i].Error(), 200)})
-		case !seen[e.Node]: // a node may be listed under several addresses
-			seen[e.Node], reading.Nodes = true, append(reading.Nodes, e)
+		case seen[e.Node] == "": // a node may be listed under several addresses
+			seen[e.Node], reading.Nodes = addresses[i], append(reading.Nodes, e)
 		}
 	}
 	mapped := fabric.Map(reading)
@@ -58,6 +60,11 @@ func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, 
 	}
 	result := mapped.Classify()
 	result.Simulated = r.Simulated
+	for i, n := range result.Nodes {
+		if r.Page != nil && n.Error == "" {
+			result.Nodes[i].Page = r.Page(seen[n.Name])
+		}
+	}
 	return result, reading
 }
 

@@ -22,7 +22,7 @@ func twoNodesOfThree(_ context.Context, address string) (*snapshot.Evidence, err
 
 func TestEachNodeCountsOnce(t *testing.T) {
 	f, _ := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
-	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok  []} {b full_mesh ok  []} {c inconclusive unknown connection refused []}]" || f.Findings[0].Suspect != "c" {
+	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok   []} {b full_mesh ok   []} {c inconclusive unknown  connection refused []}]" || f.Findings[0].Suspect != "c" {
 		t.Errorf("%s: %v", got, f.Findings)
 	}
 }
@@ -69,5 +69,21 @@ func TestAFaultKeepsItsStartAndLingers(t *testing.T) {
 		if got != step.want {
 			t.Errorf("after %d s: %s", step.second, got)
 		}
+	}
+}
+
+func TestAFaultThatHasGoneStaysInTheChanges(t *testing.T) {
+	var f *snapshot.Fleet
+	for _, findings := range [][]classify.Finding{nil, {classify.NewFinding(classify.KindLinkDead, "")}, nil, nil} {
+		now := &snapshot.Fleet{Verdict: classify.FullMesh, Findings: findings}
+		now.Health = now.Condition().Health()
+		f = withChanges(f, now)
+	}
+	var got []snapshot.EventType
+	for _, e := range f.Events {
+		got = append(got, e.Type)
+	}
+	if fmt.Sprint(got) != "[verdict health finding_raised health finding_cleared health]" {
+		t.Error(got)
 	}
 }

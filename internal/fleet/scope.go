@@ -34,8 +34,9 @@ func reachOf(paths *fabric.Paths, f classify.Finding) fabric.Reach {
 // For returns a result with only what touches some nodes, or the paths between them.
 func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	f, paths, nodes := *whole, fabric.PathsOf(whole), namesIn(whole, asked)
-	f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(n snapshot.FleetNode) bool { return !slices.Contains(nodes, n.Name) })
-	f.Ports = slices.DeleteFunc(slices.Clone(f.Ports), func(p snapshot.Port) bool { return !slices.Contains(nodes, p.Node) })
+	kept := setOf(nodes)
+	f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(n snapshot.FleetNode) bool { return !kept[n.Name] })
+	f.Ports = slices.DeleteFunc(slices.Clone(f.Ports), func(p snapshot.Port) bool { return !kept[p.Node] })
 	f.Findings = slices.DeleteFunc(slices.Clone(f.Findings), func(finding classify.Finding) bool { return !reachOf(paths, finding).Touches(nodes) })
 	f.For = &snapshot.Scope{Nodes: natural.HostList(nodes), Answer: snapshot.No, Coverage: paths.Coverage(nodes)}
 	unread := len(f.Nodes) < len(nodes) || slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return n.Error != "" })

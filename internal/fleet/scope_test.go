@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 )
 
 func TestIsItTheNetwork(t *testing.T) {
-	type part = fabrictest.Part
-	port, leaf := part{Kind: fabrictest.Port, Node: 10, Rail: 2}, part{Kind: fabrictest.Leaf, Group: 1, Rail: 3}
-	link, spine, core := part{Kind: fabrictest.Uplink, Group: 1, Spine: 2}, part{Kind: fabrictest.Spine, Spine: 1}, part{Kind: fabrictest.Core, Spine: 1}
+	type part = synthetic.Part
+	port, leaf := part{Kind: synthetic.Port, Node: 10, Rail: 2}, part{Kind: synthetic.Leaf, Group: 1, Rail: 3}
+	link, spine, core := part{Kind: synthetic.Uplink, Group: 1, Spine: 2}, part{Kind: synthetic.Spine, Spine: 1}, part{Kind: synthetic.Core, Spine: 1}
 	// Groups have eight nodes, and the second pod starts at n16.
 	for broken, answers := range map[part]map[string]string{
 		port:  {"n[8-11]": "yes failed 1", "n10": "yes failed 1", "n[11-31]": "no ok 0", "n[11-32]": "not_known unknown 0"},
@@ -21,8 +21,8 @@ func TestIsItTheNetwork(t *testing.T) {
 		spine: {"n[0-1]": "yes failed 1", "n[15-16]": "yes failed 1", "n[16-31]": "no ok 0"},
 		core:  {"n[15-16]": "yes failed 1", "n[0-15]": "no ok 0"},
 	} {
-		c := fabrictest.Small(1, 2)
-		c.Faults = []fabrictest.Fault{{Part: broken, Loss: 1, Age: 3 * time.Minute}}
+		c := synthetic.Small(1, 2)
+		c.Faults = []synthetic.Fault{{Part: broken, Loss: 1, Age: 3 * time.Minute}}
 		whole := fabric.Map(c.Reading()).Classify()
 		for list, want := range answers {
 			nodes, _ := Hosts(list)
@@ -34,11 +34,27 @@ func TestIsItTheNetwork(t *testing.T) {
 }
 
 func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
-	whole := fabric.Map(fabrictest.Small(1, 2).Reading()).Classify()
+	whole := fabric.Map(synthetic.Small(1, 2).Reading()).Classify()
 	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}", "n[0,16]": "n[0,16]  {8 8} {40 40}"} {
 		nodes, _ := Hosts(list)
 		if c := For(whole, nodes).For.Coverage; fmt.Sprint(c.Measured, " ", c.NotMeasured, " ", c.Ports, c.Links) != want {
 			t.Errorf("%s: %+v", list, c)
+		}
+	}
+}
+
+func TestFind(t *testing.T) {
+	whole := fabric.Map(synthetic.Small(1, 2).Reading()).Classify()
+	for text, want := range map[string]string{
+		"n[1-3],n40": "n[1-3,40] 0", " n1 ": "n1 0", "N3": "n[3,30-31] 0", "leaf-r1-n8": "n[8-15] 1", "leaf-r1": "n[0-31] 4",
+		whole.Switches[len(whole.Switches)-1].Addresses[0].String(): "n[0-31] 1", "n[": "", "<nothing>": "",
+	} {
+		s, got := Find(whole, text), ""
+		if !s.Failed() {
+			got = fmt.Sprint(s.Result.For.Nodes, " ", len(s.Switches))
+		}
+		if got != want {
+			t.Errorf("%q finds %q", text, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -33,7 +34,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		if f, _ := w.Read(ctx, w.Addresses()); ctx.Err() == nil {
-			w.latest.Store(w.holdDown(f))
+			w.latest.Store(withChanges(w.latest.Load(), w.holdDown(f)))
 		}
 		select {
 		case <-ticker.C:
@@ -45,10 +46,12 @@ func (w *Watcher) Run(ctx context.Context) {
 
 // Latest returns the last result. Before the first, and if that is long ago, it has no verdict and no findings.
 func (w *Watcher) Latest() *snapshot.Fleet {
-	if f := w.latest.Load(); f != nil && time.Since(f.Time) < time.Minute+3*w.Every {
+	f := cmp.Or(w.latest.Load(), &snapshot.Fleet{})
+	if time.Since(f.Time) < time.Minute+3*w.Every {
 		return f
 	}
 	return &snapshot.Fleet{
+		Events:  f.Events,
 		Version: snapshot.Version, Health: classify.HealthUnknown, Verdict: classify.Inconclusive, Expect: w.Expect,
 		Nodes: []snapshot.FleetNode{}, Switches: []snapshot.FleetSwitch{}, Links: []snapshot.FleetLink{}, Findings: []classify.Finding{},
 	}

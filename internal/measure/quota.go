@@ -31,33 +31,53 @@ func (l *FlowLog) Satisfied() bool {
 	return mapped && len(l.shortOfQuota()) == 0
 }
 
-// A stretch is our port, a peer's port, or a link as the address that a router answers from after another.
+// A stretch is our port, a peer's port, or a link, as the address that a router answers from.
 type stretch struct {
-	peer       *peerFlows
-	rail       int
+	peer *peerFlows
+	rail int
+	// from is the router before, where one address may stand for several links.
 	from, into netip.Addr
 }
 
-func (j flowJob) stretches() []stretch {
-	all, c := []stretch{{rail: j.cell().Src}, {peer: j.peer, rail: j.cell().Dst}}, j.cell()
-	from := j.peer.local[c.Src].Address
+// stretches takes the routers that give one address to several of our rails, as on unnumbered links.
+func (j flowJob) stretches(shared map[netip.Addr]bool) []stretch {
+	c := j.cell()
+	all, from := []stretch{{rail: c.Src}, {peer: j.peer, rail: c.Dst}}, j.peer.local[c.Src].Address
 	for _, router := range j.flow().path {
-		all, from = append(all, stretch{from: from, into: router}), router
+		if all, from = append(all, stretch{from: from, into: router}), router; !shared[router] {
+			from = netip.Addr{}
+		}
 	}
 	return all
+}
+
+func (l *FlowLog) sharedRouters() map[netip.Addr]bool {
+	rails, shared := map[netip.Addr]int{}, map[netip.Addr]bool{}
+	for _, p := range l.peers {
+		for i := range p.flows {
+			for _, router := range p.flows[i].path {
+				rail := flowJob{peer: p, index: i}.cell().Src
+				if other, seen := rails[router]; seen && other != rail {
+					shared[router] = true
+				}
+				rails[router] = rail
+			}
+		}
+	}
+	return shared
 }
 
 // shortOfQuota returns, by peer, a few working flows that between them cross every part that needs more probes.
 func (l *FlowLog) shortOfQuota() map[*peerFlows][]int {
 	var working []flowJob
-	carried := map[stretch]int{}
+	carried, shared := map[stretch]int{}, l.sharedRouters()
 	for _, p := range l.peers {
 		for i := range p.flows {
 			job, sent := flowJob{peer: p, index: i}, 0
 			for _, step := range p.older {
 				sent += int(step.counts[i].small[0])
 			}
-			for _, s := range job.stretches() {
+			for _, s := range job.stretches(shared) {
 				carried[s] += sent
 			}
 			if f := job.flow(); job.cell().probed && f.lastArrival > f.lastLoss {
@@ -69,7 +89,7 @@ func (l *FlowLog) shortOfQuota() map[*peerFlows][]int {
 	slices.SortStableFunc(working, func(a, b flowJob) int { return len(b.flow().path) - len(a.flow().path) })
 	flows := map[*peerFlows][]int{}
 	for _, job := range working {
-		if stretches := job.stretches(); slices.ContainsFunc(stretches, func(s stretch) bool { return carried[s] < l.quota }) {
+		if stretches := job.stretches(shared); slices.ContainsFunc(stretches, func(s stretch) bool { return carried[s] < l.quota }) {
 			flows[job.peer] = append(flows[job.peer], job.index)
 			for _, s := range stretches {
 				carried[s] = l.quota

@@ -36,6 +36,11 @@ func NewClient(timeout time.Duration, credentials *Credentials) *Client {
 	}}
 }
 
+// Page returns the URL of a node's status page.
+func (c *Client) Page(address string) string {
+	return (&url.URL{Scheme: c.scheme, Host: address, Path: "/"}).String()
+}
+
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 

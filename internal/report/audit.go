@@ -2,17 +2,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
-
-// A table has a heading, and a first row that names its columns.
-type table struct {
-	Heading string
-	Rows    [][]string
-}
 
 // Audit returns an audit for a terminal.
 func Audit(a *snapshot.Audit) string {
@@ -24,19 +19,23 @@ func Audit(a *snapshot.Audit) string {
 	for _, t := range auditTables(a) {
 		section(&b, t.Heading+":\n", t.Rows)
 	}
-	return b.String() + findingsText(a.Findings)
+	return b.String() + findingsText(oncePerRepair(a.Findings))
 }
 
 // AuditHTML returns an audit as one file, with no script and no outside assets.
 func AuditHTML(a *snapshot.Audit) string {
 	view := struct {
 		*snapshot.Audit
-		Summary []string
-		Tables  []table
-		Diagram *drawing
-	}{Audit: a, Summary: auditSummary(a), Tables: auditTables(a)}
-	if a.Fabric != nil && len(a.Fabric.Switches) > 0 {
-		view.Diagram = new(switchDiagram(a))
+		Summary  []string
+		Tables   []table
+		Cards    cards
+		Repairs  []repair
+		Diagrams []drawing
+	}{Audit: a, Summary: auditSummary(a), Tables: auditTables(a), Cards: cardsOf(oncePerRepair(a.Findings), "", nil, false), Repairs: repairsOf(a)}
+	for _, width := range drawingWidths() {
+		if a.Fabric != nil && len(a.Fabric.Switches) > 0 {
+			view.Diagrams = append(view.Diagrams, switchDiagram(a, width))
+		}
 	}
 	return render("audit.html", view)
 }
@@ -64,9 +63,13 @@ func auditSummary(a *snapshot.Audit) (lines []string) {
 }
 
 func fabricSummary(f *snapshot.Fabric) (lines []string) {
+	lines = []string{"The capture has no date."}
+	if f.Captured != "" {
+		lines[0] = "Captured on " + f.Captured + ", by the clock of the host that did it."
+	}
 	if f.Complete {
 		lines = append(lines, map[snapshot.Layout]string{
-			snapshot.RailAligned: fmt.Sprintf("The fabric is rail-aligned, with %s: %s.", plural(len(f.Rails), "rail"), strings.Join(f.Rails, ", ")),
+			snapshot.RailAligned: fmt.Sprintf("The fabric is rail-aligned, with %s.", plural(len(f.Rails), "rail")),
 			snapshot.NodeAligned: fmt.Sprintf("The fabric is node-aligned: all %d adapters of a host are on one leaf.", len(f.Rails)),
 			snapshot.SingleRail:  "Hosts have one adapter each, so there are no rails to align.",
 			snapshot.NoLayout:    "The fabric is neither rail-aligned nor node-aligned, as far as the adapters' names show, so its cabling is not judged.",
@@ -106,6 +109,19 @@ func auditTables(a *snapshot.Audit) (tables []table) {
 	}
 	for _, p := range a.Partitions {
 		partitions = append(partitions, []string{p.Name, p.PKey, members(p.Full), members(p.Limited), p.Talk})
+	}
+	for _, f := range a.Fabrics() {
+		var rails [][]string
+		for rail, name := range f.Rails {
+			names := []string{name}
+			for _, other := range f.OtherRails {
+				if !slices.Contains(names, other[rail]) {
+					names = append(names, other[rail])
+				}
+			}
+			rails = append(rails, []string{strconv.Itoa(rail), strings.Join(names, ", or on some hosts ")})
+		}
+		add("Rails", rails, "Rail", "Adapter")
 	}
 	add("Leaves", leaves, "Leaf", "Group", "Rail", "Adapters", "Uplinks", "Oversubscription")
 	add("Subnet managers", managers, "GUID", "LID", "State", "Priority", "Name", "Runs")

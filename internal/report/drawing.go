@@ -36,6 +36,9 @@ const (
 	charWidth, capitalWidth = 6, 7
 )
 
+// drawingWidths are for a phone, for a sheet of A4, and for a wide screen.
+func drawingWidths() []int { return []int{340, 690, 1140} }
+
 // newBox centres a line for each text that is not empty, and cuts those that do not fit.
 func newBox(x, y, width, height int, class string, texts ...string) box {
 	b := box{X: x, Y: y, Width: width, Height: height, Class: class}

@@ -14,17 +14,23 @@ const drawnPeers = 3
 
 // A fabricView is the fabric as the first node of a run has measured it.
 type fabricView struct {
-	drawing
+	Rails []drawing
 	// Names are the nodes, by the letters in the diagram.
-	Names    []string
-	topology classify.Topology
-	peers    []pairing
+	Names  []string
+	result *snapshot.Result
+	marks  marks
+	peers  []pairing
 }
 
-// fabricDiagram has a column for each rail: the nodes, their leaf, and the spines that
-// answered. A bar above stands for the other rails.
+// fabricDiagram has a drawing for each rail: the nodes, their leaf, the spines that answered, and the way to the other rails.
 func fabricDiagram(r *snapshot.Result) *fabricView {
-	v := &fabricView{drawing: drawing{Title: "The fabric as " + r.Node + " has measured it"}, topology: r.Topology, Names: []string{"A is " + r.Node}}
+	v := &fabricView{result: r, marks: marksOf(r.Findings, r.Verdict), Names: []string{"A is " + r.Node}}
+	// A node's findings call a switch by an id, and give its address as the suspect.
+	for _, f := range r.Findings {
+		if f.Culprit != nil && f.Culprit.Type == classify.PartSwitch {
+			v.marks.raise(f.Suspect, v.marks[f.Culprit.String()])
+		}
+	}
 	for _, p := range pairings(&r.Status) {
 		if p.Node == r.Node && len(v.peers) < drawnPeers {
 			v.peers, v.Names = append(v.peers, p), append(v.Names, fmt.Sprintf("%c is %s", 'B'+len(v.peers), p.Peer))
@@ -33,60 +39,64 @@ func fabricDiagram(r *snapshot.Result) *fabricView {
 	if len(v.peers) == 0 || len(r.Rails) == 0 {
 		return nil
 	}
-	crossing := func(p classify.Pair) bool { return p.Cross() }
-	bar := v.add(newBox(2, 2, max(len(r.Rails)*columnStep-columnGap, 4*columnStep), 38, "frame", "Between rails", count(v.peers, crossing).String()))
 	for rail := range r.Rails {
-		v.column(rail, bar)
+		v.Rails = append(v.Rails, v.column(rail))
 	}
 	return v
 }
 
-func (v *fabricView) column(rail int, bar box) {
-	const spineY, leafY, nodeY, nodeWidth = 84, 190, 280, 26
-	x := 2 + rail*columnStep
+func (v *fabricView) column(rail int) drawing {
+	const x, spineY, leafY, nodeY, nodeWidth = 2, 60, 160, 240, 28
+	d := drawing{Title: fmt.Sprint("Rail ", rail)}
 	var seen classify.RailTopology
-	if rail < len(v.topology.Rails) {
-		seen = v.topology.Rails[rail]
+	if rail < len(v.result.Topology.Rails) {
+		seen = v.result.Topology.Rails[rail]
 	}
-	leaf := newBox(x, leafY, columnWidth, 44, "switch", fmt.Sprintf("rail %d leaf", rail), address(seen.Leaf))
+	m := v.marks[address(seen.Leaf)]
+	leaf := newBox(x, leafY, columnWidth, 44, "switch "+m.class, m.label(fmt.Sprintf("rail %d leaf", rail)), address(seen.Leaf))
 	if !seen.Leaf.IsValid() {
 		leaf = newBox(x, leafY, columnWidth, 44, "switch derived", fmt.Sprint("rail ", rail), "no switch seen")
 	}
-	top := v.add(leaf)
+	top := d.add(leaf)
 	if len(seen.Spines) > 0 {
-		top = v.add(newBox(x, spineY, columnWidth, 64, "switch", spineLabels(seen.Spines)...))
-		v.join(top, leaf, "passes", "These routers answered traceroute at the second hop")
+		worst, labels := v.spineLabels(seen.Spines)
+		top = d.add(newBox(x, spineY, columnWidth, 64, "switch "+worst.class, labels...))
+		d.join(top, leaf, "passes", "These routers answered traceroute at the second hop")
 	}
 	across := count(v.peers, func(p classify.Pair) bool { return p.Cross() && p.Src == rail })
-	v.edge(bar, top, across, fmt.Sprintf("From rail %d to the others", rail))
+	d.edge(d.add(newBox(x, 2, columnWidth, 24, "frame", "other rails")), top, across, fmt.Sprintf("From rail %d to the others", rail))
 
+	node := func(i int, name, suffix string) box {
+		m := weightier(v.marks.ofPort(name, rail), v.marks.ofHost(name))
+		return d.add(newBox(x+i*(nodeWidth+5), nodeY, nodeWidth, 34, "nic "+m.class, string(rune('A'+i))+suffix, m.symbol))
+	}
 	same := func(p classify.Pair) bool { return p == classify.Pair{Src: rail, Dst: rail} }
-	v.edge(leaf, v.add(newBox(x, nodeY, nodeWidth, 26, "nic", "A")), count(v.peers, same).best(), "On this rail, with any peer")
+	d.edge(leaf, node(0, v.result.Node, ""), count(v.peers, same).best(), "On this rail, with any peer")
 	for i, p := range v.peers {
-		node := v.add(newBox(x+(i+1)*(nodeWidth+8), nodeY, nodeWidth, 26, "nic", string(rune('B'+i))))
-		detail := "On this rail, with " + p.Peer
+		detail, suffix := "On this rail, with "+p.Peer, ""
 		// The node is further off than this leaf, and the line stands for the way there.
 		if hops := p.Matrices[0].At(rail, rail).Hops; hops > 2 {
-			v.Boxes[len(v.Boxes)-1].Labels[0].Text += "*"
-			detail += ", " + strconv.Itoa(hops-1) + " routers away"
+			detail, suffix = detail+", "+strconv.Itoa(hops-1)+" routers away", "*"
 		}
-		v.edge(leaf, node, count([]pairing{p}, same), detail)
+		d.edge(leaf, node(i+1, p.Peer, suffix), count([]pairing{p}, same), detail)
 	}
+	return d
 }
 
-func spineLabels(spines []netip.Addr) []string {
-	const shown = 3
-	labels := []string{plural(len(spines), "spine") + " seen"}
-	for _, a := range spines[:min(len(spines), shown)] {
-		labels = append(labels, a.String())
+// spineLabels names the marked ones first.
+func (v *fabricView) spineLabels(spines []netip.Addr) (worst partMark, labels []string) {
+	shown, _ := choose(spines, 3, func(a netip.Addr) int { return v.marks[a.String()].weight })
+	labels = []string{plural(len(spines), "spine") + " seen"}
+	for _, a := range shown {
+		worst, labels = weightier(worst, v.marks[a.String()]), append(labels, v.marks[a.String()].label(a.String()))
 	}
-	return labels
+	return worst, labels
 }
 
 // edge draws nothing where nothing was measured.
-func (v *fabricView) edge(upper, lower box, c cellCount, what string) {
+func (d *drawing) edge(upper, lower box, c cellCount, what string) {
 	if class := c.class(); class != "" {
-		v.join(upper, lower, class, what+": "+c.String())
+		d.join(upper, lower, class, what+": "+c.String())
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func badge(health classify.Health) badgeView {
 
 // latestChanges returns a table of the last few changes, newest first, or nil.
 func latestChanges(events []snapshot.Event) (rows [][]string) {
-	const most = 10
+	const most = 20
 	for _, e := range slices.Backward(events[max(0, len(events)-most):]) {
 		var what string
 		switch e.Type {
@@ -63,9 +64,9 @@ func latestChanges(events []snapshot.Event) (rows [][]string) {
 		case snapshot.VerdictChanged:
 			what = "The verdict became " + string(e.Verdict) + map[bool]string{true: ", confirmed"}[e.Confirmed]
 		case snapshot.FindingRaised:
-			what = fmt.Sprintf("Found %s (%s)", e.Finding.Kind, blamed(*e.Finding))
+			what = "Found " + faultName(*e.Finding)
 		case snapshot.FindingCleared:
-			what = fmt.Sprintf("Cleared %s (%s)", e.Finding.Kind, blamed(*e.Finding))
+			what = fmt.Sprintf("Cleared %s, which began at %s", faultName(*e.Finding), cmp.Or(e.Finding.Since, e.Time).UTC().Format(time.TimeOnly))
 		}
 		rows = append(rows, []string{e.Time.UTC().Format(time.DateTime), what})
 	}

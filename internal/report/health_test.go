@@ -26,7 +26,7 @@ func TestEveryOutputLeadsWithTheHealth(t *testing.T) {
 			}
 		}
 		var page strings.Builder
-		if err := NewPage().Write(&page, &s); err != nil {
+		if err := NewPage().Write(&page, &s, Site{}); err != nil {
 			t.Fatal(err)
 		}
 		for _, html := range []string{page.String(), HTML(&snapshot.Run{}, result), AuditHTML(&snapshot.Audit{Health: s.Health})} {

@@ -16,49 +16,40 @@ const (
 	columnStep  = columnWidth + columnGap
 )
 
-// nodeDiagram draws each NUMA node with its GPUs over their rail NICs, and the other NICs apart.
-func nodeDiagram(n snapshot.NodeRun) drawing {
+// nodeDiagram has a drawing for each rail's NIC under its GPU, by NUMA node, and one for each other NIC.
+func nodeDiagram(n snapshot.NodeRun) (all []drawing) {
 	const gpuY, nicY, nicHeight, frameHeight = 28, 92, 66, 168
-	d := drawing{Title: "The GPUs and NICs of " + n.Evidence.Node.Name}
-	x := 2
 	groups := byNUMA(n)
 	for _, numa := range slices.Sorted(maps.Keys(groups)) {
-		left := x
+		caption := map[bool]string{true: "NUMA unknown", false: fmt.Sprint("NUMA ", numa)}[numa < 0]
 		for _, c := range groups[numa] {
-			var gpu box
-			width := max(1, len(c.rails))*columnStep - columnGap
-			if c.gpu != nil {
-				gpu = d.add(newBox(x+columnGap, gpuY, width, 38, "gpu", "GPU "+c.gpu.Vendor, c.gpu.PCI))
-			}
-			for i, r := range c.rails {
-				class := map[bool]string{true: "nic", false: "broken"}[r.Status == classify.Up]
-				state := map[bool]string{true: address(r.Address), false: string(r.Status)}[r.Status == classify.Up]
-				nic := d.add(newBox(x+columnGap+i*columnStep, nicY, columnWidth, nicHeight, class, fmt.Sprint("rail ", r.Number), r.Name(), state, r.PCI))
+			for i := range max(1, len(c.rails)) {
+				d := drawing{Title: "A GPU and its NIC, in " + caption}
+				d.frame(2, 2, columnWidth, frameHeight, "", caption)
+				var gpu box
 				if c.gpu != nil {
-					d.join(gpu, nic, "derived", "Paired by their places in the PCIe tree")
+					gpu = d.add(newBox(6, gpuY, columnWidth-8, 38, "gpu", "GPU "+c.gpu.Vendor, c.gpu.PCI))
 				}
+				if i < len(c.rails) {
+					r := c.rails[i]
+					class := map[bool]string{true: "nic", false: "broken"}[r.Status == classify.Up]
+					state := map[bool]string{true: address(r.Address), false: string(r.Status)}[r.Status == classify.Up]
+					if nic := d.add(newBox(6, nicY, columnWidth-8, nicHeight, class, fmt.Sprint("rail ", r.Number), r.Name(), state, r.PCI)); c.gpu != nil {
+						d.join(gpu, nic, "derived", "Paired by their places in the PCIe tree")
+					}
+				}
+				all = append(all, d)
 			}
-			x += width + columnGap
 		}
-		caption := fmt.Sprint("NUMA ", numa)
-		if numa < 0 {
-			caption = "NUMA unknown"
-		}
-		d.frame(left, 2, x+columnGap-left, frameHeight, "", caption)
-		x += 2 * columnGap
 	}
 	// A node may have dozens of virtual functions.
-	others := slices.SortedStableFunc(slices.Values(n.Excluded), func(a, b snapshot.NIC) int { return cmp.Compare(rank(b), rank(a)) })
-	others = others[:min(len(others), 6)]
-	for i, nic := range others {
-		b := newBox(2+columnGap+i*columnStep, frameHeight+38, columnWidth, 52, "apart", map[bool]string{true: "management", false: "not a rail"}[nic.Management], nic.Name(), address(nic.Address))
-		b.Detail += nic.Excluded
-		d.add(b)
+	others, _ := choose(n.Excluded, 6, rank)
+	for _, nic := range others {
+		d := drawing{Title: nic.Name() + ": " + nic.Excluded}
+		d.add(newBox(2, 2, columnWidth, 52, "apart", map[bool]string{true: "management", false: "not a rail"}[nic.Management], nic.Name(), address(nic.Address)))
+		all = append(all, d)
 	}
-	if len(others) > 0 {
-		d.frame(2, frameHeight+12, len(others)*columnStep+columnGap, 88, "apart", "Set apart")
-	}
-	return d
+	return all
 }
 
 func rank(nic snapshot.NIC) int {

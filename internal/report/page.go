@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"maps"
 	"strings"
 	"time"
 
@@ -17,15 +18,29 @@ import (
 var (
 	//go:embed templates
 	templateFiles embed.FS
-	//go:embed document.css
-	documentCSS string
 	//go:embed page.css
 	pageCSS string
 	//go:embed page.js
 	pageJS string
 )
 
-// Page renders the status page: one document, with no outside assets.
+// Site is what a server adds to its pages.
+type Site struct {
+	FleetURL string
+	// PeerPage, if set, returns the URL of a peer's page in the place of its address.
+	PeerPage func(name string) string
+	Demo     *Demo
+}
+
+// Demo says what a simulated fabric is showing, and what else it can.
+type Demo struct {
+	Scenario, Story string
+	Scenarios       []string
+	// Playing is set while one scenario follows another.
+	Playing bool
+}
+
+// Page renders the live pages. Each is one document, with no outside assets.
 type Page struct {
 	// Policy is a Content-Security-Policy that allows the page's own style and script only.
 	Policy   string
@@ -39,30 +54,55 @@ func NewPage() Page {
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	return Page{
-		Policy:   fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:", digest(pageCSS), digest(pageJS)),
+		Policy:   fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:; form-action 'self'", digest(pageCSS), digest(pageJS)),
 		template: templates(),
 	}
 }
 
 func templates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"style":         func() template.CSS { return template.CSS(pageCSS) },     //nolint:gosec // our own file
-		"documentStyle": func() template.CSS { return template.CSS(documentCSS) }, //nolint:gosec // our own file
-		"script":        func() template.JS { return template.JS(pageJS) },        //nolint:gosec // our own file
-		"pairings":      pairings, "title": title, "alsoTried": alsoTried, "standing": standing, "reasons": reasons, "blamed": blamed,
-		"railTable": railTable, "topologyNotes": topologyNotes, "cell": newCellView, "badge": badge, "attribution": attribution, "latestChanges": latestChanges, "when": when, "join": strings.Join,
-		"provenance": provenance, "sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
-		"coverageText": coverageText, "settingsText": settingsText, "portTable": portTable, "classLine": classLine, "linkTable": linkTable, "unknowns": unknowns, "fleetSize": fleetSize, "switchTable": switchTable,
+		"style":  func() template.CSS { return template.CSS(pageCSS) }, //nolint:gosec // our own file
+		"script": func() template.JS { return template.JS(pageJS) },    //nolint:gosec // our own file
+		"join":   strings.Join, "when": when, "utc": utc, "badge": badge, "table": newTable, "cell": newCellView,
+		"title": title, "alsoTried": alsoTried, "reasons": reasons, "standing": standing, "classLine": classLine, "latestChanges": latestChanges,
+		"railTable": railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes, "topologyTable": topologyTable,
+		"provenance": provenance, "coverageText": coverageText, "settingsText": settingsText, "portTable": portTable,
+		"sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
 	}).ParseFS(templateFiles, "templates/*"))
 }
 
-// Write renders a status.
-func (p Page) Write(w io.Writer, s *snapshot.Status) error {
-	return p.template.ExecuteTemplate(w, "page.html", s)
+// Write renders a node's status.
+func (p Page) Write(w io.Writer, s *snapshot.Status, site Site) error {
+	if site.PeerPage != nil {
+		s = new(*s)
+		s.PeerPages = maps.Clone(s.PeerPages)
+		for name := range s.PeerPages {
+			s.PeerPages[name] = site.PeerPage(name)
+		}
+	}
+	return p.template.ExecuteTemplate(w, "page.html", struct {
+		*snapshot.Status
+		Site
+		Top   top
+		Cards cards
+		Pairs []pairing
+	}{s, site, topOf(s, "No fault is found."), cardsOf(s.Findings, s.Verdict, s.PeerPages, true), pairings(s)})
+}
+
+func topologyTable(t classify.Topology) [][]string {
+	rows := [][]string{{"Rail", "Leaf", "Spines that answered"}}
+	for rail, seen := range t.Rails {
+		rows = append(rows, []string{fmt.Sprint(rail), address(seen.Leaf), strings.Trim(fmt.Sprint(seen.Spines), "[]")})
+	}
+	return rows
 }
 
 // A cellView tells results apart by symbol and pattern, as well as by colour.
-type cellView struct{ Class, Symbol, Figure, Detail string }
+type cellView struct {
+	Class, Symbol, Figure, Detail string
+	// TabIndex makes the first cell, and each that has something to say, a stop for the Tab key.
+	TabIndex int
+}
 
 func newCellView(src, dst int, c classify.Cell) cellView {
 	v := cellView{Class: c.Result.String(), Symbol: "?"}
@@ -75,7 +115,7 @@ func newCellView(src, dst int, c classify.Cell) cellView {
 	case c.Result == classify.Pass && losesLarge(c):
 		v.Class, v.Symbol, v.Figure = "lossy", "MTU", brief(c.RTT)
 	case c.Result == classify.Pass:
-		v.Symbol, v.Figure = "✓", brief(c.RTT)
+		v.Symbol, v.Figure, v.TabIndex = "✓", brief(c.RTT), -min(1, src+dst)
 	}
 	if c.Reason != "" {
 		details = append(details, reasonText(c.Reason))
@@ -97,5 +137,7 @@ func newCellView(src, dst int, c classify.Cell) cellView {
 }
 
 func when(t time.Time) string {
-	return fmt.Sprintf("%s (%s ago)", t.UTC().Format("2006-01-02 15:04:05 UTC"), time.Since(t).Round(time.Second))
+	return fmt.Sprintf("%s (%s ago)", utc(t), time.Since(t).Round(time.Second))
 }
+
+func utc(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

@@ -13,6 +13,7 @@ import (
 // A pairing is the matrices from one node to one peer, with the layers side by side.
 type pairing struct {
 	Node, Peer, Verdict string
+	PeerLink            link
 	Matrices            []snapshot.Matrix
 	// Second holds the other methods, which only corroborate those shown.
 	Second []snapshot.Matrix
@@ -24,7 +25,7 @@ func pairings(s *snapshot.Status) (all []pairing) {
 	for _, m := range s.Matrices {
 		node := cmp.Or(m.Node, s.Node)
 		if len(all) == 0 || all[len(all)-1].Peer != m.Peer || all[len(all)-1].Node != node {
-			all = append(all, pairing{Node: node, Peer: m.Peer})
+			all = append(all, pairing{Node: node, Peer: m.Peer, PeerLink: link{m.Peer, s.PeerPages[m.Peer]}})
 			if k := slices.IndexFunc(s.Peers, func(p classify.PeerReport) bool { return p.Name == m.Peer }); k >= 0 && node == s.Node {
 				all[len(all)-1].Verdict = string(s.Peers[k].Verdict) + map[bool]string{true: ", set aside"}[s.Peers[k].SetAside]
 			}

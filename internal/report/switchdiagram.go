@@ -9,10 +9,7 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-const (
-	gridColumns = 8
-	rowStep     = 42
-)
+const rowStep = 42
 
 // A switchView lays switches out as grids, which stay readable where a line for each
 // cable would not. Only a block with one row of each tier has its cables drawn.
@@ -20,12 +17,12 @@ type switchView struct {
 	drawing
 	fabric *snapshot.Fabric
 	// marked holds the switches that a finding names, with its kind.
-	marked map[string]string
-	y      int
+	marked     map[string]string
+	y, columns int
 }
 
-func switchDiagram(a *snapshot.Audit) drawing {
-	v := switchView{drawing: drawing{Title: "Leaves and spines"}, fabric: a.Fabric, marked: map[string]string{}, y: 2}
+func switchDiagram(a *snapshot.Audit, width int) drawing {
+	v := switchView{drawing: drawing{Title: "Leaves and spines"}, fabric: a.Fabric, marked: map[string]string{}, y: 2, columns: width / columnStep}
 	for _, f := range slices.Backward(a.Findings) {
 		if f.Severity.AtLeast(classify.Warning) {
 			v.marked[f.Suspect] = string(f.Kind)
@@ -91,7 +88,7 @@ func (v *switchView) block(b block) {
 	top := v.y
 	v.y += 24
 	spines := v.grid(b.spines)
-	few := len(b.spines) <= gridColumns && len(b.leaves) <= gridColumns
+	few := len(b.spines) <= v.columns && len(b.leaves) <= v.columns
 	if few && len(b.spines) > 0 {
 		v.y += 2 * rowStep
 	} else if len(b.spines) > 0 {
@@ -110,7 +107,7 @@ func (v *switchView) block(b block) {
 }
 
 func (v *switchView) close(top int, caption string) {
-	v.frame(2, top, gridColumns*columnStep+columnGap, v.y-top, "", caption)
+	v.frame(2, top, v.columns*columnStep+columnGap, v.y-top, "", caption)
 	v.y += columnGap
 }
 
@@ -120,7 +117,7 @@ func (v *switchView) bundle(lower []int) {
 	for _, i := range lower {
 		links += v.fabric.Switches[i].Uplinks
 	}
-	b := v.add(newBox(2+gridColumns*columnStep/2-columnWidth/2, v.y+10, columnWidth, 20, "nic", plural(links, "link")))
+	b := v.add(newBox(2+v.columns*columnStep/2-columnWidth/2, v.y+10, columnWidth, 20, "nic", plural(links, "link")))
 	v.Lines = append(v.Lines, line{b.X + b.Width/2, v.y - 6, b.X + b.Width/2, v.y + rowStep, "passes", b.Detail})
 	v.y += rowStep + 4
 }
@@ -130,7 +127,7 @@ func (v *switchView) bundle(lower []int) {
 func (v *switchView) grid(members []int) map[int]box {
 	all, rails := v.fabric.Switches, len(v.fabric.Rails)
 	cell, taken, next := map[int]int{}, map[int]bool{}, 0
-	if len(members) > gridColumns && slices.ContainsFunc(members, func(i int) bool { return optional(all[i].Rail) != optional(all[members[0]].Rail) }) {
+	if len(members) > v.columns && slices.ContainsFunc(members, func(i int) bool { return optional(all[i].Rail) != optional(all[members[0]].Rail) }) {
 		groups := map[int]int{}
 		for _, i := range slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return *cmp.Or(all[a].Group, new(0)) - *cmp.Or(all[b].Group, new(0)) }) {
 			if all[i].Rail == nil {
@@ -145,7 +142,7 @@ func (v *switchView) grid(members []int) map[int]box {
 		}
 	}
 	place := func(at int, class string, texts ...string) box {
-		return v.add(newBox(2+columnGap+at%gridColumns*columnStep, v.y+at/gridColumns*rowStep, columnWidth, rowStep-6, class, texts...))
+		return v.add(newBox(2+columnGap+at%v.columns*columnStep, v.y+at/v.columns*rowStep, columnWidth, rowStep-6, class, texts...))
 	}
 	for at := range next {
 		if !taken[at] {
@@ -158,15 +155,15 @@ func (v *switchView) grid(members []int) map[int]box {
 			cell[i], next = next, next+1
 		}
 		s, class := all[i], "switch"
-		detail := fmt.Sprintf("%d down, %d up", s.Downlinks, s.Uplinks)
+		detail := fmt.Sprintf("%d↓ %d↑", s.Downlinks, s.Uplinks)
 		if s.Rail != nil {
-			detail = fmt.Sprintf("r%d: %s", *s.Rail, detail)
+			detail = fmt.Sprintf("rail %d: %d↓ %d↑", *s.Rail, s.Downlinks, s.Uplinks)
 		}
 		if kind := v.marked[s.Name]; kind != "" {
 			class, detail = "suspect", "! "+kind
 		}
 		boxes[i] = place(cell[i], class, s.Name, detail)
 	}
-	v.y += (next + gridColumns - 1) / gridColumns * rowStep
+	v.y += (next + v.columns - 1) / v.columns * rowStep
 	return boxes
 }

@@ -33,7 +33,7 @@ func measurements(s *snapshot.Status) string {
 	if s.Confirmed {
 		b.WriteString(", confirmed")
 	}
-	fmt.Fprintf(&b, "\n%s\n", wrap(s.Verdict.Sentence()+" "+standing(s)+" "+classLine(s.Classes), ""))
+	fmt.Fprintf(&b, "\n%s\n", wrap(reach(s)+" "+standing(s)+" "+classLine(s.Classes), ""))
 	return b.String() + findingsText(s.Findings)
 }
 

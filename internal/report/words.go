@@ -30,6 +30,7 @@ func standing(s *snapshot.Status) string {
 	switch {
 	case !s.Verdict.Conclusive():
 		return inconclusiveBecause(s)
+	case s.Expect == s.Verdict && len(faultsOf(s.Findings)) > 0:
 	case s.Expect == s.Verdict:
 		parts = append(parts, "That reach is as designed.")
 	case s.Verdict.Below(s.Expect):
@@ -169,12 +170,8 @@ func attribution(f classify.Finding) (lines []string) {
 	if f.Affected != "" {
 		lines = append(lines, "Affected: "+f.Affected+".")
 	}
-	if candidates := f.Candidates.All(); len(candidates) > 0 {
-		var names []string
-		for _, part := range candidates {
-			names = append(names, part.String())
-		}
-		lines = append(lines, "Candidates: "+strings.Join(names, "; ")+".")
+	if names := candidates(f); names != "" {
+		lines = append(lines, "Candidates: "+names+".")
 	}
 	seen := ""
 	if nodes := f.SeenBy.All(); len(nodes) > 0 {
@@ -190,6 +187,14 @@ func attribution(f classify.Finding) (lines []string) {
 		lines = append(lines, "Seen"+seen+".")
 	}
 	return lines
+}
+
+func candidates(f classify.Finding) string {
+	var names []string
+	for _, part := range f.Candidates.All() {
+		names = append(names, part.String())
+	}
+	return strings.Join(names, "; ")
 }
 
 func firstFew(names []string) string {

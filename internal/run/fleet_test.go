@@ -9,14 +9,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/fabric/fabrictest"
+	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func TestASavedFleetReadsAsItDid(t *testing.T) {
-	c := fabrictest.Small(1, 1)
-	c.Faults = []fabrictest.Fault{{Part: c.Parts(fabrictest.Uplink)[0], Loss: 1, Age: time.Minute}}
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{{Part: c.Parts(synthetic.Uplink)[0], Loss: 1, Age: time.Minute}}
 	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.FleetSource, Fleet: c.Reading()}
 	saved.Fleet.Time, saved.Fleet.Nodes[0].Rails[0].LLDP.Switch = saved.Fleet.Time.UTC(), "<b>leaf"
 	content, _ := json.Marshal(saved)

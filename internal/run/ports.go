@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -60,11 +61,14 @@ func (r reading) listPorts(f *snapshot.Fleet) {
 		node string
 		rail int
 	}
-	roundTrips := map[port][]time.Duration{}
+	// A slow port delays every round trip, and a busy host only some.
+	fastest := map[port]time.Duration{}
 	for _, m := range r.Matrices {
 		for at, c := range m.All {
-			if m.Method == classify.UD && !at.Cross() && c.RTT > 0 {
-				roundTrips[port{m.Node, at.Src}] = append(roundTrips[port{m.Node, at.Src}], c.RTT)
+			for _, end := range []port{{m.Node, at.Src}, {m.Peer, at.Dst}} {
+				if m.Method == classify.UD && c.RTT > 0 {
+					fastest[end] = min(c.RTT, cmp.Or(fastest[end], c.RTT))
+				}
 			}
 		}
 	}
@@ -73,9 +77,7 @@ func (r reading) listPorts(f *snapshot.Fleet) {
 		names = append(names, n.Name)
 	}
 	for i, p := range f.Ports {
-		if all := slices.Sorted(slices.Values(roundTrips[port{p.Node, p.Rail}])); all != nil {
-			f.Ports[i].RTT = all[len(all)/2]
-		}
+		f.Ports[i].RTT = fastest[port{p.Node, p.Rail}]
 	}
 	if r.Switches == nil {
 		f.Links = nil // one node's traces make no map

@@ -91,12 +91,16 @@ func (r reading) askAboutMethods(d *questionList) {
 			d.ask("Does ping behave as UDP does? It did not run: "+sanitize.Text(why, 200)+".", "Run ping -I INTERFACE from one rail to a peer's address on another.")
 		}
 	}
+	works := map[[3]string]bool{}
 	for _, m := range r.Matrices {
 		passed, uncontrolled := false, false
-		for _, c := range m.All {
-			passed, uncontrolled = passed || c.Result == classify.Pass, uncontrolled || c.Reason == classify.NoControl
+		for at, c := range m.All {
+			passed, uncontrolled = passed || c.Result == classify.Pass, uncontrolled || c.Reason == classify.NoControl && !at.Cross()
 		}
-		if !passed && uncontrolled && r.Source == snapshot.Railscope {
+		// Where the first method of its layer passes nothing either, this one had no chance.
+		first := map[bool]classify.Method{true: classify.UD, false: classify.UDP}[m.Method.RDMA()]
+		works[[3]string{m.Node, m.Peer, string(m.Method)}] = passed
+		if !passed && uncontrolled && works[[3]string{m.Node, m.Peer, string(first)}] && r.Source == snapshot.Railscope {
 			tool := cmp.Or(map[classify.Method]string{classify.CM: "rping", classify.ICMP: "ping -I"}[m.Method], "ibv_rc_pingpong")
 			d.ask(fmt.Sprintf("Why does %s fail on the same rail? With no control, it is set aside.", m.Method), "Run "+tool+" between the two nodes on one rail.")
 		}

@@ -29,13 +29,23 @@ type Store struct{ Folder string }
 // Claim takes the folder, or a new one inside it if it holds an earlier run.
 func Claim(out string, run *snapshot.Run) (*Store, error) {
 	content, err := json.Marshal(run)
+	if err != nil {
+		return nil, err
+	}
+	return claim(out, runFile, content)
+}
+
+// SaveReport writes a report that belongs to no run, in the same way.
+func SaveReport(out, html string) (*Store, error) { return claim(out, reportFile, []byte(html)) }
+
+func claim(out, name string, content []byte) (_ *Store, err error) {
 	for folder, n := out, 2; err == nil; folder, n = filepath.Join(out, fmt.Sprint("run-", n)), n+1 {
 		if err = os.MkdirAll(folder, folderMode); err != nil || holdsRun(folder) {
 			continue
 		}
-		if err = textfile.Create(filepath.Join(folder, runFile), content, fileMode); err == nil {
+		if err = textfile.Create(filepath.Join(folder, name), content, fileMode); err == nil {
 			return &Store{folder}, nil
-		} else if errors.Is(err, fs.ErrExist) { // another check was quicker
+		} else if errors.Is(err, fs.ErrExist) { // another was quicker
 			err = nil
 		}
 	}

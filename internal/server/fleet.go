@@ -12,22 +12,23 @@ import (
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // NewFleet returns the server of a fleet, without an address.
-func NewFleet(watcher *fleet.Watcher) *http.Server {
+func NewFleet(watcher *fleet.Watcher, site Site) *http.Server {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(watcher.Collector(), version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, watcher.Latest()) })
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("Refresh", "10")
-		_, _ = io.WriteString(w, report.FleetPage(watcher.Latest()))
+	mux.HandleFunc("GET /api/v1/changes", func(w http.ResponseWriter, _ *http.Request) {
+		nodeapi.WriteJSON(w, snapshot.History{Version: snapshot.Version, Changes: append([]snapshot.Event{}, watcher.Latest().Events...)})
 	})
+	mux.Handle("GET /{$}", newTurns().take(livePage(func(w io.Writer, r *http.Request, page report.Page) error {
+		whole := watcher.Latest()
+		return page.WriteFleet(w, whole, fleet.Find(whole, r.FormValue("find")), site.now())
+	})))
 	addHealthChecks(mux)
 	return For(mux)
 }

@@ -21,8 +21,18 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
+// Site returns what is added to a page, each time that one is served. It may be nil.
+type Site func() report.Site
+
+func (s Site) now() report.Site {
+	if s == nil {
+		return report.Site{}
+	}
+	return s()
+}
+
 // New returns the server of an agent, without an address.
-func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool)) *http.Server {
+func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool), site Site) *http.Server {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collector.New(collector.Source{Status: a.Status, Counters: counters}),
@@ -33,7 +43,9 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	mux, turns := http.NewServeMux(), newTurns()
 	// Compression would cost more than the rest of the scrape.
 	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
-	mux.Handle("GET /{$}", turns.take(statusPage(a)))
+	mux.Handle("GET /{$}", turns.take(livePage(func(w io.Writer, _ *http.Request, page report.Page) error {
+		return page.Write(w, a.Status(), site.now())
+	})))
 	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, a.Status()) })))
 	mux.Handle("GET /api/v1/changes", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		nodeapi.WriteJSON(w, snapshot.History{Version: snapshot.Version, Node: a.Name, Changes: append([]snapshot.Event{}, a.Status().Events...)})
@@ -57,13 +69,14 @@ func For(mux *http.ServeMux) *http.Server {
 	}
 }
 
-func statusPage(a *agent.Agent) http.HandlerFunc {
+func livePage(write func(io.Writer, *http.Request, report.Page) error) http.HandlerFunc {
 	parsed := sync.OnceValue(report.NewPage) // most nodes are never looked at
-	return func(w http.ResponseWriter, _ *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		page := parsed()
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", page.Policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		_ = page.Write(w, a.Status()) // fails only when the client has gone
+		_ = write(w, r, page) // fails only when the client has gone
 	}
 }

@@ -89,7 +89,7 @@ func FuzzAdvert(f *testing.F) {
 			}
 			for path, end := range map[string]string{"/": "</html>\n", "/api/v1/status": "}\n"} {
 				w := httptest.NewRecorder()
-				server.New(a, us.ReadCounters).Handler.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
+				server.New(a, us.ReadCounters, nil).Handler.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
 				if body := w.Body.String(); !strings.HasSuffix(body, end) || strings.Contains(body, "<img") {
 					t.Errorf("%s gives\n%s", path, body)
 				}

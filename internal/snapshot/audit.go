@@ -59,6 +59,10 @@ type Fabric struct {
 	Tiers    int    `json:"tiers"`
 	// Rails names the adapter of each rail.
 	Rails []string `json:"rails,omitempty"`
+	// OtherRails holds the names that some hosts give the same rails.
+	OtherRails [][]string `json:"other_rails,omitempty"`
+	// Captured is the date in the capture's heading, which has no time zone.
+	Captured string `json:"captured,omitempty"`
 	// Hosts have most of the rails, and OtherHosts do not, as management hosts.
 	Hosts            int `json:"hosts"`
 	OtherHosts       int `json:"other_hosts"`
@@ -99,6 +103,8 @@ type Miscabled struct {
 	Leaf      string `json:"leaf"`
 	Port      int    `json:"port"`
 	BelongsOn string `json:"belongs_on"`
+	// Instruction is the same for two adapters whose cables are swapped.
+	Instruction string `json:"instruction"`
 }
 
 // Manager is a subnet manager, as it was last seen.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -21,6 +22,16 @@ type Event struct {
 	Verdict   classify.Verdict  `json:"verdict"`
 	Confirmed bool              `json:"confirmed"`
 	Finding   *classify.Finding `json:"finding,omitempty"`
+}
+
+// WithEvents returns a history with more events, and without its oldest if it is too long.
+func WithEvents(history, events []Event) []Event {
+	const kept = 200
+	if len(events) == 0 {
+		return history
+	}
+	all := slices.Concat(history, events)
+	return all[max(0, len(all)-kept):]
 }
 
 // EventType says what has changed.

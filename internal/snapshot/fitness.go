@@ -19,7 +19,7 @@ type OwnFault struct {
 	Severity classify.Severity `json:"severity"`
 	Rail     *int              `json:"rail,omitempty"`
 	Device   string            `json:"device,omitempty"`
-	// Unsure is set while the finding is too new to be shown, or has other candidates.
+	// Unsure is set while the finding is too new to be shown, has other candidates, or may be the work of a busy CPU.
 	Unsure bool `json:"unsure,omitempty"`
 	// Began is how long ago it was first seen, and Ended how long ago it cleared, or 0.
 	Began Age `json:"began"`

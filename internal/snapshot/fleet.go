@@ -27,6 +27,8 @@ type Fleet struct {
 	For *Scope `json:"for,omitempty"`
 	// Ports is served only as part of a run's Result.
 	Ports []Port `json:"-"`
+	// Events are the recent changes of a fleet that is being watched. They are served on a route of their own.
+	Events []Event `json:"-"`
 	// Notes say what makes the map or the findings coarser than they could be.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -36,11 +38,24 @@ func (f *Fleet) Condition() classify.Condition {
 	return classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending}
 }
 
+// Search is what a fleet's page is kept to.
+type Search struct {
+	Text string
+	// Result is nil if there is no text, or if it matches nothing. Switches holds the ids of those that it matches.
+	Result   *Fleet
+	Switches []string
+}
+
+// Failed reports whether the text matches nothing.
+func (s Search) Failed() bool { return s.Text != "" && s.Result == nil }
+
 // FleetNode is one node of a fleet. Its health is that of the findings that name it.
 type FleetNode struct {
 	Name    string           `json:"name"`
 	Verdict classify.Verdict `json:"verdict"`
 	Health  classify.Health  `json:"health"`
+	// Page is the URL of its status page.
+	Page string `json:"page_url,omitempty"`
 	// Error says why it could not be read.
 	Error string `json:"error,omitempty"`
 	// Leaves holds the id of each rail's leaf, or "" where that is not known.

@@ -30,7 +30,7 @@ type Port struct {
 	PortFacts
 	// Probes counts those from and to the port, in the long window.
 	Probes Losses `json:"probes"`
-	// RTT is the median, over the port's peers, of the fastest round trip on its own rail. Only a check has it.
+	// RTT is the fastest RDMA round trip from or to the port. Only a check has it.
 	RTT time.Duration `json:"rtt_ns,omitempty"`
 }
 

@@ -43,6 +43,8 @@ type Status struct {
 	Findings []classify.Finding    `json:"findings"`
 	Topology classify.Topology     `json:"topology,omitzero"`
 
+	// PeerPages holds the URL of each peer's page, by its name.
+	PeerPages map[string]string `json:"-"`
 	// Held are the findings that have not lasted long enough to be shown.
 	Held []classify.Finding `json:"-"`
 	// Events are served on a route of their own. Totals and Evidence are for the collectors and for saved runs.

@@ -1,4 +1,4 @@
-package fabrictest
+package synthetic
 
 import (
 	"cmp"
@@ -64,7 +64,7 @@ func (c *Clos) Reading() *snapshot.FleetReading {
 	flows := make([]flow, peers*c.Rails*c.Rails*ways)
 	for n := range c.Nodes() {
 		p := prober{c, random, interval + time.Duration(random.Int64N(int64(interval)))}
-		e := &snapshot.Evidence{Version: snapshot.Version, Node: nodeName(n), Verdict: classify.FullMesh, Interval: interval}
+		e := &snapshot.Evidence{Version: snapshot.Version, Node: c.nameOf(n), Verdict: classify.FullMesh, Interval: interval}
 		for rail := range c.Rails {
 			e.Rails = append(e.Rails, snapshot.PortFacts{State: classify.Up, Gateway: c.gateway(n, rail), Model: "MT4129", Firmware: "28.41.1000", MTU: 9000, RateGbps: 400})
 		}
@@ -284,7 +284,7 @@ func (p prober) walk(f *flow, age time.Duration) {
 
 func (p prober) cell(flows []flow) snapshot.CellFlows {
 	first := &flows[0]
-	cell := snapshot.CellFlows{Peer: nodeName(first.to), Src: first.src, Dst: first.dst, Hops: first.routers + 1}
+	cell := snapshot.CellFlows{Peer: p.nameOf(first.to), Src: first.src, Dst: first.dst, Hops: first.routers + 1}
 	var all [ways]snapshot.Flow
 	for i := range flows {
 		if all[i] = flows[i].Flow; flows[i].Small[snapshot.Short].Lost() > 0 {

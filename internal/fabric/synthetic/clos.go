@@ -1,6 +1,6 @@
-// Package fabrictest makes up the evidence of a fleet, for tests and benchmarks of fleets that are
+// Package synthetic makes up the evidence of a fleet, for tests, benchmarks and demos of fleets that are
 // too large to run agents for. It follows the nodes' budgets for probes, repeats and traces.
-package fabrictest
+package synthetic
 
 import (
 	"encoding/binary"
@@ -26,6 +26,8 @@ type Clos struct {
 	Background float64
 	Faults     []Fault
 	Seed       uint64
+	// Name, if set, names the nodes in the place of n0, n1 and so on.
+	Name func(n int) string
 
 	owners map[netip.Addr]Part
 }
@@ -93,6 +95,13 @@ func (p Part) String() string {
 }
 
 func nodeName(n int) string { return fmt.Sprint("n", n) }
+
+func (c *Clos) nameOf(n int) string {
+	if c.Name != nil {
+		return c.Name(n)
+	}
+	return nodeName(n)
+}
 
 // Fault is a part that has lost a share of its packets for a while.
 type Fault struct {

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/natural"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// A group is nodes that hang from the same leaves.
+type group struct {
+	nodes  []snapshot.FleetNode
+	hosts  string
+	leaves []groupLeaf
+}
+
+type groupLeaf struct {
+	id   string
+	rail int
+}
+
+func commonest[T cmp.Ordered](all []T) (best T) {
+	counts := map[T]int{}
+	for _, one := range all {
+		counts[one]++
+	}
+	for _, one := range slices.Sorted(maps.Keys(counts)) {
+		if counts[one] > counts[best] {
+			best = one
+		}
+	}
+	return best
+}
+
+// groupsOf goes by majorities, so that a miscabled port moves neither its node nor its leaf.
+func groupsOf(f *snapshot.Fleet) (groups []*group) {
+	const withNoLeaves = 32
+	known := func(n snapshot.FleetNode) []string {
+		return slices.DeleteFunc(slices.Clone(n.Leaves), func(id string) bool { return id == "" })
+	}
+	firstLeaves, rails := map[string][]string{}, map[string][]int{}
+	for _, n := range f.Nodes {
+		for rail, leaf := range n.Leaves {
+			if leaf != "" {
+				firstLeaves[leaf], rails[leaf] = append(firstLeaves[leaf], known(n)[0]), append(rails[leaf], rail)
+			}
+		}
+	}
+	keys, byKey := map[string]string{}, map[string]*group{}
+	for leaf, all := range firstLeaves {
+		keys[leaf] = commonest(all)
+	}
+	for _, n := range slices.SortedFunc(slices.Values(f.Nodes), func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) }) {
+		votes := known(n)
+		for i, leaf := range votes {
+			votes[i] = keys[leaf]
+		}
+		key := commonest(votes)
+		if g := byKey[key]; g == nil || key == "" && len(g.nodes) == withNoLeaves {
+			byKey[key] = &group{}
+			groups = append(groups, byKey[key])
+		}
+		byKey[key].nodes = append(byKey[key].nodes, n)
+	}
+	for leaf, key := range keys {
+		if g := byKey[key]; g != nil {
+			g.leaves = append(g.leaves, groupLeaf{leaf, commonest(rails[leaf])})
+		}
+	}
+	for _, g := range groups {
+		var names []string
+		for _, n := range g.nodes {
+			names = append(names, n.Name)
+		}
+		g.hosts = natural.HostList(names)
+		slices.SortFunc(g.leaves, func(a, b groupLeaf) int { return cmp.Or(a.rail-b.rail, natural.Compare(a.id, b.id)) })
+	}
+	return groups
+}
+
+// A groupView has no rows if it is folded into a link.
+type groupView struct {
+	portLook
+	Hosts string
+	Link  link
+	Open  bool
+	Rails []int
+	Rows  []gridRow
+}
+
+type gridRow struct {
+	Link  link
+	Cells []portLook
+}
+
+type portLook struct {
+	Class, Symbol string
+	gravity       int
+}
+
+func lookOf(result snapshot.PortResult) portLook {
+	switch result {
+	case snapshot.PortPasses:
+		return portLook{"pass", "✓", 0}
+	case snapshot.PortWarns:
+		return portLook{"lossy", "!", 2}
+	case snapshot.PortFails:
+		return portLook{"fail", "✕", 3}
+	default:
+		return portLook{"unknown", "?", 1}
+	}
+}
+
+// gridOf gives rows to every group of a small fleet. In a large one, only the worst groups have them, and come first.
+func gridOf(f *snapshot.Fleet, groups []*group, pages map[string]string, live bool) (views []groupView) {
+	const allOpen, mostRows = 64, 256
+	cells, rails := map[string]map[int]portLook{}, 0
+	for _, p := range f.Ports {
+		if cells[p.Node] == nil {
+			cells[p.Node] = map[int]portLook{}
+		}
+		cells[p.Node][p.Rail], rails = lookOf(p.Result), max(rails, p.Rail+1)
+	}
+	for _, g := range groups {
+		v := groupView{portLook: lookOf(snapshot.PortPasses), Hosts: g.hosts, Link: link{Text: g.hosts}}
+		for rail := range max(1, rails) {
+			v.Rails = append(v.Rails, rail)
+		}
+		for _, n := range g.nodes {
+			row := gridRow{Link: link{n.Name, pages[n.Name]}}
+			for rail := 0; rail < rails && cells[n.Name] != nil; rail++ {
+				row.Cells = append(row.Cells, cells[n.Name][rail])
+			}
+			if v.Rows = append(v.Rows, row); row.Cells == nil || n.Health == classify.HealthUnknown {
+				row.Cells = append(slices.Clip(row.Cells), lookOf(snapshot.PortNotMeasured))
+			}
+			v.portLook = slices.MaxFunc(append([]portLook{v.portLook}, row.Cells...), func(a, b portLook) int { return a.gravity - b.gravity })
+		}
+		if v.Open = v.gravity > 0 || len(f.Nodes) <= allOpen; live {
+			v.Link.URL = "?find=" + url.QueryEscape(g.hosts)
+		}
+		views = append(views, v)
+	}
+	if len(f.Nodes) > allOpen {
+		slices.SortStableFunc(views, func(a, b groupView) int { return b.gravity - a.gravity })
+	}
+	for i, rows := 0, 0; i < len(views) && len(f.Nodes) > mostRows && len(views) > 1; i++ {
+		if rows += len(views[i].Rows); !views[i].Open || i > 0 && rows > mostRows {
+			views[i].Rows = nil
+		}
+	}
+	return views
+}

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/natural"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// fleetView is the fleet's page, and the body of a run's report.
+type fleetView struct {
+	*snapshot.Fleet
+	Site
+	Top         top
+	Size, Scope string
+	Search      snapshot.Search
+	Cards       cards
+	Drawings    []drawing
+	Groups      []groupView
+	// SwitchRows holds at most mostSwitches.
+	SwitchRows      [][]string
+	SwitchesLeftOut int
+	// Run is set in a saved report.
+	Run *snapshot.Result
+}
+
+// WriteFleet renders a fleet, or what a search has kept of it.
+func (p Page) WriteFleet(w io.Writer, whole *snapshot.Fleet, search snapshot.Search, site Site) error {
+	v := newFleetView(cmp.Or(search.Result, whole), search, true)
+	if v.Site, v.Size = site, fleetSize(whole); search.Result != nil {
+		// The rest of the fleet must not be forgotten behind a search.
+		v.Scope = fmt.Sprintf("Only %s and the paths between them are shown. The whole fleet's health is %s, with %s.",
+			v.For.Nodes, whole.Health, plural(len(faultsOf(whole.Findings)), "fault"))
+	}
+	return p.template.ExecuteTemplate(w, "fleet.html", v)
+}
+
+func newFleetView(f *snapshot.Fleet, search snapshot.Search, live bool) *fleetView {
+	pages := map[string]string{}
+	for _, n := range f.Nodes {
+		if live {
+			pages[n.Name] = n.Page
+		}
+	}
+	fine := fmt.Sprintf("All %d nodes are fine.", len(f.Nodes))
+	if f.For != nil {
+		fine = "No fault touches " + f.For.Nodes + "."
+	}
+	groups := groupsOf(f)
+	v := &fleetView{
+		Fleet: f, Search: search, Size: fleetSize(f), Cards: cardsOf(f.Findings, f.Verdict, pages, live),
+		Top:      topOf(&snapshot.Status{Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending}, fine),
+		Drawings: fleetDiagrams(f, groups, search.Switches), Groups: gridOf(f, groups, pages, live),
+	}
+	if f.Time.IsZero() {
+		v.Top.Headline = "The nodes have not been read lately, so nothing is known."
+	}
+	v.listSwitches()
+	return v
+}
+
+func (v *fleetView) listSwitches() {
+	const mostSwitches = 100
+	below, uplinks := map[string][]string{}, map[string]int{}
+	for _, n := range v.Nodes {
+		for _, leaf := range n.Leaves {
+			below[leaf] = append(below[leaf], n.Name)
+		}
+	}
+	for _, l := range v.Links {
+		uplinks[l.Switches[0]]++
+	}
+	switches := slices.DeleteFunc(slices.Clone(v.Switches), func(s snapshot.FleetSwitch) bool {
+		return s.Tier == classify.TierLeaf && below[s.ID] == nil || v.Search.Switches != nil && !slices.Contains(v.Search.Switches, s.ID)
+	})
+	if len(switches) > mostSwitches {
+		loss := func(s snapshot.FleetSwitch) float64 {
+			return float64(s.Probes.Lost()) / float64(max(1, s.Probes.Sent()))
+		}
+		slices.SortStableFunc(switches, func(a, b snapshot.FleetSwitch) int { return cmp.Compare(loss(b), loss(a)) })
+		switches, v.SwitchesLeftOut = switches[:mostSwitches], len(switches)-mostSwitches
+	}
+	for _, s := range switches {
+		if v.SwitchRows == nil {
+			v.SwitchRows = [][]string{{"Switch", "Tier", "Nodes", "Uplinks", "Probes lost on ways through it", "Addresses"}}
+		}
+		var addresses []string
+		for _, a := range s.Addresses {
+			addresses = append(addresses, a.String())
+		}
+		v.SwitchRows = append(v.SwitchRows, []string{
+			strings.TrimSpace(s.Name + " " + s.ID), string(s.Tier), natural.HostList(below[s.ID]), positive(uplinks[s.ID]),
+			fmt.Sprintf("%d of %d", s.Probes.Lost(), s.Probes.Sent()), firstFew(addresses),
+		})
+	}
+}
