@@ -30,7 +30,9 @@ func newBrowser(t *testing.T) browser {
 	tab, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(func() { closeTab(); stop() })
 	b := browser{t, tab}
-	b.do(chromedp.EmulateViewport(screen, 800))
+	if err := chromedp.Do(tab, chromedp.EmulateViewport(screen, 800)); err != nil { // the first call's context owns the browser
+		t.Fatal(err)
+	}
 	return b
 }
 
@@ -41,8 +43,12 @@ func (b browser) run(name string, test func(browser)) {
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	if err := chromedp.Do(b.tab, steps...); err != nil {
-		b.Fatal(err)
+	ctx, cancel := context.WithTimeout(b.tab, patience)
+	defer cancel()
+	for i, step := range steps {
+		if err := chromedp.Do(ctx, step); err != nil {
+			b.Fatalf("step %d: %v", i+1, err)
+		}
 	}
 }
 
@@ -136,7 +142,7 @@ func (b browser) inspect(name string, shown ...string) {
 		if got := b.eval(unreadable); got != "" && look.width != screen {
 			b.Errorf("%s, %+v: %s", name, look, got)
 		}
-		drawn := b.eval(`$$("svg g").filter(g => g.getClientRects().length).map(g => g.classList + ": " + [...g.querySelectorAll("text")].map(t => t.textContent).join(" ")).join("\n")`)
+		drawn := b.eval(`$$("svg g").filter(g => g.getClientRects().length).map(g => [...g.classList].join(" ") + ": " + [...g.querySelectorAll("text")].map(t => t.textContent).join(" ")).join("\n")`)
 		if err := lacks(strings.ReplaceAll(drawn, "\n", "; "), shown); err != nil {
 			b.Errorf("%s, %+v: %v", name, look, err)
 		}

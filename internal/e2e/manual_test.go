@@ -107,13 +107,15 @@ func TestTheManualsOtherOutput(t *testing.T) {
 	aside(t)
 	concepts := followPage(t, "docs/concepts.md", t.TempDir())
 	for _, shapes := range []string{"full RDMA .ud.: full", "full RDMA .ud.: diagonal", "diagonal RDMA .ud.: diagonal", "ragged RDMA .ud.: ragged", "ragged RDMA .ud.: ragged"} {
-		concepts.run(t, "railscope demo", `^IP .udp.: `+shapes)
+		concepts.await(t, patience, "railscope demo", `^IP .udp.: `+shapes)
 	}
 	followPage(t, "docs/findings.md", t.TempDir()).run(t, "railscope explain", "link_dead", "Shut the link")
 
 	s := newSubnet(t, func(host, rail int) int {
 		return cmp.Or(map[[2]int]int{{1, 1}: 2, {2, 2}: 1}[[2]int{host, rail}], rail)
 	})
+	s.manage(t, "gpu0 mlx5_0", "")
+	s.await(t, "sminfo", "SMINFO_MASTER")
 	sh(t, "(%sibnetdiscover) >%s/ibnetdiscover.out", s.environment, s.folder)
 	followPage(t, "docs/infiniband.md", s.folder).run(t, "railscope audit", "rail-aligned, with 4 rails", "Swap the cables in", fails)
 }

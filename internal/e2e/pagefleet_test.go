@@ -57,16 +57,16 @@ func TestTheFleetPage(t *testing.T) {
 
 	b.run("what was opened, closed and typed is kept", func(b browser) {
 		b.await(headline, "^ok .* card good . All 32 nodes are fine")
-		b.do(chromedp.Click("#switches summary"), chromedp.Click("#nodes summary"), chromedp.SendKeys("#find", "gpu[009-"))
+		b.do(chromedp.Click(chromedp.CSS("#switches summary")), chromedp.Click(chromedp.CSS("#nodes summary")), chromedp.SendKeys(chromedp.CSS("#find"), "gpu[009-"))
 		shown.Store(fleetWith(synthetic.Small(1, 1), deadLinkAndLossyPort()...))
 		b.await(headline, `^failed · 2 faults .* card critical \| 2 faults. The worst is link_dead at leaf-r2-gpu009 to spine`)
 		b.await(`[$("#switches details").open, $("#nodes details").open, document.activeElement.value].join()`, `^true,false,gpu\[009-$`)
 		b.await(`$("#findings .card").innerText`, `Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Nodes affected gpu\[009-016\] ?Copy Next: Shut`)
-		b.do(chromedp.Click("button.copy"))
+		b.do(chromedp.Click(chromedp.CSS("button.copy")))
 		b.await(`getSelection()`, `^gpu\[009-016\]$`)
 	})
 	b.run("the address holds a search", func(b browser) {
-		b.do(chromedp.SendKeys("#find", "016]"+kb.Enter))
+		b.do(chromedp.SendKeys(chromedp.CSS("#find"), "016]"+kb.Enter))
 		b.await(`decodeURIComponent(location.search) + " " + $$("#nodes a").length + " " + $("#verdict").innerText`, `^\?find=gpu\[009-016\] 8 .*1 fault: link_dead.*The whole fleet's health is failed, with 2 faults`)
 		b.open(server.URL + "?find=leaf-r1-gpu017")
 		b.await(`$("#verdict").innerText + $("#switches").innerText + $(".found").textContent`, `No fault touches gpu\[017-024\]`, `leaf-r1-gpu017 leaf gpu\[017-024\]`, "The leaf of rail 1")
@@ -76,7 +76,7 @@ func TestTheFleetPage(t *testing.T) {
 	b.run("the culprits are marked", func(b browser) {
 		b.open(server.URL)
 		b.inspect("fleet", "broken: ✕")
-		b.await(`$("#fabric svg:last-child").textContent`, "! gpu027 rail 0")
+		b.await(`$("#fabric svg:last-child").textContent`, "[!] gpu027 rail 0")
 		b.keepPicture("fleet-page", server.URL, 1180)
 	})
 	b.run("a large fleet is folded", func(b browser) {

@@ -40,6 +40,7 @@ func fitsOf(faults ...[]fault) (fits []fit) {
 // search finds the faults that hold now, and reports whether another may be starting. Dead parts show
 // first, in the short window. They account for their flows in the longer ones, which add the slighter faults.
 func (mo *model) search() (faults []fault, pending bool) {
+	var newcomers []fault
 	for _, first := range []viewIndex{0, viewIndex(snapshot.Windows)} {
 		var shorter []*view
 		starting := false // a heavy fault that is too young to be placed
@@ -55,8 +56,9 @@ func (mo *model) search() (faults []fault, pending bool) {
 					repaired = append(repaired, f)
 				case slices.ContainsFunc(repaired, f.overlaps) && f.newest > 4*mo.interval, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
 				case !f.lasting:
-					young := window == snapshot.Short && f.newest < 3*mo.interval
-					pending, starting = pending || young, starting || young && (f.rate() >= heavy || f.losses >= manyFlows)
+					if window == snapshot.Short && f.newest < 3*mo.interval {
+						newcomers, starting = append(newcomers, f), starting || f.rate() >= heavy || f.losses >= manyFlows
+					}
 				case f.dead, f.named():
 					faults, unplaced = append(faults, f), slices.DeleteFunc(unplaced, f.overlaps)
 				default:
@@ -67,6 +69,8 @@ func (mo *model) search() (faults []fault, pending bool) {
 		}
 		faults = append(faults, unplaced...)
 	}
+	// Slight loss that a longer window has placed always looks young in the short one.
+	pending = slices.ContainsFunc(newcomers, func(f fault) bool { return f.rate() >= heavy || !slices.ContainsFunc(faults, f.overlaps) })
 	return onceEach(mo.withCommonCauses(joinHalves(underFlappingLeaves(faults)))), pending
 }
 

@@ -22,9 +22,7 @@ func (m partMark) label(name string) string {
 type marks map[string]partMark
 
 func (all marks) raise(part string, m partMark) {
-	if m.weight > all[part].weight {
-		all[part] = m
-	}
+	all[part] = weightier(all[part], m)
 }
 
 func marksOf(findings []classify.Finding, verdict classify.Verdict) marks {
@@ -42,7 +40,7 @@ func marksOf(findings []classify.Finding, verdict classify.Verdict) marks {
 		for _, part := range f.Parts() {
 			all.raise(part.String(), m)
 			for _, end := range part.Switches { // a link cannot be drawn without them
-				all.raise(end, partMark{weight: 2})
+				all.raise(end, partMark{weight: m.weight})
 			}
 		}
 	}
@@ -61,9 +59,11 @@ func (all marks) ofHost(node string) partMark {
 	return all[classify.Part{Type: classify.PartHost, Node: node}.String()]
 }
 
+// weightier keeps a symbol, even where the other mark has more weight and none.
 func weightier(a, b partMark) partMark {
-	if b.weight > a.weight {
-		return b
+	if b.symbol != "" && (a.symbol == "" || b.weight > a.weight) {
+		a, b = b, a
 	}
+	a.weight = max(a.weight, b.weight)
 	return a
 }
