@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-fleet manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -87,6 +87,13 @@ e2e: lab
 e2e-fleet: lab
 	$(LAB) -tags e2e -timeout 120m -run 'TestFleetOn$(RUN)' -args -every-fault
 
+# The packages under systemd, on amd64 and arm64.
+e2e-systemd: lab
+	command -v qemu-system-aarch64 || apt-get install --yes --no-install-recommends qemu-system-arm
+	internal/e2e/testdata/build-system .cache/lab/amd64 trixie amd64
+	internal/e2e/testdata/build-system .cache/lab/arm64 bookworm arm64
+	$(LAB) -tags e2e,bench -timeout 30m -run TestSystemd
+
 # Rewrites the output and the picture that the manual shows.
 manual: lab
 	$(LAB) -tags e2e -timeout 30m -run 'TestTheDailyQuestions|TestFleetOnTwoTiers|TestTheManuals|TestTheFleetPage' -args -update
@@ -101,7 +108,7 @@ bench-fleet: lab
 	$(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost
 
 soak: lab
-	$(LAB) -tags e2e,bench -timeout 60m -run TestSoak -args $(ARGS)
+	$(LAB) -tags e2e,bench -timeout 120m -run 'TestSoak$(RUN)' -args $(ARGS)
 
 # Runs each fuzz target for FUZZTIME.
 FUZZTIME ?= 2m

@@ -3,6 +3,9 @@
 #
 # Each has the annotations kind, part, affected, next_step, page_url and runbook_url. Those that can
 # change while it fires are looked up, as a label would make a new alert. One about a single node has nodename.
+#
+# One failed scrape, at one a minute, resolves no alert. That takes keep_firing_for, or a range of 150s:
+# in Prometheus 3 a range leaves out its start, so [2m] may then hold no sample.
 groups:
   - name: railscope.regression
     rules:
@@ -95,9 +98,9 @@ groups:
       # the place of the nodes'. The range rides out a restart, and a fault that is being placed.
       - record: cluster:railscope_fleet:covers
         expr: |
-          group by (cluster) (max_over_time(railscope_fleet_health{health!="unknown"}[2m]) == 1)
+          group by (cluster) (max_over_time(railscope_fleet_health{health!="unknown"}[150s]) == 1)
           unless (
-            max by (cluster) (max_over_time(railscope_fleet_nodes_read[2m]))
+            max by (cluster) (max_over_time(railscope_fleet_nodes_read[150s]))
             < count by (cluster) (group by (cluster, nodename) (nodename:railscope_node_info:present))
           )
 
@@ -167,13 +170,16 @@ groups:
           page_url: *any_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetgone
 
-      # The findings of nodes and audits that no fleet speaks for. The range rides out a failed scrape.
+      # The findings of nodes and audits that no fleet speaks for. They are kept for longer after a failed scrape.
       - record: instance:railscope_finding:uncovered
         expr: |
-          max_over_time(railscope_finding{severity!="info"}[1m])
+          (
+            max_over_time(railscope_finding{severity!="info"}[70s])
+            or (max_over_time(railscope_finding{severity!="info"}[150s]) and on (cluster, job, instance) up == 0)
+          )
           unless (
-            max_over_time(railscope_finding{fault_tier!="subnet"}[1m]) and on (cluster) cluster:railscope_fleet:covers
-            unless on (cluster, instance) railscope_audit_timestamp_seconds
+            max_over_time(railscope_finding{fault_tier!="subnet"}[150s]) and on (cluster) cluster:railscope_fleet:covers
+            unless on (cluster, instance) last_over_time(railscope_audit_timestamp_seconds[150s])
           )
 
       # How many nodes report each finding.
@@ -341,15 +347,15 @@ groups:
       # finding of a node, kind and rail has a named culprit among its own candidates.
       - record: instance:railscope_finding:explained
         expr: |
-          group by (cluster, instance, kind, rail) (max_over_time(railscope_finding_candidate[1m]))
+          group by (cluster, instance, kind, rail) (max_over_time(railscope_finding_candidate[150s]))
           unless on (cluster, instance, kind, rail) (
-            max_over_time(railscope_finding_candidate[1m])
+            max_over_time(railscope_finding_candidate[150s])
             unless on (cluster, instance, kind, rail, fault) (
               (
-                max_over_time(railscope_finding_candidate[1m])
+                max_over_time(railscope_finding_candidate[150s])
                 and on (cluster, rail, suspect) cluster:railscope_finding:observers{kind=~"(port|leaf)_dead|rail_(isolated|down)", suspect!=""}
               ) or (
-                max_over_time(railscope_finding_candidate{kind="path_lossy"}[1m])
+                max_over_time(railscope_finding_candidate{kind="path_lossy"}[150s])
                 and on (cluster, rail, suspect) cluster:railscope_finding:observers{kind=~"(port|leaf)_lossy", suspect!=""}
               )
             )
@@ -408,6 +414,7 @@ groups:
           )
           unless on (cluster) cluster:railscope_fleet:covers
         for: 2m
+        keep_firing_for: 90s
         labels:
           severity: critical
         annotations:
@@ -427,6 +434,7 @@ groups:
           unless on (cluster, nodename, rail) label_replace(suspect:railscope_fleet_finding:group{kind=~"(link_)?flapping"}, "nodename", "$1", "suspect", "(.*)")
           unless on (cluster, nodename, rail) label_replace(cluster:railscope_finding:observers{kind="link_flapping"}, "nodename", "$1", "suspect", "(.*)")
         for: 0m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -443,8 +451,9 @@ groups:
       - alert: RailscopeProbeLoss
         expr: |
           sum by (cluster) (cluster:railscope_lossy_rails:count)
-          unless on (cluster) max_over_time(railscope_fleet_finding_loss_ratio[2m])
+          unless on (cluster) max_over_time(railscope_fleet_finding_loss_ratio[150s])
         for: 15m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -462,6 +471,7 @@ groups:
         expr: |
           max by (cluster, nodename, rail) (rail:railscope_rail_errors:increase10m)
         for: 15m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -479,6 +489,7 @@ groups:
         expr: |
           max by (cluster, nodename, rail) (rail:railscope_rail_retries:rate10m)
         for: 15m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -496,6 +507,7 @@ groups:
         expr: |
           max by (cluster, nodename, rail) (rail:railscope_rail_saturated:group)
         for: 15m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -518,7 +530,7 @@ groups:
             last_over_time({
               __name__=~"railscope_finding|railscope_fleet_finding", severity!="info",
               kind=~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
-            }[2m])
+            }[150s])
           )
 
       # A wrong setting is often on every node, so each kind is one alert.
@@ -549,6 +561,7 @@ groups:
         expr: |
           count by (cluster, model) (group by (cluster, model, version) (version:railscope_rail_firmware:count)) > 1
         for: 30m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -570,6 +583,7 @@ groups:
         expr: |
           count by (cluster) (group by (cluster, value) (value:railscope_rail_mtu_bytes:count)) > 1
         for: 15m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:
@@ -591,6 +605,7 @@ groups:
         expr: |
           count by (cluster) (group by (cluster, value) (value:railscope_rail_gid_index:count)) > 1
         for: 15m
+        keep_firing_for: 90s
         labels:
           severity: warning
         annotations:

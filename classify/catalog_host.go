@@ -24,6 +24,7 @@ const (
 	KindNeighbourTable   Kind = "neighbour_table_full"
 	KindRailsUnmatched   Kind = "rails_unmatched"
 	KindPeerListStale    Kind = "peer_list_stale"
+	KindNameShared       Kind = "name_shared"
 )
 
 func hostKinds() []Entry {
@@ -113,7 +114,11 @@ func hostKinds() []Entry {
 		NextStep: "Look for a missing NIC with railscope inventory, or list the rails in order with --rail.devices.",
 	}, {
 		Kind: KindPeerListStale, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: afterOneRound,
-		Meaning:  "A file or DNS name of peers cannot be read, and the last good list is in use.",
+		Meaning:  "A file or DNS name of peers cannot be read, and the last good list is in use, or a DNS answer is too long to be whole.",
 		NextStep: "Correct the file of --peer.file, or the name of --peer.dns. Replace a file by renaming, so that it is never half written.",
+	}, {
+		Kind: KindNameShared, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: afterOneRound,
+		Meaning:  "Two hosts have the same name, so one of them is left out.",
+		NextStep: "Give each host a name of its own, or set --node.name.",
 	}}
 }

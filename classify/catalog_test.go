@@ -40,7 +40,7 @@ func TestFindingsAreAsTheCatalogueSays(t *testing.T) {
 				"its words":                         f.Summary != "" && f.NextStep != "" && !strings.Contains(f.Summary, "%!"),
 				"who saw it":                        slices.Equal(f.SeenBy.All(), []string{"a"}),
 				"either a culprit or candidates":    f.Culprit == nil || f.Candidates == nil,
-				"the culprit that its suspect is":   f.Suspect == "" || f.Kind == KindPeerUnreachable || len(f.Parts()) > 0,
+				"the culprit that its suspect is":   f.Suspect == "" || f.Kind == KindPeerUnreachable || f.Kind == KindNameShared || len(f.Parts()) > 0,
 				"candidates, with no tier to blame": f.Tier != TierUnknown || !strings.HasPrefix(string(f.Kind), "path_") || len(f.Candidates.All()) > 1,
 			} {
 				if !holds {

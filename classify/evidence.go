@@ -11,6 +11,8 @@ type Evidence struct {
 	Peers []Peer `json:"peers,omitempty"`
 	// PeerListError is why the list of peers is out of date, if it is.
 	PeerListError string `json:"peer_list_error,omitempty"`
+	// SharedNames holds the names that the node has met on two hosts.
+	SharedNames []string `json:"shared_names,omitempty"`
 	// Traces are the node's traceroutes, oldest first.
 	Traces []Trace `json:"traces,omitempty"`
 	// LargestPacket is the largest IP packet seen to pass where full-size ones

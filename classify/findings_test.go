@@ -321,6 +321,7 @@ func hostFacts() []situation {
 		node("no rails", func(n *Node) { n.Rails = nil }, "info no_rails host a"),
 		node("no library", func(n *Node) { n.Obstacles = []Obstacle{{Method: UD, Cause: NoLibrary, Error: "not found"}} }, "warning probe_unavailable host a 0"),
 		node("many neighbours", func(n *Node) { n.Neighbours, n.NeighbourLimit = 900, 1024 }, "warning neighbour_table_full host a"),
+		{"a shared name", nil, func(e *Evidence) { e.SharedNames = []string{"b"} }, Inconclusive, []string{"warning name_shared host b"}},
 		{"a broken list", nil, func(e *Evidence) { e.PeerListError = "cut off" }, Inconclusive, []string{"warning peer_list_stale host"}},
 		{"a peer lacks a rail", []Peer{{Node: Node{Name: "b", Rails: host("b").Rails[:2]}, Unmatched: true}}, nil, Inconclusive, []string{"warning rails_unmatched host b"}},
 	}

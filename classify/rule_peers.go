@@ -9,7 +9,12 @@ import (
 func (a *analysis) peerStates() (findings []Finding) {
 	// All nodes share the list, so naming this one would make an alert for each.
 	if a.PeerListError != "" {
-		findings = append(findings, NewFinding(KindPeerListStale, fmt.Sprintf("%s keeps its last good list of peers: %s.", a.Node.Name, a.PeerListError)))
+		findings = append(findings, NewFinding(KindPeerListStale, fmt.Sprintf("The list of peers that %s uses may be old or not whole: %s.", a.Node.Name, a.PeerListError)))
+	}
+	for _, name := range a.SharedNames {
+		f := NewFinding(KindNameShared, fmt.Sprintf("Two hosts with other ports are both called %s, and one of them is not probed.", name))
+		f.Suspect = name // and no culprit, as the name is not one host's
+		findings = append(findings, f)
 	}
 	for _, w := range a.peers {
 		switch {

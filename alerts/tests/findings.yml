@@ -193,3 +193,23 @@ tests:
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeRailDown", alertstate="firing"})
         exp_samples:
           - {labels: '{nodename="x", rail="1", severity="critical"}', value: 1}
+
+  - name: a failed scrape resolves nothing, and a repair does
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rs", instance="a"}', values: 1x19 0 1x20}
+      - {series: 'railscope_node_info{job="rs", instance="a", nodename="a"}', values: 1x19 stale 1x20}
+      - {series: 'railscope_rail_up{job="rs", instance="a", rail="7"}', values: 0x19 stale 0x4 1x15}
+      - {series: 'railscope_rail_events_saturated{job="rs", instance="a", rail="6"}', values: 1x19 stale 1x4 0x15}
+      - {series: 'railscope_finding{job="rs", instance="a", kind="port_dead", severity="critical", fault_tier="nic", suspect="b", rail="3"}', values: 1x19 stale 1x4 stale}
+      - {series: 'railscope_finding{job="rs", instance="a", kind="leaf_dead", severity="critical", fault_tier="leaf", suspect="l", rail="2"}', values: 1x19 stale 1x4 stale}
+      - {series: 'railscope_finding{job="rs", instance="a", kind="spine_drops_flows", severity="critical", fault_tier="spine", suspect="s"}', values: 1x19 stale 1x4 stale}
+      - {series: 'railscope_finding{job="rs", instance="a", kind="path_dead", severity="critical", fault_tier="unknown", rail="1"}', values: 1x19 stale 1x4 stale}
+      - {series: 'railscope_finding{job="rs", instance="a", kind="qos_differs", severity="warning", fault_tier="nic", suspect="a", rail="1"}', values: 1x19 stale 1x4 stale}
+    promql_expr_test:
+      - eval_time: 24m
+        expr: min_over_time(count(ALERTS{alertstate="firing"})[330s:1m])
+        exp_samples: [{value: 7}]
+      - eval_time: 29m
+        expr: count(ALERTS)
+        exp_samples: []

@@ -10,7 +10,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -48,8 +50,12 @@ func addCheck(app *kingpin.Application) command {
 	clause.Flag("thorough", "Go on until each port and each link on the map is known to lose less than --thorough.loss, for at most 5 minutes.").BoolVar(&c.thorough)
 	clause.Flag("thorough.loss", "That bound, as a ratio.").Default("0.001").Float64Var(&c.loss)
 	clause.Flag("out", "A folder for run.json, report.html, ports.csv, junit.xml and mori's files. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.Out)
+	signals := stopSignals()
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup it goes on
+		signals = append(signals, syscall.SIGHUP)
+	}
 	return command{
-		CmdClause: clause, run: c.run, formats: tableFormats(),
+		CmdClause: clause, run: c.run, signals: signals, formats: tableFormats(),
 		flags: slices.Concat(
 			[]string{"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "thorough", "thorough.loss", "bandwidth", "rendezvous.timeout", "peer.file", "peer.dns", "peer.count"},
 			measuringFlags(), orderFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),

@@ -47,7 +47,7 @@ func addDemo(app *kingpin.Application) command {
 		return exit.Passed, demo.Run(ctx, config, stdout)
 	}
 	return command{
-		CmdClause: clause, run: play,
+		CmdClause: clause, run: play, signals: stopSignals(),
 		flags: []string{"scenario", "nodes", "once", "web.listen-address", "fabric.expect", "probe.methods", "probe.interval", "probe.timeout"},
 		examples: []example{
 			{"Watch a fabric regress and recover, at http://127.0.0.1:14791/.", "railscope demo"},

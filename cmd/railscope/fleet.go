@@ -47,7 +47,7 @@ func addFleet(app *kingpin.Application) command {
 	c.addFlags(clause)
 	clause.Flag("serve", fmt.Sprintf("Read without end, and serve the result, on port %d unless --web.listen-address is given.", fleetPort)).BoolVar(&c.serve)
 	return command{
-		CmdClause: clause, run: c.run, formats: tableFormats(),
+		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
 			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names", "fabric.map", "fabric.reverse-dns",
 			"serve", "web.listen-address", "web.config.file", "peer.http-config", "probe.interval", "probe.timeout",
@@ -106,10 +106,11 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 	if err != nil {
 		return exit.Unusable, err
 	}
+	reader.ListError = func() error { _, err := nodes.Known(); return err }
 	if reader.Fetch, reader.Page = client.Evidence, client.Page; c.serve {
 		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: 2 * f.interval}, nodes)
 	}
-	if _, err := nodes.Known(); err != nil {
+	if err := reader.ListError(); err != nil && !errors.Is(err, peer.ErrFullAnswer) {
 		return exit.Unusable, err
 	}
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {

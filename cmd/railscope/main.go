@@ -30,12 +30,12 @@ type command struct {
 	// formats holds those that it has beside text and json.
 	formats  []string
 	examples []example
+	// signals are those that cancel its context. Any other ends the process at once.
+	signals []os.Signal
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	status, err := execute(ctx, os.Args[1:], os.Stdout)
+	status, err := execute(context.Background(), os.Args[1:], os.Stdout)
 	if err != nil {
 		status = cmp.Or(status, exit.Unusable)
 		fmt.Fprintln(os.Stderr, "railscope:", sanitize.Text(err.Error(), 1000))
@@ -59,6 +59,12 @@ func execute(ctx context.Context, args []string, stdout io.Writer) (exit.Status,
 		}
 		return exit.Unusable, fmt.Errorf("--format: %s does not have %s", name, f.format)
 	}
+	if signals := commands[name].signals; signals != nil {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, signals...)
+		defer stop()
+		context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	}
 	return commands[name].run(ctx, f, stdout)
 }
 
@@ -77,3 +83,5 @@ func newApplication() (*kingpin.Application, *flags, map[string]command) {
 	addHelp(app, commands)
 	return app, f, commands
 }
+
+func stopSignals() []os.Signal { return []os.Signal{syscall.SIGINT, syscall.SIGTERM} }

@@ -36,7 +36,7 @@ func addServe(app *kingpin.Application) command {
 		return nil
 	}})
 	return command{
-		CmdClause: clause, run: func(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) { return serve(ctx, f, site) },
+		CmdClause: clause, signals: stopSignals(), run: func(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) { return serve(ctx, f, site) },
 		flags: slices.Concat(
 			[]string{"peer", "peer.file", "peer.dns", "fabric.expect", "web.listen-address", "peer.count", "probe.interval"},
 			measuringFlags(), orderFlags(), []string{"fleet.url", "web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),

@@ -33,6 +33,9 @@ func render() (map[string][]byte, error) {
 		for i, p := range board.Panels {
 			p.Panel.Id = new(uint32(i + 1))
 		}
+		for i := range board.Links {
+			board.Links[i].Placement = nil // the library's default hides them in a menu
+		}
 		content, err := json.MarshalIndent(board, "", "  ")
 		if err != nil {
 			return nil, err

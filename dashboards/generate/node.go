@@ -16,7 +16,7 @@ func node() *dashboard.DashboardBuilder {
 		return "sum by (src_rail, scope) (" + rate("probes_lost_total", only) + ") / sum by (src_rail, scope) (" + rate("probes_total", only) + ")"
 	}
 	latency := func(quantile float64) string {
-		return fmt.Sprintf("histogram_quantile(%g, sum by (src_rail, le) (%s))", quantile, rate("probe_rtt_seconds_bucket", `, method="ud"`))
+		return roundTrip(quantile, "src_rail", func(metric string) string { return "rate(" + metric + `{@, method="ud"}[$__rate_interval])` })
 	}
 	return board("railscope-node", "Railscope / Node").
 		Description("One node's matrices, peers, findings and rails.").

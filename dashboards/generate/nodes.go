@@ -25,7 +25,7 @@ func nodes() *dashboard.DashboardBuilder {
 		WithPanel(s.graph("RDMA probes lost, the worst 10 ports", "percentunit",
 			`topk(10, sum by (nodename, rail) (`+rate("railscope_probes_lost_total")+`) / sum by (nodename, rail) (`+rate("railscope_probes_total")+`))`, "{{nodename}} rail {{rail}}")).
 		WithPanel(s.graph("Median RDMA round trip, by rail", "s",
-			`histogram_quantile(0.5, sum by (le, rail) (`+rate("railscope_probe_rtt_seconds_bucket")+`))`, "rail {{rail}}")).
+			roundTrip(0.5, "rail", rate), "rail {{rail}}")).
 		WithPanel(s.list("Health of each node", "As the node itself sees it, which includes the faults of its peers.",
 			`group by (nodename, health) ((railscope_health{cluster=~"$cluster"} == 1)`+theirs+`)`, "", "nodename", "health").OverrideByName("nodename", toNode()).Span(24))
 }

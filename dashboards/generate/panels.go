@@ -47,8 +47,15 @@ func variable(name, query string) *dashboard.QueryVariableBuilder {
 // A scope is the label matchers of a dashboard. They take the place of each @ in a query.
 type scope string
 
+// query sets the least step, of which $__rate_interval is four. Grafana would else assume a scrape every 15 s.
 func (s scope) query(expr string) *prometheus.DataqueryBuilder {
-	return prometheus.NewDataqueryBuilder().Datasource(source()).RefId("A").Expr(strings.ReplaceAll(expr, "@", string(s)))
+	return prometheus.NewDataqueryBuilder().Datasource(source()).RefId("A").Interval("1m").Expr(strings.ReplaceAll(expr, "@", string(s)))
+}
+
+// roundTrip is a quantile of the round trips, whether or not Prometheus has converted the histogram to a native one.
+func roundTrip(quantile float64, by string, rate func(metric string) string) string {
+	return fmt.Sprintf("histogram_quantile(%[1]g, sum by (%[2]s, le) (%[3]s)) or histogram_quantile(%[1]g, sum by (%[2]s) (%[4]s))",
+		quantile, by, rate("railscope_probe_rtt_seconds_bucket"), rate("railscope_probe_rtt_seconds"))
 }
 
 func (s scope) figure(title, description, expr string) *stat.PanelBuilder {

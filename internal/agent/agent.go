@@ -6,6 +6,7 @@ package agent
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -77,6 +78,8 @@ type Agent struct {
 	numbering railmap.Numbering
 	epoch     uint32
 
+	// process tells the fleet this exporter from another of the same name.
+	process uint32
 	// redundant holds the addresses that lead to us or to a known peer, for a while.
 	redundant map[string]alias
 	// distances holds Near or Far for the addresses that have been probed.
@@ -94,7 +97,7 @@ type Agent struct {
 
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
-	a := &Agent{Config: config, redundant: map[string]alias{}, distances: map[string]peer.State{}}
+	a := &Agent{Config: config, process: rand.Uint32(), redundant: map[string]alias{}, distances: map[string]peer.State{}}
 	measuring := measure.Config{Hub: a.Hub, Interval: a.Interval, Timeout: a.Timeout, Fetch: a.Client.Advert}
 	for _, spec := range a.Methods {
 		if spec.Use != probe.CheckOnly {

@@ -60,7 +60,7 @@ func (a *Agent) advertFor(session uint64) *snapshot.Advert {
 func (a *Agent) FleetEvidence() *snapshot.Evidence {
 	s := a.Status()
 	e := &snapshot.Evidence{
-		Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
+		Version: snapshot.Version, Node: s.Node, Process: a.process, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
 		Interval: a.prober.Flows.Interval(), Classes: s.Classes, Rails: snapshot.Ports(s.Rails, s.Classes),
 		Cells: a.prober.Flows.Cells(), Rewrites: a.prober.Flows.Rewrites(),
 	}

@@ -16,6 +16,8 @@ import (
 type alias struct {
 	state peer.State
 	until time.Time
+	// sharedName is set where the address leads to another host of a known name.
+	sharedName string
 }
 
 // choosePeers brings the set of peers up to date, and agrees on rail numbers with them.
@@ -94,20 +96,43 @@ func (a *Agent) noteDistances() {
 // dropRedundant keeps a node from measuring itself, or one peer twice.
 func (a *Agent) dropRedundant() {
 	const forAWhile = 10 * time.Minute // addresses get reused
-	names := map[string]bool{}
+	rails := map[string][]snapshot.Rail{a.Name: a.prober.Rails}
 	a.prober.Peers = slices.DeleteFunc(a.prober.Peers, func(p *measure.Peer) bool {
-		state := peer.Redundant
-		switch {
+		known := alias{state: peer.Redundant, until: time.Now().Add(forAWhile)}
+		switch first, seen := rails[p.Name()]; {
 		case p.Advert == nil || p.Down():
 			return false
-		case p.Name() == a.Name || a.Hub.Admits(p.Advert.Token) || railmap.SamePorts(a.prober.Rails, p.Advert.Rails):
-			state = peer.Self
-		case !names[p.Name()]:
-			names[p.Name()] = true
+		case a.Hub.Admits(p.Advert.Token) || railmap.SamePorts(a.prober.Rails, p.Advert.Rails):
+			known.state = peer.Self
+		case !seen:
+			rails[p.Name()] = p.Advert.Rails
 			return false
+		case otherHost(first, p.Advert.Rails):
+			known.sharedName = p.Name()
+		case p.Name() == a.Name:
+			known.state = peer.Self
 		}
-		a.redundant[p.Address] = alias{state, time.Now().Add(forAWhile)}
+		a.redundant[p.Address] = known
 		p.Close()
 		return true
 	})
+}
+
+// otherHost takes two sets of ports that have no address or GUID in common.
+func otherHost(these, those []snapshot.Rail) bool {
+	known := func(r snapshot.Rail) bool { return r.Address.IsValid() || r.GUID != "" }
+	return slices.ContainsFunc(these, known) && slices.ContainsFunc(those, known) && !slices.ContainsFunc(these, func(a snapshot.Rail) bool {
+		return slices.ContainsFunc(those, func(b snapshot.Rail) bool {
+			return a.Address.IsValid() && a.Address == b.Address || a.GUID != "" && a.GUID == b.GUID
+		})
+	})
+}
+
+func (a *Agent) sharedNames() (names []string) {
+	for _, known := range a.redundant {
+		if known.sharedName != "" {
+			names = append(names, known.sharedName)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

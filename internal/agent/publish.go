@@ -62,7 +62,7 @@ func (a *Agent) newStatus() *snapshot.Status {
 func (a *Agent) evidence(rails []snapshot.Rail) classify.Evidence {
 	e := classify.Evidence{Node: snapshot.Node(a.Name, rails), Expect: a.Expect, Traces: a.prober.Tracer.Traces(), LargestPacket: a.prober.LargestPacket()}
 	host := a.host.Load()
-	e.Classes, e.Order = host.classes, a.Order
+	e.Classes, e.Order, e.SharedNames = host.classes, a.Order, a.sharedNames()
 	e.Node.Neighbours, e.Node.NeighbourLimit, e.Node.NeighbourSetting = host.neighbours.Entries, host.neighbours.Limit, host.neighbours.Setting
 	e.Node.Obstacles, e.Node.RailGuess, e.Node.Lag = host.obstacles, host.railGuess, a.prober.Lag()
 	if a.listError != nil {

@@ -113,11 +113,21 @@ func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *htt
 	r.Absent, r.NotProbed = m.Nodes-len(m.Roster), c.absent(m)
 	status, err := c.finish(r, nodes, missing)
 	if r.Absent > 0 {
-		status, err = exit.Unusable, errors.Join(err, fmt.Errorf("only %d of %d nodes came within %s, and only they were measured%s",
-			len(m.Roster), m.Nodes, m.Wait, map[bool]string{true: "; absent: " + natural.HostList(r.NotProbed)}[r.NotProbed != nil]))
+		status, err = exit.Unusable, errors.Join(err, whoIsAbsent(m, r.NotProbed))
 	}
 	m.Announce(grace, int(status))
 	return status, err
+}
+
+func whoIsAbsent(m *rendezvous.Rendezvous, absent []string) error {
+	text := fmt.Sprintf("only %d of %d nodes came within %s, and only they were measured", len(m.Roster), m.Nodes, m.Wait)
+	if absent != nil {
+		text += "; absent: " + natural.HostList(absent)
+	}
+	if m.SharedName != "" {
+		text += "; several hosts have the name " + m.SharedName + ", so give each its own with --node.name"
+	}
+	return errors.New(text)
 }
 
 // absent returns the expected nodes that have not come. It returns none if the names do not add up, as when --node.name differs from the scheduler's.

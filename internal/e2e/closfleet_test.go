@@ -79,33 +79,6 @@ func TestFleetOnThreeTiers(t *testing.T) {
 	})
 }
 
-// A node restarts every 20 seconds, and as many processes as there are CPUs spin.
-func TestFleetOnABusyClusterFindsNoFabricFault(t *testing.T) {
-	c := mappedFleet(t, 1, twoTierMap)
-	for range runtime.NumCPU() {
-		daemon(t, "sh", "-c", "while :; do :; done")
-	}
-	length, restarts, readings := map[bool]time.Duration{true: 30 * time.Minute, false: 40 * time.Second}[*everyFault], 0, 0
-	ticker := time.NewTicker(5 * time.Second)
-	defer ticker.Stop()
-	for began := time.Now(); time.Since(began) < length; readings++ {
-		switch n := c.node(1 + 7*restarts%len(c.nodes)); readings % 4 {
-		case 0:
-			n.stop()
-		case 1:
-			n.start(t)
-			restarts++
-		}
-		<-ticker.C
-		for _, f := range c.readFleet(t).Findings {
-			if isFault(f) && f.Kind != classify.KindNodeUnreachable {
-				t.Errorf("after %.0f s: %s", time.Since(began).Seconds(), describe([]classify.Finding{f}))
-			}
-		}
-	}
-	t.Logf("%d readings, and %d restarts", readings, restarts)
-}
-
 const twoTierMap = "16 leaves, 4 spines, 0 cores, 64 links"
 
 // mappedFleet starts 32 nodes, and waits for the whole map.

@@ -62,8 +62,8 @@ func simulated(t *testing.T, layout sim.Layout, faults ...sim.Fault) (*sim.Fabri
 	return fabric, addresses
 }
 
-// TestDashboards asks a real Prometheus every query, for a cluster with a cluster
-// label and for one without, and has Grafana's library build each table.
+// TestDashboards asks every query of Prometheus 2, for a cluster without a cluster
+// label, and of Prometheus 3, for one with it, and has Grafana's library build each table.
 func TestDashboards(t *testing.T) {
 	aside(t)
 	_, small := simulated(t, sim.Layout{Nodes: 2, Rails: 8}, sim.Fault{Kind: sim.RoCEFilter})
@@ -73,9 +73,10 @@ func TestDashboards(t *testing.T) {
 		rails                          int
 	}{
 		{startPrometheus(t, fmt.Sprintf("  - targets: [%s]", strings.Join(small, ", "))), ".*", small[0], 8},
-		{startPrometheus(t, fmt.Sprintf("  - {targets: [%s], labels: {cluster: a}}\n  - {targets: [%s], labels: {cluster: b}}",
+		{startPrometheus3(t, fmt.Sprintf("  - {targets: [%s], labels: {cluster: a}}\n  - {targets: [%s], labels: {cluster: b}}",
 			strings.Join(small, ", "), strings.Join(large, ", "))), "b", large[0], 16},
 	}
+	ask(t, clusters[1].prometheus, `histogram_count(railscope_probe_rtt_seconds) and on () absent(railscope_probe_rtt_seconds_bucket)`)
 	for _, c := range clusters {
 		ask(t, c.prometheus, fmt.Sprintf(`sum(railscope_fabric_verdict{cluster=~%q, verdict="rdma_rail_only"}) == 2`, c.variable))
 		for _, name := range []string{"fleet", "node"} {
@@ -91,10 +92,12 @@ func TestTheFabricDashboardAndOneAlertForOneFault(t *testing.T) {
 	_, nodes := simulated(t, sim.Layout{Nodes: 4, Rails: 4}, sim.Fault{Kind: sim.LinkLoss, Rail: 1, Spine: 1, Loss: 1})
 	const fleet = "127.0.0.1:14892"
 	daemon(t, binary, "fleet", "--serve", noDNS, "--probe.interval=1s", "--web.listen-address="+fleet, "--peer="+strings.Join(nodes, ","))
-	prometheus := startPrometheus(t, fmt.Sprintf("  - targets: [%s, %s]", fleet, strings.Join(nodes, ", ")))
-	ask(t, prometheus, `count(ALERTS{alertname=~".*Finding"}) == 1 and on () ALERTS{alertname="RailscopeFleetFinding", kind="link_dead"} and on () railscope_finding`)
-	askPanels(t, prometheus, "fabric", ".*", "", 0)
-	askPanels(t, prometheus, "nodes", ".*", "", 0)
+	targets := fmt.Sprintf("  - targets: [%s, %s]", fleet, strings.Join(nodes, ", "))
+	for _, prometheus := range []string{startPrometheus(t, targets), startPrometheus3(t, targets)} {
+		ask(t, prometheus, `count(ALERTS{alertname=~".*Finding"}) == 1 and on () ALERTS{alertname="RailscopeFleetFinding", kind="link_dead"} and on () railscope_finding`)
+		askPanels(t, prometheus, "fabric", ".*", "", 0)
+		askPanels(t, prometheus, "nodes", ".*", "", 0)
+	}
 }
 
 func ask(t *testing.T, prometheus, expr string) (result []json.RawMessage) {

@@ -70,7 +70,7 @@ func (g *guest) configure(nodes int) error {
 	var commands, devices []string
 	for rail := range labRails {
 		commands = append(commands, g.railUp(rail)...)
-		if g.lab.nics == softRoCE {
+		if g.lab.nics != mlx5 {
 			devices = append(devices, addDevice(rail))
 		}
 	}

@@ -21,6 +21,8 @@ type nicKind string
 const (
 	// softRoCE nodes are QEMU guests with a real kernel's RDMA, and need most of a core each.
 	softRoCE nicKind = "Soft-RoCE"
+	// systemd nodes have Soft-RoCE too, and systemd, but no Railscope yet. The first is amd64, and the second arm64.
+	systemd nicKind = "systemd"
 	// mlx5 nodes are namespaces with the real provider on a modelled NIC, and need next to nothing.
 	mlx5 nicKind = "mlx5"
 )
@@ -136,12 +138,17 @@ func (l *lab) addNode(t *testing.T, number int) *guest {
 
 func (l *lab) boot(t *testing.T, g *guest) {
 	t.Helper()
-	number := g.number
+	number, image, machine, console := g.number, cacheDir(), []string{"qemu-system-x86_64", "-m", "640"}, "ttyS0"
+	if l.nics == systemd {
+		if image = cacheDir() + "/amd64"; number == 2 {
+			image, machine, console = cacheDir()+"/arm64", []string{"qemu-system-aarch64", "-m", "640", "-machine", "virt", "-cpu", "cortex-a72"}, "ttyAMA0"
+		}
+	}
 	args := []string{
-		"-accel", "tcg", "-m", "640", "-nographic", "-monitor", "none", "-no-reboot",
+		"-accel", "tcg", "-nographic", "-monitor", "none", "-no-reboot",
 		"-virtfs", "local,mount_tag=shared,security_model=passthrough,path=" + l.shared,
-		"-kernel", cacheDir() + "/kernel", "-initrd", cacheDir() + "/initrd",
-		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check address=" + g.address,
+		"-kernel", image + "/kernel", "-initrd", image + "/initrd",
+		"-append", "console=" + console + " quiet panic=-1 mitigations=off no_timer_check systemd.getty_auto=no address=" + g.address,
 	}
 	taps := []string{l.name(fmt.Sprintf("n%dm", number))}
 	for rail := range labRails {
@@ -152,7 +159,7 @@ func (l *lab) boot(t *testing.T, g *guest) {
 			"-device", fmt.Sprintf("virtio-net-pci,netdev=net%d,romfile=,mac=02:00:00:%02x:%02x:%02x", i, l.id, number, i))
 	}
 	// The guests have timers to keep, so they come before whatever runs beside them.
-	daemon(t, "nice", append([]string{"-n", "-15", "qemu-system-x86_64"}, args...)...)
+	daemon(t, "nice", slices.Concat([]string{"-n", "-15"}, machine, args)...)
 	// QEMU makes the taps here, and keeps them when they move to their leaves.
 	eventually(t, time.Minute, func() error {
 		_, err := shell("ip link show " + taps[len(taps)-1])

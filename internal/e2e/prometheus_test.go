@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,6 +40,24 @@ func startPrometheusEvery(t *testing.T, scrape, evaluate, extra string) string {
 
 func startPrometheusAt(t *testing.T, address, scrape, evaluate, extra string) string {
 	t.Helper()
+	return runPrometheus(t, []string{"prometheus"}, address, scrape, evaluate, extra)
+}
+
+// version3 returns the folder of Prometheus 3's programs. Those on the PATH are of version 2.
+func version3(t *testing.T) string {
+	t.Helper()
+	return sh(t, "cd %s/.cache/prometheus3/usr/bin; ./prometheus --version 2>&1 | grep -q 'version 3'; pwd", root)
+}
+
+// startPrometheus3 has it convert histograms to native ones.
+func startPrometheus3(t *testing.T, groups string) string {
+	t.Helper()
+	command := []string{version3(t) + "/prometheus", "--enable-feature=native-histograms"}
+	return runPrometheus(t, command, freeAddress(t), "5s", "5s", groups+"\n  convert_classic_histograms_to_nhcb: true\n  scrape_protocols: [PrometheusText0.0.4]")
+}
+
+func runPrometheus(t *testing.T, command []string, address, scrape, evaluate, extra string) string {
+	t.Helper()
 	rules, _ := filepath.Abs(root + "/alerts/railscope.*.yml")
 	config := fmt.Sprintf(`
 global: {scrape_interval: %s, scrape_timeout: %[1]s, evaluation_interval: %[2]s}
@@ -49,7 +66,7 @@ scrape_configs:
 - job_name: railscope
   static_configs:
 %s`, scrape, evaluate, rules, extra)
-	daemon(t, "prometheus", "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)
+	daemon(t, command[0], append(command[1:], "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)...)
 	eventually(t, patience, func() error {
 		_, err := get("http://" + address + "/-/ready")
 		return err
@@ -125,7 +142,10 @@ func (p *pager) await(t *testing.T, statuses ...string) {
 
 func TestRules(t *testing.T) {
 	aside(t)
-	if out := sh(t, "cd %s/alerts && promtool check rules --lint=all --lint-fatal railscope.*.yml && promtool test rules tests/*.yml", root); !regexp.MustCompile(`Unit Testing`).MatchString(out) {
-		t.Errorf("promtool ran no test:\n%s", out)
+	for _, promtool := range []string{"promtool", version3(t) + "/promtool"} {
+		out := sh(t, "cd %s/alerts; %s check rules --lint=all --lint-fatal railscope.*.yml >&2; %[2]s test rules tests/*.yml", root, promtool)
+		if files, _ := filepath.Glob(root + "/alerts/tests/*.yml"); strings.Count(out, "SUCCESS") != len(files) {
+			t.Errorf("%s has not run every file:\n%s", promtool, out)
+		}
 	}
 }

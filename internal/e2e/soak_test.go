@@ -109,3 +109,35 @@ func soak(t *testing.T, l *lab) {
 		t.Error("that is over 2 s")
 	}
 }
+
+// TestSoakOfAFleet looks for leaks in a node and in a second fleet service, which both run throughout.
+func TestSoakOfAFleet(t *testing.T) {
+	const lasting = "127.0.0.1:14793"
+	c := mappedFleet(t, 1, twoTierMap)
+	daemon(t, binary, "fleet", "--serve", noDNS, "--peer", c.everyNode(), "--web.listen-address", lasting)
+	served(t, lasting)
+	levels := func() map[string]float64 {
+		lowest := map[string]float64{}
+		for range 4 {
+			c.node(1).rounds(t, 1)
+			for who, url := range map[string]string{"node": c.node(1).url(), "fleet": "http://" + lasting} {
+				text, _ := get(url + "/metrics")
+				for _, metric := range []string{"go_goroutines", "process_open_fds", "go_gc_heap_live_bytes"} {
+					value := number(t, regexp.MustCompile(`(?m)^` + metric + ` (\S+)`).FindStringSubmatch(text)[1])
+					lowest[who+" "+metric] = min(value, cmp.Or(lowest[who+" "+metric], value))
+				}
+			}
+		}
+		return lowest
+	}
+	// The first third fills the stores of flows, traces and changes.
+	spin(t)
+	c.killInTurn(t, *soakFor/3)
+	before := levels()
+	c.killInTurn(t, *soakFor*2/3)
+	for name, now := range levels() {
+		if row(t, "%s: %.0f before, %.0f after", name, before[name], now); now > 1.25*before[name] {
+			t.Errorf("%s has grown by over a quarter", name)
+		}
+	}
+}

@@ -255,6 +255,10 @@ func testObstacles(t *testing.T, l *lab) {
 		g.says(t, obstacle.fix)
 		g.run(t, "%s", obstacle.remove)
 	}
+	// This is what the chart's rdma.ipcLock gives a container.
+	g.stop(t)
+	g.pid = g.run(t, "ulimit -l 64\nsetpriv --bounding-set -all,+ipc_lock /railscope --peer node1 >>/tmp/log 2>&1 &\necho $!")
+	g.await(t, patience, healthy()...)
 	g.start(t, "")
 }
 

@@ -40,7 +40,7 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	fa.describe(fleet)
 	fa.describeCabling(fleet, r.Cabling)
 	rewrites, seen := fa.rewrites(design)
-	findings := slices.Concat(silentNodes(r.Silent), drift(fa.nodes), rewrites)
+	findings := slices.Concat(r.Findings, silentNodes(r.Silent), drift(fa.nodes), rewrites)
 	for _, f := range faults {
 		findings = append(findings, f.finding(r.Time, append(slices.Clip(fleet.Classes), classify.Class{})[0]))
 	}

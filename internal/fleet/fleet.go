@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,6 +26,8 @@ type Reader struct {
 	Simulated bool
 	Names     []snapshot.SwitchName
 	Cabling   []snapshot.CabledSwitch
+	// ListError, if set, says why the addresses may not be all.
+	ListError func() error
 	// DNS, if set, names the switches that have no other name.
 	DNS *ReverseDNS
 	// Progress, if set, is told how many nodes have answered or failed to. Calls may overlap.
@@ -45,14 +48,21 @@ func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, 
 	})
 
 	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling}
-	seen := map[string]string{}
+	first := map[string]int{}
 	for i, e := range evidence {
-		switch {
-		case errs[i] != nil:
+		if errs[i] != nil {
 			reading.Silent = append(reading.Silent, snapshot.SilentNode{Name: peer.Host(addresses[i]), Error: sanitize.Text(errs[i].Error(), 200)})
-		case seen[e.Node] == "": // a node may be listed under several addresses
-			seen[e.Node], reading.Nodes = addresses[i], append(reading.Nodes, e)
+		} else if k, seen := first[e.Node]; !seen {
+			first[e.Node], reading.Nodes = i, append(reading.Nodes, e)
+		} else if evidence[k].Process != e.Process { // or else one node is listed under several addresses
+			f := classify.NewFinding(classify.KindNameShared, fmt.Sprintf("The exporters at %s and %s are both called %s, and the second is left out.", addresses[k], addresses[i], e.Node))
+			f.Suspect = e.Node
+			reading.Findings = append(reading.Findings, f)
 		}
+	}
+	if r.ListError != nil && r.ListError() != nil {
+		reading.Findings = append(reading.Findings, classify.NewFinding(classify.KindPeerListStale,
+			"The fleet's list of nodes may be old or not whole: "+sanitize.Text(fmt.Sprint(r.ListError()), 300)+"."))
 	}
 	mapped := fabric.Map(reading)
 	if r.DNS != nil {
@@ -62,7 +72,7 @@ func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, 
 	result.Simulated = r.Simulated
 	for i, n := range result.Nodes {
 		if r.Page != nil && n.Error == "" {
-			result.Nodes[i].Page = r.Page(seen[n.Name])
+			result.Nodes[i].Page = r.Page(addresses[first[n.Name]])
 		}
 	}
 	return result, reading

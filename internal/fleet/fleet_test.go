@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -84,6 +85,16 @@ func TestAFaultThatHasGoneStaysInTheChanges(t *testing.T) {
 		got = append(got, e.Type)
 	}
 	if fmt.Sprint(got) != "[verdict health finding_raised health finding_cleared health]" {
+		t.Error(got)
+	}
+}
+
+func TestTwoExportersWithOneNameAreAFinding(t *testing.T) {
+	fetch := func(_ context.Context, address string) (*snapshot.Evidence, error) {
+		return &snapshot.Evidence{Node: "localhost", Process: uint32(address[0]), Verdict: classify.FullMesh, Cells: []snapshot.CellFlows{}}, nil
+	}
+	f, _ := Reader{Fetch: fetch, ListError: func() error { return errors.New("cut short") }}.Read(t.Context(), []string{"a:1", "b:1"})
+	if got := fmt.Sprint(f.Findings); f.Health != classify.HealthDegraded || !strings.Contains(got, "at a:1 and b:1 are both called localhost") || !strings.Contains(got, "not whole: cut short") {
 		t.Error(got)
 	}
 }

@@ -123,9 +123,12 @@ func (pr *Prober) refresh(ctx context.Context, p *Peer) {
 	} else if p.Err != nil {
 		patience = 4 * pr.Timeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	call, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	advert, err := pr.Fetch(ctx, p.Address, p.session.Session)
+	advert, err := pr.Fetch(call, p.Address, p.session.Session)
+	if err != nil && ctx.Err() != nil && p.Advert != nil { // we were told to stop, which says nothing of the peer
+		return
+	}
 	if err == nil && !slices.Contains(advert.Wire, probe.WireVersion) {
 		err = fmt.Errorf("it does not answer version %d of the probe format", probe.WireVersion)
 	}

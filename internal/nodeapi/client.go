@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/railscope/railscope/internal/boundedjson"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -128,15 +129,14 @@ type statusError int
 
 func (s statusError) Error() string { return fmt.Sprint("it answers with HTTP status ", int(s)) }
 
-func decode(content []byte, answer any) error { return decodeWith(json.Unmarshal, content, answer) }
+func decode(content []byte, answer any) error {
+	const budget = 2 * maxBody
+	return decodeWith(func(content []byte, answer any) error { return boundedjson.Unmarshal(content, answer, budget) }, content, answer)
+}
 
 func decodeWith(unmarshal func([]byte, any) error, content []byte, answer any) error {
 	if len(content) > maxBody {
 		return fmt.Errorf("its answer is over %d MiB", maxBody>>20)
-	}
-	// An empty object takes 3 bytes to send and hundreds to hold.
-	if bytes.Count(content, []byte("{")) > maxBody/64 {
-		return errors.New("its answer holds too many objects")
 	}
 	if err := unmarshal(content, answer); err != nil {
 		return fmt.Errorf("its answer is not Railscope's: %w", err)

@@ -1,6 +1,7 @@
 package nodeapi
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/boundedjson"
 	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -34,6 +36,10 @@ func parseEvidence(content []byte) (*snapshot.Evidence, error) {
 	var e snapshot.Evidence
 	// Decoding is most of a fleet's time, and this decoder takes half as long as the standard one.
 	unmarshal := func(content []byte, into any) error {
+		// It stops at an item of the wrong type, and the objects of evidence are small, so counting them bounds it.
+		if bytes.Count(content, []byte("{"))+bytes.Count(content, []byte("null")) > min(1000+len(content)/16, maxBody/64) {
+			return boundedjson.ErrTooMany
+		}
 		return json.Unmarshal(content, into, jsonv1.FormatDurationAsNano(true))
 	}
 	if err := decodeWith(unmarshal, content, &e); err != nil {

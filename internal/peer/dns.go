@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -41,6 +42,9 @@ func (n *name) refresh(ctx context.Context, resolver *net.Resolver) {
 	if n.err, n.due = err, time.Now().Add(afterFailure); err == nil {
 		n.addresses, n.due = slices.Sorted(slices.Values(addresses)), time.Now().Add(every)
 	}
+	if err == nil && fillsAnAnswer(addresses, n.host) {
+		n.err = fmt.Errorf("%s has %d records, %w", n.host, len(addresses), ErrFullAnswer)
+	}
 }
 
 func (n *name) lookUp(ctx context.Context, resolver *net.Resolver) (addresses []string, err error) {
@@ -60,4 +64,21 @@ func (n *name) lookUp(ctx context.Context, resolver *net.Resolver) (addresses []
 		}
 	}
 	return addresses, err
+}
+
+// ErrFullAnswer marks a list that is in use, and may lack nodes.
+var ErrFullAnswer = errors.New("which is about all that a DNS answer holds; list the nodes with --peer or --peer.file instead")
+
+// fillsAnAnswer goes by the size of the records, as a server cuts an answer off at 64 KiB and the resolver does not say so.
+func fillsAnAnswer(addresses []string, host string) bool {
+	const header, full = 12, 64000
+	size := 0
+	for _, address := range addresses {
+		if a, err := netip.ParseAddrPort(address); err == nil && !strings.HasPrefix(host, "_") {
+			size += header + a.Addr().BitLen()/8
+		} else {
+			size += header + 8 + len(Host(address))
+		}
+	}
+	return size >= full
 }

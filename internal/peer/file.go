@@ -1,15 +1,18 @@
 package peer
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/railscope/railscope/internal/boundedjson"
 	"github.com/railscope/railscope/internal/textfile"
 )
 
@@ -62,23 +65,18 @@ func (f *file) refresh() {
 
 // parseFile reads Prometheus file_sd, or a host file. An error starts with the line's number.
 func parseFile(text string, port uint16) ([]string, error) {
-	var groups []struct{ Targets []string }
+	var groups []targetGroup
+	var err error
 	switch {
 	case regexp.MustCompile(`\A\s*(\{|\[\s*(\{\s*"|"|\{?\s*\z|\]))`).MatchString(text):
-		if err := json.Unmarshal([]byte(text), &groups); err != nil {
-			offset := 0
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				offset = min(int(syntax.Offset), len(text))
-			}
-			return nil, fmt.Errorf(`%d: it is not a list like [{"targets": ["host"]}]: %w`, 1+strings.Count(text[:offset], "\n"), err)
-		}
-	case regexp.MustCompile(`(?m)^[^#\n]*\btargets["']?\s*:|^\s*-(\s|--)`).MatchString(text):
-		if err := yaml.Unmarshal([]byte(text), &groups); err != nil {
-			line := regexp.MustCompile(`line (\d+)`).FindStringSubmatch(err.Error() + " line 1")[1]
-			return nil, fmt.Errorf(`%s: it is not a list like "- targets: [host]": %s`, line, textfile.Squeeze(err.Error()))
-		}
+		groups, err = parseJSON(text)
+	case regexp.MustCompile(`(?m)^[^#\n]*\btargets?["']?\s*:|^\s*-(\s|--)`).MatchString(text):
+		groups, err = parseYAML(text)
 	default:
 		return parseHosts(text, port)
+	}
+	if err != nil {
+		return nil, err
 	}
 	var entries []string
 	for _, g := range groups {
@@ -92,6 +90,41 @@ func parseFile(text string, port uint16) ([]string, error) {
 		return nil, fmt.Errorf("%d: %w", lineOfBadEntry(text, entries), err)
 	}
 	return addresses, nil
+}
+
+// A targetGroup takes no other key, as in Prometheus, since a mistyped one would lose its peers.
+type targetGroup struct {
+	Targets []string
+	Labels  ignored
+}
+
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error     { return nil }
+func (*ignored) UnmarshalYAML(*yaml.Node) error { return nil }
+
+func parseJSON(text string) (groups []targetGroup, err error) {
+	if err = json.Unmarshal([]byte(text), &groups, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true)); err != nil {
+		line := 1 + strings.Count(text[:min(boundedjson.Offset(err), len(text))], "\n")
+		return nil, fmt.Errorf(`%d: it is not a list like [{"targets": ["host"]}]: %w`, line, err)
+	}
+	return groups, nil
+}
+
+// parseYAML reads every document.
+func parseYAML(text string) (all []targetGroup, err error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder.KnownFields(true)
+	for {
+		var groups []targetGroup
+		if err := decoder.Decode(&groups); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			line := regexp.MustCompile(`line (\d+)`).FindStringSubmatch(err.Error() + " line 1")[1]
+			return nil, fmt.Errorf(`%s: it is not a list like "- targets: [host]": %.300s`, line, textfile.Squeeze(err.Error()))
+		}
+		all = append(all, groups...)
+	}
 }
 
 func lineOfBadEntry(text string, entries []string) int {
@@ -109,7 +142,12 @@ func lineOfBadEntry(text string, entries []string) int {
 func parseHosts(text string, port uint16) (addresses []string, err error) {
 	setting, count := regexp.MustCompile(`[\s,;][\w.-]+\s*=\s*\S*|\s\d+$|\b[\w.-]+@|["']`), regexp.MustCompile(`^([^:]+):(\d{1,3}|10[01]\d|102[0-3])$`)
 	for number, line := range textfile.Lines(text) {
-		line, _, _ = strings.Cut(line, "#")
+		if line, _, _ = strings.Cut(line, "#"); addresses == nil && isHeading(line) {
+			if len(splitList(line)) > 1 {
+				return nil, fmt.Errorf("%d: it is a table; keep only its column of hosts", number)
+			}
+			continue
+		}
 		for _, item := range splitList(strings.ReplaceAll(setting.ReplaceAllString(strings.TrimSpace(line), ""), ";", " ")) {
 			if addresses, err = appendItem(addresses, count.ReplaceAllString(item, "$1"), port); err != nil {
 				return nil, fmt.Errorf("%d: %w", number, err)
@@ -120,4 +158,11 @@ func parseHosts(text string, port uint16) (addresses []string, err error) {
 		return nil, errors.New("1: it names no host; write [] to mean no peers")
 	}
 	return addresses, nil
+}
+
+// isHeading knows the words with which sinfo, scontrol and kubectl head a column of hosts.
+func isHeading(line string) bool {
+	return slices.ContainsFunc(splitList(line), func(word string) bool {
+		return slices.Contains([]string{"NODELIST", "HOSTNAMES", "NODE_ADDR", "NODES", "HOSTNAME", "NAME"}, word)
+	})
 }

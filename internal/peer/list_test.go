@@ -26,17 +26,22 @@ func TestFiles(t *testing.T) {
 		"gpu[1-2]:9100\n[::1]:80\n::2\n": "gpu1:9100 gpu2:9100 [::1]:80 [::2]:1",
 		`[{"targets":["a","b:2"],"labels":{"x":"y"}},{"targets":[]}]`:      "a:1 b:2",
 		"---\n- targets:\n    - a # one\n  labels: {x: y}\n- targets: [b]": two,
-		"[{targets: [a, b]}]":       two,
-		"[]\n":                      "",
-		"a\nb/c\n":                  `2: "b/c": not a host`,
-		"# none\n":                  "1: it names no host",
-		"[\n{\"targets\": [\"a\",":  "2: it is not a list",
-		"[":                         "1: it is not a list",
-		`{"targets":["a"]}`:         "1: it is not a list",
-		"- targets:\n  - a\n -b: [": "2: it is not a list",
-		"- targets:\n":              "1: it has no targets",
-		"- targets:\n  - a\n  - /":  `3: "/"`,
-		"a[0-99999]\nb[0-99999]":    "2: \"b[0-99999]\": more than 131072",
+		"[{targets: [a, b]}]":                              two,
+		"- targets: [a]\n---\n- targets: [b]\n---\n":       two,
+		"- targets: [a]\n- target: [b]\n":                  "2: it is not a list",
+		"[{\"targets\": [\"a\"]},\n{\"target\": [\"b\"]}]": "2: it is not a list",
+		"NODELIST\na,b\n":                                  two,
+		"NODELIST NODES STATE\na 1 idle\n":                 "1: it is a table",
+		"[]\n":                                             "",
+		"a\nb/c\n":                                         `2: "b/c": not a host`,
+		"# none\n":                                         "1: it names no host",
+		"[\n{\"targets\": [\"a\",":                         "2: it is not a list",
+		"[":                                                "1: it is not a list",
+		`{"targets":["a"]}`:                                "1: it is not a list",
+		"- targets:\n  - a\n -b: [":                        "2: it is not a list",
+		"- targets:\n":                                     "1: it has no targets",
+		"- targets:\n  - a\n  - /":                         `3: "/"`,
+		"a[0-99999]\nb[0-99999]":                           "2: \"b[0-99999]\": more than 131072",
 	} {
 		text, _ := textfile.Decode(raw)
 		got, err := parseFile(text, 1)
@@ -175,6 +180,14 @@ func TestIsSelf(t *testing.T) {
 	} {
 		if test(address) != want {
 			t.Errorf("%s should be %t", address, want)
+		}
+	}
+}
+
+func TestADNSAnswerThatIsFullIsKnown(t *testing.T) {
+	for address, most := range map[string]int{"10.0.0.1:1": 4092, "[fd00::1]:1": 2338} {
+		if !fillsAnAnswer(slices.Repeat([]string{address}, most), "gpus") || fillsAnAnswer(slices.Repeat([]string{address}, most*9/10), "gpus") {
+			t.Errorf("the limit for %s is not near %d", address, most)
 		}
 	}
 }

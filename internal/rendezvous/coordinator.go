@@ -3,6 +3,7 @@ package rendezvous
 import (
 	"crypto/subtle"
 	"encoding/json"
+	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/railscope/railscope/internal/boundedjson"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -100,7 +102,7 @@ func (d *coordinator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var c request
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxResult)).Decode(&c); err != nil {
+	if err := decode(http.MaxBytesReader(w, r.Body, maxResult), &c); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -111,6 +113,14 @@ func (d *coordinator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		d.mu.Unlock()
 	}
 	_ = json.NewEncoder(w).Encode(d.answer(c, host)) // the caller asks again
+}
+
+func decode[T any](body io.Reader, into *T) error {
+	content, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	return boundedjson.Unmarshal(content, into, 2*maxResult)
 }
 
 func (d *coordinator) answer(c request, host string) reply {

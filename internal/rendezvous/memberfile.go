@@ -60,3 +60,13 @@ func (f *folder) read() (files []memberFile) {
 	slices.SortFunc(files, memberFile.compare)
 	return files
 }
+
+// sharedName returns a name that hosts with other addresses have written. Two copies on one host have the same.
+func sharedName(sorted []memberFile) string {
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i].Name == sorted[i-1].Name && !slices.Equal(sorted[i].Hosts, sorted[i-1].Hosts) {
+			return sorted[i].Name
+		}
+	}
+	return ""
+}

@@ -17,7 +17,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -44,14 +43,16 @@ type Rendezvous struct {
 	// Roster and Role are set once Join has succeeded.
 	Roster []Member
 	Role   Role
+	// SharedName is one that several hosts seem to have, if there is one. Only the first of them takes part.
+	SharedName string
 
 	coordinator *coordinator
 	client      *http.Client
 	// leader is the member file in use, and address where it answers.
 	leader  memberFile
 	address string
-	// resting holds the member files that did not answer, and when.
-	resting map[string]time.Time
+	// resting holds the member files that did not answer, by their secrets.
+	resting map[string]rest
 	cleanUp []func()
 
 	mu    sync.Mutex
@@ -64,7 +65,7 @@ type Rendezvous struct {
 func New(config Config, mux *http.ServeMux) *Rendezvous {
 	own := memberFile{Name: config.Name, Started: time.Now().UnixNano(), Hosts: config.Hosts, Port: config.Port, Secret: rand.Text()}
 	m := &Rendezvous{
-		Config: config, resting: map[string]time.Time{}, next: request{Name: own.Name, ID: own.Secret, Port: own.Port},
+		Config: config, resting: map[string]rest{}, next: request{Name: own.Name, ID: own.Secret, Port: own.Port},
 		coordinator: &coordinator{own: own, nodes: config.Nodes, gone: config.Gone, callers: map[string]*caller{}},
 		client:      &http.Client{Timeout: config.Gone / 2, Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext}},
 	}
@@ -87,6 +88,7 @@ func (m *Rendezvous) Join(ctx context.Context) error {
 		if m.Role, m.Roster = state.Role, state.Roster; m.Role == Surplus {
 			return fmt.Errorf("%d nodes have already met in %s without this one: it came too late, or --nodes is too low", len(m.Roster), m.Folder)
 		} else if m.Role != "" {
+			m.SharedName = sharedName(files)
 			m.keepCalling()
 			return nil
 		}
@@ -100,34 +102,6 @@ func (m *Rendezvous) Join(ctx context.Context) error {
 	}
 }
 
-// callFirst calls the first member file that answers, which is ours if none before it does.
-func (m *Rendezvous) callFirst(ctx context.Context, files []memberFile) reply {
-	for _, c := range files {
-		if c.compare(m.coordinator.own) >= 0 {
-			break
-		}
-		if time.Since(m.resting[c.Secret]) < m.Gone/8 {
-			continue
-		}
-		var addresses []string
-		if c.Secret == m.leader.Secret {
-			addresses = append(addresses, m.address)
-		}
-		for _, host := range c.Hosts {
-			addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(int(c.Port))))
-		}
-		for _, address := range addresses {
-			if state, err := m.post(ctx, address, c.Secret, m.next); err == nil {
-				m.leader, m.address = c, address
-				return state
-			}
-		}
-		m.resting[c.Secret] = time.Now()
-	}
-	m.leader = m.coordinator.own
-	return m.coordinator.answer(m.next, "")
-}
-
 func (m *Rendezvous) whyNot(files []memberFile, present int) error {
 	var names []string
 	for _, c := range files {
@@ -135,7 +109,9 @@ func (m *Rendezvous) whyNot(files []memberFile, present int) error {
 			names = append(names, c.Name)
 		}
 	}
-	switch {
+	switch shared := sharedName(files); {
+	case shared != "":
+		return fmt.Errorf("only %d of %d nodes have come, as several hosts have the name %s: give each its own with --node.name", present, m.Nodes, shared)
 	case len(names) == 0:
 		return fmt.Errorf("no peer: no other node has written to %s within %s, so that folder is not shared, or the command runs on this node only", m.Folder, m.Wait)
 	case len(names)+1 >= m.Nodes:
@@ -164,7 +140,7 @@ func (m *Rendezvous) post(ctx context.Context, address, secret string, c request
 	if response.StatusCode != http.StatusOK {
 		return state, errors.New(response.Status)
 	}
-	return state, json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxResult)).Decode(&state)
+	return state, decode(http.MaxBytesReader(nil, response.Body, maxResult), &state)
 }
 
 // pause grows with the cluster, so that the leader gets at most 500 calls a second.

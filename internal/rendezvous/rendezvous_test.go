@@ -2,6 +2,7 @@ package rendezvous
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -152,5 +153,36 @@ func TestThoseWhoHaveComeGoOnWhenTheTimeIsUp(t *testing.T) {
 	second, _ := process(t, config)
 	if got := attend(t.Context(), second) + "; " + <-led; got != "b follower 3 <nil>; a leads 2 without []" {
 		t.Error(got)
+	}
+}
+
+// Were the twelve calls made in turn, the first would wait for the others for ever.
+func TestHostsThatAreOffAreCalledAtOnce(t *testing.T) {
+	config := Config{Folder: t.TempDir(), Name: "z", Nodes: 2, Wait: time.Hour, Gone: time.Hour}
+	var called sync.WaitGroup
+	called.Add(12)
+	off := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		called.Done()
+		called.Wait()
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer off.Close()
+	m, _ := process(t, config)
+	var files []memberFile
+	for _, name := range []string{"a", "b"} {
+		files = append(files, memberFile{Name: name, Secret: name, Hosts: slices.Repeat([]string{"127.0.0.1"}, 6), Port: off.Listener.Addr().(*net.TCPAddr).AddrPort().Port()})
+	}
+	for range 2 { // the second time, they rest
+		if state := m.callFirst(t.Context(), files); state.Present != 1 || m.leader.Name != "z" {
+			t.Errorf("%s leads %+v", m.leader.Name, state)
+		}
+	}
+}
+
+func TestOneNameOnSeveralHostsIsSaid(t *testing.T) {
+	m, _ := process(t, Config{Folder: t.TempDir(), Name: "localhost", Nodes: 2, Gone: time.Minute})
+	twin := memberFile{Name: m.Name, Started: time.Now().Add(time.Hour).UnixNano(), Secret: "s", Hosts: []string{"127.0.0.2"}}
+	if err := errors.Join(twin.write(filepath.Join(m.Folder, "twin"+memberSuffix)), m.Join(t.Context())); !strings.Contains(fmt.Sprint(err), "several hosts have the name localhost") {
+		t.Error(err)
 	}
 }

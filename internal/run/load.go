@@ -1,7 +1,6 @@
 package run
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/boundedjson"
 	"github.com/railscope/railscope/internal/mori"
 	"github.com/railscope/railscope/internal/nodeapi"
 	"github.com/railscope/railscope/internal/sanitize"
@@ -88,18 +88,9 @@ func filesAt(path string) (files []string, err error) {
 }
 
 func parseRun(path, text string) (*snapshot.Run, error) {
-	// An empty object takes 3 bytes to write and hundreds to hold.
-	if strings.Count(text, "{") > 1000+len(text)/16 {
-		return nil, fmt.Errorf("%s:1: it holds too many objects to be a run", path)
-	}
 	var run snapshot.Run
-	err := json.Unmarshal([]byte(text), &run)
-	var offset int64
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = syntax.Offset
-	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset = mismatch.Offset
-	}
+	err := boundedjson.Unmarshal([]byte(text), &run, 16<<20+12*len(text))
+	offset := boundedjson.Offset(err)
 	switch {
 	case run.Version > snapshot.RunVersion:
 		err = fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
@@ -109,7 +100,7 @@ func parseRun(path, text string) (*snapshot.Run, error) {
 		err = vetRun(&run)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:min(int(offset), len(text))], "\n"), err)
+		return nil, fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:min(offset, len(text))], "\n"), err)
 	}
 	return &run, nil
 }

@@ -83,4 +83,7 @@ func (r reading) listPorts(f *snapshot.Fleet) {
 		f.Links = nil // one node's traces make no map
 	}
 	r.Ports, r.Coverage = f.Ports, new(fabric.PathsOf(f).Coverage(slices.Compact(slices.SortedFunc(slices.Values(names), natural.Compare))))
+	if r.Verdict.Below(r.Expect) { // the bound leaves out the cells that fail everywhere
+		r.Coverage.LossBound = 0
+	}
 }

@@ -5,8 +5,6 @@ import (
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/collectors/version"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/railscope/railscope/internal/fleet"
@@ -18,7 +16,7 @@ import (
 // NewFleet returns the server of a fleet, without an address.
 func NewFleet(watcher *fleet.Watcher, site Site) *http.Server {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(watcher.Collector(), version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(append(processCollectors(), watcher.Collector())...)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, watcher.Latest()) })
@@ -30,5 +28,5 @@ func NewFleet(watcher *fleet.Watcher, site Site) *http.Server {
 		return page.WriteFleet(w, whole, fleet.Find(whole, r.FormValue("find")), site.now())
 	})))
 	addHealthChecks(mux)
-	return For(mux)
+	return lasting(mux)
 }

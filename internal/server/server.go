@@ -34,12 +34,7 @@ func (s Site) now() report.Site {
 // New returns the server of an agent, without an address.
 func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snapshot.Counters, bool), site Site) *http.Server {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collector.New(collector.Source{Status: a.Status, Counters: counters}),
-		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		// The usual heap figures include garbage, and so cannot show a leak.
-		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:")})),
-	)
+	registry.MustRegister(append(processCollectors(), collector.New(collector.Source{Status: a.Status, Counters: counters}))...)
 	mux, turns := http.NewServeMux(), newTurns()
 	// Compression would cost more than the rest of the scrape.
 	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
@@ -52,7 +47,15 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	})))
 	a.NodeAPI().Register(mux)
 	addHealthChecks(mux)
-	return For(mux)
+	return lasting(mux)
+}
+
+func processCollectors() []prometheus.Collector {
+	return []prometheus.Collector{
+		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		// The usual heap figures include garbage, and so cannot show a leak.
+		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:")})),
+	}
 }
 
 func addHealthChecks(mux *http.ServeMux) {

@@ -86,6 +86,8 @@ type FleetReading struct {
 	Expect classify.Verdict `json:"expected_verdict,omitempty"`
 	Nodes  []*Evidence      `json:"nodes"`
 	Silent []SilentNode     `json:"silent,omitempty"`
+	// Findings are about the reading itself.
+	Findings []classify.Finding `json:"findings,omitempty"`
 	// Names and Cabling are what the operator's files and reverse DNS have said of the switches.
 	Names   []SwitchName   `json:"names,omitempty"`
 	Cabling []CabledSwitch `json:"cabling,omitempty"`

@@ -12,8 +12,10 @@ import (
 
 // Evidence is what a node tells the fleet.
 type Evidence struct {
-	Version  int                `json:"version"`
-	Node     string             `json:"node"`
+	Version int    `json:"version"`
+	Node    string `json:"node"`
+	// Process is a random number for each exporter, or 0.
+	Process  uint32             `json:"process,omitempty"`
 	Verdict  classify.Verdict   `json:"verdict"`
 	Planes   [][]int            `json:"planes,omitempty"`
 	Findings []classify.Finding `json:"findings"`

@@ -20,12 +20,15 @@ func Write(path string, content []byte, mode os.FileMode) error {
 	return err
 }
 
-// Create writes a file that does not exist yet.
+// Create writes a file that does not exist yet. It leaves none if it cannot write all.
 func Create(path string, content []byte, mode os.FileMode) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode) //nolint:gosec // the user names the folder
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Sync(), file.Close())
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil { // as on a full disk
+		_ = os.Remove(path)
+	}
+	return err
 }

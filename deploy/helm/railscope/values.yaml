@@ -9,13 +9,19 @@ imagePullSecrets: []
 port: 14791
 # The verdict that the fabric is designed to have, such as full_mesh.
 expect: ""
+# Host lists without commas, such as ["gpu[0001-5000]"]. They take the place of the service's
+# DNS name, whose answer holds about 4,000 nodes at most.
+peers: []
 extraArgs: []
 
 rdma:
   # A device plugin's resources that give a pod every rail without taking one from jobs,
   # such as {rdma/hca_shared_devices_a: 1}. With none, the container must be privileged,
-  # as nothing else opens a host's devices to it. It is never root.
+  # as nothing else opens a host's devices to it.
   resources: {}
+  # Set this where the runtime lets a container lock under 8 MiB, and the pods report probe_unavailable.
+  # The container then has IPC_LOCK, and runs as root, without which that has no effect.
+  ipcLock: false
 
 # A secret with web.yml and peer.yml, and the files that they name, for TLS and authentication.
 tlsSecret: ""
@@ -43,15 +49,18 @@ fleet:
   nodeSelector: {}
   tolerations: []
 
-# These two need the Prometheus operator.
+# Labels by which the Prometheus operator selects the next two. kube-prometheus-stack
+# ignores them without {release: NAME}, where NAME is that of its own release.
+operatorLabels: {}
+# With auto, these two are made if the cluster has the operator's CRDs. helm template cannot tell, and needs true.
 podMonitor:
-  enabled: true
+  enabled: auto
   labels: {}
   interval: 30s
   # More settings of the endpoint, such as scheme and tlsConfig.
   endpoint: {}
 prometheusRule:
-  enabled: true
+  enabled: auto
   labels: {}
 
 # ConfigMaps for Grafana's sidecar.

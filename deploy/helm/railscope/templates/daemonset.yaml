@@ -20,11 +20,11 @@ spec:
       priorityClassName: {{ .Values.priorityClassName | quote }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
-      affinity: {{ toJson .Values.affinity }}
+      affinity: {{ include "railscope.affinity" . }}
       tolerations: {{ toJson .Values.tolerations }}
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65534
+        runAsNonRoot: {{ not .Values.rdma.ipcLock }}
+        runAsUser: {{ ternary 0 65534 .Values.rdma.ipcLock }}
         runAsGroup: 65534
         seccompProfile: {type: RuntimeDefault}
       containers:
@@ -34,7 +34,7 @@ spec:
           args:
             - --node.name=$(NODE_NAME)
             - --web.listen-address=:{{ .Values.port }}
-            - --peer.dns={{ include "railscope.name" . }}.{{ .Release.Namespace }}.svc
+            {{- include "railscope.peers" . | trim | nindent 12 }}
             {{- with .Values.expect }}
             - --fabric.expect={{ . }}
             {{- end }}
@@ -56,7 +56,7 @@ spec:
           resources: {{ toJson (mergeOverwrite (deepCopy .Values.resources) (dict "limits" .Values.rdma.resources)) }}
           securityContext:
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            capabilities: {drop: [ALL]{{ if .Values.rdma.ipcLock }}, add: [IPC_LOCK]{{ end }}}
             {{- if .Values.rdma.resources }}
             allowPrivilegeEscalation: false
             {{- else }}

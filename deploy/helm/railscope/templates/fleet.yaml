@@ -31,7 +31,7 @@ spec:
           args:
             - fleet
             - --serve
-            - --peer.dns={{ include "railscope.name" . }}.{{ .Release.Namespace }}.svc:{{ .Values.port }}
+            {{- include "railscope.peers" . | trim | nindent 12 }}
             {{- with .Values.expect }}
             - --fabric.expect={{ . }}
             {{- end }}
@@ -84,11 +84,11 @@ kind: ConfigMap
 data:
   names: {{ quote .Values.fleet.names }}
 {{- end }}
-{{- if .Values.podMonitor.enabled }}
+{{- if include "railscope.wanted" (list . .Values.podMonitor.enabled "PodMonitor") }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
-{{ include "railscope.metadata" (list . "-fleet" .Values.podMonitor.labels) }}
+{{ include "railscope.metadata" (list . "-fleet" (merge dict .Values.podMonitor.labels .Values.operatorLabels)) }}
 spec:
   selector:
     matchLabels: {{ toJson $labels }}

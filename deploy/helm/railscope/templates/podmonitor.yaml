@@ -1,7 +1,7 @@
-{{- if .Values.podMonitor.enabled }}
+{{- if include "railscope.wanted" (list . .Values.podMonitor.enabled "PodMonitor") }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
-{{ include "railscope.metadata" (list . "" .Values.podMonitor.labels) }}
+{{ include "railscope.metadata" (list . "" (merge dict .Values.podMonitor.labels .Values.operatorLabels)) }}
 spec:
   selector:
     matchLabels: {{- include "railscope.selector" . | nindent 6 }}
