@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ type testHost struct {
 
 func (h testHost) Scan(context.Context) snapshot.Inventory {
 	nic := snapshot.NIC{Device: "hca0", Port: 1, Transport: snapshot.InfiniBand, State: "ACTIVE", GID: netip.AddrFrom16([16]byte{15: h.number})}
+	nic.GUID = fmt.Sprint("0x", h.number)
 	if nic.LID, nic.Slot.MaxWidth = uint16(h.number), 16; h.down.Load() && h.number == 1 {
 		nic.State = "DOWN"
 	}
@@ -185,4 +187,15 @@ func TestANewMethodNeedsOnlyItsRegistration(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnotherHostOfOurNameIsAFinding(t *testing.T) {
+	onPair(t, udAlone(), func(t *testing.T, p *pair, a *Agent) {
+		p.agents["b"].Name = "a"
+		p.agents["b"].scan(t.Context())
+		s := a.rounds(t, 4)
+		if !slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Kind == classify.KindNameShared }) || len(s.Peers) > 0 {
+			t.Errorf("the findings are %v, and the peers %v", s.Findings, s.Peers)
+		}
+	})
 }

@@ -3,7 +3,9 @@
 package boundedjson
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"reflect"
 
 	"github.com/go-json-experiment/json"
@@ -16,13 +18,18 @@ var ErrTooMany = errors.New("it holds too many objects")
 
 // Unmarshal is that of encoding/json, but it stops at the first error, and once the values would take over budget bytes.
 func Unmarshal(content []byte, into any, budget int) error {
+	return Read(bytes.NewBuffer(content), into, budget)
+}
+
+// Read is Unmarshal for a text that is too large to hold.
+func Read(from io.Reader, into any, budget int) error {
 	count := json.UnmarshalFromFunc(func(_ *jsontext.Decoder, value any) error {
 		if budget -= int(reflect.TypeOf(value).Elem().Size()); budget < 0 {
 			return ErrTooMany
 		}
 		return errors.ErrUnsupported // go on as usual
 	})
-	err := json.Unmarshal(content, into, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), json.WithUnmarshalers(count))
+	err := json.UnmarshalRead(from, into, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), json.WithUnmarshalers(count))
 	if errors.Is(err, ErrTooMany) {
 		return ErrTooMany
 	}

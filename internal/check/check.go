@@ -203,6 +203,7 @@ func (c Config) finish(r *record, nodes []snapshot.NodeRun, missing []string) (e
 	for _, n := range nodes {
 		r.Partial = r.Partial || n.Partial
 	}
+	run.Compact(&r.Run)
 	result := run.Conclude(&r.Run, "")
 	var savedIn string
 	var err error

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -20,16 +19,12 @@ func TestBenchReading(t *testing.T) {
 		c := synthetic.Large(nodes)
 		list, size := serveEvidence(t, c.Reading())
 		for range 3 {
-			// A child's peak memory starts at its parent's, unless another process stands between them.
-			cmd := exec.CommandContext(t.Context(), "time", "--format", "%e s, %U s of user CPU, %M KiB", binary, "fleet", noDNS, "--format", "json", "--peer.file", list)
-			var cost strings.Builder
-			cmd.Stderr = &cost
-			out, _ := cmd.Output()
+			out, cost := timed(t, "fleet", noDNS, "--format", "json", "--peer.file", list)
 			var f snapshot.Fleet
 			if err := json.Unmarshal(out, &f); err != nil || len(f.Nodes) != nodes || len(f.Findings) != len(c.Faults) {
 				t.Fatalf("%d nodes and %s: %v", len(f.Nodes), describe(f.Findings), err)
 			}
-			t.Logf("%d nodes, %d MB of evidence: %s", nodes, size/1e6, strings.Split(cost.String(), "\n")[1])
+			t.Logf("%d nodes, %d MB of evidence: %s", nodes, size/1e6, cost)
 		}
 	}
 }

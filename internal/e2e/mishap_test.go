@@ -5,9 +5,13 @@ package e2e
 import (
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
+	"time"
 )
 
 func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
@@ -51,5 +55,34 @@ func TestListsOfNothingAreRefusedInLittleMemory(t *testing.T) {
 			}
 		}
 		peer.Close()
+	}
+}
+
+func TestASignalDuringACallLeavesAPartialRun(t *testing.T) {
+	aside(t)
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM} {
+		called := make(chan struct{})
+		announce := sync.OnceFunc(func() { close(called) })
+		peer := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			announce()
+			<-r.Context().Done()
+		}))
+		out := t.TempDir()
+		check := exec.CommandContext(t.Context(), "env", "--default-signal", binary, "check", "--path.sysfs", t.TempDir(), "--peer", peer.Listener.Addr().String(), "--out", out)
+		if err := check.Start(); err != nil {
+			t.Fatal(err)
+		}
+		select {
+		case <-called:
+			_ = check.Process.Signal(signal)
+		case <-time.After(patience):
+			t.Error("the peer is not called")
+		}
+		_ = check.Wait() // a partial run never has status 0
+		peer.Close()
+		report := sh(t, "test -s %s/report.html; %s report --format json %[1]s || true", out, binary)
+		if !strings.Contains(report, `"partial": true`) || strings.Contains(report, "management_unreachable") {
+			t.Errorf("%s:\n%s", signal, report)
+		}
 	}
 }

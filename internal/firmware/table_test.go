@@ -3,6 +3,7 @@ package firmware
 import (
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -34,4 +35,15 @@ func TestABadRowIsNamed(t *testing.T) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
+}
+
+func FuzzTable(f *testing.F) {
+	f.Add(builtIn)
+	f.Add("Severity;Driver;From;Below;Reason\ncritical;mlx5;;28.39;It hangs\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		table, err := Load(text)
+		if reason := table.Advisory(&snapshot.NIC{Driver: "mlx5_core", Firmware: "28.38.1"}).Reason; err == nil && strings.ContainsFunc(reason, unicode.IsControl) {
+			t.Errorf("the reason is %q", reason)
+		}
+	})
 }

@@ -47,3 +47,17 @@ func FuzzSysfs(f *testing.F) {
 		}
 	})
 }
+
+func FuzzNCCL(f *testing.F) {
+	f.Add("# site\nNCCL_IB_TC=0x6a\nNCCL_IB_SL = 3 # lossless\n")
+	path := filepath.Join(f.TempDir(), "nccl.conf")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c := ReadNCCL(func(name string) string { return map[string]string{"NCCL_CONF_FILE": path}[name] })
+		if c.SL > 15 || c.TClass != 0 && c.TClassFrom == "" || c.SL != 0 && c.SLFrom == "" {
+			t.Errorf("the class is %+v", c)
+		}
+	})
+}

@@ -2,8 +2,10 @@ package host
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/go-kit/log"
 )
@@ -40,4 +42,22 @@ func TestABadLLDPFileIsLoggedOnceAndAnAbsentOneNever(t *testing.T) {
 			t.Errorf("%s: %q", path, logged.String())
 		}
 	}
+}
+
+func FuzzLLDP(f *testing.F) {
+	for _, name := range []string{"two.json", "two.json0"} {
+		content, err := os.ReadFile("testdata/lldp/" + name)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(content)
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		neighbours, _ := parseLLDP(content)
+		for _, end := range neighbours {
+			if strings.ContainsFunc(end.Switch+end.Port, unicode.IsControl) {
+				t.Errorf("a neighbour is %q", end)
+			}
+		}
+	})
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,8 +18,12 @@ import (
 	"github.com/railscope/railscope/internal/textfile"
 )
 
-// maxRun holds about 2,000 nodes.
-const maxRun = 512 << 20
+const (
+	// maxRun is some twenty times the run of 4,096 nodes.
+	maxRun = 8 << 30
+	// maxText is for a file that another program has saved, which is held in memory whole.
+	maxText = 512 << 20
+)
 
 // Saved is a run, with the path that it came from.
 type Saved struct {
@@ -36,7 +41,13 @@ func Load(paths []string) (runs []Saved, err error) {
 			return nil, err
 		}
 		for _, file := range files {
-			text, err := textfile.ReadFile(file, maxRun)
+			if run, err := streamRun(file); err != nil {
+				return nil, fmt.Errorf("%s: %w", file, err)
+			} else if run != nil {
+				runs = append(runs, Saved{path, run})
+				continue
+			}
+			text, err := textfile.ReadFile(file, maxText)
 			if err != nil {
 				return nil, err
 			}
@@ -87,22 +98,46 @@ func filesAt(path string) (files []string, err error) {
 	return files, err
 }
 
-func parseRun(path, text string) (*snapshot.Run, error) {
-	var run snapshot.Run
-	err := boundedjson.Unmarshal([]byte(text), &run, 16<<20+12*len(text))
-	offset := boundedjson.Offset(err)
-	switch {
-	case run.Version > snapshot.RunVersion:
-		err = fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
-	case err == nil && (run.Version < 1 || run.Source == ""):
-		err = errors.New("it is JSON, but not a run.json of railscope check --out or fleet --out")
-	case err == nil:
-		err = vetRun(&run)
+// streamRun reads a run.json that is as we wrote it. It returns nil for a file that is to be read as text.
+func streamRun(path string) (*snapshot.Run, error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, err
 	}
+	if info.Size() > maxRun {
+		return nil, fmt.Errorf("it is over the limit of %d GiB", maxRun>>30)
+	}
+	file, err := os.Open(path) //nolint:gosec // the user names the file
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:min(offset, len(text))], "\n"), err)
+		return nil, err
 	}
-	return &run, nil
+	defer file.Close()
+	run, err := decodeRun(file, int(info.Size()))
+	if err != nil && info.Size() <= maxText {
+		return nil, nil
+	}
+	return run, err
+}
+
+func parseRun(path, text string) (*snapshot.Run, error) {
+	run, err := decodeRun(strings.NewReader(text), len(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", path, 1+strings.Count(text[:min(boundedjson.Offset(err), len(text))], "\n"), err)
+	}
+	return run, nil
+}
+
+func decodeRun(from io.Reader, size int) (*snapshot.Run, error) {
+	var run snapshot.Run
+	switch err := boundedjson.Read(from, &run, 16<<20+12*size); {
+	case run.Version > snapshot.RunVersion:
+		return nil, fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
+	case err != nil:
+		return nil, err
+	case run.Version < 1 || run.Source == "":
+		return nil, errors.New("it is JSON, but not a run.json of railscope check --out or fleet --out")
+	}
+	return &run, vetRun(&run)
 }
 
 // vetRun refuses sizes that no check writes, and makes all text harmless.

@@ -45,6 +45,7 @@ func surveyOf(t *testing.T, layout sim.Layout, design sim.Design, faults ...sim.
 			defer fabric.Node(i).Stop()
 		}
 		done.Wait()
+		runs.Compact(saved)
 		result = runs.Conclude(saved, "")
 		report.HTML(saved, result)
 	})
