@@ -111,8 +111,28 @@ func parseJSON(text string) (groups []targetGroup, err error) {
 	return groups, nil
 }
 
-// parseYAML reads every document.
+// parseYAML reads a long list in pieces, since the library holds a document in fifty times its size.
 func parseYAML(text string) (all []targetGroup, err error) {
+	const pieceSize = 256 << 10
+	hasAnchors := strings.Contains(text, "&")
+	for start, end := 0, 0; start < len(text); start = end {
+		end = min(len(text), start+pieceSize)
+		if next := strings.Index(text[end:], "\n- "); next >= 0 && !hasAnchors {
+			end += next + 1
+		} else {
+			end = len(text)
+		}
+		// The empty lines keep the numbers in its errors right.
+		groups, err := parseDocuments(strings.Repeat("\n", strings.Count(text[:start], "\n")) + text[start:end])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, groups...)
+	}
+	return all, nil
+}
+
+func parseDocuments(text string) (all []targetGroup, err error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	for {

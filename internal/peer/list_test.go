@@ -191,3 +191,17 @@ func TestADNSAnswerThatIsFullIsKnown(t *testing.T) {
 		}
 	}
 }
+
+func TestALongYAMLFileIsReadWhole(t *testing.T) {
+	const hosts = 20000
+	groups := strings.Repeat("- targets: [a]\n  labels: {rack: r1}\n", hosts)
+	if got, err := parseFile(groups, 1); err != nil || len(got) != hosts {
+		t.Errorf("%d hosts, %v", len(got), err)
+	}
+	if got, err := parseFile("- &first {targets: [b]}\n"+groups+"- *first\n", 1); err != nil || len(got) != hosts+2 {
+		t.Errorf("with an alias: %d hosts, %v", len(got), err)
+	}
+	if _, err := parseFile(groups+"- target: [b]\n", 1); err == nil || !strings.HasPrefix(err.Error(), "40001: ") {
+		t.Errorf("with a mistake in line 40001: %v", err)
+	}
+}
