@@ -2,6 +2,7 @@ package classify
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -16,17 +17,27 @@ func Combine(nodes []Evidence) (Report, []Report) {
 	shared := newWiring(links)
 	reports, analyses := make([]Report, len(nodes)), make([]*analysis, len(nodes))
 	// A node's findings rest on its peers' matrices, and then on their findings.
+	views, changed := make([]View, len(nodes)), slices.Repeat([]bool{true}, len(nodes))
+	for i, e := range nodes {
+		views[i] = newAnalysis(e, shared).view(nil)
+	}
 	for pass := range 3 {
-		before := slices.Clone(reports)
 		for i, e := range nodes {
+			outdated := pass == 0
 			e.Peers = slices.Clone(e.Peers)
 			for k, p := range e.Peers {
-				if at, ok := index[p.Name]; ok && pass > 0 {
-					e.Peers[k].View, e.Peers[k].ViewOutdated = before[at].View, false
+				if at, ok := index[p.Name]; ok {
+					e.Peers[k].View, e.Peers[k].ViewOutdated, outdated = views[at], false, outdated || changed[at]
 				}
 			}
-			analyses[i] = newAnalysis(e, shared)
-			reports[i] = analyses[i].report()
+			if outdated {
+				analyses[i] = newAnalysis(e, shared)
+				reports[i] = analyses[i].report()
+				analyses[i].paths = nil // the vote needs none, and they are large
+			}
+		}
+		for i, r := range reports {
+			changed[i], views[i] = r.View.Verdict != views[i].Verdict || !reflect.DeepEqual(r.View.Findings, views[i].Findings), r.View
 		}
 	}
 	// The vote of all pairs takes the place of each node's own disagreement.

@@ -38,10 +38,12 @@ type wiring struct {
 	// built on first use, with tiers, the highest that any path climbs to.
 	blocks map[int]disjointSets[leaf]
 	tiers  int
+	// separations is filled on first use too, by tier.
+	separations map[int]separation
 }
 
 func newWiring(links []link) *wiring {
-	w := &wiring{links: links, groups: disjointSets[string]{}}
+	w := &wiring{links: links, groups: disjointSets[string]{}, separations: map[int]separation{}}
 	for _, l := range links {
 		if l.near == Pass {
 			w.groups.join(l.from, l.to, cmp.Compare)
@@ -92,23 +94,40 @@ func (w *wiring) hasCores() bool {
 	return w.tiers >= coreTier
 }
 
+// A separation is what the paths show of the switches of one tier.
+type separation struct {
+	// apart holds the pairs of blocks between which a path climbs above the tier.
+	apart       map[[2]leaf]bool
+	sharedRails map[[2]int]bool
+}
+
+func (w *wiring) separationAt(tier int) separation {
+	s, known := w.separations[tier]
+	if known {
+		return s
+	}
+	s = separation{map[[2]leaf]bool{}, map[[2]int]bool{}}
+	for ends, top := range w.climbs {
+		if x, y := w.blockOf(ends[0], tier), w.blockOf(ends[1], tier); top > tier && x != y {
+			s.apart[[2]leaf{x, y}], s.apart[[2]leaf{y, x}] = true, true
+		} else if top == leafTier {
+			s.sharedRails[[2]int{ends[0].rail, ends[1].rail}], s.sharedRails[[2]int{ends[1].rail, ends[0].rail}] = true, true
+		}
+	}
+	w.separations[tier] = s
+	return s
+}
+
 // countApart returns how many of the leaves are known to hang from different switches of a
 // tier. Two that merely have not been seen together may still share them.
 func (w *wiring) countApart(leaves []leaf, tier int) int {
-	apart, sharedRails := map[[2]leaf]bool{}, map[[2]int]bool{}
-	for ends, top := range w.climbs {
-		if x, y := w.blockOf(ends[0], tier), w.blockOf(ends[1], tier); top > tier && x != y {
-			apart[[2]leaf{x, y}], apart[[2]leaf{y, x}] = true, true
-		} else if top == leafTier {
-			sharedRails[[2]int{ends[0].rail, ends[1].rail}], sharedRails[[2]int{ends[1].rail, ends[0].rail}] = true, true
-		}
-	}
+	s := w.separationAt(tier)
 	var counted []leaf
 	for _, l := range leaves {
 		if !slices.ContainsFunc(counted, func(o leaf) bool {
 			// Each rail has leaves of its own, unless two rails were seen to share one somewhere.
-			otherRail := tier == leafTier && l.rail != o.rail && !sharedRails[[2]int{l.rail, o.rail}]
-			return !otherRail && !apart[[2]leaf{w.blockOf(l, tier), w.blockOf(o, tier)}]
+			otherRail := tier == leafTier && l.rail != o.rail && !s.sharedRails[[2]int{l.rail, o.rail}]
+			return !otherRail && !s.apart[[2]leaf{w.blockOf(l, tier), w.blockOf(o, tier)}]
 		}) {
 			counted = append(counted, l)
 		}
