@@ -2,7 +2,6 @@ package classify
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 )
 
@@ -37,13 +36,17 @@ func Combine(nodes []Evidence) (Report, []Report) {
 			}
 		}
 		for i, r := range reports {
-			changed[i], views[i] = r.View.Verdict != views[i].Verdict || !reflect.DeepEqual(r.View.Findings, views[i].Findings), r.View
+			changed[i], views[i] = !r.View.saysTheSame(views[i]), r.View
 		}
 	}
 	// The vote of all pairs takes the place of each node's own disagreement.
 	findings := slices.DeleteFunc(routersOnce(reports), func(f Finding) bool { return f.Kind == KindPeersDisagree })
 	verdict, dissent := vote(analyses, findings)
 	return Report{Judgement: verdict, Findings: withoutExplained(worstOfEach(append(findings, dissent...)))}, reports
+}
+
+func (v View) saysTheSame(o View) bool {
+	return v.Verdict == o.Verdict && slices.EqualFunc(v.Findings, o.Findings, func(a, b Finding) bool { return a.Key() == b.Key() && a.Summary == b.Summary })
 }
 
 // routersOnce returns all nodes' findings. A spine has another address on every link,

@@ -3,17 +3,14 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 
-	"github.com/railscope/railscope/internal/agent"
 	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/sim"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -32,7 +29,12 @@ func timed(t *testing.T, args ...string) (out []byte, cost string) {
 }
 
 func TestBenchReport(t *testing.T) {
-	saved := simulatedCheck(t, sim.Layout{Nodes: 1024, NodesPerLeaf: 32, Rails: 8, Spines: 4}, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
+	var saved *snapshot.Run
+	synctest.Test(t, func(*testing.T) {
+		fabric := sim.New(sim.Layout{Nodes: 1024, NodesPerLeaf: 32, Rails: 8, Spines: 4})
+		fabric.Set(sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
+		saved = fabric.Check()
+	})
 	run.Compact(saved)
 	store, err := run.Claim(t.TempDir(), saved)
 	if err != nil {
@@ -49,33 +51,6 @@ func TestBenchReport(t *testing.T) {
 		}
 		t.Logf("report of 1,024 nodes with a dead spine, %d MB: %s", info.Size()/1e6, cost)
 	}
-}
-
-func simulatedCheck(t *testing.T, layout sim.Layout, faults ...sim.Fault) *snapshot.Run {
-	t.Helper()
-	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope, Nodes: make([]snapshot.NodeRun, layout.Nodes)}
-	synctest.Test(t, func(*testing.T) {
-		fabric := sim.New(layout)
-		fabric.Set(sim.FullMesh, faults...)
-		var open, done sync.WaitGroup
-		open.Add(layout.Nodes)
-		done.Add(layout.Nodes)
-		for i := range layout.Nodes {
-			fabric.Node(i).Launch(sim.Options{}, func(ctx context.Context, a *agent.Agent) {
-				a.Open(ctx)
-				open.Done()
-				open.Wait()
-				a.Survey(ctx, func(string) {})
-				saved.Nodes[i] = a.Surveyed()
-				done.Done()
-				<-ctx.Done()
-				a.Close()
-			})
-			defer fabric.Node(i).Stop()
-		}
-		done.Wait()
-	})
-	return saved
 }
 
 // No host is called: the mistake in the last entry ends the command once all else has been read.

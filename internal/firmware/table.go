@@ -50,22 +50,25 @@ func parse(text string) (table Table, err error) {
 		}
 	}
 	var headings []string
+	var noHeading error
 	for {
 		record, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return table, nil
+			return table, noHeading
 		} else if err != nil {
 			return nil, err
 		}
 		line, _ := reader.FieldPos(0)
 		switch {
-		case strings.TrimSpace(strings.Join(record, "")) == "":
+		case strings.Trim(strings.Join(record, ""), " \t`") == "":
 		case headings == nil:
-			for _, heading := range record {
-				headings = append(headings, strings.ToLower(strings.TrimSpace(heading)))
+			for i, heading := range record {
+				record[i] = strings.ToLower(strings.TrimSpace(heading))
 			}
-			if slices.ContainsFunc([]string{"driver", "from", "below", "severity"}, func(name string) bool { return !slices.Contains(headings, name) }) {
-				return nil, fmt.Errorf("line %d is not the heading driver,from,below,severity,reason,source", line)
+			// A title may stand above the heading.
+			noHeading = cmp.Or(noHeading, fmt.Errorf("line %d is not the heading driver,from,below,severity,reason,source, and none follows", line))
+			if !slices.ContainsFunc([]string{"driver", "from", "below", "severity"}, func(name string) bool { return !slices.Contains(record, name) }) {
+				headings, noHeading = record, nil
 			}
 		default:
 			r, err := parseRule(headings, record)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAdvisories(t *testing.T) {
-	table, err := Load("Severity;Driver;From;Below;Reason\nok;bnxt;232.0.219;232.0.220\n\n# ours\ncritical;MT4129;;28.39;It hangs, at times\n")
+	table, err := Load("sep=;\nOur firmware\nSeverity;Driver;From;Below;Reason\nok;bnxt;232.0.219;232.0.220\n\n# ours\ncritical;MT4129;;28.39;It hangs, at times\n")
 	if err != nil {
 		t.Fatal(err)
 	}

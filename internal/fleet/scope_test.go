@@ -46,7 +46,7 @@ func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
 func TestFind(t *testing.T) {
 	whole := fabric.Map(synthetic.Small(1, 2).Reading()).Classify()
 	for text, want := range map[string]string{
-		"n[1-3],n40": "n[1-3,40] 0", " n1 ": "n1 0", "N3": "n[3,30-31] 0", "leaf-r1-n8": "n[8-15] 1", "leaf-r1": "n[0-31] 4",
+		"n[1-3],n40": "n[1-3,40] 0", "\tn1\t": "n1 0", "N3": "n[3,30-31] 0", "leaf-r1-n8": "n[8-15] 1", "leaf-r1": "n[0-31] 4",
 		whole.Switches[len(whole.Switches)-1].Addresses[0].String(): "n[0-31] 1", "n[": "", "<nothing>": "",
 	} {
 		s, got := Find(whole, text), ""

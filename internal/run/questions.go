@@ -49,11 +49,12 @@ func (r reading) routed() bool {
 }
 
 func (r reading) askAboutTheRun(d *questionList) {
-	if len(r.run.Missing) > 0 {
+	switch {
+	case len(r.run.Missing) > 0:
 		d.ask("These nodes came, and gave no result: "+some(r.run.Missing)+".", "Run the check again, and read those nodes' standard error.")
-	} else if r.run.Absent > 0 {
+	case r.run.Absent > 0:
 		d.ask(fmt.Sprintf("%d of %d nodes did not come.", r.run.Absent, r.run.Absent+len(r.run.Nodes)), "See why the check did not start on them, and run it again.")
-	} else if r.Partial && r.Source == snapshot.Railscope {
+	case r.Partial && r.Source == snapshot.Railscope:
 		d.ask("The run was interrupted, so it holds only what had been measured by then.", "Run the check again, to its end.")
 	}
 	const fleet = "railscope fleet with the same --peer reads what all of the exporters have measured, from any machine."

@@ -1,15 +1,12 @@
 package sim_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/agent"
 	"github.com/railscope/railscope/internal/report"
 	runs "github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/sim"
@@ -27,24 +24,7 @@ func surveyOf(t *testing.T, layout sim.Layout, design sim.Design, faults ...sim.
 	synctest.Test(t, func(*testing.T) {
 		fabric := sim.New(layout)
 		fabric.Set(design, faults...)
-		saved := &snapshot.Run{Source: snapshot.Railscope, Nodes: make([]snapshot.NodeRun, fabric.Nodes)}
-		var open, done sync.WaitGroup
-		open.Add(fabric.Nodes)
-		done.Add(fabric.Nodes)
-		for i := range fabric.Nodes {
-			fabric.Node(i).Launch(sim.Options{}, func(ctx context.Context, a *agent.Agent) {
-				a.Open(ctx)
-				open.Done()
-				open.Wait()
-				a.Survey(ctx, func(string) {})
-				saved.Nodes[i] = a.Surveyed()
-				done.Done()
-				<-ctx.Done()
-				a.Close()
-			})
-			defer fabric.Node(i).Stop()
-		}
-		done.Wait()
+		saved := fabric.Check()
 		runs.Compact(saved)
 		result = runs.Conclude(saved, "")
 		report.HTML(saved, result)
