@@ -39,9 +39,10 @@ func (v *view) choose(f *fault, fits, given []fit) bool {
 }
 
 // deadFirst passes over the lossy parts that outscore a dead one. A few dead parts can look like a lossy whole.
+// Rewritten flows are traced first and not probed again soon, so there a repaired whole looks like a few dead parts.
 func (v *view) deadFirst(fits []fit) []fit {
 	const total = 0.97
-	for k := 0; k < len(fits) && fits[k].score > fits[0].score/4; k++ {
+	for k := 0; k < len(fits) && !v.ofRewrites && fits[k].score > fits[0].score/4; k++ {
 		if fits[k].rate() >= total && (k == 0 || !fits[k].vague && fits[k].score > v.prior && (v.large() || v.courseOf(fits[k]).dead)) {
 			return fits[k:]
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/natural"
@@ -50,10 +51,13 @@ func (fa *Fabric) rewrites(d design) (findings []classify.Finding, seen bool) {
 	m := newMap(nodes, fa.reading.Cabling)
 	m.nameSwitches(fa.reading)
 	mo := newModel(m, d)
+	mo.ofRewrites = true
 	mo.listLeafIngress()
 	// A switch rewrites all of the class or none, so anything less is the start or the end of that.
+	// It also does so in every round. Flows are probed in turn, so some look rewritten for long after a repair.
 	faults, _ := mo.search()
-	faults = slices.DeleteFunc(faults, func(f fault) bool { return !f.dead })
+	lastRound := latestArrival(nodes) + 5*d.interval/4
+	faults = slices.DeleteFunc(faults, func(f fault) bool { return !f.dead || f.newest > lastRound })
 	for _, f := range faults {
 		found := f.finding(fa.reading.Time, classify.Class{})
 		found.Kind, found.LossRatio, found.Summary = classify.KindClassRewritten, 0, f.rewriteSummary()
@@ -73,6 +77,21 @@ func (fa *Fabric) rewrites(d design) (findings []classify.Finding, seen bool) {
 		findings = append(findings, one)
 	}
 	return findings, true
+}
+
+// latestArrival returns the age of the last probe that arrived anywhere, or an hour.
+func latestArrival(nodes []*snapshot.Evidence) time.Duration {
+	age := time.Hour
+	for _, n := range nodes {
+		for _, c := range n.Cells {
+			for i := range c.Flows {
+				if at := c.Flows[i].LastArrival; at > 0 {
+					age = min(age, at.Duration())
+				}
+			}
+		}
+	}
+	return age
 }
 
 // rewritesOf returns a node's flows as Rewrites has them. Where it has none, all that arrived kept their class.

@@ -33,7 +33,7 @@ func (f *fault) conclude() {
 	if f.course = f.view.courseOf(f.fit); f.dead && f.rivals != nil {
 		*f = f.byReach()
 	}
-	f.over, f.classOnly = f.ended(), f.dropsOnlyTheClass()
+	f.over, f.classOnly = f.ended() || f.dead && f.withinARepair(), f.dropsOnlyTheClass()
 	f.rivals = append(f.rivals, f.doubts()...)
 }
 
@@ -130,6 +130,27 @@ func (f fault) ended() (ruledOut bool) {
 	}
 	// One that comes and goes may just be between two outages.
 	return f.newest > quietIntervals*f.view.interval || (ruledOut || f.stopped) && !f.flapping
+}
+
+// withinARepair reports whether a switch or host that the part belongs to has come back since the part last lost a probe.
+// The part then looks dead only because its flows have not been probed again.
+func (f fault) withinARepair() bool {
+	return slices.ContainsFunc(f.wholes[:], func(whole *part) bool {
+		if whole == nil {
+			return false
+		}
+		const leastFlows = 4
+		since, before := 0, 0
+		for flow := range whole.flows {
+			switch cameBack := f.view.of(&flow.Flow).Lost() > 0 && flow.LastArrival > 0 && flow.LastArrival < flow.LastLoss; {
+			case cameBack && flow.LastArrival.Duration() < f.newest:
+				since++
+			case cameBack:
+				before++
+			}
+		}
+		return since >= max(leastFlows, f.losses/2) && since > 8*before
+	})
 }
 
 // byReach settles a dead fault among its rivals by how far traces have got since it began. Two links

@@ -36,6 +36,8 @@ type part struct {
 type model struct {
 	*fabricMap
 	interval time.Duration
+	// ofRewrites is set where a loss stands for a probe that arrived in another class.
+	ofRewrites bool
 	// These hold all flows that cross a tier, and those whose switch there is not known.
 	byAnySpine, byAnyCore, byUnknownSpine, byUnknownCore group
 	parts                                                []*part

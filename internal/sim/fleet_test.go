@@ -103,3 +103,33 @@ func (c cluster) await(limit time.Duration, done func() bool) {
 		})
 	}
 }
+
+// As a switch recovers, some of its links have not yet been probed again, and could look broken.
+func TestARepairNamesNoOtherPart(t *testing.T) {
+	layout := sim.Layout{Nodes: 9, Rails: 6, Spines: 4, NodesPerLeaf: 3, TClasses: []uint8{106}}
+	for _, s := range slices.Concat(sim.Scenarios(), sim.FleetScenarios()) {
+		if !slices.Contains([]string{"rewritten-class", "dead-leaf"}, s.Name) {
+			continue
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			t.Parallel()
+			run(t, layout, sim.Options{}, func(c cluster) {
+				time.Sleep(30 * time.Second)
+				c.Set(s.Design, s.Faults...)
+				time.Sleep(35 * time.Second)
+				broken := c.fleet().Findings
+				if len(broken) != 1 || broken[0].Culprit == nil {
+					c.t.Fatalf("before the repair: %q", culprits(layout, c.fleet()))
+				}
+				c.Set(s.Design)
+				for second := range 20 {
+					time.Sleep(time.Second)
+					f := c.fleet()
+					if slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil && f.Culprit.String() != broken[0].Culprit.String() }) {
+						c.t.Errorf("%d s after the repair: %q", second+1, culprits(layout, f))
+					}
+				}
+			})
+		})
+	}
+}
