@@ -26,7 +26,9 @@ func coverageText(c *snapshot.Coverage) string {
 	if c.Links.All > 0 {
 		text += fmt.Sprintf(", and %d of the %d links on the map", c.Links.Measured, c.Links.All)
 	}
-	if text += "."; c.LossBound > 0 && c.LossBound < 1 {
+	// A higher bound, as beside a dead link, would sound like a promise and be none.
+	const worthStating = 0.25
+	if text += "."; c.LossBound > 0 && c.LossBound <= worthStating {
 		text += fmt.Sprintf(" None of those loses over %.2g%% of probes, with 95%% confidence.", 100*c.LossBound)
 	}
 	if c.NotMeasured != "" {

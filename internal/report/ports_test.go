@@ -45,3 +45,15 @@ func TestJUnitSkipsWhatWasNotMeasured(t *testing.T) {
 		t.Errorf("%v:\n%s", err, text)
 	}
 }
+
+func TestOnlyAUsefulBoundOnLossIsStated(t *testing.T) {
+	for bound, want := range map[float64]string{
+		0:     "Covered: a.",
+		0.001: "Covered: a. None of those loses over 0.1% of probes, with 95% confidence.",
+		0.97:  "Covered: a.",
+	} {
+		if got := coverageText(&snapshot.Coverage{Measured: "a", LossBound: bound}); got != want {
+			t.Errorf("a bound of %v reads %q", bound, got)
+		}
+	}
+}

@@ -125,7 +125,9 @@ func TestARepairNamesNoOtherPart(t *testing.T) {
 				for second := range 20 {
 					time.Sleep(time.Second)
 					f := c.fleet()
-					if slices.ContainsFunc(f.Findings, func(f classify.Finding) bool { return f.Culprit != nil && f.Culprit.String() != broken[0].Culprit.String() }) {
+					if slices.ContainsFunc(f.Findings, func(f classify.Finding) bool {
+						return f.Culprit != nil && f.Culprit.String() != broken[0].Culprit.String()
+					}) {
 						c.t.Errorf("%d s after the repair: %q", second+1, culprits(layout, f))
 					}
 				}
