@@ -37,8 +37,6 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	faults, pending := newModel(fa.fabricMap, design).search()
 
 	fleet := &snapshot.Fleet{Version: snapshot.Version, Time: r.Time, Verdict: design.verdict, Expect: r.Expect, Classes: jobsClasses(fa.nodes)}
-	fa.describe(fleet)
-	fa.describeCabling(fleet, r.Cabling)
 	rewrites, seen := fa.rewrites(design)
 	findings := slices.Concat(r.Findings, silentNodes(r.Silent), drift(fa.nodes), rewrites)
 	for _, f := range faults {
@@ -53,6 +51,9 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 	// Nodes may see a fault that nothing here accounts for.
 	fleet.Pending = pending || leftOut && len(faults) == 0
 	fleet.Health = fleet.Condition().Health()
+	fa.markCulprits(fleet.Findings)
+	fa.describe(fleet)
+	fa.describeCabling(fleet, r.Cabling)
 	fleet.Ports = fa.describePorts(fleet.Findings)
 	fleet.Nodes = describeNodes(fa.nodes, r.Silent, fa.fabricMap, fleet.Findings)
 	if without := slices.DeleteFunc(slices.Clone(fa.nodes), func(n *snapshot.Evidence) bool { return n.Cells != nil }); len(without) > 0 {
@@ -64,6 +65,7 @@ func (fa *Fabric) Conclude(ofMatrices []classify.Finding) *snapshot.Fleet {
 // Describe returns the map and the ports with findings that were made elsewhere, and looks for no fault.
 func (fa *Fabric) Describe(findings []classify.Finding) *snapshot.Fleet {
 	newModel(fa.fabricMap, designOf(fa.nodes))
+	fa.markCulprits(findings)
 	fleet := &snapshot.Fleet{Findings: findings, Ports: fa.describePorts(findings), Nodes: describeNodes(fa.nodes, nil, fa.fabricMap, findings)}
 	fa.describe(fleet)
 	return fleet

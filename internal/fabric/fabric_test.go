@@ -307,3 +307,27 @@ func BenchmarkClassify(b *testing.B) {
 		})
 	}
 }
+
+func TestOnlyACulpritsRowShowsItsLosses(t *testing.T) {
+	for _, kind := range []synthetic.Kind{synthetic.Host, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine, synthetic.CoreLink, synthetic.Core} {
+		c := synthetic.Small(1, 1)
+		c.Pods, c.Cores = 2, 2
+		c.Faults = []synthetic.Fault{faultOn(c, c.Parts(kind)[1].String(), 1)}
+		f, lost := Map(c.Reading()).Classify(), 0
+		for _, p := range f.Ports {
+			if lost += p.Probes.Lost(); p.Result == snapshot.PortNotMeasured || (p.Probes.Lost() > 0) != (p.Result == snapshot.PortFails) {
+				t.Errorf("with %s, %s rail %d is %s and has the probes %v", describe(c, f), p.Node, p.Rail, p.Result, p.Probes)
+			}
+		}
+		for _, l := range f.Links {
+			named := f.Findings[0].Culprit.Switches
+			own := len(named) > 0 && !slices.ContainsFunc(named, func(id string) bool { return !slices.Contains(l.Switches[:], id) })
+			if lost += l.Probes.Lost(); !own && l.Probes.Lost() > 0 {
+				t.Errorf("with %s, the link %s has the probes %v", describe(c, f), l.Switches, l.Probes)
+			}
+		}
+		if lost == 0 {
+			t.Errorf("with %s, no row shows a loss", describe(c, f))
+		}
+	}
+}

@@ -35,7 +35,9 @@ type port struct {
 	leaf  *device
 	// placed is set once a hop count or the cabling has said anything of its leaf.
 	placed bool
-	flows  [2]group
+	// culprit is set if a finding names it, its host or its leaf.
+	culprit bool
+	flows   [2]group
 }
 
 // A device is a switch.
@@ -50,7 +52,8 @@ type device struct {
 	above, below, perhapsAbove []*device
 	uplinks                    []*link
 	// half is set for a switch that no link is known to enter and leave. Its other direction may be on the map as another switch.
-	half bool
+	half    bool
+	culprit bool
 	switchFlows
 }
 
@@ -61,9 +64,10 @@ func (d *device) known() bool { return len(d.ports) != 1 || d.ports[0].placed }
 
 // A link is the cables between two switches.
 type link struct {
-	seen   [2]bool
-	traces int
-	flows  [2]group
+	seen    [2]bool
+	culprit bool
+	traces  int
+	flows   [2]group
 }
 
 func (d *device) linkTo(upper *device) *link {
@@ -137,7 +141,8 @@ func (m *fabricMap) describe(f *snapshot.Fleet) {
 		}
 		for _, upper := range slices.SortedFunc(slices.Values(d.above), func(a, b *device) int { return natural.Compare(a.id, b.id) }) {
 			l := d.linkTo(upper)
-			f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{d.id, upper.id}, Probes: allProbes(l.flows), Traces: l.traces})
+			probes := ownProbes(l.flows, l.culprit || d.culprit || upper.culprit)
+			f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{d.id, upper.id}, Probes: probes, Traces: l.traces})
 		}
 	}
 	crosses := slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > 2 })

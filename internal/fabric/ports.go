@@ -7,12 +7,60 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// allProbes counts the long window's small probes of some groups.
-func allProbes(groups [2]group) (sum snapshot.Losses) {
+// markCulprits notes the ports, switches and links that are known to lose probes.
+func (m *fabricMap) markCulprits(findings []classify.Finding) {
+	named := map[string]bool{}
+	for _, f := range findings {
+		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical) {
+			named[f.Culprit.String()] = true
+		}
+	}
+	if len(named) == 0 {
+		return
+	}
+	for _, d := range m.switches {
+		d.culprit = named[d.id]
+		for k, upper := range d.above {
+			d.uplinks[k].culprit = named[classify.Part{Type: classify.PartLink, Switches: []string{d.id, upper.id}}.String()]
+		}
+	}
+	for _, p := range m.ports {
+		p.culprit = p.leaf.culprit || named[(&part{node: p.node, port: p}).id().String()] || named[(&part{node: p.node}).id().String()]
+	}
+}
+
+func (f *flow) mayCrossACulprit() bool {
+	switch c := f.cell; {
+	case c.src.culprit || c.dst.culprit:
+		return true
+	case c.src.leaf == c.dst.leaf:
+		return false
+	case c.Hops == threeTiers:
+		return c.src.leaf.culpritAbove(f.between[0], f.between[1]) || c.dst.leaf.culpritAbove(f.between[2], f.between[1])
+	default:
+		return c.src.leaf.culpritAbove(f.between[0]) || c.dst.leaf.culpritAbove(f.between[0])
+	}
+}
+
+// culpritAbove follows a way up, on which nil stands for any switch.
+func (d *device) culpritAbove(way ...*device) bool {
+	for k, upper := range d.above {
+		if len(way) > 0 && (way[0] == nil || way[0] == upper) && (d.uplinks[k].culprit || upper.culprit || upper.culpritAbove(way[1:]...)) {
+			return true
+		}
+	}
+	return false
+}
+
+// ownProbes counts the long window's small probes through a port or a link. Flows
+// that lose probes at a culprit count against the culprit alone.
+func ownProbes(groups [2]group, culprit bool) (sum snapshot.Losses) {
 	for i := range groups {
 		sum[0] += groups[i].probes[snapshot.Long]
 		for _, f := range groups[i].lossy {
-			sum = sum.Add(f.Small[snapshot.Long])
+			if culprit || !f.mayCrossACulprit() {
+				sum = sum.Add(f.Small[snapshot.Long])
+			}
 		}
 	}
 	return sum
@@ -30,7 +78,7 @@ func (m *fabricMap) describePorts(findings []classify.Finding) []snapshot.Port {
 	}
 	rows := make([]snapshot.Port, 0, len(m.ports))
 	for _, p := range m.ports {
-		row := snapshot.Port{Node: p.node, Rail: p.rail, Result: snapshot.PortPasses, PortFacts: p.PortFacts, Probes: allProbes(p.flows)}
+		row := snapshot.Port{Node: p.node, Rail: p.rail, Result: snapshot.PortPasses, PortFacts: p.PortFacts, Probes: ownProbes(p.flows, p.culprit)}
 		if p.leaf.known() {
 			row.Leaf = p.leaf.id
 		}

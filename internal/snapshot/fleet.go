@@ -75,7 +75,7 @@ type FleetSwitch struct {
 // FleetLink joins two switches, the lower one first. Parallel cables are one link.
 type FleetLink struct {
 	Switches [2]string `json:"switches"`
-	// Probes counts those of the long window that are known to have crossed it, and Traces the flows that were traced over it.
+	// Probes counts those that are known to have crossed it, as for a Port, and Traces the flows that were traced over it.
 	Probes Losses `json:"probes,omitzero"`
 	Traces int    `json:"traces,omitempty"`
 }

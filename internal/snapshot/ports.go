@@ -28,7 +28,7 @@ type Port struct {
 	// Leaf is a switch's id.
 	Leaf string `json:"leaf,omitempty"`
 	PortFacts
-	// Probes counts those from and to the port, in the long window.
+	// Probes counts those from and to the port in the long window, without the flows that lose probes at another culprit.
 	Probes Losses `json:"probes"`
 	// RTT is the fastest RDMA round trip from or to the port. Only a check has it.
 	RTT time.Duration `json:"rtt_ns,omitempty"`
