@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-small e2e-large e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -79,9 +79,24 @@ $(LINTER):
 lab: dist $(RELEASED)
 	internal/e2e/testdata/install
 
+# These tests mostly wait for timers, so the two lists run side by side, each in its own namespaces.
+SMALL_FABRICS := TestTheDailyQuestions|TestClassesAndFlaps|TestACheckOfSpines|TestSlurm
+LARGE_FABRICS := Tiers$$|TestSixtyFourNodes
+
 # RUN=TestVerdicts/IPv6 picks tests.
 e2e: lab
+ifdef RUN
 	$(LAB) -tags e2e -timeout 60m -run '$(RUN)'
+else
+	$(MAKE) --jobs 2 --output-sync e2e-small e2e-large
+	$(LAB) -tags e2e -timeout 60m -skip '$(SMALL_FABRICS)|$(LARGE_FABRICS)'
+endif
+
+e2e-small:
+	$(LAB) -tags e2e -timeout 60m -run '$(SMALL_FABRICS)'
+
+e2e-large:
+	$(LAB) -tags e2e -timeout 60m -run '$(LARGE_FABRICS)'
 
 # Every fault of the fleet's tests, of which e2e runs a sample.
 e2e-fleet: lab
