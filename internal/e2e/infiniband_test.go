@@ -151,7 +151,7 @@ func TestAuditOfAMiscabledSubnet(t *testing.T) {
 	textfiles, project := t.TempDir()+"/new", sh(t, "realpath "+root)
 	sh(t, `%sPATH=%s/bin:$PATH STATE_DIRECTORY=. AUDIT_TEXTFILE=%s/audit.prom unshare --mount sh -ec '
 		mount -t tmpfs etc /etc; mkdir /etc/rdma; echo routing_engine ar_updn >/etc/rdma/opensm.conf; %[2]s/deploy/systemd/railscope-audit'
-		promtool check metrics <%[3]s/audit.prom; grep ar_updn %[3]s/audit.prom`, s.environment, project, textfiles)
+		promtool check metrics <%[3]s/audit.prom; grep ^railscope_audit_feature_enabled %[3]s/audit.prom`, s.environment, project, textfiles)
 	address := freeAddress(t)
 	daemon(t, "prometheus-node-exporter", "--web.listen-address", address, "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory", textfiles)
 	_, nodes := simulated(t, sim.Layout{Nodes: 2, Rails: 4, InfiniBand: true})

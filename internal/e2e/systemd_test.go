@@ -57,7 +57,7 @@ func TestSystemd(t *testing.T) {
 		sh(t, "%sibnetdiscover >%s/ibnetdiscover; sminfo >%[2]s/sminfo; saquery SMIR >%[2]s/saquery", s.environment, l.shared)
 		amd.run(t, `for tool in ibnetdiscover sminfo saquery; do printf '#!/bin/sh\ncat /shared/%%s\n' $tool >/usr/sbin/$tool; chmod +x /usr/sbin/$tool; done
 			mkdir -p /etc/rdma; echo routing_engine ar_updn >/etc/rdma/opensm.conf
-			systemctl start railscope-audit; grep ar_updn /var/lib/prometheus/node-exporter/railscope-audit.prom; test -d /sys/module/ib_umad`)
+			systemctl start railscope-audit; grep ^railscope_audit_feature_enabled /var/lib/prometheus/node-exporter/railscope-audit.prom; test -d /sys/module/ib_umad`)
 	})
 	t.Run("an upgrade restarts it, and a removal stops it", func(t *testing.T) {
 		amd.run(t, `pid() { systemctl show --value --property MainPID railscope; }; before=$(pid); %s; test $(pid) != $before -a $(pid) != 0

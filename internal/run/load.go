@@ -129,7 +129,7 @@ func parseRun(path, text string) (*snapshot.Run, error) {
 
 func decodeRun(from io.Reader, size int) (*snapshot.Run, error) {
 	var run snapshot.Run
-	switch err := boundedjson.Read(from, &run, 16<<20+12*size); {
+	switch err := boundedjson.Read(from, &run, 2<<20+12*size); {
 	case run.Version > snapshot.RunVersion:
 		return nil, fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
 	case err != nil:
