@@ -65,21 +65,21 @@ func New(config Config) *Prober {
 	return pr
 }
 
-// Expiry is the age at which evidence no longer counts.
-func (c Config) Expiry() time.Duration { return max(3*c.Interval, 15*c.Timeout) }
+// Expiry is the age at which evidence no longer counts. Any goroutine may ask.
+func (c *Config) Expiry() time.Duration { return max(3*c.Interval, 15*c.Timeout) }
 
 // RoundTime is the time that it can take a round to see a change.
-func (c Config) RoundTime() time.Duration { return max(c.Interval, 4*c.Timeout) }
+func (c *Config) RoundTime() time.Duration { return max(c.Interval, 4*c.Timeout) }
 
 // method returns the method of that name, whose Method is nil if it does not run.
-func (c Config) method(name classify.Method) probe.Opened {
+func (c *Config) method(name classify.Method) probe.Opened {
 	if k := slices.IndexFunc(c.Methods, func(m probe.Opened) bool { return m.Name() == name }); k >= 0 {
 		return c.Methods[k]
 	}
 	return probe.Opened{}
 }
 
-func (c Config) runs(name classify.Method) bool { return c.method(name).Method != nil }
+func (c *Config) runs(name classify.Method) bool { return c.method(name).Method != nil }
 
 // maxBursts bounds a round at about as many time-outs.
 const maxBursts = 5

@@ -130,7 +130,10 @@ func TestALateEchoIsDelay(t *testing.T) {
 	})
 }
 
-func TestTheResponderIsBounded(t *testing.T) {
+// The clock stands still, or a slow machine would keep within the rate limit.
+func TestTheResponderIsBounded(t *testing.T) { synctest.Test(t, testTheResponderIsBounded) }
+
+func testTheResponderIsBounded(t *testing.T) {
 	hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
 	hub.SetRails([]snapshot.Rail{{}}, 1, 1024)
 	answered, now := 0, time.Now()
