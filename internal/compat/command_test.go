@@ -31,7 +31,14 @@ func (b build) flags(t *testing.T) map[string]string {
 
 func TestFlags(t *testing.T) {
 	eachRelease(t, func(t *testing.T, released, current build) {
-		expectKept(t, "flag", released.flags(t), current.flags(t))
+		was := released.flags(t)
+		// auto is 0 unless the host names a class for its jobs, and a verdict on another class than theirs was wrong.
+		for name, value := range was {
+			if value == "=0" && (strings.HasSuffix(name, " --probe.tclass") || strings.HasSuffix(name, " --probe.sl")) {
+				was[name] = "=auto"
+			}
+		}
+		expectKept(t, "flag", was, current.flags(t))
 	})
 }
 
