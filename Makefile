@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test compat lint lab e2e e2e-small e2e-large e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test test-long compat lint lab e2e e2e-small e2e-large e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -57,7 +57,10 @@ demo-stack: build
 
 # RACE=-race adds the race detector, which needs a C compiler.
 test:
-	go test $(RACE) ./...
+	GOGC=400 go test -short -timeout 30m $(RACE) ./...
+
+test-long:
+	GOGC=400 go test -timeout 60m ./internal/sim
 
 compat: build $(RELEASED)
 	go test -count 1 -tags compat ./internal/compat

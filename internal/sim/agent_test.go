@@ -114,6 +114,14 @@ func scenarioResults() map[string]conclusion {
 	}
 }
 
+// long keeps a test out of make test, which must stay quick.
+func long(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("make test-long runs it")
+	}
+}
+
 func TestScenarios(t *testing.T) {
 	want := scenarioResults()
 	for _, scenario := range sim.Scenarios() {
@@ -209,6 +217,7 @@ func TestABriefOutageMakesNoFinding(t *testing.T) {
 }
 
 func TestADeadSpineIsNeverRailOnly(t *testing.T) {
+	long(t)
 	for name, options := range map[string]sim.Options{"flows vary": {}, "UD keeps to one path": {OneFlow: true}} {
 		t.Run(name, func(t *testing.T) {
 			for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 2270, 2412, 2719} {

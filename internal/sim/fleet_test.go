@@ -39,6 +39,7 @@ func culprits(layout sim.Layout, f *snapshot.Fleet) string {
 
 // The fleet's search is developed on made-up evidence. Here it meets that of real agents.
 func TestTheFleetNamesEachScenario(t *testing.T) {
+	long(t)
 	want := map[string]string{
 		"dead-port": "port_dead node2 rail 3", "isolated-node": "node_isolated host node2", "arp-flux": "arp_flux node2 rail 3",
 		"dead-leaf": "leaf_dead leaf-r5-node1", "dead-spine": "spine_drops_flows spine1", "dead-core": "spine_drops_flows core1",
@@ -106,6 +107,7 @@ func (c cluster) await(limit time.Duration, done func() bool) {
 
 // As a switch recovers, some of its links have not yet been probed again, and could look broken.
 func TestARepairNamesNoOtherPart(t *testing.T) {
+	long(t)
 	layout := sim.Layout{Nodes: 9, Rails: 6, Spines: 4, NodesPerLeaf: 3, TClasses: []uint8{106}}
 	for _, s := range slices.Concat(sim.Scenarios(), sim.FleetScenarios()) {
 		if !slices.Contains([]string{"rewritten-class", "dead-leaf"}, s.Name) {

@@ -17,6 +17,7 @@ import (
 
 // One node probes in clusters of growing size. Its peers only answer.
 func TestANodesCostDoesNotGrowWithTheCluster(t *testing.T) {
+	long(t)
 	costs := map[string][]int{}
 	for _, size := range []int{4, 64, 1024, 16384} {
 		synctest.Test(t, func(*testing.T) {
