@@ -139,7 +139,7 @@ func (f fault) withinARepair() bool {
 		if whole == nil {
 			return false
 		}
-		const leastFlows = 4
+		const leastFlows = 8
 		since, before := 0, 0
 		for flow := range whole.flows {
 			switch cameBack := f.view.of(&flow.Flow).Lost() > 0 && flow.LastArrival > 0 && flow.LastArrival < flow.LastLoss; {
@@ -149,7 +149,7 @@ func (f fault) withinARepair() bool {
 				before++
 			}
 		}
-		return since >= max(leastFlows, f.losses/2) && since > 8*before
+		return since >= leastFlows && since > 8*before
 	})
 }
 
