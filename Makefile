@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test test-long compat lint lab e2e e2e-small e2e-large e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test test-long compat lint lab e2e e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -56,8 +56,9 @@ demo-stack: build
 	deploy/demo-stack $(ARGS)
 
 # RACE=-race adds the race detector, which needs a C compiler.
+PACKAGES = ./...
 test:
-	GOGC=400 go test -short -timeout 30m $(RACE) ./...
+	GOGC=400 go test -short -timeout 30m $(RACE) $(PACKAGES)
 
 test-long:
 	GOGC=400 go test -timeout 60m ./internal/sim
@@ -82,24 +83,9 @@ $(LINTER):
 lab: dist $(RELEASED)
 	internal/e2e/testdata/install
 
-# These tests mostly wait for timers, so the two lists run side by side, each in its own namespaces.
-SMALL_FABRICS := TestTheDailyQuestions|TestClassesAndFlaps|TestACheckOfSpines|TestSlurm
-LARGE_FABRICS := Tiers$$|TestSixtyFourNodes
-
-# RUN=TestVerdicts/IPv6 picks tests.
+# RUN=TestVerdicts/IPv6 picks tests, and SKIP leaves some out.
 e2e: lab
-ifdef RUN
-	$(LAB) -tags e2e -timeout 60m -run '$(RUN)'
-else
-	$(MAKE) --jobs 2 --output-sync e2e-small e2e-large
-	$(LAB) -tags e2e -timeout 60m -skip '$(SMALL_FABRICS)|$(LARGE_FABRICS)'
-endif
-
-e2e-small:
-	$(LAB) -tags e2e -timeout 60m -run '$(SMALL_FABRICS)'
-
-e2e-large:
-	$(LAB) -tags e2e -timeout 60m -run '$(LARGE_FABRICS)'
+	$(LAB) -tags e2e -timeout 60m -run '$(RUN)' -skip '$(SKIP)'
 
 # Every fault of the fleet's tests, of which e2e runs a sample.
 e2e-fleet: lab

@@ -135,12 +135,7 @@ func (s *slot) fill(nic snapshot.NIC) {
 			*counter++
 		}
 	}
-	// A link that drops for a moment has the same state at every scan.
-	drops, counted := s.nic.Link.Counts[snapshot.LinkDrops]
-	unseen := 2 * int(max(drops, nic.Link.Counts[snapshot.LinkDrops])-drops)
-	if s.nic.Active() && nic.Active() && counted && nic.Transport == snapshot.RoCE {
-		s.changes.State += unseen
-	}
+	s.countUnseenDrops(nic)
 	count(&s.changes.State, s.nic.State != "" && nic.State != "" && s.nic.Active() != nic.Active())
 	if nic.Condition() == classify.Up {
 		count(&s.changes.GIDIndex, s.live.GIDIndex != nil && nic.GIDIndex != nil && *s.live.GIDIndex != *nic.GIDIndex)
@@ -153,6 +148,19 @@ func (s *slot) fill(nic snapshot.NIC) {
 		nic.GPU = s.nic.GPU
 	}
 	s.nic, s.present = nic, true
+}
+
+// countUnseenDrops counts a leaving and a return for each drop that fell between two scans.
+func (s *slot) countUnseenDrops(nic snapshot.NIC) {
+	before, counted := s.nic.Link.Counts[snapshot.LinkDrops]
+	if !counted || nic.Transport != snapshot.RoCE {
+		return
+	}
+	unseen := int(max(before, nic.Link.Counts[snapshot.LinkDrops]) - before)
+	if s.nic.Active() && !nic.Active() {
+		unseen--
+	}
+	s.changes.State += 2 * max(0, unseen)
 }
 
 // Align takes the numbers of peers that have more rails, and reports whether it did.

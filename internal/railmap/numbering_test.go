@@ -103,3 +103,20 @@ func TestChangesAreCounted(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestEveryDropIsTwoChangesWhereverTheScansFall(t *testing.T) {
+	const up, down = "ACTIVE", "DOWN"
+	var n Numbering
+	for _, scan := range []struct {
+		state string
+		drops uint64
+		want  int
+	}{{up, 3, 0}, {up, 5, 4}, {down, 8, 9}, {down, 10, 13}, {up, 11, 16}, {down, 11, 17}, {up, 0, 18}} {
+		rails := n.Update(nics(1, "1", func(nic *snapshot.NIC) {
+			nic.State, nic.Link.Counts = scan.state, map[snapshot.LinkCount]uint64{snapshot.LinkDrops: scan.drops}
+		}))
+		if got := rails[0].Changes.State; got != scan.want {
+			t.Errorf("at %+v there are %d changes", scan, got)
+		}
+	}
+}
