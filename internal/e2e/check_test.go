@@ -88,6 +88,17 @@ func (l *lab) checkTogether(t *testing.T, flags string) outcome {
 	return outcomes[0]
 }
 
+// sweepTogether is checkTogether with the exporters stopped. A guest's one emulated
+// core is too slow for a sweep beside an exporter that probes a broken fabric.
+func (l *lab) sweepTogether(t *testing.T, flags string) outcome {
+	t.Helper()
+	for _, g := range l.nodes {
+		g.stop(t)
+	}
+	defer l.start(t)
+	return l.checkTogether(t, flags)
+}
+
 // is checks the status, the confirmed verdict, and the shape of each method at each layer.
 func (o outcome) is(t *testing.T, status string, verdict classify.Verdict, ip, rdma classify.Shape) {
 	t.Helper()
@@ -180,7 +191,7 @@ func testCheckBandwidth(t *testing.T, l *lab) {
 
 func testCheckRoCEFilter(t *testing.T, l *lab) {
 	l.inject(t, l.roceFilter())
-	for _, o := range []outcome{l.checkPeers(t, "--fabric.expect full_mesh"), l.checkTogether(t, "--fabric.expect full_mesh --out /shared/filter")} {
+	for _, o := range []outcome{l.checkPeers(t, "--fabric.expect full_mesh"), l.sweepTogether(t, "--fabric.expect full_mesh --out /shared/filter")} {
 		o.is(t, "1", classify.RDMARailOnly, classify.ShapeFull, classify.ShapeDiagonal)
 		o.swept(t, "")
 		o.advises(t, "NCCL_CROSS_NIC", "0")
@@ -229,7 +240,7 @@ func testCheckOtherGID(t *testing.T, l *lab) {
 		defer g.run(t, "%s", g.ip(remove...))
 	}
 	l.inject(t, l.onSpines("udp dport 4791 ip saddr & 0.0.0.255 != 0.0.0.130"))
-	o := l.checkTogether(t, "")
+	o := l.sweepTogether(t, "")
 	o.swept(t, classify.GIDIndex, o.Rails[0].GIDs[1].Index)
 	o.advises(t, "MORI_IB_GID_INDEX", fmt.Sprint(o.Rails[0].GIDs[1].Index))
 }

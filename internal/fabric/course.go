@@ -142,7 +142,8 @@ func (f fault) withinARepair() bool {
 		const leastFlows = 8
 		since, before := 0, 0
 		for flow := range whole.flows {
-			switch cameBack := f.view.of(&flow.Flow).Lost() > 0 && flow.LastArrival > 0 && flow.LastArrival < flow.LastLoss; {
+			lostWithIt := flow.LastLoss > 0 && flow.LastLoss.Duration() < f.newest+2*f.view.interval
+			switch cameBack := lostWithIt && flow.LastArrival > 0 && flow.LastArrival < flow.LastLoss; {
 			case cameBack && flow.LastArrival.Duration() < f.newest:
 				since++
 			case cameBack:

@@ -136,7 +136,7 @@ func (pr *Prober) sendEach(ctx context.Context, settings []*setting, flows int, 
 
 func (pr *Prober) probeControls(ctx context.Context, settings []*setting, cell classify.Pair) {
 	controls := []classify.Pair{{Src: cell.Src, Dst: cell.Src}, {Src: cell.Dst, Dst: cell.Dst}}
-	batches, _ := pr.sendEach(ctx, settings, 2, controls...)
+	batches, stalled := pr.sendEach(ctx, settings, 2, controls...)
 	for k, s := range settings {
 		echoed, localDrops := map[classify.Pair]bool{}, uint32(0)
 		for i, o := range batches[k].Outcomes(0) {
@@ -144,8 +144,13 @@ func (pr *Prober) probeControls(ctx context.Context, settings []*setting, cell c
 				echoed[batches[k].Probes[i].Pair], localDrops = true, max(localDrops, o.LocalDrops.Count)
 			}
 		}
-		if s.Control = classify.Fail; len(echoed) == len(controls) {
+		switch {
+		case len(echoed) == len(controls):
 			s.Control = classify.Pass
+		case stalled:
+			s.Control = classify.Unknown
+		default:
+			s.Control = classify.Fail
 		}
 		if localDrops += pr.Hub.LocalDrops(classify.UD).Count; s.Cross == classify.Fail && (localDrops != s.localDrops || s.Control != classify.Pass) {
 			s.Cross = classify.Unknown
