@@ -36,6 +36,9 @@ func TestTheDailyQuestions(t *testing.T) {
 	fit.run(t, "railscope health", "^OK 4 rails up", passes)
 	t.Run("getting started", func(t *testing.T) { getStarted(t, followPage(t, "docs/getting-started.md", s.folder)) })
 	t.Run("a pod is accepted", func(t *testing.T) { s.accept(t, accept) })
+	// Eight thorough checks on one machine starve the threads that play the NICs, and the exporters remember those losses.
+	s.start(t)
+	s.awaitHealthy(t)
 	t.Run("a dead port, and then a dead leaf", func(t *testing.T) {
 		var began time.Time
 		s.compare(t, changed, func() { began = time.Now(); s.breakPort(t, 11, 2) })
@@ -91,7 +94,6 @@ func (s site) accept(t *testing.T, accept *manualPage) {
 	sh(t, "touch /run/absent-gpu013")
 	accept.run(t, "srun", "only 7 of 8 nodes came", "absent: gpu013", "NOT covered: gpu013", "The run is saved")
 	sh(t, "rm /run/absent-gpu013")
-
 }
 
 func (s site) compare(t *testing.T, changed *manualPage, breakPort func()) {
