@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/railscope/railscope/internal/disjoint"
 	"github.com/railscope/railscope/internal/natural"
 )
 
 // rank gives each switch its tier, and returns how many there are. A tier is the distance from the
 // adapters, but for switches that have no host below them yet: those are reached from above.
 func (f *fabric) rank() (tiers int) {
-	level, joined := f.leavesWithHosts(), islands{}
+	level, joined := f.leavesWithHosts(), newIslands(f.switches)
 	for _, s := range level {
 		f.tier[s] = 1
 	}
@@ -98,29 +99,30 @@ func (f *fabric) neighbours(s *node, tier int) (found []*node) {
 	return found
 }
 
-// islands is a union-find of switches.
-type islands map[*node]*node
+// islands are the sets of switches that reach each other.
+type islands struct {
+	sets  disjoint.Sets
+	place map[*node]int
+}
 
-func (i islands) find(n *node) *node {
-	if i[n] == nil {
-		return n
+func newIslands(switches []*node) islands {
+	i := islands{disjoint.New(len(switches)), map[*node]int{}}
+	for place, s := range switches {
+		i.place[s] = place
 	}
-	i[n] = i.find(i[n])
-	return i[n]
+	return i
 }
 
 func (i islands) join(n *node, others []*node) {
 	for _, other := range others {
-		if a, b := i.find(n), i.find(other); a != b {
-			i[a] = b
-		}
+		i.sets.Join(i.place[n], i.place[other])
 	}
 }
 
 func (i islands) count(nodes []*node) int {
-	roots := map[*node]bool{}
+	roots := map[int]bool{}
 	for _, n := range nodes {
-		roots[i.find(n)] = true
+		roots[i.sets.Find(i.place[n])] = true
 	}
 	return len(roots)
 }

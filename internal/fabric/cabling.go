@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/disjoint"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -21,7 +22,7 @@ func (m *fabricMap) portsByGUID() map[string]*port {
 	return ports
 }
 
-func (m *fabricMap) joinByCabling(shared sets, cabling []snapshot.CabledSwitch) {
+func (m *fabricMap) joinByCabling(shared disjoint.Sets, cabling []snapshot.CabledSwitch) {
 	if len(cabling) == 0 {
 		return
 	}
@@ -33,7 +34,7 @@ func (m *fabricMap) joinByCabling(shared sets, cabling []snapshot.CabledSwitch) 
 				if p.placed = true; first == nil {
 					first = p
 				}
-				shared.join(first.index, p.index)
+				shared.Join(first.index, p.index)
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package fabric
 import (
 	"maps"
 	"slices"
+
+	"github.com/railscope/railscope/internal/disjoint"
 )
 
 // deadEnds returns pairs of link ends that are taken for one spine, though no trace shows it, as the spine has been
@@ -31,7 +33,7 @@ func (m *fabricMap) deadEnds() (pairs [][2]int32) {
 		return nil
 	}
 	pods := m.pods()
-	podOf := func(leaf *device) int { return pods.find(leaf.ports[0].index) }
+	podOf := func(leaf *device) int { return pods.Find(leaf.ports[0].index) }
 	ends, count, several := map[int][]int32{}, map[*device]int{}, map[int]bool{}
 	for _, address := range slices.Sorted(maps.Keys(fromBelow)) {
 		leaf := fromBelow[address]
@@ -49,12 +51,12 @@ func (m *fabricMap) deadEnds() (pairs [][2]int32) {
 }
 
 // pods joins the ports that reach each other through one spine at most.
-func (m *fabricMap) pods() sets {
+func (m *fabricMap) pods() disjoint.Sets {
 	const twoTiers = 4 // hops
-	pods := newSets(len(m.ports))
+	pods := disjoint.New(len(m.ports))
 	for _, c := range m.cells {
 		if c.Hops > 0 && c.Hops <= twoTiers {
-			pods.join(c.src.leaf.ports[0].index, c.dst.leaf.ports[0].index)
+			pods.Join(c.src.leaf.ports[0].index, c.dst.leaf.ports[0].index)
 		}
 	}
 	return pods

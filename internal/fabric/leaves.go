@@ -7,59 +7,35 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/disjoint"
 	"github.com/railscope/railscope/internal/snapshot"
 )
-
-// sets is a union-find of small numbers.
-type sets []int
-
-func newSets(n int) sets {
-	s := make(sets, n)
-	for i := range s {
-		s[i] = i
-	}
-	return s
-}
-
-func (s sets) find(i int) int {
-	for s[i] != i {
-		s[i] = s[s[i]]
-		i = s[i]
-	}
-	return i
-}
-
-// join keeps the lower number as the root.
-func (s sets) join(a, b int) {
-	a, b = s.find(a), s.find(b)
-	s[max(a, b)] = min(a, b)
-}
 
 // findLeaves puts the ports that reach each other through at most one router under one leaf.
 func (m *fabricMap) findLeaves(cabling []snapshot.CabledSwitch) {
 	const oneRouter = 2 // hops
-	shared := newSets(len(m.ports))
+	shared := disjoint.New(len(m.ports))
 	for _, c := range m.cells {
 		if c.Hops > 0 {
 			c.src.placed, c.dst.placed = true, true
 		}
 		if c.Hops > 0 && c.Hops <= oneRouter {
-			shared.join(c.src.index, c.dst.index)
+			shared.Join(c.src.index, c.dst.index)
 		}
 	}
 	// An address may belong to one leaf or, as an anycast gateway or a spine's loopback, be
 	// seen under many. It joins ports only if no hop count anywhere speaks against that.
-	for _, joinBy := range []func(sets){m.joinByGateway, m.joinByFirstSpine} {
+	for _, joinBy := range []func(disjoint.Sets){m.joinByGateway, m.joinByFirstSpine} {
 		trial := slices.Clone(shared)
 		joinBy(trial)
-		if !slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > oneRouter && trial.find(c.src.index) == trial.find(c.dst.index) }) {
+		if !slices.ContainsFunc(m.cells, func(c cell) bool { return c.Hops > oneRouter && trial.Find(c.src.index) == trial.Find(c.dst.index) }) {
 			shared = trial
 		}
 	}
 	m.joinByGroup(shared)
 	m.joinByCabling(shared, cabling)
 	for _, p := range m.ports {
-		if root := m.ports[shared.find(p.index)]; root == p {
+		if root := m.ports[shared.Find(p.index)]; root == p {
 			p.leaf = &device{tier: classify.TierLeaf}
 			m.switches = append(m.switches, p.leaf)
 		} else {
@@ -89,7 +65,7 @@ func (d *device) usualRail() (first *port, count int) {
 	return first, count
 }
 
-func (m *fabricMap) joinByGateway(shared sets) {
+func (m *fabricMap) joinByGateway(shared disjoint.Sets) {
 	type key struct {
 		rail    int
 		gateway netip.Addr
@@ -97,14 +73,14 @@ func (m *fabricMap) joinByGateway(shared sets) {
 	first := map[key]int{}
 	for _, p := range m.ports {
 		if other, ok := first[key{p.rail, p.Gateway}]; ok {
-			shared.join(other, p.index)
+			shared.Join(other, p.index)
 		} else if p.Gateway.IsGlobalUnicast() {
 			first[key{p.rail, p.Gateway}] = p.index
 		}
 	}
 }
 
-func (m *fabricMap) joinByFirstSpine(shared sets) {
+func (m *fabricMap) joinByFirstSpine(shared disjoint.Sets) {
 	first := make([]*port, len(m.addresses))
 	for _, t := range m.traces {
 		switch spine := t.routers[0]; {
@@ -112,24 +88,24 @@ func (m *fabricMap) joinByFirstSpine(shared sets) {
 		case first[spine] == nil:
 			first[spine] = t.src
 		default:
-			shared.join(first[spine].index, t.src.index)
+			shared.Join(first[spine].index, t.src.index)
 		}
 	}
 }
 
 // joinByGroup places the ports that no probe has ever reached, as when a leaf was dead before the exporters
 // started. Nodes that share a leaf on one rail do so on the others, unless hop counts have shown otherwise.
-func (m *fabricMap) joinByGroup(shared sets) {
+func (m *fabricMap) joinByGroup(shared disjoint.Sets) {
 	type key struct{ leaf, byRail, rail int }
 	if !slices.ContainsFunc(m.ports, func(p *port) bool { return !p.placed }) {
 		return
 	}
 	const unknown, several = 0, -1
 	leaves := map[key]int{} // holds a port's index plus 1
-	keyOf := func(p, sibling *port) key { return key{shared.find(sibling.index), sibling.rail, p.rail} }
+	keyOf := func(p, sibling *port) key { return key{shared.Find(sibling.index), sibling.rail, p.rail} }
 	for _, p := range m.ports {
 		for _, sibling := range m.byNode[p.node] {
-			switch k, leaf := keyOf(p, sibling), shared.find(p.index)+1; {
+			switch k, leaf := keyOf(p, sibling), shared.Find(p.index)+1; {
 			case !p.placed || !sibling.placed:
 			case leaves[k] == unknown:
 				leaves[k] = leaf
@@ -149,6 +125,6 @@ func (m *fabricMap) joinByGroup(shared sets) {
 		}
 	}
 	for _, pair := range joins {
-		shared.join(pair[0], pair[1])
+		shared.Join(pair[0], pair[1])
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/disjoint"
 )
 
 // This file finds the switches above the leaves.
@@ -131,7 +132,7 @@ func (g *meetings) switches() []int {
 // join goes through the pairs from one on. If careful, it refuses to give a leaf two
 // links to one switch, as a route that changes during a trace would.
 func (g *meetings) join(first int, careful bool) (switchOf []int) {
-	same, sides := newSets(len(g.sides)), make([]map[leafSide]bool, len(g.sides))
+	same, sides := disjoint.New(len(g.sides)), make([]map[leafSide]bool, len(g.sides))
 	for i, side := range g.sides {
 		if side.leaf != nil {
 			sides[i] = map[leafSide]bool{side: true}
@@ -139,7 +140,7 @@ func (g *meetings) join(first int, careful bool) (switchOf []int) {
 	}
 	for i := range g.pairs {
 		pair := g.pairs[(first+i)%len(g.pairs)]
-		a, b := same.find(int(pair[0])), same.find(int(pair[1]))
+		a, b := same.Find(int(pair[0])), same.Find(int(pair[1]))
 		small, large := sides[a], sides[b]
 		if len(small) > len(large) {
 			small, large = large, small
@@ -148,11 +149,11 @@ func (g *meetings) join(first int, careful bool) (switchOf []int) {
 			continue
 		}
 		maps.Copy(large, small)
-		same.join(a, b)
-		sides[same.find(a)] = large
+		same.Join(a, b)
+		sides[same.Find(a)] = large
 	}
 	for i := range same {
-		same[i] = same.find(i)
+		same[i] = same.Find(i)
 	}
 	return same
 }
@@ -216,7 +217,7 @@ func (g *meetings) collapsed(switchOf []int) bool {
 func (m *fabricMap) findUpperSwitches() {
 	g := m.meetings()
 	m.upper = make([]*device, len(g.sides))
-	switchOf := []int(newSets(len(g.sides)))
+	switchOf := []int(disjoint.New(len(g.sides)))
 	if !g.unnumbered {
 		switchOf = g.switches()
 		if m.blurred = g.collapsed(switchOf); m.blurred {

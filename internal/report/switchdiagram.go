@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/disjoint"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -52,23 +53,15 @@ func switchDiagram(a *snapshot.Audit, width int) drawing {
 type block struct{ leaves, spines []int }
 
 func (v *switchView) blocks(leaves, spines []int) (blocks []block) {
-	parent := map[int]int{}
-	root := func(i int) int {
-		for up, has := parent[i]; has; up, has = parent[i] {
-			i = up
-		}
-		return i
-	}
+	joined := disjoint.New(len(v.fabric.Switches))
 	for _, leaf := range leaves {
 		for spine := range v.fabric.Switches[leaf].Above {
-			if a, b := root(leaf), root(spine); a != b {
-				parent[max(a, b)] = min(a, b)
-			}
+			joined.Join(leaf, spine)
 		}
 	}
 	place := map[int]int{}
 	for _, i := range slices.Concat(leaves, spines) {
-		key, s := root(i), v.fabric.Switches[i]
+		key, s := joined.Find(i), v.fabric.Switches[i]
 		if s.Tier == 1 && s.Uplinks == 0 {
 			key = -1 // those with no spines go together
 		}
