@@ -13,7 +13,12 @@ func TestSystemd(t *testing.T) {
 	sh(t, "cp %s/dist/*.deb %s", root, l.shared)
 	const install = "dpkg --install /shared/*_$(dpkg --print-architecture).deb"
 	for _, g := range l.nodes {
-		g.prints(t, "systemctl is-system-running --wait | sed s/degraded/running/", "running")
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(g.run(t, "journalctl --unit 'railscope*' --lines 60"))
+			}
+		})
+		g.prints(t, "systemctl is-system-running | sed s/degraded/running/", "running")
 		t.Log(g.run(t, "uname -mr; systemctl --version | head -n 1"))
 		g.run(t, install+"; echo 'RAILSCOPE_PEER=node[1-2]' >>/etc/default/railscope; systemctl enable --now railscope")
 	}
