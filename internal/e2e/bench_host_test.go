@@ -9,9 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/railscope/railscope/internal/host"
 	"github.com/railscope/railscope/internal/host/hosttest"
@@ -120,6 +123,7 @@ func TestBenchScrape(t *testing.T) {
 	go func() { _ = s.Serve(listener) }()
 	defer s.Close()
 	full := target{os.Getpid(), "http://" + listener.Addr().String() + "/metrics"}
+	full.await(t, "railscope_fabric_verdict_confirmed 1")
 
 	for name, e := range map[string]target{"no peers": alone, "three peers": full} {
 		series := strings.Count(e.await(t, `railscope_rail_events_total{class="error",counter="symbol_error",rail="7"}`), "\nrailscope_")
@@ -141,6 +145,11 @@ func TestBenchScrape(t *testing.T) {
 func TestBenchIdle(t *testing.T) {
 	const rails, scrapes, idle = 8, 8, time.Minute
 	plainCluster(t, 4, "b", 4, rails)
+	// The exporters inherit this thread's timer slack, which is that of the systemd unit. The thread ends with the test.
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(2*time.Millisecond), 0, 0, 0); err != nil {
+		t.Fatal(err)
+	}
 	tree, log := mlx5Tree(t), filepath.Join(t.TempDir(), "log")
 	us := startExporter(t, "b1", "198.19.4.1", log, tree, "--peer", "198.19.4.[1-4]", "--probe.methods", "udp")
 	for n := 2; n <= 4; n++ {
