@@ -51,6 +51,15 @@ func procField(t *testing.T, pid int, file, name string) float64 {
 	return number(t, sh(t, "awk '/^%s:/ { print $2 }' /proc/%d/%s", name, pid, file))
 }
 
+// setUnitsTimerSlack gives the processes that the test starts from now on the timer slack of the systemd unit.
+func setUnitsTimerSlack(t *testing.T) {
+	t.Helper()
+	runtime.LockOSThread() // the setting is this thread's, which ends with the test
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(2*time.Millisecond), 0, 0, 0); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // A target is an exporter under measurement.
 type target struct {
 	pid int
@@ -95,7 +104,9 @@ func (e target) scrape(t *testing.T, times int) (ms, reads float64) {
 
 func TestBenchScrape(t *testing.T) {
 	tree := mlx5Tree(t)
-	peer, alone := nodeExporter(t, tree), spawn(t, binary, "--path.sysfs", tree, "--probe.interval", "1h")
+	peer := nodeExporter(t, tree)
+	setUnitsTimerSlack(t)
+	alone := spawn(t, binary, "--path.sysfs", tree, "--probe.interval", "1h")
 
 	// Only a simulated agent has all three methods beside an mlx5 tree, so this one runs in the test.
 	fabric, counters := sim.New(sim.DemoLayout()), host.NewCounters(tree)
@@ -145,11 +156,7 @@ func TestBenchScrape(t *testing.T) {
 func TestBenchIdle(t *testing.T) {
 	const rails, scrapes, idle = 8, 8, time.Minute
 	plainCluster(t, 4, "b", 4, rails)
-	// The exporters inherit this thread's timer slack, which is that of the systemd unit. The thread ends with the test.
-	runtime.LockOSThread()
-	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(2*time.Millisecond), 0, 0, 0); err != nil {
-		t.Fatal(err)
-	}
+	setUnitsTimerSlack(t)
 	tree, log := mlx5Tree(t), filepath.Join(t.TempDir(), "log")
 	us := startExporter(t, "b1", "198.19.4.1", log, tree, "--peer", "198.19.4.[1-4]", "--probe.methods", "udp")
 	for n := 2; n <= 4; n++ {

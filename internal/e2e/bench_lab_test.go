@@ -17,6 +17,9 @@ import (
 
 // The benchmarks print figures, and fail only where they could not measure.
 
+// unitsTimerSlack has a guest's exporter run as it does under the systemd unit.
+const unitsTimerSlack = "echo 2000000 >/proc/self/timerslack_ns"
+
 func row(t *testing.T, format string, args ...any) {
 	t.Helper()
 	t.Logf("| "+format, args...)
@@ -56,11 +59,11 @@ func benchRound(t *testing.T, l *lab) {
 	pid := peer.run(t, "/peers/prober %d 2 >/tmp/qpns 2>&1 & echo $!", labRails)
 	defer peer.run(t, "kill %s", pid)
 	qpns := peer.run(t, "until [ -s /tmp/qpns ]; do sleep 0.1; done; cat /tmp/qpns")
-	peer.start(t, "", "--probe.methods ud --probe.interval 1h")
+	peer.start(t, unitsTimerSlack, "--probe.methods ud --probe.interval 1h")
 	var ours, whole, theirs []float64
 	for range 3 {
 		theirs = append(theirs, number(t, us.run(t, "/peers/prober %d 1 2 15 %s", labRails, qpns)))
-		us.start(t, "", "--probe.methods ud --probe.interval 700ms --log.level debug")
+		us.start(t, unitsTimerSlack, "--probe.methods ud --probe.interval 700ms --log.level debug")
 		us.await(t, patience, shape("ud", "full"))
 		// The first 16 rounds make address handles, as the other's first does.
 		log := us.run(t, "until [ $(grep -c msg=round /tmp/log) -ge 32 ]; do sleep 2; done; grep msg=round /tmp/log | tail -n 15")
@@ -95,13 +98,13 @@ func (g *guest) mark(t *testing.T) (lines string, now time.Time) {
 func benchColdStart(t *testing.T, l *lab) {
 	us, peer := l.nodes[0], l.nodes[1]
 	l.inject(t, l.roceFilter())
-	peer.start(t, "")
+	peer.start(t, unitsTimerSlack)
 	peer.rounds(t, 1)
 	var took []float64
 	for range 5 {
 		us.stop(t)
 		lines, began := us.mark(t)
-		us.start(t, "")
+		us.start(t, unitsTimerSlack)
 		took = append(took, us.awaitLog(t, lines, " verdict=rdma_rail_only").Sub(began).Seconds())
 	}
 	row(t, "first rail-only verdict from a cold start: %.1f s, the median of %.1f", median(took), took)
@@ -119,7 +122,7 @@ func benchCheck(t *testing.T, l *lab) {
 		}
 	}
 	measure(&together, l.checkTogether)
-	l.nodes[1].start(t, "")
+	l.nodes[1].start(t, unitsTimerSlack)
 	l.nodes[1].rounds(t, 1)
 	measure(&alone, func(t *testing.T, _ string) outcome {
 		o, err := l.nodes[0].check("--peer node2")
