@@ -43,7 +43,7 @@ func TestBenchLab(t *testing.T) {
 	for _, g := range l.nodes {
 		g.run(t, "mkdir /peers; cp /shared/* /peers")
 	}
-	for _, s := range []situation{{"Round", benchRound}, {"ColdStart", benchColdStart}, {"Check", benchCheck}, {"Fault", benchFault}, {"Matrix", benchMatrix}} {
+	for _, s := range []situation{{"Round", benchRound}, {"ColdStart", benchColdStart}, {"Check", benchCheck}, {"Fault", benchFault}, {"Memory", benchMemory}, {"Matrix", benchMatrix}} {
 		t.Run(s.name, func(t *testing.T) {
 			s.test(t, l)
 			for _, g := range l.nodes {
@@ -149,7 +149,15 @@ func benchFault(t *testing.T, l *lab) {
 	}
 	slices.Sort(took)
 	row(t, "fault to changed verdict: median %.1f s, 19th of 20 %.1f s, worst %.1f s", median(took), took[18], took[19])
+}
+
+func benchMemory(t *testing.T, l *lab) {
+	us := l.nodes[0]
+	l.start(t)
+	l.await(t, patience, append(healthy(), confirmed())...)
+	us.rounds(t, 12)
 	row(t, "resident on Soft-RoCE, with one peer: %s kB", us.run(t, "awk '/^VmRSS/ { print $2 }' /proc/%s/status", us.pid))
+	t.Log(us.run(t, `awk '$1 ~ /-/ { file = $6 } /^Rss/ { kB[file] += $2 } END { for (file in kB) print kB[file], file }' /proc/%s/smaps | sort -rn | head -n 12`, us.pid))
 }
 
 // benchMatrix measures the same fabric as scripts do: a row of eight cells at a time.

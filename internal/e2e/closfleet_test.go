@@ -73,8 +73,14 @@ func TestFleetOnTwoTiers(t *testing.T) {
 func TestFleetOnThreeTiers(t *testing.T) {
 	runFleet(t, 2, "16 leaves, 8 spines, 4 cores, 72 links", []fleetCase{
 		{"a dead core", true, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core1", "") }, []string{"spine_drops_flows core1"}},
-		{"a core with 1% loss", false, 3 * time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core2", onePercent) }, []string{"spine_lossy core2"}},
 		{"a dead link to a core", false, time.Minute, func(t *testing.T, c *clos) { c.breakLink(t, "spine1s3", "core3") }, []string{"link_dead spine1s3 core3"}},
+	})
+}
+
+// Between two pods, a core and its links carry the same flows, so slight loss there gets candidates.
+func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
+	runFleet(t, 4, "16 leaves, 16 spines, 4 cores, 80 links", []fleetCase{
+		{"a core with 1% loss", true, 3 * time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core2", onePercent) }, []string{"spine_lossy core2"}},
 	})
 }
 
@@ -239,7 +245,8 @@ func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []st
 		for _, one := range found {
 			part := partOf(one)
 			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, part) && !slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
-				t.Fatalf("an innocent part is named: %s", one)
+				saved := sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | tail -n 30", binary, noDNS, c.everyNode(), cacheDir())
+				t.Fatalf("an innocent part is named: %s\n%s", one, saved)
 			}
 		}
 		if !slices.Equal(found, want) {

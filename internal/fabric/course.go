@@ -42,9 +42,9 @@ func (v *view) courseOf(f fit) course {
 	var first, earliest, last, own []snapshot.Age
 	for flow, share := range v.losing(f) {
 		if !v.justStarted(flow) && flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
-			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, flow.LastLoss)
+			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, v.lastLoss(flow))
 			if c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true; flow.known == (knownLoss{}) {
-				own = append(own, flow.LastLoss)
+				own = append(own, v.lastLoss(flow))
 			}
 		}
 	}
@@ -63,6 +63,19 @@ func (v *view) courseOf(f fit) course {
 	c.lasting = inWindow-last[stray].Duration() >= 5*v.interval/2
 	c.dead = !v.large() && v.nothingPasses(f, inWindow-2*v.interval)
 	return c
+}
+
+// lastLoss returns the age of a flow's last loss of the view's size. The flow dates only its last of either
+// size, so where that was of the other, the first in the window stands in.
+func (v *view) lastLoss(f *flow) snapshot.Age {
+	own, other := f.Small[snapshot.Medium], f.Large[snapshot.Medium]
+	if v.large() {
+		own, other = other, own
+	}
+	if own.Lost() == 0 && other.Lost() > 0 {
+		return f.EarliestLoss[v.window()]
+	}
+	return f.LastLoss
 }
 
 // stopped takes the last loss of each flow that no other fault accounts for. A fault that
@@ -122,9 +135,11 @@ func (v *view) comesAndGoes(f fit) bool {
 	return !v.large() && f.rate() < .97 && outages >= leastOutages && outages > 4*partial
 }
 
+// quietIntervals without a loss end a fault.
+const quietIntervals = 48
+
 // ended reports whether the fault is over: it has lost nothing for a long time, or a shorter window rules its loss out.
 func (f fault) ended() (ruledOut bool) {
-	const quietIntervals = 48
 	for _, v := range f.view.shorter {
 		v.beside(func() { ruledOut = ruledOut || v.scoreAt(f.fit) < -margin })
 	}

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/railscope/railscope/classify"
@@ -18,11 +19,18 @@ func (f fault) doubts() (rivals []*part) {
 	if f.port != nil && f.rates[upward] == 0 && !f.view.countsHops() {
 		rivals = append(rivals, &part{tier: classify.TierSpine, vague: true})
 	}
+	if !f.dead {
+		rivals = append(rivals, f.withTheSameFlows()...)
+	}
 	const raisedBackground = 2.5e-4
 	switch {
 	case f.dead, f.vague:
 	case f.view.large() && f.rate() < deadRate && (f.node != "" || f.tier == classify.TierLeaf): // a size passes or does not, so the fault is on some of its paths
 		rivals = append(rivals, &part{tier: classify.TierSpine, vague: true})
+	case f.view.large() && f.port != nil && f.port.leaf.above == nil && len(f.port.leaf.ports) > 1 && !f.losesWithinLeaf(): // its few large probes may all have taken one uplink
+		rivals = append(rivals, &part{tier: classify.TierLink, lower: f.port.leaf, vague: true})
+	case f.upper != nil && f.lower.tier == classify.TierLeaf && f.otherUplinksLoseMore():
+		rivals = append(rivals, f.wholes[0])
 	case f.upper != nil && f.rate() <= slight && f.view.background > raisedBackground: // which may be the upper switch's loss
 		rivals = append(rivals, f.wholes[1])
 	case f.node != "":
@@ -67,4 +75,27 @@ func (f fault) losesWithinLeaf() bool {
 		}
 	}
 	return false
+}
+
+// otherUplinksLoseMore reports whether worse faults take probes on each other uplink of a link's lower end.
+// They would hide it if that switch lost probes there too.
+func (f fault) otherUplinksLoseMore() bool {
+	for k, upper := range f.lower.above {
+		flows := slices.Concat(f.lower.uplinks[k].flows[upward].lossy, f.lower.uplinks[k].flows[downward].lossy)
+		if upper != f.upper && (len(flows) == 0 || slices.ContainsFunc(flows, func(o *flow) bool { return o.known.sure < f.rate() })) {
+			return false
+		}
+	}
+	return len(f.lower.above) > 1
+}
+
+// withTheSameFlows returns the others among a switch that joins only two, and its links. Only chance and short traces make their scores differ.
+func (f fault) withTheSameFlows() []*part {
+	top := cmp.Or(f.upper, f.lower)
+	if f.vague || top == nil || len(top.below) != 2 || len(top.above) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(f.view.parts), func(p *part) bool {
+		return p.vague || cmp.Or(p.upper, p.lower) != top || p == f.part || slices.Contains(f.rivals, p)
+	})
 }

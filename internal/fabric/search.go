@@ -128,20 +128,34 @@ func (v *view) justStarted(f *flow) bool {
 	return v.besideAStart && f.FirstLoss.Duration() < 4*v.interval
 }
 
-// endLeftovers ends the faults that are only what a repaired one's rough rate has left unexplained.
+// endLeftovers ends the faults that are only what a repaired one's rough rate has left unexplained,
+// and the old ones whose only recent losses a repaired one may have caused.
 func (v *view) endLeftovers(known, found []fault) {
-	past := map[*flow]bool{}
+	past, mayBePast := map[*flow]bool{}, map[*flow]bool{}
 	for _, f := range found {
 		for flow, share := range f.flows {
-			if f.over && share == 1 && flow.LastLoss.Duration() > 10*v.interval {
+			if mayBePast[flow] = mayBePast[flow] || f.over; f.over && share == 1 && v.lastLoss(flow).Duration() > 10*v.interval {
 				past[flow] = true
 			}
 		}
 	}
 	for i := 0; i < len(found) && len(past) > 0; i++ {
 		v.assume(fitsOf(known, found[:i], found[i+1:])...)
-		found[i].over = found[i].over || v.needs(found[i], func(f *flow) bool { return past[f] })
+		found[i].over = found[i].over || v.quietWithout(found[i], mayBePast) || v.needs(found[i], func(f *flow) bool { return past[f] })
 	}
+}
+
+// quietWithout reports whether a part's own losses, but for those of some flows, are all long ago.
+func (v *view) quietWithout(f fault, leftOut map[*flow]bool) (quiet bool) {
+	for flow := range v.losing(f.fit) {
+		if leftOut[flow] || flow.known.sure >= 4*f.rate() {
+			continue
+		}
+		if quiet = v.lastLoss(flow).Duration() > quietIntervals*v.interval; !quiet {
+			return false
+		}
+	}
+	return quiet
 }
 
 // needs reports whether a part is no longer worth its prior without some of its flows.
