@@ -1,14 +1,19 @@
 package fabric
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/railscope/railscope/internal/fabric/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// On these seeds the scores alone favour a sound part.
+// In each of these the scores alone favour a sound part.
 
 func TestALossyLeafIsNotTakenForItsOnlyLinkToASoundSpine(t *testing.T) {
 	for _, seed := range []uint64{114, 136, 219} {
@@ -81,5 +86,25 @@ func TestLaterFaultsDoNotReviveAnOldOne(t *testing.T) {
 				t.Errorf("seed %d: %s", seed, describe(c, f))
 			}
 		}
+	}
+}
+
+// The reading is from the mlx5 lab, 10 s after a leaf died and 47 s after a dead spine was repaired.
+// Only some nodes have reported the leaf, and one's port accounts for most of that.
+func TestARepairedSpineLendsNoAgeToAFaultThatIsStarting(t *testing.T) {
+	packed, err := os.ReadFile("testdata/dead-leaf-after-dead-spine.json.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r snapshot.FleetReading
+	if err := json.NewDecoder(text).Decode(&r); err != nil {
+		t.Fatal(err)
+	}
+	if f := Map(&r).Classify(); len(f.Findings) > 0 || !f.Pending {
+		t.Errorf("pending is %t, and the findings are %+v", f.Pending, f.Findings)
 	}
 }

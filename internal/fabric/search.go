@@ -143,6 +143,11 @@ func (v *view) endLeftovers(known, found []fault) {
 		v.assume(fitsOf(known, found[:i], found[i+1:])...)
 		found[i].over = found[i].over || v.quietWithout(found[i], mayBePast) || v.needs(found[i], func(f *flow) bool { return past[f] })
 	}
+	// A flow that has lost probes to a repaired fault, and now to a new one, seems to have lost them all along.
+	for i := 0; i < len(found) && v.besideAStart && slices.ContainsFunc(found, func(f fault) bool { return f.over }); i++ {
+		v.assume(fitsOf(known, found[:i], found[i+1:])...)
+		found[i].lasting = found[i].lasting && (found[i].over || !v.needs(found[i], func(f *flow) bool { return mayBePast[f] || v.justStarted(f) }))
+	}
 }
 
 // quietWithout reports whether a part's own losses, but for those of some flows, are all long ago.
