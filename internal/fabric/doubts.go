@@ -19,28 +19,36 @@ func (f fault) doubts() (rivals []*part) {
 	if f.port != nil && f.rates[upward] == 0 && !f.view.countsHops() {
 		rivals = append(rivals, &part{tier: classify.TierSpine, vague: true})
 	}
-	if !f.dead {
-		rivals = append(rivals, f.withTheSameFlows()...)
+	if f.dead || f.vague {
+		return rivals
 	}
-	const raisedBackground = 2.5e-4
-	switch {
-	case f.dead, f.vague:
-	case f.view.large() && f.rate() < deadRate && (f.node != "" || f.tier == classify.TierLeaf): // a size passes or does not, so the fault is on some of its paths
-		rivals = append(rivals, &part{tier: classify.TierSpine, vague: true})
-	case f.view.large() && f.port != nil && f.port.leaf.above == nil && len(f.port.leaf.ports) > 1 && !f.losesWithinLeaf(): // its few large probes may all have taken one uplink
-		rivals = append(rivals, &part{tier: classify.TierLink, lower: f.port.leaf, vague: true})
-	case f.upper != nil && f.lower.tier == classify.TierLeaf && f.otherUplinksLoseMore():
-		rivals = append(rivals, f.wholes[0])
-	case f.upper != nil && f.rate() <= slight && f.view.background > raisedBackground: // which may be the upper switch's loss
-		rivals = append(rivals, f.wholes[1])
-	case f.node != "":
-		if other := f.onlyCounterpart(); other != "" {
-			rivals = append(rivals, &part{tier: classify.TierHost, node: other})
-		}
-	case f.tier == classify.TierLeaf && !f.view.large() && !f.losesWithinLeaf():
-		rivals = append(rivals, &part{tier: classify.TierLink, lower: f.lower, vague: true})
+	rivals = append(rivals, f.withTheSameFlows()...)
+	if rival := f.lookalike(); rival != nil {
+		rivals = append(rivals, rival)
 	}
 	return rivals
+}
+
+// lookalike returns a part whose fault could pass for this partial loss, or nil.
+func (f fault) lookalike() *part {
+	const raisedBackground = 2.5e-4
+	switch {
+	case f.view.large() && f.rate() < deadRate && (f.node != "" || f.tier == classify.TierLeaf): // a size passes or does not, so the fault is on some of its paths
+		return &part{tier: classify.TierSpine, vague: true}
+	case f.view.large() && f.port != nil && f.port.leaf.above == nil && len(f.port.leaf.ports) > 1 && !f.losesWithinLeaf(): // its few large probes may all have taken one uplink
+		return &part{tier: classify.TierLink, lower: f.port.leaf, vague: true}
+	case f.upper != nil && f.lower.tier == classify.TierLeaf && f.otherUplinksLoseMore():
+		return f.wholes[0]
+	case f.upper != nil && f.rate() <= slight && f.view.background > raisedBackground: // which may be the upper switch's loss
+		return f.wholes[1]
+	case f.node != "":
+		if other := f.onlyCounterpart(); other != "" {
+			return &part{tier: classify.TierHost, node: other}
+		}
+	case f.tier == classify.TierLeaf && !f.view.large() && !f.losesWithinLeaf():
+		return &part{tier: classify.TierLink, lower: f.lower, vague: true}
+	}
+	return nil
 }
 
 func (m *fabricMap) countsHops() bool {
@@ -92,7 +100,7 @@ func (f fault) otherUplinksLoseMore() bool {
 // withTheSameFlows returns the others among a switch that joins only two, and its links. Only chance and short traces make their scores differ.
 func (f fault) withTheSameFlows() []*part {
 	top := cmp.Or(f.upper, f.lower)
-	if f.vague || top == nil || len(top.below) != 2 || len(top.above) > 0 {
+	if top == nil || len(top.below) != 2 || len(top.above) > 0 {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(f.view.parts), func(p *part) bool {
