@@ -21,6 +21,8 @@ type course struct {
 	classOnly bool
 	// stopped is set when it has lately lost far less than before.
 	stopped bool
+	// recurs is set when it flaps, and other faults do not account for its outages.
+	recurs bool
 	// over is set when it has ended.
 	over bool
 	// losses counts the flows with losses, and nodes holds their ends.
@@ -29,22 +31,23 @@ type course struct {
 }
 
 // conclude works out a fault's course, with all others assumed.
-func (f *fault) conclude() {
+func (f *fault) conclude(others []fit) {
 	if f.course = f.view.courseOf(f.fit); f.dead && f.rivals != nil {
 		*f = f.byReach()
 	}
+	f.recurs = f.flapping && f.ownOutages(slices.Concat(others, f.view.passedOver)) >= leastOutages
 	f.over, f.classOnly = f.ended() || f.dead && f.withinARepair(), f.dropsOnlyTheClass()
 	f.rivals = append(f.rivals, f.doubts()...)
 }
 
 func (v *view) courseOf(f fit) course {
 	c := course{nodes: map[string]bool{}}
-	var first, earliest, last, own []snapshot.Age
+	var first, earliest, last, own, ownEarliest []snapshot.Age
 	for flow, share := range v.losing(f) {
 		if !v.justStarted(flow) && flow.known.sure < min(deadRate, 4*f.rate()) && (share == 1 || f.vague || flow.known.chance == 0) {
 			first, earliest, last = append(first, flow.FirstLoss), append(earliest, flow.EarliestLoss[v.window()]), append(last, v.lastLoss(flow))
 			if c.nodes[flow.cell.src.node], c.nodes[flow.cell.dst.node] = true, true; flow.known == (knownLoss{}) {
-				own = append(own, v.lastLoss(flow))
+				own, ownEarliest = append(own, v.lastLoss(flow)), append(ownEarliest, flow.EarliestLoss[v.window()])
 			}
 		}
 	}
@@ -61,6 +64,9 @@ func (v *view) courseOf(f fit) course {
 	c.began, c.newest = max(inWindow, first[c.losses-1-stray].Duration()), last[0].Duration()
 	c.stopped = v.stopped(own)
 	c.lasting = inWindow-last[stray].Duration() >= 5*v.interval/2
+	if slices.Sort(ownEarliest); len(own) >= 2*leastFlows && f.rate() >= heavy { // the others may have lost to an earlier fault
+		c.lasting = c.lasting && (ownEarliest[len(own)-1-len(own)/8]-last[stray]).Duration() >= 5*v.interval/2
+	}
 	c.dead = !v.large() && v.nothingPasses(f, inWindow-2*v.interval)
 	return c
 }
@@ -123,9 +129,11 @@ func (v *view) nothingPasses(f fit, age time.Duration) bool {
 	return false
 }
 
+// leastOutages, over all of a part's flows, make it one that flaps.
+const leastOutages = 4
+
 // comesAndGoes reports whether the flows through the part lose whole bursts, again after they had come back.
 func (v *view) comesAndGoes(f fit) bool {
-	const leastOutages = 4
 	outages, partial := 0, 0
 	for flow, share := range v.losing(f) {
 		if (share == 1 || f.vague) && flow.known.sure < .5 {
@@ -133,6 +141,33 @@ func (v *view) comesAndGoes(f fit) bool {
 		}
 	}
 	return !v.large() && f.rate() < .97 && outages >= leastOutages && outages > 4*partial
+}
+
+// ownOutages leaves out one of a flow's outages for each other fault that it may cross, as two faults in a row
+// look like flapping where they meet. It leaves out all where the other flaps too.
+func (f fault) ownOutages(others []fit) (count int) {
+	left := map[*flow]int{}
+	for flow, share := range f.view.losing(f.fit) {
+		if flow.Outages > 0 && (share == 1 || f.vague) {
+			left[flow] = int(flow.Outages)
+		}
+	}
+	for _, o := range others {
+		if o.same(f.part) || o.vague && o.contains(f.part) {
+			continue
+		}
+		for flow := range o.flows {
+			if left[flow] <= 1 || o.flapping && !o.contains(f.part) {
+				delete(left, flow)
+			} else {
+				left[flow]--
+			}
+		}
+	}
+	for _, outages := range left {
+		count += outages
+	}
+	return count
 }
 
 // quietIntervals without a loss end a fault.
@@ -144,7 +179,7 @@ func (f fault) ended() (ruledOut bool) {
 		v.beside(func() { ruledOut = ruledOut || v.scoreAt(f.fit) < -margin })
 	}
 	// One that comes and goes may just be between two outages.
-	return f.newest > quietIntervals*f.view.interval || (ruledOut || f.stopped) && !f.flapping
+	return f.newest > quietIntervals*f.view.interval || (ruledOut || f.stopped) && !f.recurs
 }
 
 // withinARepair reports whether a switch or host that the part belongs to has come back since the part last lost a probe.

@@ -31,7 +31,7 @@ func (f fault) kind() classify.Kind {
 		return classify.KindClassDropped
 	case f.dead:
 		return kinds[1]
-	case f.flapping && f.named():
+	case f.recurs && f.named():
 		return classify.KindFlapping
 	default:
 		return kinds[0]
@@ -54,7 +54,7 @@ func (f fault) finding(now time.Time, jobs classify.Class) classify.Finding {
 		}
 	case f.view.large():
 		what = "loses packets of full size, and passes small ones"
-	case f.flapping:
+	case f.recurs:
 		what = "keeps stopping and coming back, and so " + what
 	}
 	evidence := fmt.Sprintf("the losses of %d flows among %d nodes", f.losses, len(f.nodes))

@@ -21,7 +21,7 @@ func underFlappingLeaves(faults []fault) []fault {
 		if k < 0 {
 			continue
 		}
-		if faults[k].flapping = true; faults[k].vague {
+		if faults[k].recurs = true; faults[k].vague {
 			faults[k].rivals = append(faults[k].rivals, f.wholes[1], f.part)
 		}
 		faults, i = slices.Delete(faults, i, i+1), i-1

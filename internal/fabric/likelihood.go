@@ -42,8 +42,10 @@ type view struct {
 	shorter []*view
 	// besideAStart is set when the short window shows a heavy fault that has not lasted yet.
 	besideAStart bool
-	weighed      map[observation]*weights
-	clean        map[cleanFlow]*byRate
+	// passedOver holds the heavy faults of the shorter windows that are too young, or over.
+	passedOver []fit
+	weighed    map[observation]*weights
+	clean      map[cleanFlow]*byRate
 }
 
 func (mo *model) view(i viewIndex, background float64) *view {

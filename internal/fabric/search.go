@@ -30,6 +30,11 @@ type fault struct {
 
 func (f fault) named() bool { return f.rivals == nil && !f.vague }
 
+// within reports whether the fault is at a part of a switch or host, or at a port under a leaf with unplaced loss on its uplinks.
+func (f fault) within(o fit) bool {
+	return !o.vague && o.contains(f.part) || o.vague && f.port != nil && o.lower == f.port.leaf
+}
+
 func fitsOf(faults ...[]fault) (fits []fit) {
 	for _, f := range slices.Concat(faults...) {
 		fits = append(fits, f.fit)
@@ -44,18 +49,22 @@ func (mo *model) search() (faults []fault, pending bool) {
 	for _, first := range []viewIndex{0, viewIndex(snapshot.Windows)} {
 		var shorter []*view
 		starting := false // a heavy fault that is too young to be placed
-		var repaired []fault
+		var repaired, young []fault
 		var unplaced []fault // a longer window may yet place these
 		for window := range snapshot.Windows {
 			mo.assume(fitsOf(faults, unplaced)...)
 			v := mo.view(first+viewIndex(window), mo.backgroundLoss())
-			v.shorter, v.besideAStart = shorter, starting
+			v.shorter, v.besideAStart, v.passedOver = shorter, starting, fitsOf(repaired, young)
 			for _, f := range v.explain(faults) {
 				switch {
 				case f.over:
 					repaired = append(repaired, f)
 				case slices.ContainsFunc(repaired, f.overlaps) && f.newest > 4*mo.interval, slices.ContainsFunc(faults, func(known fault) bool { return known.same(f.part) }):
+				case !f.dead && slices.ContainsFunc(v.passedOver, f.within):
 				case !f.lasting:
+					if f.rate() >= heavy {
+						young = append(young, f)
+					}
 					if window == snapshot.Short && f.newest < 3*mo.interval {
 						newcomers, starting = append(newcomers, f), starting || f.rate() >= heavy || f.losses >= manyFlows
 					}
@@ -98,7 +107,7 @@ func (v *view) explain(known []fault) (found []fault) {
 	for i := range found {
 		others := fitsOf(known, found[:i], found[i+1:])
 		v.assume(others...)
-		found[i].conclude()
+		found[i].conclude(others)
 		found[i].over = found[i].over || v.mayBeChance(found[i], others)
 		found[i].lasting = found[i].lasting && !v.mayBeTheStart(found[i])
 	}

@@ -137,3 +137,38 @@ func TestARepairNamesNoOtherPart(t *testing.T) {
 		})
 	}
 }
+
+// Flows through both switches stop, come back and stop again, as those of a flapping port do.
+func TestTwoFaultsInARowAreNotFlapping(t *testing.T) {
+	long(t)
+	const leaf = "leaf_dead leaf-r3-node1"
+	// A switch that was dead for a part of the window counts as lossy.
+	allowed := []string{"", "spine_drops_flows spine1", "spine_lossy spine1", leaf, "leaf_lossy leaf-r3-node1"}
+	layout := sim.Layout{Nodes: 24, Rails: 4, Spines: 4, NodesPerLeaf: 8}
+	for _, gap := range []time.Duration{10 * time.Second, 35 * time.Second, 50 * time.Second} {
+		t.Run(gap.String(), func(t *testing.T) {
+			t.Parallel()
+			run(t, layout, sim.Options{}, func(c cluster) {
+				time.Sleep(30 * time.Second)
+				c.Set(sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
+				time.Sleep(25 * time.Second)
+				c.Set(sim.FullMesh)
+				time.Sleep(gap)
+				c.Set(sim.FullMesh, sim.Fault{Kind: sim.LeafLoss, Rail: 3, Loss: 1})
+				for second := 2; second <= 40; second += 2 {
+					time.Sleep(2 * time.Second)
+					named := c.fleet()
+					named.Findings = slices.DeleteFunc(named.Findings, func(f classify.Finding) bool { return f.Culprit == nil })
+					for got := range strings.SplitSeq(culprits(layout, named), "; ") {
+						if !slices.Contains(allowed, got) {
+							c.t.Errorf("%d s after the second fault: %q", second, got)
+						}
+					}
+				}
+				if got := culprits(layout, c.fleet()); got != leaf {
+					c.t.Errorf("in the end: %q", got)
+				}
+			})
+		})
+	}
+}
