@@ -22,10 +22,10 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Rules are developed on seeds below six million.
+// Rules are developed on seeds below seven million.
 var (
 	fleets    = flag.Int("fleets", 1200, "how many fleets to make up")
-	firstSeed = flag.Uint64("seed", 6_000_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 7_000_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 1024, "the size of the largest")
 	explain   = flag.Bool("explain", false, "describe each miss")
 )

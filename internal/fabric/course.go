@@ -37,7 +37,7 @@ func (f *fault) conclude(others []fit) {
 	}
 	f.recurs = f.flapping && f.ownOutages(slices.Concat(others, f.view.passedOver)) >= leastOutages
 	f.over, f.classOnly = f.ended() || f.dead && f.withinARepair(), f.dropsOnlyTheClass()
-	f.rivals = append(f.rivals, f.doubts()...)
+	f.rivals = append(f.rivals, f.doubts(others)...)
 }
 
 func (v *view) courseOf(f fit) course {

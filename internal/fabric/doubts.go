@@ -9,7 +9,7 @@ import (
 
 // doubts returns the parts that may be at fault instead, whatever the scores say. Scores
 // take each loss to be by chance, which the losses of a flapping or unmapped part are not.
-func (f fault) doubts() (rivals []*part) {
+func (f fault) doubts(others []fit) (rivals []*part) {
 	for _, d := range []*device{f.lower, f.upper} {
 		if d != nil && d.half {
 			rivals = append(rivals, &part{tier: d.tier, vague: true})
@@ -22,11 +22,67 @@ func (f fault) doubts() (rivals []*part) {
 	if f.dead || f.vague {
 		return rivals
 	}
-	rivals = append(rivals, f.withTheSameFlows()...)
+	rivals = append(rivals, f.withTheSameFlows(others)...)
 	if rival := f.lookalike(); rival != nil {
 		rivals = append(rivals, rival)
+	} else if rivals == nil && len(others) > 0 {
+		rivals = f.lookalikesBesideOthers()
 	}
 	return rivals
+}
+
+// lookalikesBesideOthers returns the parts that could pass for this one, where it
+// leads only by what the rough rates of other faults have left unexplained.
+func (f fault) lookalikesBesideOthers() []*part {
+	switch {
+	case f.node != "" && !f.losesWithinLeaf() && !f.hasOwnLosses():
+		return []*part{{tier: classify.TierSpine, vague: true}}
+	case f.tier == classify.TierLeaf:
+		return f.portsWithAllLossesWithinLeaf()
+	case f.tier == classify.TierSpine && !f.losesWithinPod():
+		return slices.DeleteFunc(slices.Clone(f.view.parts), func(p *part) bool {
+			return p.vague || !f.inSeriesWith(p) || cmp.Or(p.upper, p.lower).tier != classify.TierCore
+		})
+	}
+	return nil
+}
+
+// hasOwnLosses reports whether a part loses a flow that no other fault may account for.
+func (f fault) hasOwnLosses() bool {
+	for flow := range f.view.losing(f.fit) {
+		if flow.known == (knownLoss{}) {
+			return true
+		}
+	}
+	return false
+}
+
+// portsWithAllLossesWithinLeaf returns the ports at an end of each flow that a leaf loses between two of its ports.
+func (f fault) portsWithAllLossesWithinLeaf() []*part {
+	ends, all := map[*port]int{}, 0
+	for flow := range f.view.losing(f.fit) {
+		if flow.cell.src.leaf == flow.cell.dst.leaf && flow.known.sure < f.rate() {
+			ends[flow.cell.src]++
+			ends[flow.cell.dst]++
+			all++
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(f.view.parts), func(p *part) bool { return all == 0 || ends[p.port] < all })
+}
+
+// losesWithinPod reports whether more than strays among a spine's losing flows cross no core.
+func (f fault) losesWithinPod() bool {
+	const strays = 50 // one in so many
+	within, all := 0, 0
+	for flow, share := range f.view.losing(f.fit) {
+		if share < 1 {
+			continue
+		}
+		if all++; flow.cell.Hops <= 4 {
+			within++
+		}
+	}
+	return strays*within >= all
 }
 
 // lookalike returns a part whose fault could pass for this partial loss, or nil.
@@ -75,7 +131,7 @@ func (f fault) onlyCounterpart() string {
 	return ""
 }
 
-// losesWithinLeaf reports whether a leaf loses a flow that takes no uplink.
+// losesWithinLeaf reports whether a part loses a flow that takes no uplink.
 func (f fault) losesWithinLeaf() bool {
 	for flow := range f.view.losing(f.fit) {
 		if flow.cell.src.leaf == flow.cell.dst.leaf {
@@ -97,13 +153,22 @@ func (f fault) otherUplinksLoseMore() bool {
 	return len(f.lower.above) > 1
 }
 
-// withTheSameFlows returns the others among a switch that joins only two, and its links. Only chance and short traces make their scores differ.
-func (f fault) withTheSameFlows() []*part {
+// withTheSameFlows returns the others among a switch that joins only two that it can reach, and its links to them.
+// Only chance and short traces make their scores differ.
+func (f fault) withTheSameFlows(others []fit) []*part {
 	top := cmp.Or(f.upper, f.lower)
-	if top == nil || len(top.below) != 2 || len(top.above) > 0 {
+	if top == nil || len(top.above) > 0 {
+		return nil
+	}
+	reached := slices.DeleteFunc(slices.Clone(top.below), func(d *device) bool {
+		return slices.ContainsFunc(others, func(o fit) bool {
+			return !o.vague && o.lower == d && (o.upper == nil || o.upper == top) && o.rate() >= deadRate
+		})
+	})
+	if len(reached) != 2 {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(f.view.parts), func(p *part) bool {
-		return p.vague || cmp.Or(p.upper, p.lower) != top || p == f.part || slices.Contains(f.rivals, p)
+		return p.vague || cmp.Or(p.upper, p.lower) != top || p.upper != nil && !slices.Contains(reached, p.lower) || p == f.part || slices.Contains(f.rivals, p)
 	})
 }

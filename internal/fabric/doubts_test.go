@@ -108,3 +108,55 @@ func TestARepairedSpineLendsNoAgeToAFaultThatIsStarting(t *testing.T) {
 		t.Errorf("pending is %t, and the findings are %+v", f.Pending, f.Findings)
 	}
 }
+
+func TestWhatOtherFaultsLeaveUnexplainedNamesNoSoundPart(t *testing.T) {
+	const in = synthetic.FromTheWayIn
+	type fault struct {
+		part string
+		like synthetic.Fault
+	}
+	lossy := func(loss float64) synthetic.Fault { return synthetic.Fault{Loss: loss, Age: 3 * time.Minute} }
+	slight, dead := synthetic.Fault{Loss: .001, Age: 30 * time.Minute}, synthetic.Fault{Loss: 1, Age: time.Minute}
+	flapping := synthetic.Fault{Loss: 1, Age: 3 * time.Minute, Flapping: true}
+	for name, test := range map[string]struct {
+		clos   *synthetic.Clos
+		faults []fault
+	}{
+		"a spine under a lossy core": {
+			&synthetic.Clos{Groups: 4, Size: 16, Rails: 8, Spines: 4, Pods: 2, Cores: 1, Answers: loopback, Background: 1e-5},
+			[]fault{{"core0c0", lossy(.01)}, {"spine0s2", lossy(.2)}, {"spine0s3", flapping}},
+		},
+		"the leaf of a lossy port": {
+			&synthetic.Clos{Groups: 13, Size: 4, Rails: 8, Spines: 4, Pods: 1, Cores: 1, Answers: loopback, Parallel: true, Background: 1e-6, Seed: 6000548},
+			[]fault{{"spine0s2", synthetic.Fault{Loss: 1, Age: time.Minute, RoCEOnly: true}}, {"spine0s3", dead}, {"leaf11r0 spine0s2", lossy(.05)}, {"n29r0", slight}},
+		},
+		"a port under a flapping link": {
+			&synthetic.Clos{Groups: 3, Size: 8, Rails: 8, Spines: 2, Pods: 1, Cores: 2, Answers: in, Parallel: true, Background: 1e-6, Seed: 6000606},
+			[]fault{{"leaf2r1 spine0s0", flapping}, {"leaf2r7", lossy(.2)}, {"spine0s0", slight}, {"leaf1r1", slight}},
+		},
+		"a link of a lossy core that reaches only two spines": {
+			&synthetic.Clos{Groups: 7, Size: 4, Rails: 8, Spines: 2, Pods: 3, Cores: 1, Answers: in, Background: 1e-6, Seed: 6000884},
+			[]fault{{"core0c0", lossy(.01)}, {"spine1s0", dead}},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, broken, named := test.clos, map[string]bool{}, 0
+			for _, f := range test.faults {
+				f.like.Part, broken[f.part] = faultOn(c, f.part, 0).Part, true
+				c.Faults = append(c.Faults, f.like)
+			}
+			f := Map(c.Reading()).Classify()
+			for _, finding := range f.Findings {
+				if finding.Culprit == nil {
+					continue
+				}
+				if named++; !broken[c.TrueName(f, *finding.Culprit)] {
+					t.Errorf("a sound part is named: %s", describe(c, f))
+				}
+			}
+			if named == 0 {
+				t.Errorf("no part is named: %s", describe(c, f))
+			}
+		})
+	}
+}
