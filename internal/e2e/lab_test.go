@@ -97,6 +97,9 @@ func (l *lab) buildSwitches(t *testing.T) {
 		add("ip netns exec %s sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 net.ipv6.conf.default.accept_dad=0"+
 			" net.ipv4.fib_multipath_hash_policy=1 net.ipv6.fib_multipath_hash_policy=1 net.ipv4.conf.all.rp_filter=0"+
 			" net.ipv4.conf.default.rp_filter=0 net.ipv4.icmp_errors_use_inbound_ifaddr=1", name)
+		// Without a seed, which kernels before 6.11 lack, the hash changes at each boot. Some put nearly all 16 flows of
+		// a cell on one spine, so that the cell fails with it. This one leaves each cell of four nodes three on either.
+		add("ip netns exec %s sysctl -qew net.ipv4.fib_multipath_hash_seed=6", name)
 	}
 	for rail := range labRails {
 		hops := ""

@@ -87,18 +87,20 @@ func testOneSGE(t *testing.T, l *lab) {
 	}
 	g.start(t, "export MLX5_RIG_MEMLOCK=8192")
 	g.await(t, patience, append(healthy(), confirmed(), shape("rc", "full"))...)
-	g.rounds(t, 1)
 	large := func(m classify.Matrix) (sent int) {
 		for _, c := range m.All {
 			sent += c.LargeSent - c.LargeLost
 		}
 		return sent
 	}
-	for _, m := range g.status(t).Matrices {
-		if m.Method == classify.UD && large(m.Matrix) == 0 {
-			t.Errorf("no probe of full size has come back from %s", m.Peer)
+	eventually(t, patience, func() error {
+		for _, m := range g.status(t).Matrices {
+			if m.Method == classify.UD && large(m.Matrix) == 0 {
+				return fmt.Errorf("no probe of full size has come back from %s", m.Peer)
+			}
 		}
-	}
+		return nil
+	})
 }
 
 func testRefusedQP(t *testing.T, l *lab) {
