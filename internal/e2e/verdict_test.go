@@ -229,7 +229,16 @@ func testGIDMoves(t *testing.T, l *lab) {
 	before := g.await(t, 0).sum("rail_gid_index", `rail="4"`)
 	// A link-local address takes the free slot, so the rail's own comes back in another.
 	own, squatter := "address delete "+l.onLink(104, 2, 2)+" dev eth5", "ip address %s fe80::99/64 dev eth5\n"
-	g.run(t, "%s", g.ip(own)+fmt.Sprintf(squatter, "add")+g.ip(g.railUp(4)...))
+	// The slot is free only once the exporter has let go of it, and the kernel fills slots in the background.
+	takeSlot := fmt.Sprintf(`gids=/sys/class/infiniband/rxe4/ports/1/gids
+placed() { grep -qs ':0099$' $gids/[0-7]; }
+for try in $(seq 100); do
+	%s	for look in $(seq 100); do placed && break; done
+	grep -qs ':0099$' $gids/%g && break
+	%s	for look in $(seq 100); do placed || break; done
+done
+`, fmt.Sprintf(squatter, "add"), before, fmt.Sprintf(squatter, "delete"))
+	g.run(t, "%s", g.ip(own)+takeSlot+g.ip(g.railUp(4)...))
 	g.await(t, patience, func(m metrics) error {
 		if now := m.sum("rail_gid_index", `rail="4"`); now == before || now == 0 {
 			return fmt.Errorf("the GID index is %g", now)

@@ -11,7 +11,11 @@ import (
 )
 
 // Tracker remembers the findings of recent rounds. The zero value is ready.
-type Tracker struct{ entries []*entry }
+type Tracker struct {
+	entries []*entry
+	// lossyLeaves holds, by rail, the last sighting of a lossy leaf that was shown.
+	lossyLeaves map[string]time.Time
+}
 
 type entry struct {
 	classify.Finding
@@ -52,9 +56,11 @@ func (t *Tracker) Update(findings []classify.Finding, now time.Time, round time.
 	}
 	order := slices.Clone(t.entries)
 	t.match(findings, now)
+	t.noteLossyLeaves(now)
 	for _, e := range t.entries {
 		// Rounds vary in length, and one that is a little early should still count.
-		due := e.current && (e.isShown() || now.Sub(e.named) >= time.Duration(e.Kind.Patience())*round-round/4)
+		lasted := now.Sub(e.named) >= time.Duration(e.Kind.Patience())*round-round/4
+		due := e.current && (e.isShown() || lasted && !t.followsALossyLeaf(e, now, round))
 		if due && e.shown != e.Key() {
 			e.shown, r.Raised = e.Key(), append(r.Raised, e.finding())
 		}
@@ -75,6 +81,25 @@ func (t *Tracker) Update(findings []classify.Finding, now time.Time, round time.
 	}
 	r.Shown = classify.Merge(r.Shown)
 	return r
+}
+
+func (t *Tracker) noteLossyLeaves(now time.Time) {
+	if t.lossyLeaves == nil {
+		t.lossyLeaves = map[string]time.Time{}
+	}
+	for _, e := range t.entries {
+		if e.current && e.isShown() && e.Kind == classify.KindLeafLossy {
+			t.lossyLeaves[e.Key().Rail] = now
+		}
+	}
+}
+
+// followsALossyLeaf reports whether a port's loss may be the last of a repaired leaf's.
+// Nodes forget those losses at different times, so the port of the last one stands out.
+func (t *Tracker) followsALossyLeaf(e *entry, now time.Time, round time.Duration) bool {
+	const remembered = 12 // rounds
+	last := t.lossyLeaves[e.Key().Rail]
+	return e.Kind == classify.KindPortLossy && last.Before(now) && now.Sub(last) <= remembered*round
 }
 
 // match gives each finding the entry that it continues, or a new one.

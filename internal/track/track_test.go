@@ -26,7 +26,13 @@ func finding(word byte) classify.Finding {
 		f.Candidates = &classify.List[classify.Part]{port(a), port(b)}
 		return f
 	}
+	onRail := func(kind classify.Kind, node string, rail int) classify.Finding {
+		f := named(kind, node)
+		f.Rail = &rail
+		return f
+	}
 	return map[byte]classify.Finding{
+		'f': onRail(classify.KindLeafLossy, "leaf", 1), 'p': onRail(classify.KindPortLossy, "p", 1), 'q': onRail(classify.KindPortLossy, "q", 2),
 		'a': named(classify.KindPortDead, "a"), 'b': named(classify.KindPortDead, "b"), 'n': named(classify.KindNoRoute, "n"),
 		'x': among(classify.KindPathDead, "a", "c"), 'y': among(classify.KindPathDead, "d", "e"), 'l': among(classify.KindPathLossy, "a", "c"),
 	}[word]
@@ -35,14 +41,16 @@ func finding(word byte) classify.Finding {
 // Each word is one round's findings, and - is none. What is shown has the round in which it began.
 func TestTracker(t *testing.T) {
 	for name, c := range map[string]struct{ rounds, shown, changes string }{
-		"a fact is shown at once":          {"n n - - -", "n0 n0 n0 - -", "+n -n"},
-		"an inference must last":           {"a a a a - - -", "? ? ? a0 a0 - -", "+a -a"},
-		"a brief one is never shown":       {"a a - a a -", "? ? - ? ? -", ""},
-		"one missed round does not end it": {"a a a a - a", "? ? ? a0 a0 a0", "+a"},
-		"another suspect starts afresh":    {"a a b b b b", "? ? ? ? ? b2", "+b"},
-		"two faults with one key are two":  {"x x xy xy xy xy y y", "? ? ? x0 x0 x0y2 x0y2 y2", "+x +y -x"},
-		"a located fault keeps its age":    {"x x x x a a a a", "? ? ? x0 x0 x0 x0 a0", "+x +a -x"},
-		"so does one that changes kind":    {"x l x l", "? - ? l0", "+l"},
+		"a fact is shown at once":                            {"n n - - -", "n0 n0 n0 - -", "+n -n"},
+		"an inference must last":                             {"a a a a - - -", "? ? ? a0 a0 - -", "+a -a"},
+		"a brief one is never shown":                         {"a a - a a -", "? ? - ? ? -", ""},
+		"one missed round does not end it":                   {"a a a a - a", "? ? ? a0 a0 a0", "+a"},
+		"another suspect starts afresh":                      {"a a b b b b", "? ? ? ? ? b2", "+b"},
+		"two faults with one key are two":                    {"x x xy xy xy xy y y", "? ? ? x0 x0 x0y2 x0y2 y2", "+x +y -x"},
+		"a located fault keeps its age":                      {"x x x x a a a a", "? ? ? x0 x0 x0 x0 a0", "+x +a -x"},
+		"a port waits until its leaf's losses are forgotten": {"f f f f f pq pq pq pq pq p p p p p p p p", "- - - f0 f0 f0 - - - q5 q5 - - - - - - p5", "+f -f +q -q +p"},
+		"but not while the leaf is lossy":                    {"f f f f fp fp fp fp fp", "- - - f0 f0 f0 f0 f0 f0p4", "+f +p"},
+		"so does one that changes kind":                      {"x l x l", "? - ? l0", "+l"},
 	} {
 		var tracker Tracker
 		var shown, changes []string
