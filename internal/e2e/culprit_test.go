@@ -146,10 +146,18 @@ func (l *lab) matchesSimulator(t *testing.T, design sim.Design, faults ...sim.Fa
 		fabric.Node(i).Start(sim.Options{Interval: time.Second, Timeout: 100 * time.Millisecond})
 		defer fabric.Node(i).Stop()
 	}
+	// The lab's source ports are random. In one lab of 300, all 16 flows of some cell cross the dead spine.
+	mayDiffer := 0
+	if slices.ContainsFunc(faults, func(f sim.Fault) bool { return f.Kind == sim.DeadSpine }) {
+		mayDiffer = 2
+	}
 	eventually(t, patience, func() error {
 		measured, simulated := cells(l.nodes[0].status(t)), cells(fabric.Node(0).Status())
-		if len(measured) != 2*2*labRails*labRails || !slices.Equal(measured, simulated) {
-			return fmt.Errorf("only the lab has %v", slices.DeleteFunc(measured, func(c string) bool { return slices.Contains(simulated, c) }))
+		if want := 2 * 2 * labRails * labRails; len(measured) != want || len(simulated) != want {
+			return fmt.Errorf("the lab has %d cells and the simulator %d, want %d", len(measured), len(simulated), want)
+		}
+		if differ := slices.DeleteFunc(measured, func(c string) bool { return slices.Contains(simulated, c) }); len(differ) > mayDiffer {
+			return fmt.Errorf("only the lab has %v", differ)
 		}
 		return nil
 	})
