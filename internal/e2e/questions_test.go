@@ -39,6 +39,14 @@ func TestTheDailyQuestions(t *testing.T) {
 	// Eight thorough checks on one machine starve the threads that play the NICs, and the exporters remember those losses.
 	s.start(t)
 	s.awaitHealthy(t)
+	// So do the fleet and its alerts, for a few minutes.
+	eventually(t, 5*time.Minute, func() error {
+		alerts, err := get("http://127.0.0.1:9090/api/v1/alerts")
+		if strings.Contains(alerts, "RailscopeFleetFinding") {
+			return fmt.Errorf("a healthy fleet has alerts: %s", alerts)
+		}
+		return err
+	})
 	t.Run("a dead port, and then a dead leaf", func(t *testing.T) {
 		var began time.Time
 		s.compare(t, changed, func() { began = time.Now(); s.breakPort(t, 11, 2) })
