@@ -146,7 +146,7 @@ func (l *lab) matchesSimulator(t *testing.T, design sim.Design, faults ...sim.Fa
 		fabric.Node(i).Start(sim.Options{Interval: time.Second, Timeout: 100 * time.Millisecond})
 		defer fabric.Node(i).Stop()
 	}
-	// The lab's source ports are random. In one lab of 300, all 16 flows of some cell cross the dead spine.
+	// The lab's source ports are random. The odds are about 1 in 300 that all 16 flows of some cell cross the dead spine.
 	mayDiffer := 0
 	if slices.ContainsFunc(faults, func(f sim.Fault) bool { return f.Kind == sim.DeadSpine }) {
 		mayDiffer = 2
