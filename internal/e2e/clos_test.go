@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -15,13 +16,15 @@ type closLayout struct {
 	groups, size, rails, spines, pods int
 	// rdma gives the nodes mlx5 NICs. Without, they probe over IP alone.
 	rdma bool
+	// ipv6 is for the rails and the routers. Management stays on IPv4.
+	ipv6 bool
 }
 
 func thirtyTwoNodes(pods int) closLayout {
 	return closLayout{groups: 4, size: 8, rails: 4, spines: 4, pods: pods}
 }
 
-// A clos is a rail-optimised fabric of Linux routers in network namespaces, with a /31 on every link.
+// A clos is a rail-optimised fabric of Linux routers in network namespaces, with a /31 or a /127 on every link.
 // An interface is named after what is at its other end, and a node's after its rail.
 type clos struct {
 	closLayout
@@ -42,10 +45,30 @@ func managementAddress(n int) string { return fmt.Sprint("198.19.10.", n) }
 func (l closLayout) groupOf(n int) int   { return (n - 1) / l.size }
 func (l closLayout) podOf(group int) int { return group * l.pods / l.groups }
 
+// address returns 10.a.b.c, or the IPv6 address that ends in the same bytes.
+func (l closLayout) address(a, b, c int) string {
+	if l.ipv6 {
+		return netip.MustParseAddr(fmt.Sprintf("fd00::10.%d.%d.%d", a, b, c)).String()
+	}
+	return fmt.Sprintf("10.%d.%d.%d", a, b, c)
+}
+
+// prefix returns an address with the length that leaves so many bits to hosts.
+func prefix(address string, hostBits int) netip.Prefix {
+	a := netip.MustParseAddr(address)
+	return netip.PrefixFrom(a, a.BitLen()-hostBits)
+}
+
+func (l closLayout) leafNetwork(group, rail int) netip.Prefix {
+	return prefix(l.address(100+rail, group, 0), 8)
+}
+
+func (l closLayout) network() netip.Prefix { return prefix(l.address(0, 0, 0), 24) }
+
 // railAddresses returns a node's address on a rail, and its gateway.
 func (l closLayout) railAddresses(n, rail int) (own, gateway string) {
-	prefix, last := fmt.Sprintf("10.%d.%d.", 100+rail, l.groupOf(n)), 2*((n-1)%l.size)+10
-	return fmt.Sprint(prefix, last+1), fmt.Sprint(prefix, last)
+	last := 2*((n-1)%l.size) + 10
+	return l.address(100+rail, l.groupOf(n), last+1), l.address(100+rail, l.groupOf(n), last)
 }
 
 // newClos builds the fabric until the test ends. There can be one at a time.
@@ -73,12 +96,17 @@ func newClos(t *testing.T, layout closLayout) *clos {
 		sh(t, "for name in %s; do ip netns delete $name; done", strings.Join(spaces, " "))
 	})
 	script += "ip -batch " + writeFile(t, "links", strings.Join(c.commands[""], "\n")+"\n") + "\n"
+	// Routers hash the five-tuple. Over IPv4 they answer from the way in; over IPv6, Linux can only answer from the way back.
+	family, routing := "-4", "net.ipv4.ip_forward=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.icmp_errors_use_inbound_ifaddr=1"+
+		" net.ipv4.fib_multipath_hash_policy=3 net.ipv4.fib_multipath_hash_fields=0x37"
+	if c.ipv6 {
+		family, routing = "-6", "net.ipv6.conf.all.forwarding=1 net.ipv6.fib_multipath_hash_policy=3 net.ipv6.fib_multipath_hash_fields=0x37"
+	}
 	for k, space := range spaces {
-		script += fmt.Sprintf("ip -n %s -batch - <<END\nlink set lo up\n%s\nEND\n", space, strings.Join(c.commands[space], "\n"))
+		script += fmt.Sprintf("ip %s -n %s -batch - <<END\nlink set lo up\n%s\nEND\n", family, space, strings.Join(c.commands[space], "\n"))
 		if c.ports[space] != nil {
-			// Routers hash the five-tuple, each in its own way where the kernel can, and answer from the way in.
-			script += fmt.Sprintf("ip netns exec %s sysctl -qew net.ipv4.ip_forward=1 net.ipv4.conf.all.rp_filter=0 net.ipv4.icmp_errors_use_inbound_ifaddr=1"+
-				" net.ipv4.fib_multipath_hash_policy=3 net.ipv4.fib_multipath_hash_fields=0x37 net.ipv4.fib_multipath_hash_seed=%d\n", space, 7919*(k+1))
+			// Each hashes in its own way where the kernel can. The seed is for both families.
+			script += fmt.Sprintf("ip netns exec %s sysctl -qew %s net.ipv4.fib_multipath_hash_seed=%d\n", space, routing, 7919*(k+1))
 		}
 	}
 	sh(t, "sh -e %s", writeFile(t, "build", script))
@@ -90,13 +118,13 @@ func (c *clos) ip(space, format string, args ...any) {
 }
 
 func (c *clos) addPort(router, name, address string) {
-	c.ip(router, "address add %s/31 dev %s\nlink set %[2]s up", address, name)
+	c.ip(router, "address add %s dev %s\nlink set %[2]s up", prefix(address, 1), name)
 	c.ports[router], c.owner[address] = append(c.ports[router], name), router
 }
 
 // cable joins two routers, and returns each one's address.
 func (c *clos) cable(lower, upper string) (lowerEnd, upperEnd string) {
-	address := func(end int) string { return fmt.Sprintf("10.%d.0.%d", 200+c.links/128, 2*(c.links%128)+end) }
+	address := func(end int) string { return c.address(200+c.links/128, 0, 2*(c.links%128)+end) }
 	lowerEnd, upperEnd = address(0), address(1)
 	c.links++
 	c.ip("", "link add %s netns %s mtu 9000 type veth peer name %[2]s netns %[1]s mtu 9000", upper, lower)
@@ -110,20 +138,20 @@ func (c *clos) addLeaf(group, rail int) {
 	for s := range c.spines {
 		spine := spineName(c.podOf(group), s)
 		down, up := c.cable(leaf, spine)
-		c.ip(spine, "route add 10.%d.%d.0/24 via %s", 100+rail, group, down)
+		c.ip(spine, "route add %s via %s", c.leafNetwork(group, rail), down)
 		ways += " nexthop via " + up
 	}
-	c.ip(leaf, "route add 10.0.0.0/8%s", ways)
+	c.ip(leaf, "route add %s%s", c.network(), ways)
 }
 
 func (c *clos) joinToCores(pod int) {
 	for s := range c.spines {
 		core := fmt.Sprint("core", s)
 		down, up := c.cable(spineName(pod, s), core)
-		c.ip(spineName(pod, s), "route add 10.0.0.0/8 via %s", up)
+		c.ip(spineName(pod, s), "route add %s via %s", c.network(), up)
 		for group := range c.groups {
 			for rail := 0; rail < c.rails && c.podOf(group) == pod; rail++ {
-				c.ip(core, "route add 10.%d.%d.0/24 via %s", 100+rail, group, down)
+				c.ip(core, "route add %s via %s", c.leafNetwork(group, rail), down)
 			}
 		}
 	}
@@ -133,14 +161,15 @@ func (c *clos) plug(n int) {
 	name := nodeName(n)
 	c.nodes = append(c.nodes, &closNode{guest: guest{number: n, name: name, address: managementAddress(n)}, fabric: c})
 	c.ip("", "link add closm%d master closmgmt up type veth peer name eth0 netns %s", n, name)
-	c.ip(name, "address add %s/24 dev eth0\nlink set eth0 up", managementAddress(n))
+	c.ip("", "netns exec %s ip address add %s/24 dev eth0", name, managementAddress(n))
+	c.ip(name, "link set eth0 up")
 	for rail := range c.rails {
 		leaf := leafName(c.groupOf(n), rail)
 		own, gateway := c.railAddresses(n, rail)
 		c.ip("", "link add %s netns %s mtu 9000 type veth peer name rail%d netns %[1]s mtu 9000", name, leaf, rail)
 		c.addPort(leaf, name, gateway)
-		c.ip(name, "address add %[1]s/31 dev rail%[2]d\nlink set rail%[2]d up\nroute add default via %[3]s dev rail%[2]d table %[4]d\n"+
-			"rule add from %[1]s table %[4]d\nrule add oif rail%[2]d table %[4]d", own, rail, gateway, 100+rail)
+		c.ip(name, "address add %[5]s dev rail%[2]d\nlink set rail%[2]d up\nroute add default via %[3]s dev rail%[2]d table %[4]d\n"+
+			"rule add from %[1]s table %[4]d\nrule add oif rail%[2]d table %[4]d", own, rail, gateway, 100+rail, prefix(own, 1))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func TestFleetOnABusyClusterFindsNoFabricFault(t *testing.T) {
-	c := mappedFleet(t, 1, twoTierMap)
+	c := mappedFleet(t, thirtyTwoNodes(1), twoTierMap)
 	spin(t)
 	c.killInTurn(t, 40*time.Second)
 }

@@ -36,6 +36,12 @@ const (
 	noDNS = "--no-fabric.reverse-dns"
 )
 
+func breakLinkAndPort(t *testing.T, c *clos) {
+	t.Helper()
+	c.breakLink(t, "leaf1r2", "spine0s3")
+	c.breakPort(t, 27, 0)
+}
+
 func TestFleetOnTwoTiers(t *testing.T) {
 	const soon, later = time.Minute, 3 * time.Minute
 	link := func(match string) func(*testing.T, *clos) {
@@ -47,11 +53,8 @@ func TestFleetOnTwoTiers(t *testing.T) {
 	router := func(name, match string) func(*testing.T, *clos) {
 		return func(t *testing.T, c *clos) { c.breakRouter(t, name, match) }
 	}
-	runFleet(t, 1, twoTierMap, []fleetCase{
-		{"a dead link and a dead port", true, soon, func(t *testing.T, c *clos) {
-			c.breakLink(t, "leaf1r2", "spine0s3")
-			c.breakPort(t, 27, 0)
-		}, []string{"link_dead leaf1r2 spine0s3", "port_dead gpu027 rail 0"}},
+	runFleet(t, thirtyTwoNodes(1), twoTierMap, []fleetCase{
+		{"a dead link and a dead port", true, soon, breakLinkAndPort, []string{"link_dead leaf1r2 spine0s3", "port_dead gpu027 rail 0"}},
 		{"a link with 1% loss", false, later, link(onePercent), []string{"link_lossy leaf2r1 spine0s0"}},
 		{"a spine with 1% loss", false, later, router("spine0s2", onePercent), []string{"spine_lossy spine0s2"}},
 		{"a leaf with 1% loss", false, later, router("leaf3r2", onePercent), []string{"leaf_lossy leaf3r2"}},
@@ -70,8 +73,17 @@ func TestFleetOnTwoTiers(t *testing.T) {
 	})
 }
 
+func TestFleetOnIPv6(t *testing.T) {
+	layout := thirtyTwoNodes(1)
+	layout.ipv6 = true
+	runFleet(t, layout, twoTierMap, []fleetCase{
+		{"a dead link and a dead port", true, time.Minute, breakLinkAndPort, []string{"link_dead leaf1r2 spine0s3", "port_dead gpu027 rail 0"}},
+		{"a dead spine", false, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "spine0s1", "") }, []string{"spine_drops_flows spine0s1"}},
+	})
+}
+
 func TestFleetOnThreeTiers(t *testing.T) {
-	runFleet(t, 2, "16 leaves, 8 spines, 4 cores, 72 links", []fleetCase{
+	runFleet(t, thirtyTwoNodes(2), "16 leaves, 8 spines, 4 cores, 72 links", []fleetCase{
 		{"a dead core", true, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core1", "") }, []string{"spine_drops_flows core1"}},
 		{"a dead link to a core", false, time.Minute, func(t *testing.T, c *clos) { c.breakLink(t, "spine1s3", "core3") }, []string{"link_dead spine1s3 core3"}},
 	})
@@ -79,7 +91,7 @@ func TestFleetOnThreeTiers(t *testing.T) {
 
 // Between two pods, a core and its links carry the same flows, so slight loss there gets candidates.
 func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
-	runFleet(t, 4, "16 leaves, 16 spines, 4 cores, 80 links", []fleetCase{
+	runFleet(t, thirtyTwoNodes(4), "16 leaves, 16 spines, 4 cores, 80 links", []fleetCase{
 		{"a core with 1% loss", true, 3 * time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core2", onePercent) }, []string{"spine_lossy core2"}},
 	})
 }
@@ -87,9 +99,8 @@ func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
 const twoTierMap = "16 leaves, 4 spines, 0 cores, 64 links"
 
 // mappedFleet starts 32 nodes, and waits for the whole map.
-func mappedFleet(t *testing.T, pods int, wantedMap string) *clos {
+func mappedFleet(t *testing.T, layout closLayout, wantedMap string) *clos {
 	t.Helper()
-	layout := thirtyTwoNodes(pods)
 	layout.rdma = true
 	c, began := newClos(t, layout), time.Now()
 	c.start(t)
@@ -112,9 +123,9 @@ func mappedFleet(t *testing.T, pods int, wantedMap string) *clos {
 	return c
 }
 
-func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
+func runFleet(t *testing.T, layout closLayout, wantedMap string, cases []fleetCase) {
 	t.Helper()
-	c := mappedFleet(t, pods, wantedMap)
+	c := mappedFleet(t, layout, wantedMap)
 	c.awaitTraces(t)
 	daemon(t, binary, "fleet", "--serve", noDNS, "--peer", c.everyNode())
 	// A part may be named until five minutes after its repair.
@@ -126,7 +137,7 @@ func runFleet(t *testing.T, pods int, wantedMap string, cases []fleetCase) {
 				maps.DeleteFunc(repaired, func(_ string, at time.Time) bool { return time.Since(at) > toClear })
 				each.inject(t, c)
 				c.awaitFleet(t, each.within, each.want, slices.Collect(maps.Keys(repaired)))
-				if pods == 1 && each.sample {
+				if layout == thirtyTwoNodes(1) && each.sample {
 					c.showInTheManual(t)
 				}
 				awaitServed(t, each.want)

@@ -114,7 +114,7 @@ func soak(t *testing.T, l *lab) {
 // TestSoakOfAFleet looks for leaks in a node and in a second fleet service, which both run throughout.
 func TestSoakOfAFleet(t *testing.T) {
 	const lasting = "127.0.0.1:14793"
-	c := mappedFleet(t, 1, twoTierMap)
+	c := mappedFleet(t, thirtyTwoNodes(1), twoTierMap)
 	daemon(t, binary, "fleet", "--serve", noDNS, "--peer", c.everyNode(), "--web.listen-address", lasting)
 	served(t, lasting)
 	levels := func() map[string]float64 {
