@@ -92,6 +92,8 @@ func testHealthy(t *testing.T, l *lab) {
 
 func testRoCEFilter(t *testing.T, l *lab) {
 	l.forbid(t, ` verdict=(rail_only|planes)`)
+	// The connections that confirm the full mesh would fail too, if they were still under way.
+	l.await(t, patience, confirmed(), shape("rc", "full"))
 	repair := l.inject(t, l.roceFilter())
 	l.follows(t, verdict("rdma_rail_only"), shape("udp", "full"), shape("ud", "diagonal"))
 	l.await(t, follow, verdict("rdma_rail_only"), confirmed())
