@@ -36,10 +36,9 @@ func TestTheDailyQuestions(t *testing.T) {
 	fit.run(t, "railscope health", "^OK 4 rails up", passes)
 	t.Run("getting started", func(t *testing.T) { getStarted(t, followPage(t, "docs/getting-started.md", s.folder)) })
 	t.Run("a pod is accepted", func(t *testing.T) { s.accept(t, accept) })
-	// Eight thorough checks on one machine starve the threads that play the NICs, and the exporters remember those losses.
+	// Eight thorough checks take all of a small machine. The faults below are to meet no loss from that time.
 	s.start(t)
 	s.awaitHealthy(t)
-	// So do the fleet and its alerts, for a few minutes.
 	eventually(t, 5*time.Minute, func() error {
 		alerts, err := get("http://127.0.0.1:9090/api/v1/alerts")
 		if strings.Contains(alerts, "RailscopeFleetFinding") {

@@ -57,7 +57,7 @@ struct qp *find_qp(struct device *d, uint32_t number)
 }
 
 /* Each process of a node numbers its queue pairs from a block of its own. */
-static uint32_t qp_block(void)
+uint32_t qp_block(void)
 {
 	static int block = -1;
 	if (block < 0) {

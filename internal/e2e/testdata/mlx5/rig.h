@@ -115,6 +115,7 @@ extern size_t locked_now, locked_peak;
 struct context *uverbs(int fd);
 void *find(struct context *, uint32_t handle, enum kind);
 struct qp *find_qp(struct device *, uint32_t number);
+uint32_t qp_block(void);
 void raise_event(struct context *, enum ibv_event_type, uint64_t element);
 void disassociate(struct context *, bool destroy_fails);
 
