@@ -36,7 +36,7 @@ func (g *guest) shell(script string) (string, error) {
 		return "", err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(2 * time.Minute))
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Minute)) // a check that waits in vain for a node says so after three
 	if _, err := fmt.Fprintf(conn, "(set -e\n%s\n) 2>&1 </dev/null; echo \"status $?\"; exit\n", script); err != nil {
 		return "", err
 	}
