@@ -29,7 +29,7 @@ linters:
           list-mode: strict
           allow: [cmp$, encoding/hex$, fmt$, maps$, math$, net/netip$, slices$, strconv$, strings$, time$]
         unsafe-in-verbs-only:
-          files: ["!**/internal/verbs/*.go", "!**/internal/netdev/ioctl.go"]
+          files: ["!**/internal/node/verbs/*.go", "!**/internal/node/netdev/ioctl.go"]
           deny:
             - pkg: unsafe
               desc: only package verbs and the ethtool ioctl may use it

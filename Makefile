@@ -106,7 +106,7 @@ manual: lab
 bench: lab
 	GOBIN=$(CURDIR)/.cache/lab CGO_ENABLED=0 go install -trimpath -ldflags -s github.com/prometheus/node_exporter@$(NODE_EXPORTER)
 	$(LAB) -tags e2e,bench -timeout 60m -run 'TestBench$(RUN)'
-	go test -run '^$$' -bench . -benchtime 3x ./internal/audit ./internal/fabric
+	go test -run '^$$' -bench . -benchtime 3x ./internal/formats/audit ./internal/fabric
 
 bench-fleet: lab
 	$(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost

@@ -19,8 +19,8 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/collector"
-	"github.com/railscope/railscope/internal/host"
-	"github.com/railscope/railscope/internal/host/hosttest"
+	"github.com/railscope/railscope/internal/node/host"
+	"github.com/railscope/railscope/internal/node/host/hosttest"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/host"
-	"github.com/railscope/railscope/internal/railmap"
+	"github.com/railscope/railscope/internal/node/host"
+	"github.com/railscope/railscope/internal/node/railmap"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

@@ -10,12 +10,12 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/railscope/railscope/collector"
-	"github.com/railscope/railscope/internal/audit"
 	"github.com/railscope/railscope/internal/exit"
+	"github.com/railscope/railscope/internal/formats/audit"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 func addAudit(app *kingpin.Application) command {

@@ -20,15 +20,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/agent"
-	"github.com/railscope/railscope/internal/check"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/fleet"
-	"github.com/railscope/railscope/internal/probe"
-	"github.com/railscope/railscope/internal/rendezvous"
-	"github.com/railscope/railscope/internal/sanitize"
-	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/node/agent"
+	"github.com/railscope/railscope/internal/node/probe"
+	"github.com/railscope/railscope/internal/report/server"
+	"github.com/railscope/railscope/internal/run/check"
+	"github.com/railscope/railscope/internal/run/rendezvous"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 type checkCommand struct {

@@ -11,9 +11,9 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/demo"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/sim"
+	"github.com/railscope/railscope/internal/sim/demo"
 )
 
 func addDemo(app *kingpin.Application) command {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/railscope/railscope/internal/diff"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
-	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/run/diff"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 func addDiff(app *kingpin.Application) command {

@@ -17,12 +17,12 @@ import (
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/host"
-	"github.com/railscope/railscope/internal/nodeapi"
-	"github.com/railscope/railscope/internal/peer"
-	"github.com/railscope/railscope/internal/probe"
-	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/node/host"
+	"github.com/railscope/railscope/internal/node/nodeapi"
+	"github.com/railscope/railscope/internal/node/peer"
+	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 const defaultPort = 14791

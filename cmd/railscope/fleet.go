@@ -13,18 +13,18 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 
-	"github.com/railscope/railscope/internal/audit"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/fabric"
 	"github.com/railscope/railscope/internal/fleet"
-	"github.com/railscope/railscope/internal/nodeapi"
-	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/formats/audit"
+	"github.com/railscope/railscope/internal/node/nodeapi"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/report/server"
 	"github.com/railscope/railscope/internal/run"
-	"github.com/railscope/railscope/internal/sanitize"
-	"github.com/railscope/railscope/internal/server"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/textfile"
+	"github.com/railscope/railscope/internal/text/sanitize"
+	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 // fleetPort is where a fleet is served, beside the exporters' port.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/fitness"
-	"github.com/railscope/railscope/internal/nodeapi"
+	"github.com/railscope/railscope/internal/node/fitness"
+	"github.com/railscope/railscope/internal/node/nodeapi"
 )
 
 func addHealth(app *kingpin.Application) command {

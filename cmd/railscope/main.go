@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // A command is one of railscope's.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/railscope/railscope/internal/host/hosttest"
+	"github.com/railscope/railscope/internal/node/host/hosttest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"railscope": main}) }

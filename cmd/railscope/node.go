@@ -9,13 +9,13 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
-	"github.com/railscope/railscope/internal/agent"
-	"github.com/railscope/railscope/internal/firmware"
-	"github.com/railscope/railscope/internal/host"
-	"github.com/railscope/railscope/internal/nodeapi"
-	"github.com/railscope/railscope/internal/peer"
-	"github.com/railscope/railscope/internal/probe"
-	"github.com/railscope/railscope/internal/textfile"
+	"github.com/railscope/railscope/internal/node/agent"
+	"github.com/railscope/railscope/internal/node/firmware"
+	"github.com/railscope/railscope/internal/node/host"
+	"github.com/railscope/railscope/internal/node/nodeapi"
+	"github.com/railscope/railscope/internal/node/peer"
+	"github.com/railscope/railscope/internal/node/probe"
+	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 // A node is an agent on the real host, with what it must give back.

@@ -12,8 +12,8 @@ import (
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // several is the JSON output for more than one run.

@@ -19,9 +19,9 @@ import (
 	sloggokit "github.com/tjhop/slog-gokit"
 
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/report"
-	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/report/server"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

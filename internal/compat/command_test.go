@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railscope/railscope/internal/host/hosttest"
+	"github.com/railscope/railscope/internal/node/host/hosttest"
 )
 
 // flags returns every flag that a command accepts, as "COMMAND --flag", with its default or placeholder.

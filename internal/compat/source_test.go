@@ -48,9 +48,9 @@ func TestExportedNames(t *testing.T) {
 // documents lists what is stored, served or sent as JSON, each under every name that its type has had.
 func documents() map[string][]string {
 	all := map[string][]string{
-		"rendezvous file":    {"internal/meet.card", "internal/rendezvous.memberFile"},
-		"rendezvous request": {"internal/meet.call", "internal/rendezvous.request"},
-		"rendezvous reply":   {"internal/meet.reply", "internal/rendezvous.reply"},
+		"rendezvous file":    {"internal/meet.card", "internal/run/rendezvous.memberFile"},
+		"rendezvous request": {"internal/meet.call", "internal/run/rendezvous.request"},
+		"rendezvous reply":   {"internal/meet.reply", "internal/run/rendezvous.reply"},
 	}
 	for _, name := range []string{"Status", "Result", "Run", "Audit", "Advert", "ConnectRequest", "ConnectReply", "AnnexRequest", "Annex"} {
 		all[name] = []string{"internal/snapshot." + name}

@@ -24,7 +24,7 @@ func TestVerbsABI(t *testing.T) {
 func checkABI(t *testing.T, source, cHeader string) {
 	t.Helper()
 	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, root+"/internal/verbs/"+source, nil, 0)
+	file, err := parser.ParseFile(files, root+"/internal/node/verbs/"+source, nil, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

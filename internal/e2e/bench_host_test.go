@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railscope/railscope/internal/host"
-	"github.com/railscope/railscope/internal/host/hosttest"
-	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/node/host"
+	"github.com/railscope/railscope/internal/node/host/hosttest"
+	"github.com/railscope/railscope/internal/report/server"
 	"github.com/railscope/railscope/internal/sim"
 	"github.com/railscope/railscope/internal/snapshot"
 )

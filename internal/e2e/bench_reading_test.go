@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railscope/railscope/internal/fabric/synthetic"
+	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/railscope/railscope/internal/demo"
 	"github.com/railscope/railscope/internal/sim"
+	"github.com/railscope/railscope/internal/sim/demo"
 )
 
 type board struct {

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

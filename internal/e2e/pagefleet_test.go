@@ -17,11 +17,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/fabric/synthetic"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/sim"
+	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/disjoint"
+	"github.com/railscope/railscope/internal/fabric/disjoint"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

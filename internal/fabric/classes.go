@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // This file is about the jobs' class: which it is, what drops it alone, and what rewrites it.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/railscope/railscope/internal/disjoint"
+	"github.com/railscope/railscope/internal/fabric/disjoint"
 )
 
 // deadEnds returns pairs of link ends that are taken for one spine, though no trace shows it, as the spine has been

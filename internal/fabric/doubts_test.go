@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railscope/railscope/internal/fabric/synthetic"
+	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

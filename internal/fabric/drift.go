@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // A setting is what the nodes of one build should have in common.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // kind returns the kind of a fault.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // A fabricMap is the ports and switches that the nodes' evidence shows.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/textfile"
+	"github.com/railscope/railscope/internal/text/sanitize"
+	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 // nameSwitches gives switches the names that people know them by. The operator's

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // This file takes over what the nodes have found by themselves, once each.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/natural"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // Paths knows which nodes send through which parts of a fleet's map.

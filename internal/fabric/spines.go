@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/disjoint"
+	"github.com/railscope/railscope/internal/fabric/disjoint"
 )
 
 // This file finds the switches above the leaves.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // ReverseDNS names switches by the PTR records of their addresses. It is not for concurrent use.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/peer"
-	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // Reader reads a fleet.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/natural"
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // History answers for some nodes and a time in the past, from what Prometheus has scraped.

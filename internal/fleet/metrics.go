@@ -10,8 +10,8 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // A Metric is one gauge of the fleet. They grow with ports, switches and faults, and not with pairs of nodes.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/natural"
-	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // Hosts expands a host list, which may be empty.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/fabric/synthetic"
+	"github.com/railscope/railscope/internal/sim/synthetic"
 )
 
 func TestIsItTheNetwork(t *testing.T) {

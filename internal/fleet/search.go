@@ -8,9 +8,9 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric"
-	"github.com/railscope/railscope/internal/natural"
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // Find keeps a result to a host list, or else to the nodes with the text in their names, or else to those under the switches that it names.

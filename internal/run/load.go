@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/boundedjson"
-	"github.com/railscope/railscope/internal/mori"
-	"github.com/railscope/railscope/internal/nodeapi"
-	"github.com/railscope/railscope/internal/sanitize"
+	"github.com/railscope/railscope/internal/formats/mori"
+	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/textfile"
+	"github.com/railscope/railscope/internal/text/boundedjson"
+	"github.com/railscope/railscope/internal/text/sanitize"
+	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 const (

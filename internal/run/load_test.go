@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/mori"
+	"github.com/railscope/railscope/internal/formats/mori"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/snapshot"
 )

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/sanitize"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // A questionList collects open questions, each once.

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/railscope/railscope/internal/mori"
+	"github.com/railscope/railscope/internal/formats/mori"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/textfile"
+	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 const (

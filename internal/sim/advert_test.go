@@ -14,9 +14,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/railscope/railscope/collector"
-	"github.com/railscope/railscope/internal/nodeapi"
-	"github.com/railscope/railscope/internal/peer"
-	"github.com/railscope/railscope/internal/server"
+	"github.com/railscope/railscope/internal/node/nodeapi"
+	"github.com/railscope/railscope/internal/node/peer"
+	"github.com/railscope/railscope/internal/report/server"
 	"github.com/railscope/railscope/internal/sim"
 	"github.com/railscope/railscope/internal/snapshot"
 )

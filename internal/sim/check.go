@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/railscope/railscope/internal/agent"
+	"github.com/railscope/railscope/internal/node/agent"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

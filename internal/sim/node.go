@@ -11,9 +11,9 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/agent"
-	"github.com/railscope/railscope/internal/peer"
-	"github.com/railscope/railscope/internal/probe"
+	"github.com/railscope/railscope/internal/node/agent"
+	"github.com/railscope/railscope/internal/node/peer"
+	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/collector"
-	"github.com/railscope/railscope/internal/peer"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/sim"
 	"github.com/railscope/railscope/internal/snapshot"
 )

@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/sanitize"
+)
+
+// publish classifies what is known, and makes the result visible.
+func (a *Agent) publish() {
+	s, previous := a.newStatus(), a.status.Load()
+	s.Evidence = a.evidence(s.Rails)
+	a.classify(s.Evidence)
+	a.prober.ChooseTraces()
+	a.advertise()
+
+	s.Verdict, s.Confirmed, s.Planes = a.report.Verdict, a.report.Confirmed, a.report.Planes
+	s.Peers, s.Topology, s.Changed, s.Totals = a.report.Peers, a.report.Topology, previous.Changed, a.copyTotals()
+	if s.Verdict != previous.Verdict {
+		s.Changed = snapshot.Change{At: s.Time, From: previous.Verdict}
+	}
+	s.Matrices, s.PeerPages = snapshot.Matrices(s.Evidence), map[string]string{}
+	for _, p := range a.prober.Peers {
+		s.PeerPages[p.Name()] = "//" + p.Address + "/" // peers use TLS if we do
+	}
+	tracked := a.tracker.Update(a.own.addTo(a.report.Findings), s.Time, a.prober.RoundTime())
+	s.Findings, s.Held, s.Pending = tracked.Shown, tracked.Held, tracked.CriticalHeld
+	s.Health = s.Condition().Health()
+	a.recordChanges(previous, s, tracked)
+	a.status.Store(s)
+}
+
+// classify replaces the report, and has the prober look into what is new in it.
+func (a *Agent) classify(evidence classify.Evidence) {
+	before := a.report
+	evidence.Previous = classify.Report{Judgement: before.Judgement, Findings: a.tracker.Standing()}
+	a.report = classify.Classify(evidence)
+	if a.report.Verdict != before.Verdict && a.report.Verdict.Conclusive() {
+		a.prober.VerdictChanged()
+	}
+	// These change no cell, and traces from before they began would mislead.
+	for _, symptom := range [][]classify.Kind{{classify.KindSpineDrops, classify.KindPathLossy}, {classify.KindLargeLost}} {
+		shows := func(f classify.Finding) bool { return slices.Contains(symptom, f.Kind) }
+		if a.has(shows) && !slices.ContainsFunc(before.Findings, shows) {
+			a.prober.Tracer.FabricChanged()
+		}
+	}
+}
+
+func (a *Agent) newStatus() *snapshot.Status {
+	host := a.host.Load()
+	return &snapshot.Status{
+		Version: snapshot.Version, Node: a.Name, Simulated: a.Simulated, Time: time.Now(), Interval: a.Interval,
+		Expect: a.Expect, Classes: host.classes, Rails: a.withGateways(), Excluded: host.excluded, GPUs: host.gpus,
+	}
+}
+
+func (a *Agent) evidence(rails []snapshot.Rail) classify.Evidence {
+	e := classify.Evidence{Node: snapshot.Node(a.Name, rails), Expect: a.Expect, Traces: a.prober.Tracer.Traces(), LargestPacket: a.prober.LargestPacket()}
+	host := a.host.Load()
+	e.Classes, e.Order, e.SharedNames = host.classes, a.Order, a.sharedNames()
+	e.Node.Neighbours, e.Node.NeighbourLimit, e.Node.NeighbourSetting = host.neighbours.Entries, host.neighbours.Limit, host.neighbours.Setting
+	e.Node.Obstacles, e.Node.RailGuess, e.Node.Lag = host.obstacles, host.railGuess, a.prober.Lag()
+	if a.listError != nil {
+		e.PeerListError = sanitize.Text(a.listError.Error(), 300)
+	}
+	// A node that comes back at a new address must not be listed at its old one too.
+	for _, down := range []bool{false, true} {
+		for _, p := range a.prober.Peers {
+			if p.Down() == down && !slices.ContainsFunc(e.Peers, func(listed classify.Peer) bool { return listed.Name == p.Name() }) {
+				e.Peers = append(e.Peers, a.prober.Evidence(p))
+			}
+		}
+	}
+	slices.SortFunc(e.Peers, func(p, q classify.Peer) int { return strings.Compare(p.Name, q.Name) })
+	return e
+}
+
+func (a *Agent) copyTotals() snapshot.Totals {
+	t := a.totals
+	t.Probes, t.Classes = a.prober.Totals(), a.prober.ClassTotals()
+	if acceptor := a.acceptor(); acceptor != nil {
+		t.RCFailures = make([]uint64, len(a.prober.Rails))
+		for rail, failures := range acceptor.Failures() {
+			if rail < len(t.RCFailures) {
+				t.RCFailures[rail] = failures
+			}
+		}
+	}
+	return t
+}

@@ -1,0 +1,57 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/railscope/railscope/internal/sim"
+	"github.com/railscope/railscope/internal/sim/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+// syntheticFleet makes up the evidence of more nodes than one machine can run, in whole pods of 512.
+func syntheticFleet(nodes int) stagedFleet {
+	clos := synthetic.Large((nodes + 511) / 512 * 512)
+	clos.Name = func(n int) string { return fmt.Sprint("node", n+1) }
+	var staged stagedFleet
+	for n := range clos.Nodes() {
+		staged.names = append(staged.names, clos.Name(n))
+	}
+	staged.choices = slices.DeleteFunc(slices.Concat(sim.Scenarios(), sim.FleetScenarios()), func(s sim.Scenario) bool {
+		return s.Design != sim.FullMesh || len(syntheticFaults(s)) < len(s.Faults)
+	})
+	var evidence atomic.Pointer[map[string]*snapshot.Evidence]
+	var current string
+	staged.set = func(s sim.Scenario) {
+		if s.Name == current {
+			return
+		}
+		current, clos.Faults = s.Name, syntheticFaults(s)
+		byName := map[string]*snapshot.Evidence{}
+		for _, e := range clos.Reading().Nodes {
+			byName[e.Node] = e
+		}
+		evidence.Store(&byName)
+	}
+	staged.reader.Fetch = func(_ context.Context, name string) (*snapshot.Evidence, error) { return (*evidence.Load())[name], nil }
+	return staged
+}
+
+// syntheticFaults leaves out those that take a running agent.
+func syntheticFaults(s sim.Scenario) (faults []synthetic.Fault) {
+	for _, f := range s.Faults {
+		part, known := map[sim.FaultKind]synthetic.Part{
+			sim.PortLoss: {Kind: synthetic.Port, Node: f.Node, Rail: f.Rail}, sim.CutOff: {Kind: synthetic.Host, Node: f.Node},
+			sim.LeafLoss: {Kind: synthetic.Leaf, Rail: f.Rail}, sim.LinkLoss: {Kind: synthetic.Uplink, Rail: f.Rail, Spine: f.Spine},
+			sim.DeadSpine: {Kind: synthetic.Spine, Spine: f.Spine}, sim.DeadCore: {Kind: synthetic.Core, Spine: f.Spine},
+		}[f.Kind]
+		if known {
+			faults = append(faults, synthetic.Fault{Part: part, Loss: cmp.Or(f.Loss, 1), Age: 3 * time.Minute, Flapping: f.Period > 0})
+		}
+	}
+	return faults
+}
