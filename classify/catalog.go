@@ -26,11 +26,35 @@ type Entry struct {
 	Tiers      []Tier     `json:"tiers"`
 	Owner      Owner      `json:"owner"`
 	// Patience is for how many probe intervals a finding must last before it is shown.
-	// An audit shows its findings at once.
+	// Half of that will do for a part that flows name, as they date its fault. An audit shows its findings at once.
 	Patience int    `json:"hold_down_rounds"`
 	Meaning  string `json:"meaning"`
 	// NextStep is the usual one. A finding may have a more exact one.
 	NextStep string `json:"next_step"`
+	// ExplainedBy lists the kinds whose culprit can be the cause of such a finding, which is then left out.
+	ExplainedBy []Kind `json:"explained_by,omitempty"`
+	// Symptom is set if the finding rests on nothing else. A fault that flows show in the same probes then accounts for it.
+	Symptom Symptom `json:"symptom,omitempty"`
+}
+
+// Symptom is what has happened to probes.
+type Symptom string
+
+// The symptoms.
+const (
+	SmallLost      Symptom = "probes_lost"
+	LargeLost      Symptom = "large_probes_lost"
+	ClassRewritten Symptom = "class_rewritten"
+)
+
+// portCauses returns what a host can see to be wrong with a port that loses probes, and more.
+func portCauses(more ...Kind) []Kind {
+	return append(more, KindRailDown, KindPortStalled, KindLinkFlapping, KindARPFlux)
+}
+
+// pathCauses returns all that can stop a path.
+func pathCauses() []Kind {
+	return portCauses(KindNodeIsolated, KindPortDead, KindLeafDead, KindRailIsolated, KindSpineDrops, KindRoCEFiltered, KindClassDropped, KindStrictRPFilter)
 }
 
 // The values of Entry.Patience.
@@ -42,8 +66,6 @@ const (
 	// their older results clear the real culprit.
 	afterPeersSeeIt = 3
 )
-
-const auditTopic = "From an audit"
 
 // Catalog lists every kind of finding, topic by topic.
 func Catalog() (all []Entry) {
@@ -59,7 +81,7 @@ func Catalog() (all []Entry) {
 	add("Links, firmware and what a node should have", linkKinds())
 	add("From a fleet", fleetKinds())
 	add("On InfiniBand", infiniBandKinds())
-	add(auditTopic, auditKinds())
+	add("From an audit", auditKinds())
 	return all
 }
 
@@ -75,10 +97,8 @@ func (k Kind) Entry() (Entry, bool) {
 // Patience returns for how many probe intervals a finding of this kind should
 // last before it is shown.
 func (k Kind) Patience() int {
-	if e, ok := k.Entry(); ok && e.Topic != auditTopic {
-		return e.Patience
-	}
-	return afterPeersSeeIt
+	e, _ := k.Entry()
+	return e.Patience
 }
 
 // NewFinding returns a finding with the usual severity, tier and next step of its kind.

@@ -9,27 +9,36 @@ const (
 	KindFlapping        Kind = "flapping"
 	KindPortMiscabled   Kind = "port_miscabled"
 	KindNodeUnreachable Kind = "node_unreachable"
+	KindNodeStalled     Kind = "node_stalled"
+	KindNodeOutdated    Kind = "node_outdated"
 )
 
 func fleetKinds() []Entry {
 	return []Entry{{
 		Kind: KindLinkDead, Severities: []Severity{Critical}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Symptom:  SmallLost,
 		Meaning:  "Routes still use the link between two switches, and nothing passes it, one way or both.",
 		NextStep: "Shut the link, so that ECMP leaves it out. Then check its ports, optics and cable.",
 	}, {
 		Kind: KindLinkLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Symptom:  SmallLost,
 		Meaning:  "The link between two switches loses probes.",
 		NextStep: "Read the error counters at both ends of the link, and clean or replace its cable or optics.",
 	}, {
-		Kind: KindSpineLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierSpine, TierCore}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Kind: KindSpineLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierSpine, TierCore},
+		Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Symptom:  SmallLost,
 		Meaning:  "A switch above the leaves loses probes on many of its links.",
 		NextStep: "Read the switch's drop and error counters, or take it out of ECMP.",
 	}, {
 		Kind: KindNodeLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Symptom: SmallLost, ExplainedBy: []Kind{KindStrictRPFilter},
 		Meaning:  "All rails of one node lose probes.",
 		NextStep: "Read the discard counters of the node's NICs, and look for PCIe errors in its kernel log.",
 	}, {
-		Kind: KindFlapping, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore}, Owner: OwnerUnknown,
+		Kind: KindFlapping, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore},
+		Owner:   OwnerUnknown,
+		Symptom: SmallLost, ExplainedBy: portCauses(),
 		Patience: afterPeersSeeIt,
 		Meaning:  "A port, link or switch passes everything for a while, and then nothing, again and again.",
 		NextStep: "Look for link or routing changes in the switch's log. Reseat or replace the cable and optics, and keep the part out of service until then.",
@@ -41,5 +50,13 @@ func fleetKinds() []Entry {
 		Kind: KindNodeUnreachable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "The exporters of some nodes could not be read, so nothing is known of their own ports.",
 		NextStep: "Check that the nodes are up and that their exporters run, or take them off the list.",
+	}, {
+		Kind: KindNodeStalled, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
+		Meaning:  "The exporters of some nodes do not get to run, or have stopped probing. Their silence counts against no part, and the health is unknown.",
+		NextStep: "Look there for a CPU limit on the exporter, for busy CPUs, and for swapping.",
+	}, {
+		Kind: KindNodeOutdated, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: atOnce,
+		Meaning:  "Some nodes run a release whose evidence has no times. They are not judged, and the health is unknown.",
+		NextStep: "Upgrade Railscope on those nodes.",
 	}}
 }

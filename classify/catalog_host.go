@@ -73,7 +73,8 @@ func hostKinds() []Entry {
 		Meaning:  "sysfs shows no counters, as in a pod without the host's network.",
 		NextStep: "In a container, use the host network, or mount the host's /sys and set --path.sysfs.",
 	}, {
-		Kind: KindMTUDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost, TierUnknown}, Owner: OwnerNode, Patience: afterOneRound,
+		Kind: KindMTUDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost, TierUnknown},
+		Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The MTU differs from that of the node's other rails, or of its peers.",
 		NextStep: "Set the same MTU on every rail and leaf port.",
 	}, {
@@ -89,11 +90,13 @@ func hostKinds() []Entry {
 		Meaning:  "The PCIe link is narrower or slower than both the NIC and its slot allow, even if all NICs are alike.",
 		NextStep: "Compare LnkSta with LnkCap in lspci -vv, for the NIC and the bridge above it. Check the BIOS's bifurcation and speed settings, then the riser.",
 	}, {
-		Kind: KindGIDIndexDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost, TierUnknown}, Owner: OwnerNode, Patience: afterOneRound,
+		Kind: KindGIDIndexDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost, TierUnknown},
+		Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The GID index differs from that of the node's other rails, or of its peers.",
 		NextStep: "A job with one NCCL_IB_GID_INDEX fails here. Remove stale addresses, and add the rail's address again while no job runs.",
 	}, {
-		Kind: KindFirmwareDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC, TierUnknown}, Owner: OwnerNode, Patience: afterOneRound,
+		Kind: KindFirmwareDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC, TierUnknown},
+		Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The firmware differs from that of other NICs of the same model. An unreadable version is not compared.",
 		NextStep: "Bring NICs of one model to one firmware version.",
 	}, {
@@ -110,8 +113,9 @@ func hostKinds() []Entry {
 		NextStep: "Raise gc_thresh3, and gc_thresh1 and gc_thresh2 with it.",
 	}, {
 		Kind: KindRailsUnmatched, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "Two nodes cannot agree on rail numbers.",
-		NextStep: "Look for a missing NIC with railscope inventory, or list the rails in order with --rail.devices.",
+		ExplainedBy: []Kind{KindRailsUnmatched},
+		Meaning:     "Two nodes cannot agree on rail numbers.",
+		NextStep:    "Look for a missing NIC with railscope inventory, or list the rails in order with --rail.devices.",
 	}, {
 		Kind: KindPeerListStale, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: afterOneRound,
 		Meaning:  "A file or DNS name of peers cannot be read, and the last good list is in use, or a DNS answer is too long to be whole.",

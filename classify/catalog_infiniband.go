@@ -25,9 +25,11 @@ func infiniBandKinds() []Entry {
 		Meaning:  "Two ports reach each other, and name different masters.",
 		NextStep: "Run sminfo on both nodes, and turn one of the two subnet managers off. Check that they have the same sm_key.",
 	}, {
-		Kind: KindOtherSubnet, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierSubnet, TierNIC}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
-		Meaning:  "Ports that should reach each other have different subnet prefixes. It is a warning if only cross-rail cells suffer.",
-		NextStep: "Follow the port's cable with iblinkinfo: it may lead to another fabric. If not, compare subnet_prefix in the managers' opensm.conf.",
+		Kind: KindOtherSubnet, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierSubnet, TierNIC},
+		Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		ExplainedBy: []Kind{KindOtherSubnet},
+		Meaning:     "Ports that should reach each other have different subnet prefixes. It is a warning if only cross-rail cells suffer.",
+		NextStep:    "Follow the port's cable with iblinkinfo: it may lead to another fabric. If not, compare subnet_prefix in the managers' opensm.conf.",
 	}, {
 		Kind: KindNoSharedPKey, Severities: byDesign(), Tiers: []Tier{TierSubnet}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Meaning:  "Cells fail as the ports are in no common partition. It is critical for the same rail.",

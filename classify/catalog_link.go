@@ -24,10 +24,12 @@ func classKinds() []Entry {
 	anywhere := []Tier{TierUnknown, TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore}
 	return []Entry{{
 		Kind: KindClassDropped, Severities: []Severity{Critical}, Tiers: anywhere, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Symptom: SmallLost, ExplainedBy: []Kind{KindClassDropped},
 		Meaning:  "Probes in the jobs' traffic class are lost, on paths that pass the same probes in class 0.",
 		NextStep: "Look there for a filter or a policer that matches the class, and for a queue of its priority that is paused or has no buffer.",
 	}, {
 		Kind: KindClassRewritten, Severities: []Severity{Warning}, Tiers: anywhere, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Symptom: ClassRewritten, ExplainedBy: []Kind{KindClassRewritten},
 		Meaning:  "Probes arrive with another DSCP than they were sent with, or without their ECN bits. They then miss the lossless queue, or congestion control.",
 		NextStep: "Have the switch trust DSCP on every port, and remove any policy that remarks the class.",
 	}, {
@@ -67,7 +69,8 @@ func linkKinds() []Entry {
 		Meaning:  "An error counter is stuck at its maximum. The link has had that many errors, and further ones go unseen.",
 		NextStep: "Clear the port's counters, with perfquery -R on InfiniBand, and see whether they rise again.",
 	}, {
-		Kind: KindFirmwareAdvisory, Severities: []Severity{Warning, Info, Critical}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
+		Kind: KindFirmwareAdvisory, Severities: []Severity{Warning, Info, Critical}, Tiers: []Tier{TierHost},
+		Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "The firmware is known to be bad, or is below a minimum, by the built-in table or that of `--firmware.table`.",
 		NextStep: "Update the firmware. If the reason does not apply here, accept the version in the file of --firmware.table.",
 	}, {
@@ -75,7 +78,8 @@ func linkKinds() []Entry {
 		Meaning:  "Something may keep the NIC from reaching GPU memory directly, or slow that down. It is a warning only where that is certain.",
 		NextStep: "Run a job with NCCL_DEBUG=INFO, and look for GDRDMA in the lines that describe its channels.",
 	}, {
-		Kind: KindRailsUnexpected, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Kind: KindRailsUnexpected, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierHost},
+		Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The node has fewer rails than `--expect.rails`. With more, it is a warning.",
 		NextStep: "Look for the NICs in lspci and rdma link. railscope inventory lists the ports that it does not take for rails, and why.",
 	}, {

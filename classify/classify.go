@@ -30,9 +30,9 @@ func (a *analysis) report() Report {
 		a.found = append(a.found, found...)
 	}
 	for i := range a.found {
-		a.found[i].SeenBy = listOf(a.Node.Name)
+		a.found[i].SeenBy = []string{a.Node.Name}
 	}
-	findings := withoutExplained(Merge(a.found))
+	findings := WithoutExplained(Merge(a.found))
 	report := Report{Judgement: a.Judgement, Findings: findings, Topology: a.topology(), View: a.view(findings)}
 	for _, w := range a.peers {
 		report.Peers = append(report.Peers, PeerReport{Name: w.Name, Verdict: w.Verdict, SetAside: w.setAside})

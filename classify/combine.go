@@ -42,7 +42,7 @@ func Combine(nodes []Evidence) (Report, []Report) {
 	// The vote of all pairs takes the place of each node's own disagreement.
 	findings := slices.DeleteFunc(routersOnce(reports), func(f Finding) bool { return f.Kind == KindPeersDisagree })
 	verdict, dissent := vote(analyses, findings)
-	return Report{Judgement: verdict, Findings: withoutExplained(worstOfEach(append(findings, dissent...)))}, reports
+	return Report{Judgement: verdict, Findings: WithoutExplained(WorstOfEach(append(findings, dissent...)))}, reports
 }
 
 func (v View) saysTheSame(o View) bool {
@@ -80,9 +80,9 @@ func routersOnce(reports []Report) (findings []Finding) {
 	return findings
 }
 
-// worstOfEach merges across severities too: a node that is cut off takes its own
+// WorstOfEach merges across severities too: a node that is cut off takes its own
 // fault for the design, and grades it lower.
-func worstOfEach(findings []Finding) []Finding {
+func WorstOfEach(findings []Finding) []Finding {
 	return joinBy(Merge(findings), func(f Finding) Key {
 		f.Severity = ""
 		return f.Key()

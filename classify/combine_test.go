@@ -74,7 +74,7 @@ func TestTwoFaultsOnOneRailAreTwoFindings(t *testing.T) {
 	})
 	var got []string
 	for _, f := range all.Findings {
-		got = append(got, fmt.Sprint(f.Kind, " ", f.Parts()[0], ", seen by ", f.SeenBy.All()))
+		got = append(got, fmt.Sprint(f.Kind, " ", f.Parts()[0], ", seen by ", f.SeenBy))
 	}
 	want := []string{
 		"leaf_dead leaf-r1-h, seen by [h]", "leaf_dead leaf-r1-k, seen by [k]",
@@ -89,10 +89,10 @@ func TestMergeJoinsOneFaultOnly(t *testing.T) {
 	unplaced := func(summary string, nodes ...string) Finding {
 		f := NewFinding(KindPathDead, summary)
 		if nodes != nil {
-			f.Candidates = new(List[Part])
+			f.Candidates = []Part{}
 		}
 		for _, node := range nodes {
-			*f.Candidates = append(*f.Candidates, Part{Type: PartHost, Node: node})
+			f.Candidates = append(f.Candidates, Part{Type: PartHost, Node: node})
 		}
 		return f
 	}
@@ -140,7 +140,7 @@ func TestAFailingCellAlwaysHasAFinding(t *testing.T) {
 				expected := !at.Cross() || report.Peers[i].Verdict == FullMesh
 				if c.Result == Fail && expected && !slices.ContainsFunc(report.Findings, func(f Finding) bool {
 					ourPort := f.Culprit != nil && f.Culprit.String() == fmt.Sprint("a rail ", at.Src)
-					return f.Severity.AtLeast(Warning) && (ourPort || slices.Contains(f.Against.All(), p.Name))
+					return f.Severity.AtLeast(Warning) && (ourPort || slices.Contains(f.Against, p.Name))
 				}) {
 					t.Fatalf("%v against %s fails, with %v", at, p.Name, keys(report.Findings))
 				}

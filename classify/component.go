@@ -40,11 +40,11 @@ func (c component) compare(o component) int {
 func tierName(tier int) string {
 	switch tier {
 	case spineTier:
-		return anySpine
+		return AnySpine
 	case coreTier:
-		return anyCore
+		return AnyCore
 	default:
-		return fmt.Sprint(anyCore, "-tier", tier)
+		return fmt.Sprint(AnyCore, "-tier", tier)
 	}
 }
 
@@ -52,19 +52,19 @@ func (c component) part() Part {
 	place := fmt.Sprintf("-r%d-%s", c.rail, c.group)
 	switch {
 	case c.kind == portComponent:
-		return portPart(c.group, c.rail)
+		return PortPart(c.group, c.rail)
 	case c.kind == leafComponent:
-		return switchPart("leaf" + place)
+		return SwitchPart("leaf" + place)
 	case c.kind == uplinkComponent:
-		return linkPart("leaf"+place, anySpine)
+		return LinkPart("leaf"+place, AnySpine)
 	case c.uplinks:
-		return linkPart(tierName(c.tier)+place, tierName(c.tier+1))
+		return LinkPart(tierName(c.tier)+place, tierName(c.tier+1))
 	case c.tier > 0:
-		return switchPart(tierName(c.tier) + place)
+		return SwitchPart(tierName(c.tier) + place)
 	case c.rail != everyRail:
-		return switchPart(fmt.Sprint(anySpine, "-r", c.rail))
+		return SwitchPart(fmt.Sprint(AnySpine, "-r", c.rail))
 	default:
-		return switchPart(anySpine)
+		return SwitchPart(AnySpine)
 	}
 }
 

@@ -43,7 +43,7 @@ func widest(paths []path) fault {
 		}
 	}
 	var best []int
-	s := fault{loss: 1}
+	var s fault
 	for _, candidate := range slices.SortedFunc(maps.Keys(on), component.compare) {
 		switch {
 		case len(on[candidate]) > len(best):

@@ -7,8 +7,6 @@ import "slices"
 type fault struct {
 	candidates []component
 	paths      []path
-	// loss is the share of round trips that the fault costs.
-	loss float64
 }
 
 func (s fault) ours() bool {
@@ -46,8 +44,7 @@ func (s fault) tier() Tier {
 	switch {
 	case len(s.candidates) == 1 && first.kind == portComponent:
 		return TierNIC
-	// Where only some flows are lost, one uplink or the spine at its end may be the cause.
-	case oneLeaf && (s.loss == 1 || !s.involves(uplinkComponent)):
+	case oneLeaf:
 		return TierLeaf
 	case !s.aboveTheLeaves():
 		return TierUnknown
@@ -113,19 +110,6 @@ func (a *analysis) namedByPeer(s fault, kinds ...Kind) (Finding, bool) {
 	return Finding{}, false
 }
 
-// namedBefore keeps a culprit that is still among the candidates while its evidence fades.
-func (a *analysis) namedBefore(s fault, kinds ...Kind) (Finding, bool) {
-	for _, c := range s.candidates {
-		alone := a.blame(Finding{}, fault{candidates: []component{c}, loss: 1})
-		for _, f := range a.Previous.Findings {
-			if slices.Contains(kinds, f.Kind) && f.Tier == alone.Tier && (c.kind == upperComponent || f.Suspect == alone.Suspect && f.rail() == alone.rail()) {
-				return f, true
-			}
-		}
-	}
-	return Finding{}, false
-}
-
 // experiment names the measurement that would tell the candidates apart.
 func (s fault) experiment() string {
 	switch {
@@ -133,8 +117,6 @@ func (s fault) experiment() string {
 		return "Probe between two other nodes on the same leaf: if they pass, the fault is a NIC, cable or leaf port."
 	case s.aboveTheLeaves():
 		return "Compare the packets in and out of those switches and links, or drain them one at a time."
-	case s.loss < 1 && s.rail() != nil && !s.involves(upperComponent):
-		return "Compare the packets sent and received at both ends of each of that leaf's uplinks, or shut them one at a time."
 	default:
 		return "Probe a node under a third leaf from each of these leaves: the pair that still fails holds the fault."
 	}
@@ -171,7 +153,7 @@ func (s fault) direction() string {
 // seenFromBothEnds matters for a dead port: probes that die on the way out say
 // nothing about the way back.
 func (s fault) seenFromBothEnds(node string) bool {
-	return s.loss < 1 || slices.ContainsFunc(s.paths, func(p path) bool { return p.cell.Reason == LostReturn }) ||
+	return slices.ContainsFunc(s.paths, func(p path) bool { return p.cell.Reason == LostReturn }) ||
 		slices.ContainsFunc(s.paths, func(p path) bool { return p.from == node }) &&
 			slices.ContainsFunc(s.paths, func(p path) bool { return p.to == node })
 }

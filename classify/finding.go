@@ -23,34 +23,16 @@ type Finding struct {
 	// Culprit is set when the evidence clears every other part. Otherwise each of
 	// Candidates could alone account for the evidence. A setting of the whole
 	// fabric has neither.
-	Culprit    *Part       `json:"culprit,omitempty"`
-	Candidates *List[Part] `json:"candidates,omitempty"`
+	Culprit    *Part  `json:"culprit,omitempty"`
+	Candidates []Part `json:"candidates,omitempty"`
 	// SeenBy holds the nodes that report the finding, and Against the peers on which they measured it.
-	SeenBy  *List[string] `json:"seen_by,omitempty"`
-	Against *List[string] `json:"against,omitempty"`
-	// LossRatio is the share of probes that the part loses, and Affected a host list of the nodes that it hits. A fleet sets both.
+	SeenBy  []string `json:"seen_by,omitempty"`
+	Against []string `json:"against,omitempty"`
+	// LossRatio is the share of probes that the part loses, and Affected a host list of the nodes that it hits. Both come from flows.
 	LossRatio float64 `json:"loss_ratio,omitempty"`
 	Affected  string  `json:"affected,omitempty"`
-	// Since is when it was first seen. This package reads no clock, and leaves it zero.
+	// Since is when it began, or else when it was first seen. This package reads no clock, and leaves it zero.
 	Since time.Time `json:"since,omitzero"`
-}
-
-// List is a slice that a Finding holds by pointer, so that findings stay comparable.
-type List[T any] []T
-
-// All returns the items, of which a nil list has none.
-func (l *List[T]) All() []T {
-	if l == nil {
-		return nil
-	}
-	return *l
-}
-
-func listOf[T any](items ...T) *List[T] {
-	if len(items) == 0 {
-		return nil
-	}
-	return new(List[T](items))
 }
 
 // Key holds the labels of a finding's metric. Faults with no suspect may share one.
@@ -76,7 +58,7 @@ func (f Finding) Parts() []Part {
 	if f.Culprit != nil {
 		return []Part{*f.Culprit}
 	}
-	return f.Candidates.All()
+	return f.Candidates
 }
 
 func (f Finding) rail() int {
@@ -88,20 +70,20 @@ func (f Finding) rail() int {
 
 // onNode blames a node, or one of its ports.
 func (f Finding) onNode(node string, rail *int) Finding {
-	f.Suspect, f.Rail, f.Culprit = node, rail, new(hostPart(node))
+	f.Suspect, f.Rail, f.Culprit = node, rail, new(HostPart(node))
 	if rail != nil {
-		f.Culprit = new(portPart(node, *rail))
+		f.Culprit = new(PortPart(node, *rail))
 	}
 	return f
 }
 
 // among names no culprit, and lists the parts that could be.
 func (f Finding) among(candidates ...Part) Finding {
-	f.Candidates = listOf(candidates...)
+	f.Candidates = candidates
 	return f
 }
 
 func (f Finding) against(peers ...string) Finding {
-	f.Against = listOf(distinct(peers)...)
+	f.Against = distinct(peers)
 	return f
 }

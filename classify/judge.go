@@ -1,5 +1,7 @@
 package classify
 
+import "slices"
+
 // Judgement is the verdict from the matrices of one peer.
 type Judgement struct {
 	Verdict Verdict `json:"verdict"`
@@ -7,6 +9,12 @@ type Judgement struct {
 	Confirmed bool `json:"confirmed"`
 	// Planes holds the groups of rails when the verdict is Planes.
 	Planes [][]int `json:"planes,omitempty"`
+}
+
+// Carries reports whether the fabric is known to be built to carry a cell.
+func (j Judgement) Carries(p Pair) bool {
+	return !p.Cross() || j.Verdict == FullMesh ||
+		slices.ContainsFunc(j.Planes, func(plane []int) bool { return slices.Contains(plane, p.Src) && slices.Contains(plane, p.Dst) })
 }
 
 // Judge reads a verdict from matrices that were measured against one peer at one

@@ -5,10 +5,9 @@ import (
 	"slices"
 )
 
-// Merge returns the findings worst first, with those of one fault joined. Of these it
-// keeps the words of the first, or of the one with the fewest candidates.
-func Merge(findings []Finding) []Finding {
-	sorted := slices.Clone(findings)
+// Sorted returns the findings worst first.
+func Sorted(findings []Finding) []Finding {
+	sorted := append([]Finding{}, findings...)
 	slices.SortStableFunc(sorted, func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(b.Severity.rank(), a.Severity.rank()),
@@ -16,10 +15,16 @@ func Merge(findings []Finding) []Finding {
 			cmp.Compare(a.Suspect, b.Suspect),
 			cmp.Compare(a.rail(), b.rail()),
 			cmp.Compare(a.Tier, b.Tier),
-			cmp.Compare(len(a.Candidates.All()), len(b.Candidates.All())),
+			cmp.Compare(len(a.Candidates), len(b.Candidates)),
 		)
 	})
-	return joinBy(sorted, func(f Finding) Key {
+	return sorted
+}
+
+// Merge returns the findings worst first, with those of one fault joined. Of these it
+// keeps the words of the first, or of the one with the fewest candidates.
+func Merge(findings []Finding) []Finding {
+	return joinBy(Sorted(findings), func(f Finding) Key {
 		if f.Culprit != nil { // a switch has another address on every link
 			f.Suspect = f.Culprit.String()
 		}
@@ -51,7 +56,7 @@ func sameFault(first, second Finding) bool {
 		return true
 	case first.Candidates != nil || second.Candidates != nil:
 		// Whichever of the first's candidates is at fault, it accounts for the second too.
-		return first.Candidates != nil && !slices.ContainsFunc(first.Candidates.All(), func(p Part) bool { return !p.Within(second.Candidates.All()) })
+		return first.Candidates != nil && !slices.ContainsFunc(first.Candidates, func(p Part) bool { return !p.Within(second.Candidates) })
 	case first.SeenBy != nil && second.SeenBy != nil:
 		return true // a rule gives no parts only for a setting of the whole cluster
 	default:
@@ -60,8 +65,8 @@ func sameFault(first, second Finding) bool {
 }
 
 func (f *Finding) join(other Finding) {
-	union := func(a, b *List[string]) *List[string] { return listOf(distinct(slices.Concat(a.All(), b.All()))...) }
-	f.SeenBy, f.Against = union(f.SeenBy, other.SeenBy), union(f.Against, other.Against)
+	f.SeenBy = distinct(slices.Concat(f.SeenBy, other.SeenBy))
+	f.Against = distinct(slices.Concat(f.Against, other.Against))
 	if f.Since.IsZero() || !other.Since.IsZero() && other.Since.Before(f.Since) {
 		f.Since = other.Since
 	}

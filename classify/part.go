@@ -44,16 +44,23 @@ func (p Part) String() string {
 
 // The ids of a whole tier.
 const (
-	anyLeaf = "leaves"
-	// anySpine is any switch above the leaves.
-	anySpine = "spines"
-	anyCore  = "cores"
+	AnyLeaf = "leaves"
+	// AnySpine is any switch above the leaves.
+	AnySpine = "spines"
+	AnyCore  = "cores"
 )
 
-func hostPart(node string) Part           { return Part{Type: PartHost, Node: node} }
-func portPart(node string, rail int) Part { return Part{Type: PartPort, Node: node, Rail: &rail} }
-func switchPart(id string) Part           { return Part{Type: PartSwitch, Switches: []string{id}} }
-func linkPart(lower, upper string) Part {
+// HostPart returns a whole node.
+func HostPart(node string) Part { return Part{Type: PartHost, Node: node} }
+
+// PortPart returns one rail of a node.
+func PortPart(node string, rail int) Part { return Part{Type: PartPort, Node: node, Rail: &rail} }
+
+// SwitchPart returns a switch, or a tier.
+func SwitchPart(id string) Part { return Part{Type: PartSwitch, Switches: []string{id}} }
+
+// LinkPart returns the link between two.
+func LinkPart(lower, upper string) Part {
 	return Part{Type: PartLink, Switches: []string{lower, upper}}
 }
 
@@ -63,7 +70,7 @@ func (p Part) Within(parts []Part) bool {
 	return slices.ContainsFunc(parts, func(other Part) bool {
 		group := other.String()
 		return name == group || p.Type == PartSwitch && other.Type == PartSwitch &&
-			(strings.HasPrefix(name, "spine-") && strings.HasPrefix(group, anySpine) ||
-				strings.HasPrefix(name, "core-") && (strings.HasPrefix(group, anyCore) || group == anySpine))
+			(strings.HasPrefix(name, "spine-") && strings.HasPrefix(group, AnySpine) ||
+				strings.HasPrefix(name, "core-") && (strings.HasPrefix(group, AnyCore) || group == AnySpine))
 	})
 }

@@ -29,7 +29,7 @@ func (r router) blame(f Finding) Finding {
 	if r.tier > spineTier {
 		f.Tier = TierCore
 	}
-	f.Culprit = new(switchPart(string(f.Tier) + "-" + f.Suspect))
+	f.Culprit = new(SwitchPart(string(f.Tier) + "-" + f.Suspect))
 	return f
 }
 
@@ -115,20 +115,6 @@ func (a *analysis) carries(r router) bool {
 		}
 	}
 	return false
-}
-
-// lostFlows returns the fault's traces whose flow never arrived, although its cell works.
-func (a *analysis) lostFlows(s fault) (lost []Trace) {
-	for _, t := range a.Traces {
-		if !t.Stale && t.Packet == Ordinary && t.Arrived == Fail && s.crossedBy(t) {
-			lost = append(lost, t)
-		}
-	}
-	return lost
-}
-
-func (s fault) crossedBy(t Trace) bool {
-	return slices.ContainsFunc(s.paths, func(p path) bool { return p.own && p.to == t.Peer && p.Pair == Pair{t.Src, t.Dst} })
 }
 
 // routersNamedBefore returns the routers that the last report blamed for a kind of fault.

@@ -43,7 +43,7 @@ func (a *analysis) droppedClasses() (findings []Finding) {
 		if !sum.decisive() || i == 0 && a.blameClass(class) {
 			continue
 		}
-		f := NewFinding(KindClassDropped, sum.sentence()).against(sum.peers...).among(switchPart(anyLeaf), switchPart(anySpine))
+		f := NewFinding(KindClassDropped, sum.sentence()).against(sum.peers...).among(SwitchPart(AnyLeaf), SwitchPart(AnySpine))
 		f.Derived = i > 0 // no matrix and no flow is of that class
 		if rails := railsInEvery(sum.cells); len(rails) == 1 {
 			f.Rail = &rails[0]
@@ -55,12 +55,12 @@ func (a *analysis) droppedClasses() (findings []Finding) {
 
 // blameClass reports whether any finding of lost probes turns out to be one of the class.
 func (a *analysis) blameClass(class Class) (found bool) {
-	placed := []Kind{KindNodeIsolated, KindPortDead, KindLeafDead, KindRailIsolated, KindSpineDrops, KindPathDead, KindPathLossy, KindRoCEFiltered}
+	placed := []Kind{KindNodeIsolated, KindPortDead, KindLeafDead, KindRailIsolated, KindSpineDrops, KindPathDead, KindRoCEFiltered}
 	symptoms := []Kind{KindRagged, KindNothingEchoes, KindPeersDisagree, KindPeerSetAside, KindSettingCrosses}
 	var kept []Finding
-	for _, f := range withoutExplained(a.found) {
+	for _, f := range WithoutExplained(a.found) {
 		sum := a.sumTrials(class, func(peer string, t ClassTrial) bool {
-			return (f.Rail == nil || t.Src == *f.Rail || t.Dst == *f.Rail) && (f.Against == nil || slices.Contains(*f.Against, peer))
+			return (f.Rail == nil || t.Src == *f.Rail || t.Dst == *f.Rail) && (f.Against == nil || slices.Contains(f.Against, peer))
 		})
 		switch {
 		case sum.decisive() && slices.Contains(symptoms, f.Kind):
@@ -102,8 +102,8 @@ func (a *analysis) rewrittenClass() []Finding {
 	if rails := railsInEvery(cells); len(rails) == 1 {
 		f.Rail = &rails[0]
 	}
-	if f = f.against(peers...).among(switchPart(anyLeaf), switchPart(anySpine)); withinLeaf {
-		f = f.among(hostPart(a.Node.Name), switchPart(anyLeaf))
+	if f = f.against(peers...).among(SwitchPart(AnyLeaf), SwitchPart(AnySpine)); withinLeaf {
+		f = f.among(HostPart(a.Node.Name), SwitchPart(AnyLeaf))
 	}
 	return []Finding{f}
 }

@@ -47,7 +47,7 @@ func (a *analysis) unmatched(w peerResult) Finding {
 	}
 	f.Summary = fmt.Sprintf("%s and %s give the same NICs different rail numbers.", a.Node.Name, w.Name)
 	f.NextStep = "Restart railscope on the node whose NICs came up late, or list the rails in order with --rail.devices."
-	return f.among(hostPart(a.Node.Name), hostPart(w.Name))
+	return f.among(HostPart(a.Node.Name), HostPart(w.Name))
 }
 
 func (a *analysis) methodsDisagree(w peerResult) Finding {

@@ -30,7 +30,7 @@ func (a *analysis) roceFilter() []Finding {
 		}
 	}
 	f := NewFinding(KindRoCEFiltered, "IP crosses rails and RoCE does not, and traceroute has not shown where it stops.").
-		against(peers...).among(switchPart(anyLeaf), switchPart(anySpine))
+		against(peers...).among(SwitchPart(AnyLeaf), SwitchPart(AnySpine))
 	if f.Severity = a.designSeverity(); anyCutOff {
 		f.Severity = Critical // no design does that
 	}

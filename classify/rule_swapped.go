@@ -113,7 +113,7 @@ func (a *analysis) swappedRails() (findings []Finding) {
 				f = f.onNode(s.culprit, &rail)
 				a.accountForPort(s.culprit, rail)
 			} else {
-				f = f.among(portPart(s.from, rail), portPart(s.to, rail))
+				f = f.among(PortPart(s.from, rail), PortPart(s.to, rail))
 				f.Tier, f.Rail = TierUnknown, &rail
 				f.Summary = fmt.Sprintf("Rail %d of %s meets rail %d of %s, so one of them has %s in each other's place.",
 					rail, s.from, s.meets[rail], s.to, railList(rails))

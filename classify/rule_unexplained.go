@@ -28,7 +28,7 @@ func (a *analysis) whollySilent(w peerResult, m Matrix) bool {
 
 // between lists, coarsely, all that lies between us and a peer.
 func (a *analysis) between(w peerResult) []Part {
-	return []Part{hostPart(a.Node.Name), hostPart(w.Name), switchPart(anyLeaf), switchPart(anySpine)}
+	return []Part{HostPart(a.Node.Name), HostPart(w.Name), SwitchPart(AnyLeaf), SwitchPart(AnySpine)}
 }
 
 // unexplainedCells keeps the promise that no cell fails without a word: whatever
@@ -47,7 +47,7 @@ func (a *analysis) unexplainedCells() (findings []Finding) {
 		}
 		f := NewFinding(KindRagged, fmt.Sprintf("Cells from %s to %s fail over %s, in a pattern that no rule explains. The first is from rail %d to rail %d.",
 			a.Node.Name, w.Name, list(methods, "and"), cells[0].Src, cells[0].Dst))
-		parts := []Part{hostPart(a.Node.Name), hostPart(w.Name)}
+		parts := []Part{HostPart(a.Node.Name), HostPart(w.Name)}
 		for _, c := range a.commonTo(&a.links[k], cells) {
 			parts = append(parts, c.part())
 		}

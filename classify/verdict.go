@@ -68,10 +68,10 @@ func (a *analysis) disagreement(voters []peerResult) Finding {
 	var parts []Part
 	for _, w := range voters {
 		says, names = append(says, w.words()+" against "+w.Name), append(names, w.Name)
-		parts = append(parts, hostPart(w.Name))
+		parts = append(parts, HostPart(w.Name))
 	}
 	return NewFinding(KindPeersDisagree, fmt.Sprintf("%s measures %s.", a.Node.Name, list(says, "and"))).
-		against(names...).among(append(parts, switchPart(anyLeaf), switchPart(anySpine))...)
+		against(names...).among(append(parts, SwitchPart(AnyLeaf), SwitchPart(AnySpine))...)
 }
 
 // designByIP says which rails are joined where no RDMA passes at all. That gives

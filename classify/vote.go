@@ -24,7 +24,10 @@ func vote(analyses []*analysis, findings []Finding) (Judgement, []Finding) {
 	// Each node's ballots, as the prober and as the peer.
 	agreeing, differing := map[string][]ballot{}, map[string][]ballot{}
 	for _, b := range ballots {
-		side := map[bool]map[string][]ballot{true: agreeing, false: differing}[b.agrees(usual)]
+		side := differing
+		if b.agrees(usual) {
+			side = agreeing
+		}
 		side[b.from], side[b.to] = append(side[b.from], b), append(side[b.to], b)
 	}
 	odd := map[string]bool{}
@@ -101,7 +104,7 @@ func oddNode(node string, differing []ballot, agreeing map[string][]ballot, usua
 	}
 	f := NewFinding(KindPeerSetAside, fmt.Sprintf("The fabric is %s between %s and %s, which have %s with other nodes, so its verdict is set aside.",
 		differing[0].words(), node, firstFew(others), usual.words())).onNode(node, nil).against(targets...)
-	f.Tier, f.SeenBy = TierUnknown, listOf(distinct(probers)...)
+	f.Tier, f.SeenBy = TierUnknown, distinct(probers)
 	return f, true
 }
 
@@ -113,11 +116,11 @@ func oddPairs(differing []ballot, all int, usual Judgement) Finding {
 	var parts []Part
 	for _, node := range []string{differing[0].from, differing[0].to} {
 		if !slices.ContainsFunc(differing, func(b ballot) bool { return b.from != node && b.to != node }) {
-			parts = append(parts, hostPart(node))
+			parts = append(parts, HostPart(node))
 		}
 	}
 	f := NewFinding(KindPeersDisagree, fmt.Sprintf("Of %d pairs of nodes, %d differ from the commonest verdict, %s: %s.", all, len(differing), usual.words(), firstFew(says))).
-		against(targets...).among(append(parts, switchPart(anyLeaf), switchPart(anySpine))...)
-	f.SeenBy = listOf(distinct(probers)...)
+		against(targets...).among(append(parts, SwitchPart(AnyLeaf), SwitchPart(AnySpine))...)
+	f.SeenBy = distinct(probers)
 	return f
 }

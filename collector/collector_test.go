@@ -80,7 +80,7 @@ func source(t testing.TB, tree hosttest.Tree, peers int) (collector.Source, *sna
 
 func unplaced(rail int, node string) classify.Finding {
 	f := classify.NewFinding(classify.KindPathDead, "")
-	f.Rail, f.Candidates = &rail, &classify.List[classify.Part]{
+	f.Rail, f.Candidates = &rail, []classify.Part{
 		{Type: classify.PartPort, Node: node, Rail: &rail}, {Type: classify.PartSwitch, Switches: []string{fmt.Sprintf("leaf-r%d-%s", rail, node)}},
 	}
 	return f

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/formats/audit"
 	"github.com/railscope/railscope/internal/node/nodeapi"
@@ -107,8 +107,9 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 		return exit.Unusable, err
 	}
 	reader.ListError = func() error { _, err := nodes.Known(); return err }
-	if reader.Fetch, reader.Page = client.Evidence, client.Page; c.serve {
-		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: 2 * f.interval}, nodes)
+	reader.Fetch, reader.Page = client.Evidence, client.Page
+	if c.serve {
+		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: f.interval}, nodes)
 	}
 	if err := reader.ListError(); err != nil && !errors.Is(err, peer.ErrFullAnswer) {
 		return exit.Unusable, err
@@ -116,9 +117,9 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
 		reader.Progress = showProgress
 	}
-	reader.Fetch = func(ctx context.Context, address string) (*snapshot.Evidence, error) {
+	reader.Fetch = func(ctx context.Context, address string, since snapshot.Cursor) (*snapshot.Evidence, error) {
 		defer client.Close() // no connection is used twice, and thousands would hold much memory
-		return client.Evidence(ctx, address)
+		return client.Evidence(ctx, address, since)
 	}
 	started := time.Now().UTC()
 	result, reading := reader.Read(ctx, nodes.All())
@@ -161,7 +162,7 @@ func readNames(path string) ([]snapshot.SwitchName, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fabric.ParseNames(text)
+	return topology.ParseNames(text)
 }
 
 func readCabling(paths []string) ([]snapshot.CabledSwitch, error) {

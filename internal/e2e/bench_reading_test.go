@@ -17,7 +17,7 @@ import (
 func TestBenchReading(t *testing.T) {
 	for _, nodes := range []int{1024, 4096} {
 		c := synthetic.Large(nodes)
-		list, size := serveEvidence(t, c.Reading())
+		list, size := serveEvidence(t, c.Reading(synthetic.LargeLength))
 		for range 3 {
 			out, cost := timed(t, "fleet", noDNS, "--format", "json", "--peer.file", list)
 			var f snapshot.Fleet

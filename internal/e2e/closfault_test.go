@@ -58,7 +58,7 @@ func TestThreeTiers(t *testing.T) {
 func namesNobody(f classify.Finding) bool { return f.Suspect == "" && f.Culprit == nil }
 
 func hasCandidate(f classify.Finding, wanted func(part string) bool) bool {
-	return slices.ContainsFunc(f.Candidates.All(), func(p classify.Part) bool { return wanted(p.String()) })
+	return slices.ContainsFunc(f.Candidates, func(p classify.Part) bool { return wanted(p.String()) })
 }
 
 func testDeadLink(t *testing.T, c *clos) func(classify.Finding) bool {

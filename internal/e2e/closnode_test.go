@@ -133,7 +133,7 @@ func (n *closNode) awaitFault(t *testing.T, limit time.Duration, wanted func(cla
 
 func describe(findings []classify.Finding) (text string) {
 	for _, f := range findings {
-		text += fmt.Sprintf("\n  %v: %s %s, suspect %q, parts %v: %s", f.SeenBy.All(), f.Severity, f.Kind, f.Suspect, f.Parts(), f.Summary)
+		text += fmt.Sprintf("\n  %v: %s %s, suspect %q, parts %v: %s", f.SeenBy, f.Severity, f.Kind, f.Suspect, f.Parts(), f.Summary)
 	}
 	return fmt.Sprint(len(findings), " findings", text)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
@@ -28,9 +28,9 @@ import (
 // fleetWith gives the same result each time.
 func fleetWith(c *synthetic.Clos, faults ...synthetic.Fault) *snapshot.Fleet {
 	c.Faults, c.Name = append(c.Faults, faults...), func(n int) string { return nodeName(n + 1) }
-	reading := c.Reading()
+	reading := c.Reading(synthetic.LargeLength)
 	reading.Time = time.Date(2026, 3, 2, 3, 4, 0, 0, time.UTC)
-	f := fabric.Map(reading).Classify()
+	f := diagnose.Reading(reading)
 	for i, n := range f.Nodes {
 		f.Nodes[i].Page = "/nodes/" + n.Name
 	}
@@ -40,8 +40,8 @@ func fleetWith(c *synthetic.Clos, faults ...synthetic.Fault) *snapshot.Fleet {
 
 func deadLinkAndLossyPort() []synthetic.Fault {
 	return []synthetic.Fault{
-		{Part: synthetic.Part{Kind: synthetic.Uplink, Group: 1, Rail: 2, Spine: 3}, Loss: 1, Age: 3 * time.Minute},
-		{Part: synthetic.Part{Kind: synthetic.Port, Node: 26}, Loss: .01, Age: 20 * time.Minute},
+		{Part: synthetic.Part{Kind: synthetic.Uplink, Group: 1, Rail: 2, Spine: 3}, Loss: 1, Start: synthetic.LargeLength - 3*time.Minute},
+		{Part: synthetic.Part{Kind: synthetic.Port, Node: 26}, Loss: .01, Start: synthetic.LargeLength - 20*time.Minute},
 	}
 }
 
@@ -119,7 +119,7 @@ func TestSavedReports(t *testing.T) {
 	})
 	b.run("a fleet's run", func(b browser) {
 		c := synthetic.Small(1, 2)
-		show(b, report.HTML(nil, run.FleetResult(fleetWith(c, synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Spine, Pod: 1, Spine: 2}, Loss: 1, Age: time.Minute}))))
+		show(b, report.HTML(nil, run.FleetResult(fleetWith(c, synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Spine, Pod: 1, Spine: 2}, Loss: 1, Start: synthetic.LargeLength - 3*time.Minute}))))
 		b.inspect("fleet-run", "broken: ✕ spine")
 	})
 	b.run("failures show on paper with no backgrounds", func(b browser) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
@@ -78,14 +80,22 @@ func (d *ReverseDNS) lookUp(ctx context.Context, switches [][]netip.Addr) {
 		}
 	}
 	fresh := make([]answer, len(due))
-	inParallel(len(due), workers, func(i int) {
-		if fresh[i] = known[due[i]]; ctx.Err() != nil {
-			return
+	var lookups errgroup.Group
+	lookups.SetLimit(workers)
+	for i, address := range due {
+		fresh[i] = known[address]
+		if ctx.Err() != nil {
+			continue
 		}
-		if records, _ := d.LookupAddr(ctx, due[i].String()); ctx.Err() == nil { // most fabrics have no records
-			fresh[i] = answer{labelsOf(records, due[i]), time.Now()}
-		}
-	})
+		lookups.Go(func() error {
+			records, _ := d.LookupAddr(ctx, address.String()) // most fabrics have no records
+			if ctx.Err() == nil {
+				fresh[i] = answer{labelsOf(records, address), time.Now()}
+			}
+			return nil
+		})
+	}
+	_ = lookups.Wait() // none fails
 	for i, address := range due {
 		known[address] = fresh[i]
 	}

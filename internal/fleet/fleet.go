@@ -1,25 +1,23 @@
-// Package fleet reads the evidence of many nodes, and has it classified. It stores nothing,
-// so a second copy gives the same answer.
+// Package fleet reads the evidence of many nodes, once or without end, and has it diagnosed. It stores nothing.
 package fleet
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
-// Reader reads a fleet.
+// Reader says how to read a fleet.
 type Reader struct {
-	Fetch func(ctx context.Context, address string) (*snapshot.Evidence, error)
+	Fetch nodeapi.FetchFunc
 	// Page, if set, returns the URL of the page at an address.
 	Page      func(address string) string
 	Expect    classify.Verdict
@@ -34,60 +32,57 @@ type Reader struct {
 	Progress func(done, all int)
 }
 
-// Read asks the exporters at the addresses, and returns the result with what it is made from.
+// Read asks the exporters at the addresses once, and returns the result with what it is made from.
 // One that does not answer stops nothing.
 func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, *snapshot.FleetReading) {
-	// A rack that is switched off holds as many readers until they time out.
-	const readers = 256
-	evidence, errs := make([]*snapshot.Evidence, len(addresses)), make([]error, len(addresses))
-	var done atomic.Int64
-	inParallel(len(addresses), readers, func(i int) {
-		if evidence[i], errs[i] = r.Fetch(ctx, addresses[i]); r.Progress != nil {
-			r.Progress(int(done.Add(1)), len(addresses))
-		}
-	})
+	reading, addressOf := r.collect(ctx, new(poller), addresses)
+	return r.label(r.diagnose(ctx, reading).Once(diagnose.Own{}), addressOf), reading
+}
 
+// collect returns the reading, and each node's address by its name.
+func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*snapshot.FleetReading, map[string]string) {
+	const longestError = 300
+	answers := p.poll(ctx, addresses, r.Fetch, r.Progress)
 	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling}
-	first := map[string]int{}
-	for i, e := range evidence {
-		if errs[i] != nil {
-			reading.Silent = append(reading.Silent, snapshot.SilentNode{Name: peer.Host(addresses[i]), Error: sanitize.Text(errs[i].Error(), 200)})
-		} else if k, seen := first[e.Node]; !seen {
-			first[e.Node], reading.Nodes = i, append(reading.Nodes, e)
-		} else if evidence[k].Process != e.Process { // or else one node is listed under several addresses
-			f := classify.NewFinding(classify.KindNameShared, fmt.Sprintf("The exporters at %s and %s are both called %s, and the second is left out.", addresses[k], addresses[i], e.Node))
+	addressOf, processOf := map[string]string{}, map[string]uint32{}
+	for i, answer := range answers {
+		switch e := answer.evidence; {
+		case answer.err != nil:
+			silent := snapshot.SilentNode{Name: peer.Host(addresses[i]), Error: sanitize.Text(answer.err.Error(), longestError)}
+			reading.Silent = append(reading.Silent, silent)
+		case addressOf[e.Node] == "":
+			addressOf[e.Node], processOf[e.Node] = addresses[i], e.Process
+			reading.Nodes = append(reading.Nodes, e)
+		case processOf[e.Node] != e.Process: // or else one node is listed under several addresses
+			f := classify.NewFinding(classify.KindNameShared,
+				fmt.Sprintf("The exporters at %s and %s are both called %s, and the second is left out.", addressOf[e.Node], addresses[i], e.Node))
 			f.Suspect = e.Node
 			reading.Findings = append(reading.Findings, f)
 		}
 	}
 	if r.ListError != nil && r.ListError() != nil {
 		reading.Findings = append(reading.Findings, classify.NewFinding(classify.KindPeerListStale,
-			"The fleet's list of nodes may be old or not whole: "+sanitize.Text(fmt.Sprint(r.ListError()), 300)+"."))
+			"The fleet's list of nodes may be old or not whole: "+sanitize.Text(fmt.Sprint(r.ListError()), longestError)+"."))
 	}
-	mapped := fabric.Map(reading)
+	return reading, addressOf
+}
+
+func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading) *diagnose.Diagnosis {
+	c := diagnose.Open(reading)
 	if r.DNS != nil {
-		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, mapped.Unnamed()))
+		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, c.Map.Unnamed()))
+		c.Map.NameSwitches(reading.Names)
 	}
-	result := mapped.Classify()
+	return c.Diagnose()
+}
+
+// label adds what only the reader knows.
+func (r Reader) label(result *snapshot.Fleet, addressOf map[string]string) *snapshot.Fleet {
 	result.Simulated = r.Simulated
 	for i, n := range result.Nodes {
 		if r.Page != nil && n.Error == "" {
-			result.Nodes[i].Page = r.Page(addresses[first[n.Name]])
+			result.Nodes[i].Page = r.Page(addressOf[n.Name])
 		}
 	}
-	return result, reading
-}
-
-// inParallel does the jobs from 0 to count-1.
-func inParallel(count, workers int, job func(i int)) {
-	var next atomic.Int64
-	var working sync.WaitGroup
-	for range min(workers, count) {
-		working.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				job(i)
-			}
-		})
-	}
-	working.Wait()
+	return result
 }

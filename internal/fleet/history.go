@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
 	"github.com/railscope/railscope/internal/text/sanitize"
@@ -107,7 +107,7 @@ func (h History) cover(scope *snapshot.Scope, verdicts model.Matrix) {
 
 // A pastFinding is one with the nodes that had its series.
 type pastFinding struct {
-	reach       fabric.Reach
+	reach       topology.Reach
 	first, last model.Time
 }
 
@@ -117,7 +117,7 @@ func (h History) addFindings(f *snapshot.Fleet, series model.Matrix, ofFleet boo
 		label := func(name model.LabelName) string { return sanitize.Text(string(s.Metric[name]), 253) }
 		key := classify.Key{Kind: classify.Kind(label("kind")), Severity: classify.Severity(label("severity")), Tier: classify.Tier(label("fault_tier")), Suspect: label("suspect"), Rail: label("rail")}
 		first, last := s.Values[0].Timestamp, s.Values[len(s.Values)-1].Timestamp
-		p := cmp.Or(past[key], &pastFinding{fabric.Reach{}, first, last})
+		p := cmp.Or(past[key], &pastFinding{topology.Reach{}, first, last})
 		past[key], p.first, p.last, p.reach[h.asked(s.Metric["nodename"])] = p, min(p.first, first), max(p.last, last), label("spared")
 	}
 	for key, p := range past {

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
@@ -96,7 +96,7 @@ func nodeFindings(f *snapshot.Fleet, set setter) {
 	if len(f.Findings) == 0 {
 		return
 	}
-	paths, reaches, count := fabric.PathsOf(f), map[classify.Key]fabric.Reach{}, 0
+	paths, reaches, count := topology.PathsOf(f), map[classify.Key]topology.Reach{}, 0
 	for _, one := range f.Findings {
 		if reach := reachOf(paths, one); one.Severity.AtLeast(classify.Warning) && count < most {
 			maps.Copy(reach, reaches[one.Key()])

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
@@ -23,7 +23,7 @@ func Hosts(list string) (hosts []string, err error) {
 	return slices.Compact(slices.SortedFunc(slices.Values(hosts), natural.Compare)), err
 }
 
-func reachOf(paths *fabric.Paths, f classify.Finding) fabric.Reach {
+func reachOf(paths *topology.Paths, f classify.Finding) topology.Reach {
 	if len(f.Parts()) > 0 {
 		return paths.OfFinding(f, nil)
 	}
@@ -33,14 +33,16 @@ func reachOf(paths *fabric.Paths, f classify.Finding) fabric.Reach {
 
 // For returns a result with only what touches some nodes, or the paths between them.
 func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
-	f, paths, nodes := *whole, fabric.PathsOf(whole), namesIn(whole, asked)
+	f, paths, nodes := *whole, topology.PathsOf(whole), namesIn(whole, asked)
 	kept := setOf(nodes)
 	f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(n snapshot.FleetNode) bool { return !kept[n.Name] })
 	f.Ports = slices.DeleteFunc(slices.Clone(f.Ports), func(p snapshot.Port) bool { return !kept[p.Node] })
 	f.Findings = slices.DeleteFunc(slices.Clone(f.Findings), func(finding classify.Finding) bool { return !reachOf(paths, finding).Touches(nodes) })
 	f.For = &snapshot.Scope{Nodes: natural.HostList(nodes), Answer: snapshot.No, Coverage: paths.Coverage(nodes)}
 	unread := len(f.Nodes) < len(nodes) || slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return n.Error != "" })
-	if unread || f.Pending || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
+	f.Unmeasured = f.Unmeasured && slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return n.Unmeasured })
+	f.Episodes = slices.DeleteFunc(slices.Clone(f.Episodes), func(e snapshot.Episode) bool { return !reachOf(paths, e.Finding).Touches(nodes) })
+	if unread || f.Unmeasured || f.Pending || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
 		f.For.Answer = snapshot.NotKnown
 	}
 	for _, finding := range f.Findings {

@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
 	"github.com/railscope/railscope/internal/sim/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func TestIsItTheNetwork(t *testing.T) {
@@ -22,8 +24,8 @@ func TestIsItTheNetwork(t *testing.T) {
 		core:  {"n[15-16]": "yes failed 1", "n[0-15]": "no ok 0"},
 	} {
 		c := synthetic.Small(1, 2)
-		c.Faults = []synthetic.Fault{{Part: broken, Loss: 1, Age: 3 * time.Minute}}
-		whole := fabric.Map(c.Reading()).Classify()
+		c.Faults = []synthetic.Fault{{Part: broken, Loss: 1, Start: time.Minute}}
+		whole := diagnose.Reading(c.Reading(3 * time.Minute))
 		for list, want := range answers {
 			nodes, _ := Hosts(list)
 			if f := For(whole, nodes); fmt.Sprint(f.For.Answer, " ", f.Health, " ", len(f.Findings)) != want || len(whole.Findings) != 1 {
@@ -34,7 +36,7 @@ func TestIsItTheNetwork(t *testing.T) {
 }
 
 func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
-	whole := fabric.Map(synthetic.Small(1, 2).Reading()).Classify()
+	whole := diagnose.Reading(synthetic.Small(1, 2).Reading(3 * time.Minute))
 	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}", "n[0,16]": "n[0,16]  {8 8} {40 40}"} {
 		nodes, _ := Hosts(list)
 		if c := For(whole, nodes).For.Coverage; fmt.Sprint(c.Measured, " ", c.NotMeasured, " ", c.Ports, c.Links) != want {
@@ -44,7 +46,7 @@ func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	whole := fabric.Map(synthetic.Small(1, 2).Reading()).Classify()
+	whole := diagnose.Reading(synthetic.Small(1, 2).Reading(3 * time.Minute))
 	for text, want := range map[string]string{
 		"n[1-3],n40": "n[1-3,40] 0", "\tn1\t": "n1 0", "N3": "n[3,30-31] 0", "leaf-r1-n8": "n[8-15] 1", "leaf-r1": "n[0-31] 4",
 		whole.Switches[len(whole.Switches)-1].Addresses[0].String(): "n[0-31] 1", "n[": "", "<nothing>": "",
@@ -56,5 +58,26 @@ func TestFind(t *testing.T) {
 		if got != want {
 			t.Errorf("%q finds %q", text, got)
 		}
+	}
+}
+
+func TestAFaultElsewhereChangesNoAnswer(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Port, Node: 30}, Loss: .01}}
+	r := c.Reading(3 * time.Minute)
+	r.Nodes[0].Findings = []classify.Finding{classify.NewFinding(classify.KindMethodsDisagree, "")}
+	if whole := diagnose.Reading(r); len(whole.Findings) != 2 || For(whole, []string{"n0", "n1"}).For.Answer != snapshot.Yes {
+		t.Error(whole.Findings)
+	}
+}
+
+func TestOldProbesAnswerNothing(t *testing.T) {
+	r := synthetic.Small(1, 1).Reading(3 * time.Minute)
+	for _, n := range r.Nodes[1:] {
+		n.Flows.Skew = -25 * time.Minute
+	}
+	nodes, _ := Hosts("n[0-5]")
+	if f := For(diagnose.Reading(r), nodes); f.For.Answer != snapshot.NotKnown || f.For.Coverage.Ports != (snapshot.Share{Measured: 4, All: 24}) {
+		t.Errorf("%+v", f.For)
 	}
 }

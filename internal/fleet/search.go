@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
 	"github.com/railscope/railscope/internal/text/sanitize"
@@ -33,7 +33,7 @@ func Find(whole *snapshot.Fleet, text string) snapshot.Search {
 	}
 	if nodes == nil {
 		s.Switches = switchesLike(whole, s.Text, holds)
-		paths, reach := fabric.PathsOf(whole), fabric.Reach{}
+		paths, reach := topology.PathsOf(whole), topology.Reach{}
 		for _, id := range s.Switches {
 			maps.Copy(reach, paths.Of(classify.Part{Type: classify.PartSwitch, Switches: []string{id}}))
 		}

@@ -90,8 +90,8 @@ func factsOf(f classify.Finding) (facts []fact) {
 		add("Probes lost", percent(f.LossRatio))
 	}
 	add("Candidates", candidates(f))
-	add("Seen by", firstFew(f.SeenBy.All()))
-	add("Against", firstFew(f.Against.All()))
+	add("Seen by", firstFew(f.SeenBy))
+	add("Against", firstFew(f.Against))
 	if f.Derived {
 		add("Rests on", "inference as well as measurement")
 	}
@@ -111,7 +111,7 @@ func pagesOf(f classify.Finding, pages map[string]string) (links []link) {
 	for _, part := range f.Parts() {
 		names = append(names, part.Node)
 	}
-	for _, name := range append(names, f.Against.All()...) {
+	for _, name := range append(names, f.Against...) {
 		if l := (link{name, pages[name]}); l.URL != "" && len(links) < most && !slices.Contains(links, l) {
 			links = append(links, l)
 		}

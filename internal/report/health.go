@@ -37,6 +37,9 @@ func healthLine(s *snapshot.Status) string {
 	if s.Pending {
 		why = append(why, "a fault may be starting")
 	}
+	if s.Unmeasured {
+		why = append(why, "not all is measured")
+	}
 	if why == nil {
 		return fmt.Sprintf("Health: %s\n", s.Health)
 	}
@@ -53,6 +56,16 @@ func badge(health classify.Health) badgeView {
 	return badgeView{look[0], look[1] + " Health: " + string(health)}
 }
 
+// healthSince returns when the health last changed, or the zero time.
+func healthSince(events []snapshot.Event) time.Time {
+	for _, e := range slices.Backward(events) {
+		if e.Type == snapshot.HealthChanged {
+			return e.Time
+		}
+	}
+	return time.Time{}
+}
+
 // latestChanges returns a table of the last few changes, newest first, or nil.
 func latestChanges(events []snapshot.Event) (rows [][]string) {
 	const most = 20
@@ -65,6 +78,8 @@ func latestChanges(events []snapshot.Event) (rows [][]string) {
 			what = "The verdict became " + string(e.Verdict) + map[bool]string{true: ", confirmed"}[e.Confirmed]
 		case snapshot.FindingRaised:
 			what = "Found " + faultName(*e.Finding)
+		case snapshot.FindingChanged:
+			what = fmt.Sprintf("The fault of %s is now %s", cmp.Or(e.Finding.Since, e.Time).UTC().Format(time.TimeOnly), faultName(*e.Finding))
 		case snapshot.FindingCleared:
 			what = fmt.Sprintf("Cleared %s, which began at %s", faultName(*e.Finding), cmp.Or(e.Finding.Since, e.Time).UTC().Format(time.TimeOnly))
 		}

@@ -64,7 +64,7 @@ func templates() *template.Template {
 		"style":  func() template.CSS { return template.CSS(pageCSS) }, //nolint:gosec // our own file
 		"script": func() template.JS { return template.JS(pageJS) },    //nolint:gosec // our own file
 		"join":   strings.Join, "when": when, "utc": utc, "badge": badge, "table": newTable, "cell": newCellView,
-		"title": title, "alsoTried": alsoTried, "reasons": reasons, "standing": standing, "classLine": classLine, "latestChanges": latestChanges,
+		"title": title, "alsoTried": alsoTried, "reasons": reasons, "standing": standing, "classLine": classLine, "healthSince": healthSince, "latestChanges": latestChanges,
 		"railTable": railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes, "topologyTable": topologyTable,
 		"provenance": provenance, "coverageText": coverageText, "settingsText": settingsText, "portTable": portTable,
 		"sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,

@@ -174,10 +174,10 @@ func attribution(f classify.Finding) (lines []string) {
 		lines = append(lines, "Candidates: "+names+".")
 	}
 	seen := ""
-	if nodes := f.SeenBy.All(); len(nodes) > 0 {
+	if nodes := f.SeenBy; len(nodes) > 0 {
 		seen += " by " + firstFew(nodes)
 	}
-	if peers := f.Against.All(); len(peers) > 0 {
+	if peers := f.Against; len(peers) > 0 {
 		seen += " against " + firstFew(peers)
 	}
 	if !f.Since.IsZero() {
@@ -191,7 +191,7 @@ func attribution(f classify.Finding) (lines []string) {
 
 func candidates(f classify.Finding) string {
 	var names []string
-	for _, part := range f.Candidates.All() {
+	for _, part := range f.Candidates {
 		names = append(names, part.String())
 	}
 	return strings.Join(names, "; ")

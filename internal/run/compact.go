@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -23,6 +24,12 @@ func Compact(run *snapshot.Run) {
 				n.Evidence.Peers[k].View = classify.View{}
 			}
 		}
+		if len(run.Nodes) > 1 { // the others' own flows show what these stand in for
+			n.Neighbours = nil
+			for k := 0; n.Flows != nil && n.Flows.Flows != nil && k < len(n.Flows.Flows.Peers); k++ {
+				delete(n.Flows.Flows.Peers[k].Series, flows.Echoes)
+			}
+		}
 		cutHostState(&n.Before, hostStateBudget/len(run.Nodes)/2)
 		cutHostState(&n.After, hostStateBudget/len(run.Nodes)/2)
 	}
@@ -35,7 +42,8 @@ func cutHostState(s *snapshot.HostState, budget int) {
 		lines *[]string
 	}{{"addresses", &s.Addresses}, {"rules", &s.Rules}, {"routes", &s.Routes}, {"neighbours", &s.Neighbours}} {
 		for kept, line := range *list.lines {
-			if budget -= len(line); budget < 0 {
+			budget -= len(line)
+			if budget < 0 {
 				s.Errors = append(s.Errors, fmt.Sprintf("%s: only %d of %d are kept in a run of this size", list.name, kept, len(*list.lines)))
 				*list.lines = (*list.lines)[:kept]
 				break

@@ -2,69 +2,103 @@ package run
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func classifyFleet(reading *snapshot.FleetReading, expect classify.Verdict) *snapshot.Fleet {
 	own := *reading
 	own.Expect = cmp.Or(expect, reading.Expect)
-	return fabric.Map(&own).Classify()
+	return diagnose.Reading(&own)
 }
 
 // FleetResult returns a fleet's result as that of a run.
 func FleetResult(f *snapshot.Fleet) *snapshot.Result {
 	r := &snapshot.Result{Source: snapshot.FleetSource, Nodes: []snapshot.NodeSays{}, Switches: f.Switches, Links: f.Links, Notes: f.Notes, Ports: f.Ports}
 	r.Status = snapshot.Status{
-		Version: f.Version, Time: f.Time, Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Pending: f.Pending, Classes: f.Classes, Findings: f.Findings, Rails: []snapshot.Rail{},
+		Version: f.Version, Time: f.Time, Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Pending: f.Pending, Unmeasured: f.Unmeasured,
+		Classes: f.Classes, Findings: f.Findings, Rails: []snapshot.Rail{},
 	}
 	var names []string
 	for _, n := range f.Nodes {
 		names = append(names, n.Name)
 		r.Nodes = append(r.Nodes, snapshot.NodeSays{Name: n.Name, Judgement: classify.Judgement{Verdict: n.Verdict}, Health: n.Health, Leaves: n.Leaves})
 	}
-	r.Coverage = new(fabric.PathsOf(f).Coverage(names))
+	r.Coverage = new(topology.PathsOf(f).Coverage(names))
 	return r
 }
 
-func flowsOf(run *snapshot.Run) (flows []*snapshot.Evidence) {
-	for _, n := range run.Nodes {
-		if n.Flows != nil {
-			flows = append(flows, n.Flows)
+// asReading returns a check's flows as a fleet would have read them when the last node stopped probing.
+func (r reading) asReading() *snapshot.FleetReading {
+	all, known := &snapshot.FleetReading{Expect: r.Expect}, map[string]bool{}
+	add := func(e *snapshot.Evidence) {
+		if !known[e.Node] {
+			judged := *e
+			judged.Verdict, judged.Planes = r.Verdict, r.Planes
+			all.Nodes, known[e.Node] = append(all.Nodes, &judged), true
 		}
 	}
-	return flows
+	for _, n := range r.run.Nodes {
+		e := n.Flows
+		if e == nil || e.Flows == nil {
+			e = fromMatrices(n.Evidence.Node, linksOf(n.Evidence), r.Time)
+		}
+		add(e)
+		if until := e.Flows.Until.Add(e.Flows.Skew).UTC(); until.After(all.Time) {
+			all.Time = until
+		}
+	}
+	if len(r.run.Nodes) > 1 && r.hasFlows() {
+		return all
+	}
+	// What a node alone has heard of its peers helps to place its own losses.
+	for _, n := range r.run.Nodes {
+		for _, e := range n.Neighbours {
+			add(e)
+		}
+		for _, p := range n.Evidence.Peers {
+			if n.Flows == nil {
+				add(fromMatrices(p.Node, p.View.Links, r.Time))
+			}
+			add(factsOf(p.Node))
+		}
+	}
+	all.Time = cmp.Or(all.Time, time.Now())
+	return all
 }
 
-// locate has the flows of a rendezvous classified as a fleet's are. What the
-// matrices have shown stays only where the flows do not account for it.
+func (r reading) hasFlows() bool {
+	return slices.ContainsFunc(r.run.Nodes, func(n snapshot.NodeRun) bool { return n.Flows != nil })
+}
+
+// locate has the run diagnosed as a node's or a fleet's evidence is.
 func (r reading) locate() {
-	all := &snapshot.FleetReading{Time: r.Time, Expect: r.Expect}
-	for _, e := range flowsOf(r.run) {
-		judged := *e
-		judged.Verdict, judged.Planes = r.Verdict, r.Planes
-		all.Nodes = append(all.Nodes, &judged)
+	c := diagnose.Open(r.asReading())
+	c.Final = true
+	if len(r.run.Nodes) == 1 {
+		c.Self = r.Node
 	}
-	if len(all.Nodes) == 0 {
-		r.listPortsWithoutFlows()
-		return
+	own := diagnose.Own{Findings: r.Findings}
+	for _, n := range r.run.Nodes {
+		own.SizeSentence = cmp.Or(own.SizeSentence, n.Evidence.LargestPacketSentence())
 	}
-	var f *snapshot.Fleet
-	if len(all.Nodes) == 1 { // a node's own matrices place more than its few flows do
-		all.Nodes = append(all.Nodes, peersOf(r.first)...)
-		f = fabric.Map(all).Describe(r.Findings)
-	} else {
-		f = fabric.Map(all).Conclude(r.Findings)
-		r.Findings, r.Switches, r.Links, r.Notes = f.Findings, f.Switches, f.Links, f.Notes
+	f := c.Diagnose().Once(own)
+	r.Findings = f.Findings
+	if len(r.run.Nodes) > 1 && r.hasFlows() {
+		r.Switches, r.Links, r.Notes = f.Switches, f.Links, f.Notes
 	}
 	r.listPorts(f)
 	byName := map[string]snapshot.FleetNode{}
 	for _, n := range f.Nodes {
 		byName[n.Name] = n
 	}
-	for i, n := range r.Nodes {
-		r.Nodes[i].Health, r.Nodes[i].Leaves = byName[n.Name].Health, byName[n.Name].Leaves
+	for i := 0; i < len(r.Nodes) && r.hasFlows(); i++ {
+		n := &r.Nodes[i]
+		n.Health, n.Leaves = byName[n.Name].Health, byName[n.Name].Leaves
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/railscope/railscope/internal/fabric"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -16,8 +16,8 @@ import (
 
 func TestASavedFleetReadsAsItDid(t *testing.T) {
 	c := synthetic.Small(1, 1)
-	c.Faults = []synthetic.Fault{{Part: c.Parts(synthetic.Uplink)[0], Loss: 1, Age: time.Minute}}
-	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.FleetSource, Fleet: c.Reading()}
+	c.Faults = []synthetic.Fault{{Part: c.Parts(synthetic.Uplink)[0], Loss: 1, Start: 2 * time.Minute}}
+	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.FleetSource, Fleet: c.Reading(3 * time.Minute)}
 	saved.Fleet.Time, saved.Fleet.Nodes[0].Rails[0].LLDP.Switch = saved.Fleet.Time.UTC(), "<b>leaf"
 	content, _ := json.Marshal(saved)
 	loaded, err := parseRun("run.json", string(content))
@@ -25,7 +25,7 @@ func TestASavedFleetReadsAsItDid(t *testing.T) {
 		t.Fatal(err)
 	}
 	result := Conclude(loaded, "")
-	if diff := cmp.Diff(report.Fleet(fabric.Map(saved.Fleet).Classify()), report.Fleet(result.Fleet())); diff != "" || len(result.Findings) != 1 {
+	if diff := cmp.Diff(report.Fleet(diagnose.Reading(saved.Fleet)), report.Fleet(result.Fleet())); diff != "" || len(result.Findings) != 1 {
 		t.Errorf("%d findings; (-fresh +saved):\n%s", len(result.Findings), diff)
 	}
 	if page := report.HTML(loaded, result); !strings.Contains(page, "The link from &lt;b&gt;leaf to") {

@@ -23,6 +23,8 @@ const (
 	maxRun = 8 << 30
 	// maxText is for a file that another program has saved, which is held in memory whole.
 	maxText = 512 << 20
+	// longestText is for any one string of a run.
+	longestText = 2000
 )
 
 // Saved is a run, with the path that it came from.
@@ -62,7 +64,8 @@ func Load(paths []string) (runs []Saved, err error) {
 			case len(text) > mori.MaxSize:
 				return nil, fmt.Errorf("%s: it is not a run.json, and mori's files are read up to %d MiB", file, mori.MaxSize>>20)
 			case !slices.ContainsFunc(loose[folder], func(f mori.File) bool { return f.Path == file }):
-				if loose[folder] = append(loose[folder], mori.File{Path: file, Text: text}); len(loose[folder]) == 1 {
+				loose[folder] = append(loose[folder], mori.File{Path: file, Text: text})
+				if len(loose[folder]) == 1 {
 					runs = append(runs, Saved{Name: folder})
 				}
 			}
@@ -127,9 +130,11 @@ func parseRun(path, text string) (*snapshot.Run, error) {
 	return run, nil
 }
 
-func decodeRun(from io.Reader, size int) (*snapshot.Run, error) {
+// decodeRun returns a run of any version as one of the present.
+func decodeRun(from io.ReadSeeker, size int) (*snapshot.Run, error) {
+	budget := 2<<20 + 12*size
 	var run snapshot.Run
-	switch err := boundedjson.Read(from, &run, 2<<20+12*size); {
+	switch err := boundedjson.Read(from, &run, budget); {
 	case run.Version > snapshot.RunVersion:
 		return nil, fmt.Errorf("it has version %d, and this release reads up to %d", run.Version, snapshot.RunVersion)
 	case err != nil:
@@ -137,16 +142,33 @@ func decodeRun(from io.Reader, size int) (*snapshot.Run, error) {
 	case run.Version < 1 || run.Source == "":
 		return nil, errors.New("it is JSON, but not a run.json of railscope check --out or fleet --out")
 	}
-	return &run, vetRun(&run)
+	if err := vetRun(&run); err != nil || run.Version == snapshot.RunVersion {
+		return &run, err
+	}
+	var old runV1
+	if _, err := from.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	if err := boundedjson.Read(from, &old, budget); err != nil {
+		return nil, err
+	}
+	sanitize.All(&old, longestText)
+	return &run, migrate(&run, &old)
 }
 
 // vetRun refuses sizes that no check writes, and makes all text harmless.
 func vetRun(run *snapshot.Run) error {
-	sanitize.All(run, 2000)
+	sanitize.All(run, longestText)
 	if run.Source == snapshot.FleetSource && run.Fleet == nil {
 		return errors.New("it is a fleet's run, and holds no reading")
 	}
-	flows := flowsOf(run)
+	var flows []*snapshot.Evidence
+	for _, n := range run.Nodes {
+		if n.Flows != nil {
+			flows = append(flows, n.Flows)
+		}
+		flows = append(flows, n.Neighbours...)
+	}
 	if run.Fleet != nil {
 		flows = append(flows, run.Fleet.Nodes...)
 	}

@@ -57,6 +57,7 @@ const (
 	Swapped                         // Node, Rail, OtherRail
 	LeafLoss                        // Node (any under the leaf), Rail, Loss
 	LinkLoss                        // Node (any under the leaf), Rail, Spine, Loss
+	LinkShut                        // Node (any under the leaf), Rail, Spine: routes leave the link out
 	DeadSpine                       // Spine, Silent, Node (any in its pod), and Rail where spines are partitioned
 	DeadCore                        // Spine, Silent
 	CutOff                          // Node: all of its ports drop everything
@@ -114,8 +115,10 @@ type Fault struct {
 // Fabric is the switches and cables, with the nodes that hang from them.
 type Fabric struct {
 	Layout
-	state  atomic.Pointer[state]
-	nodes  []*Node
+	state atomic.Pointer[state]
+	nodes []*Node
+	// spines holds their numbers.
+	spines []int
 	byName map[string]*Node
 
 	managementDelay atomic.Int64
@@ -136,6 +139,9 @@ func New(layout Layout) *Fabric {
 	}
 	f := &Fabric{Layout: layout, byName: map[string]*Node{}, random: rand.New(rand.NewPCG(layout.Seed, 1))}
 	f.Set(FullMesh)
+	for spine := range layout.Spines {
+		f.spines = append(f.spines, spine)
+	}
 	for i := range layout.Nodes {
 		f.nodes = append(f.nodes, &Node{fabric: f, index: i, born: time.Now()})
 		f.byName[f.nodes[i].Name()] = f.nodes[i]

@@ -38,7 +38,8 @@ type journey struct {
 func (f *Fabric) carry(s *state, p packet) (j journey) {
 	from, upRail := f.locate(p.src)
 	to, downRail := f.locate(p.dst)
-	if j.class = p.class; slices.ContainsFunc(s.faults, func(fault Fault) bool {
+	j.class = p.class
+	if slices.ContainsFunc(s.faults, func(fault Fault) bool {
 		return fault.Kind == LeafRewrites && fault.Rail == upRail && f.Group(fault.Node) == f.Group(from)
 	}) {
 		j.class = 0
@@ -68,7 +69,11 @@ func (j *journey) enter(p packet, address netip.Addr) bool {
 func (f *Fabric) climb(s *state, p packet, j *journey) bool {
 	from, upRail := f.locate(p.src)
 	to, downRail := f.locate(p.dst)
-	spine := int(p.hash(f.Seed+uint64(64*f.Group(from)+upRail)) % uint64(f.Spines))
+	members := f.ecmpMembers(s, p)
+	if len(members) == 0 {
+		return false
+	}
+	spine := members[p.hash(f.Seed+uint64(64*f.Group(from)+upRail))%uint64(len(members))]
 	cross := func(address netip.Addr) bool {
 		dead, silent := f.isDead(s, f.RouterAt(address), upRail)
 		return !silent && j.enter(p, address) && !dead && !s.filters(spine, p)
@@ -80,6 +85,19 @@ func (f *Fabric) climb(s *state, p packet, j *journey) bool {
 		return false
 	}
 	return !f.linkDrops(s, to, downRail, spine) && !f.leafDrops(s, to, downRail) && j.enter(p, uplink(spine, f.Group(to), downRail).Next())
+}
+
+// ecmpMembers returns the spines that have a route between a packet's leaves.
+func (f *Fabric) ecmpMembers(s *state, p packet) []int {
+	members := f.spines
+	for _, fault := range s.faults {
+		for _, end := range [...]netip.Addr{p.src, p.dst} {
+			if node, rail := f.locate(end); fault.Kind == LinkShut && fault.Rail == rail && f.Group(fault.Node) == f.Group(node) {
+				members = slices.DeleteFunc(slices.Clone(members), func(spine int) bool { return spine == fault.Spine })
+			}
+		}
+	}
+	return members
 }
 
 // plane numbers the sets of rails that the leaves have routes between.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/node/agent"
+	"github.com/railscope/railscope/internal/node/measure"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -88,6 +89,10 @@ func (n *Node) config(o Options) agent.Config {
 	c := agent.Config{
 		Name: n.Name(), Interval: o.Interval, Timeout: o.Timeout, Expect: o.Expect, Simulated: true,
 		Host: n, Peers: o.Peers, Client: o.Client, Logger: o.Logger,
+		Sleep: func(ctx context.Context, d time.Duration) {
+			measure.Sleep(ctx, d)
+			n.awake(ctx)
+		},
 	}
 	if c.Interval == 0 {
 		c.Interval, c.Timeout = 5*time.Second, time.Second
@@ -175,12 +180,12 @@ func (f *Fabric) Advert(ctx context.Context, name string, session uint64) (*snap
 }
 
 // Evidence implements agent.Client.
-func (f *Fabric) Evidence(ctx context.Context, name string) (*snapshot.Evidence, error) {
+func (f *Fabric) Evidence(ctx context.Context, name string, since snapshot.Cursor) (*snapshot.Evidence, error) {
 	a, err := f.call(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return a.FleetEvidence(), nil
+	return a.FleetEvidence(since), nil
 }
 
 // Annex implements agent.Client.

@@ -27,6 +27,8 @@ type Advert struct {
 	// ViewAge is how long ago the round began that the view is from. It is 0 from a node that does not say.
 	ViewAge  time.Duration `json:"view_age_ns,omitempty"`
 	Receipts Receipts      `json:"receipts,omitzero"`
+	// StallAge is how long ago the node's last stall stopped casting doubt on its silence, or 0 if it has had none.
+	StallAge time.Duration `json:"stall_age_ns,omitempty"`
 }
 
 // Token is a responder's secret, written in hexadecimal.
@@ -121,30 +123,8 @@ type AnnexRequest struct {
 // Annex answers an AnnexRequest.
 type Annex struct {
 	Version int `json:"version"`
-	// CM holds the RDMA CM listeners, by rail.
-	CM map[int]Endpoint `json:"cm,omitempty"`
-	// Listeners holds those of any other method that only a check uses.
+	// Listeners holds, by method and rail, those of the methods that only a check uses.
 	Listeners map[classify.Method]map[int]Endpoint `json:"listeners,omitempty"`
 	// Management has the management NIC as its only rail, if that is an RDMA device.
 	Management *Advert `json:"management,omitempty"`
-}
-
-// Endpoints returns a method's listeners, by rail.
-func (a Annex) Endpoints(method classify.Method) map[int]Endpoint {
-	if method == classify.CM {
-		return a.CM
-	}
-	return a.Listeners[method]
-}
-
-// SetEndpoints is the reverse of Endpoints.
-func (a *Annex) SetEndpoints(method classify.Method, endpoints map[int]Endpoint) {
-	switch {
-	case method == classify.CM:
-		a.CM = endpoints
-	case a.Listeners == nil:
-		a.Listeners = map[classify.Method]map[int]Endpoint{method: endpoints}
-	default:
-		a.Listeners[method] = endpoints
-	}
 }

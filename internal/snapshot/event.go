@@ -34,6 +34,13 @@ func WithEvents(history, events []Event) []Event {
 	return all[max(0, len(all)-kept):]
 }
 
+// An Episode is one fault, from its start to its end. It has the last kind and parts that its finding had.
+type Episode struct {
+	classify.Finding
+	// Ended is zero until it is over.
+	Ended time.Time `json:"ended,omitzero"`
+}
+
 // EventType says what has changed.
 type EventType string
 
@@ -42,5 +49,7 @@ const (
 	HealthChanged  EventType = "health"
 	VerdictChanged EventType = "verdict"
 	FindingRaised  EventType = "finding_raised"
+	// FindingChanged is a fault that goes on, with another kind, severity or culprit.
+	FindingChanged EventType = "finding_changed"
 	FindingCleared EventType = "finding_cleared"
 )

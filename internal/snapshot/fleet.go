@@ -23,6 +23,10 @@ type Fleet struct {
 	Switches []FleetSwitch      `json:"switches"`
 	Links    []FleetLink        `json:"links"`
 	Findings []classify.Finding `json:"findings"`
+	// Episodes holds the open and the recent ones of a fleet that is being watched, oldest first.
+	Episodes []Episode `json:"episodes,omitzero"`
+	// Unmeasured is set while a node that answers has no fresh evidence.
+	Unmeasured bool `json:"unmeasured,omitempty"`
 	// For is set where the result is kept to some nodes.
 	For *Scope `json:"for,omitempty"`
 	// Ports is served only as part of a run's Result.
@@ -35,7 +39,7 @@ type Fleet struct {
 
 // Condition returns what the fleet's health depends on.
 func (f *Fleet) Condition() classify.Condition {
-	return classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending}
+	return classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending || f.Unmeasured}
 }
 
 // Search is what a fleet's page is kept to.
@@ -58,6 +62,8 @@ type FleetNode struct {
 	Page string `json:"page_url,omitempty"`
 	// Error says why it could not be read.
 	Error string `json:"error,omitempty"`
+	// Unmeasured is set if it answers, and is stalled or needs upgrading.
+	Unmeasured bool `json:"unmeasured,omitempty"`
 	// Leaves holds the id of each rail's leaf, or "" where that is not known.
 	Leaves []string `json:"leaves,omitempty"`
 }
@@ -68,7 +74,7 @@ type FleetSwitch struct {
 	Name      string        `json:"name,omitempty"`
 	Tier      classify.Tier `json:"tier"`
 	Addresses []netip.Addr  `json:"addresses"`
-	// Probes counts those of the medium window that are known to have crossed it, wherever they were lost.
+	// Probes counts those of the last 36 intervals that are known to have crossed it, wherever they were lost.
 	Probes Losses `json:"probes,omitzero"`
 }
 
@@ -78,6 +84,8 @@ type FleetLink struct {
 	// Probes counts those that are known to have crossed it, as for a Port, and Traces the flows that were traced over it.
 	Probes Losses `json:"probes,omitzero"`
 	Traces int    `json:"traces,omitempty"`
+	// Stale is as for a Port.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // FleetReading is all that was read of a fleet, with no conclusion.

@@ -28,8 +28,10 @@ type Port struct {
 	// Leaf is a switch's id.
 	Leaf string `json:"leaf,omitempty"`
 	PortFacts
-	// Probes counts those from and to the port in the long window, without the flows that lose probes at another culprit.
+	// Probes counts those from and to the port that the nodes remember, without the flows that lose probes at another culprit.
 	Probes Losses `json:"probes"`
+	// Stale is set if none of them is recent, so that they say nothing of now.
+	Stale bool `json:"stale,omitempty"`
 	// RTT is the fastest RDMA round trip from or to the port. Only a check has it.
 	RTT time.Duration `json:"rtt_ns,omitempty"`
 }

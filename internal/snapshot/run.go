@@ -7,7 +7,7 @@ import (
 )
 
 // RunVersion is the version of run.json. Every later release opens every earlier version.
-const RunVersion = 1
+const RunVersion = 2
 
 // Source is the tool that measured a run.
 type Source string
@@ -45,12 +45,13 @@ type Run struct {
 // NodeRun is what one node measured.
 type NodeRun struct {
 	Evidence classify.Evidence `json:"evidence"`
-	// Flows is absent from the runs of the first release, and from mori's.
-	Flows    *Evidence `json:"flows,omitempty"`
-	Partial  bool      `json:"partial,omitempty"`
-	Rails    []Rail    `json:"rails"`
-	Excluded []NIC     `json:"excluded,omitempty"`
-	GPUs     []GPU     `json:"gpus,omitempty"`
+	// Flows is absent from mori's runs. Neighbours holds the evidence of the exporters that a node alone has probed.
+	Flows      *Evidence   `json:"flows,omitempty"`
+	Neighbours []*Evidence `json:"neighbours,omitempty"`
+	Partial    bool        `json:"partial,omitempty"`
+	Rails      []Rail      `json:"rails"`
+	Excluded   []NIC       `json:"excluded,omitempty"`
+	GPUs       []GPU       `json:"gpus,omitempty"`
 	// SL and TClass are those of the probes outside the sweeps.
 	SL     uint8 `json:"sl"`
 	TClass uint8 `json:"tclass"`
@@ -109,7 +110,8 @@ type Result struct {
 // Fleet returns the part of the result that a fleet has too.
 func (r *Result) Fleet() *Fleet {
 	f := &Fleet{
-		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect, Pending: r.Pending, Classes: r.Classes,
+		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect,
+		Pending: r.Pending, Unmeasured: r.Unmeasured, Classes: r.Classes,
 		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes, Ports: r.Ports,
 	}
 	for _, n := range r.Nodes {

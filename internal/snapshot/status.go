@@ -25,6 +25,9 @@ type Status struct {
 	// Pending is set while cells fail, and their finding has not yet lasted long enough to be shown.
 	Pending bool `json:"pending,omitempty"`
 
+	// Unmeasured is set while the node's process stalls, or in a fleet's result as in a Fleet.
+	Unmeasured bool `json:"unmeasured,omitempty"`
+
 	Health    classify.Health  `json:"health"`
 	Verdict   classify.Verdict `json:"verdict,omitempty"`
 	Confirmed bool             `json:"confirmed"`
@@ -48,14 +51,17 @@ type Status struct {
 	// Held are the findings that have not lasted long enough to be shown.
 	Held []classify.Finding `json:"-"`
 	// Events are served on a route of their own. Totals and Evidence are for the collectors and for saved runs.
-	Events   []Event           `json:"-"`
-	Totals   Totals            `json:"-"`
-	Evidence classify.Evidence `json:"-"`
+	Events   []Event   `json:"-"`
+	Episodes []Episode `json:"-"`
+	// Shared holds the findings that the fleet is told of.
+	Shared   []classify.Finding `json:"-"`
+	Totals   Totals             `json:"-"`
+	Evidence classify.Evidence  `json:"-"`
 }
 
 // Condition returns what the status's health is read from.
 func (s *Status) Condition() classify.Condition {
-	return classify.Condition{Verdict: s.Verdict, Expect: s.Expect, Findings: s.Findings, Incomplete: s.Pending}
+	return classify.Condition{Verdict: s.Verdict, Expect: s.Expect, Findings: s.Findings, Incomplete: s.Pending || s.Unmeasured}
 }
 
 // Change is when the verdict last changed, and from what.

@@ -1,177 +1,253 @@
-// Package track follows findings through time. It holds one back until it has lasted, and
-// keeps it a little after it has gone, so that alerts neither flap nor name a passing
-// suspect. It is pure: the caller gives the time.
+// Package track turns findings into episodes, and is the only hold-down. One fault is one episode: it opens,
+// may change its kind or gain a culprit, and ends, once. The package is pure: the caller gives the time.
 package track
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Tracker remembers the findings of recent rounds. The zero value is ready.
+// These are in probe intervals.
+const (
+	// QuietIntervals without a loss end an episode. Outages that are closer are one.
+	QuietIntervals = 5
+	// flappingQuietIntervals end that of a part which is known to come and go.
+	flappingQuietIntervals = 12
+	// missedIntervals without a sighting end an episode that has no dates: one missed round must not.
+	missedIntervals = 1.5
+	// changeIntervals is how long another account of a fault must last to replace the one that is shown.
+	changeIntervals = 2
+	// earlyIntervals is by how much a round may be early, and still count.
+	earlyIntervals = 0.25
+)
+
+// keptEpisodes is how many are remembered after their end.
+const keptEpisodes = 200
+
+// A Sighting is a finding of one diagnosis.
+type Sighting struct {
+	classify.Finding
+	// LastLoss is set where flows date the fault, which then has its Since too. Over is set once they show that it has ended.
+	LastLoss time.Time
+	Over     bool
+	// Doubtful is set if the evidence is too weak to open an episode. It can keep one open.
+	Doubtful bool
+	// Settled is set if it needs no hold-down here: it has had one on its node, or there will be no later diagnosis.
+	Settled bool
+	// Witnesses are the nodes without which it cannot be seen. While all of them are absent, its episode stays open.
+	Witnesses []string
+}
+
+func (s *Sighting) dated() bool { return !s.LastLoss.IsZero() }
+
+// A Moment is one diagnosis.
+type Moment struct {
+	Time time.Time
+	// Interval is the time that it takes to probe everything again.
+	Interval  time.Duration
+	Sightings []Sighting
+	// Absent holds the nodes that have no fresh evidence.
+	Absent map[string]bool
+}
+
+func (m *Moment) intervals(count float64) time.Duration {
+	return time.Duration(count * float64(m.Interval))
+}
+
+// Result is the state after a moment.
+type Result struct {
+	// Shown holds the findings of the open episodes, worst first, and Held those that have not lasted long enough to open one.
+	Shown, Held []classify.Finding
+	// Undated holds those of Shown that no flows stand behind.
+	Undated []classify.Finding
+	// Pending is set while one of Held is critical.
+	Pending bool
+	// Episodes holds the open and the recent ones, oldest first.
+	Episodes []snapshot.Episode
+	// changes are events that lack their time and state.
+	changes []snapshot.Event
+}
+
+// Tracker remembers episodes. The zero value is ready.
 type Tracker struct {
 	entries []*entry
-	// lossyLeaves holds, by rail, the last sighting of a lossy leaf that was shown.
-	lossyLeaves map[string]time.Time
+	ended   []snapshot.Episode
 }
 
+// An entry is a fault that has an episode, or may get one.
 type entry struct {
-	classify.Finding
-	// since is when the fault was first seen, under any name. The hold-down counts from
-	// named, when it got this one, and last is its latest sighting.
-	since, named, last time.Time
-	// current is set if the last update had it.
-	current bool
-	// shown is the key under which it is shown, or zero while it is held back.
-	shown classify.Key
+	// latest is its last sighting, which has had that kind and those parts from described on.
+	latest    Sighting
+	described time.Time
+	// shown is nil until its episode opens.
+	shown      *classify.Finding
+	shownDated bool
+	// since is its start, lastLoss the latest sign of it, and alive the last time at which it was taken to hold.
+	since, lastLoss, alive time.Time
+	// sighted is set if the present moment has it.
+	sighted bool
 }
 
-func (e *entry) isShown() bool { return e.shown != classify.Key{} }
+// Update takes the next moment.
+func (t *Tracker) Update(m Moment) (r Result) {
+	t.match(&m)
+	for _, e := range t.entries {
+		if e.sighted && !e.quiet(&m) {
+			t.show(e, &m, &r)
+		}
+	}
+	t.entries = slices.DeleteFunc(t.entries, func(e *entry) bool {
+		over := e.quiet(&m) && !e.unseeable(&m)
+		if over && e.shown != nil {
+			t.ended = append(t.ended, snapshot.Episode{Finding: *e.shown, Ended: e.lastLoss})
+			r.changes = append(r.changes, snapshot.Event{Type: snapshot.FindingCleared, Finding: e.shown})
+		}
+		return over
+	})
+	t.ended = slices.Delete(t.ended, 0, max(0, len(t.ended)-keptEpisodes))
+	r.Episodes = append([]snapshot.Episode{}, t.ended...)
+	for _, e := range t.entries {
+		switch {
+		case e.shown != nil:
+			r.Shown = append(r.Shown, *e.shown)
+			r.Episodes = append(r.Episodes, snapshot.Episode{Finding: *e.shown})
+			if !e.shownDated && !e.latest.dated() {
+				r.Undated = append(r.Undated, *e.shown)
+			}
+		case e.sighted:
+			r.Held = append(r.Held, e.finding())
+			r.Pending = r.Pending || e.latest.Severity == classify.Critical
+		}
+	}
+	r.Shown = classify.Sorted(r.Shown)
+	slices.SortStableFunc(r.Episodes, func(a, b snapshot.Episode) int { return a.Since.Compare(b.Since) })
+	return r
+}
 
 func (e *entry) finding() classify.Finding {
-	f := e.Finding
+	f := e.latest.Finding
 	f.Since = e.since
 	return f
 }
 
-// Result is the state after an update.
-type Result struct {
-	// Shown holds the findings to show, worst first. Raised and Cleared are how that has changed.
-	Shown, Raised, Cleared []classify.Finding
-	// Held holds those that have not yet lasted long enough.
-	Held []classify.Finding
-	// CriticalHeld is set while a critical finding has not yet lasted long enough to be shown.
-	CriticalHeld bool
-}
-
-// Update takes the findings of the moment, and the time of one round.
-func (t *Tracker) Update(findings []classify.Finding, now time.Time, round time.Duration) (r Result) {
-	before := map[*entry]classify.Finding{}
-	for _, e := range t.entries {
-		if e.current = false; e.isShown() {
-			before[e] = e.finding()
-		}
-	}
-	order := slices.Clone(t.entries)
-	t.match(findings, now)
-	t.noteLossyLeaves(now)
-	for _, e := range t.entries {
-		// Rounds vary in length, and one that is a little early should still count.
-		lasted := now.Sub(e.named) >= time.Duration(e.Kind.Patience())*round-round/4
-		due := e.current && (e.isShown() || lasted && !t.followsALossyLeaf(e, now, round))
-		if due && e.shown != e.Key() {
-			e.shown, r.Raised = e.Key(), append(r.Raised, e.finding())
-		}
-	}
-	t.expire(now, round)
-	for _, e := range order {
-		if was, ok := before[e]; ok && (!slices.Contains(t.entries, e) || was.Key() != e.shown) {
-			r.Cleared = append(r.Cleared, was)
-		}
-	}
-	for _, e := range t.entries {
-		if e.isShown() {
-			r.Shown = append(r.Shown, e.finding())
-		} else if e.current {
-			r.Held = append(r.Held, e.finding())
-		}
-		r.CriticalHeld = r.CriticalHeld || e.current && !e.isShown() && e.Severity == classify.Critical
-	}
-	r.Shown = classify.Merge(r.Shown)
-	return r
-}
-
-func (t *Tracker) noteLossyLeaves(now time.Time) {
-	if t.lossyLeaves == nil {
-		t.lossyLeaves = map[string]time.Time{}
-	}
-	for _, e := range t.entries {
-		if e.current && e.isShown() && e.Kind == classify.KindLeafLossy {
-			t.lossyLeaves[e.Key().Rail] = now
-		}
+// linger returns how long after the fault's last sign its episode ends.
+func (e *entry) linger(m *Moment) time.Duration {
+	switch {
+	case e.latest.Kind == classify.KindFlapping, e.shown != nil && e.shown.Kind == classify.KindFlapping:
+		return m.intervals(flappingQuietIntervals)
+	case e.latest.dated():
+		return m.intervals(QuietIntervals)
+	case e.latest.Settled:
+		return 0
+	case e.shown == nil:
+		return m.intervals(missedIntervals - 1)
+	default:
+		return m.intervals(missedIntervals)
 	}
 }
 
-// followsALossyLeaf reports whether a port's loss may be the last of a repaired leaf's.
-// Nodes forget those losses at different times, so the port of the last one stands out.
-func (t *Tracker) followsALossyLeaf(e *entry, now time.Time, round time.Duration) bool {
-	const remembered = 12 // rounds
-	last := t.lossyLeaves[e.Key().Rail]
-	return e.Kind == classify.KindPortLossy && last.Before(now) && now.Sub(last) <= remembered*round
+func (e *entry) quiet(m *Moment) bool { return m.Time.Sub(e.alive) > e.linger(m) }
+
+// unseeable reports whether the evidence of an open episode has gone, which does not show that its fault has.
+func (e *entry) unseeable(m *Moment) bool {
+	witnesses := e.latest.Witnesses
+	return e.shown != nil && !e.latest.Over && m.Time.Sub(e.alive) < m.intervals(flows.MemoryIntervals) &&
+		len(witnesses) > 0 && !slices.ContainsFunc(witnesses, func(node string) bool { return !m.Absent[node] })
 }
 
-// match gives each finding the entry that it continues, or a new one.
-func (t *Tracker) match(findings []classify.Finding, now time.Time) {
-	rest := slices.Clone(findings)
-	for _, continues := range []func(old, f classify.Finding) bool{
-		func(old, f classify.Finding) bool { return old.Key() == f.Key() && shareAPart(old, f) },
-		func(old, f classify.Finding) bool { return old.Key() == f.Key() },
-		// It has only gained a suspect, or changed its severity.
-		func(old, f classify.Finding) bool {
-			return old.Kind == f.Kind && old.Tier == f.Tier && old.Key().Rail == f.Key().Rail && (old.Suspect == "" || old.Suspect == f.Suspect)
-		},
-		// It names nobody, so it need not prove itself anew when its candidates change.
-		func(old, f classify.Finding) bool {
-			return old.Culprit == nil && f.Suspect == "" && f.Culprit == nil && shareAPart(old, f)
-		},
-	} {
-		rest = slices.DeleteFunc(rest, func(f classify.Finding) bool {
-			k := slices.IndexFunc(t.entries, func(e *entry) bool { return !e.current && continues(e.Finding, f) })
-			if k >= 0 {
-				t.entries[k].Finding, t.entries[k].last, t.entries[k].current = f, now, true
-			}
-			return k >= 0
-		})
-	}
-	for _, f := range rest {
-		fresh := &entry{Finding: f, since: now, named: now, last: now, current: true}
-		for _, e := range t.entries {
-			if fresh.succeeds(e) && e.since.Before(fresh.since) {
-				fresh.since = e.since
-			}
-		}
-		t.entries = append(t.entries, fresh)
+// lasted reports whether the latest sighting has held for as long as its kind asks.
+func (e *entry) lasted(m *Moment) bool {
+	s := &e.latest
+	patience := float64(s.Kind.Patience())
+	switch {
+	case s.Doubtful:
+		return false
+	case !s.dated():
+		return s.Settled || m.Time.Sub(e.described) >= m.intervals(patience-earlyIntervals)
+	case s.Culprit != nil || s.Settled: // else the time is better spent on finding one
+		return s.LastLoss.Sub(s.Since) >= m.intervals(patience/2)
+	default:
+		return s.LastLoss.Sub(s.Since) >= m.intervals(patience)
 	}
 }
 
-// succeeds reports whether e is a new account of the fault of an entry that has gone.
-func (e *entry) succeeds(old *entry) bool {
-	return e.current && !old.current && (e.Culprit == nil || old.Culprit == nil) && shareAPart(e.Finding, old.Finding)
+// show opens an entry's episode, or brings it up to date.
+func (t *Tracker) show(e *entry, m *Moment, r *Result) {
+	if !e.lasted(m) {
+		return
+	}
+	if e.latest.Kind == classify.KindFlapping {
+		t.absorbOutages(e)
+	}
+	next := e.finding()
+	switch {
+	case e.shown == nil:
+		r.changes = append(r.changes, snapshot.Event{Type: snapshot.FindingRaised, Finding: &next})
+	case sameAccount(*e.shown, next):
+	case e.replacesShown(m):
+		r.changes = append(r.changes, snapshot.Event{Type: snapshot.FindingChanged, Finding: &next})
+	default:
+		return
+	}
+	e.shown, e.shownDated = &next, e.latest.dated()
 }
 
-func shareAPart(a, b classify.Finding) bool {
-	return slices.ContainsFunc(a.Parts(), func(p classify.Part) bool { return p.Within(b.Parts()) }) ||
-		slices.ContainsFunc(b.Parts(), func(p classify.Part) bool { return p.Within(a.Parts()) })
+// sameAccount reports whether two findings differ in no more than their words, figures and candidates.
+func sameAccount(a, b classify.Finding) bool {
+	return a.Key() == b.Key() && (a.Culprit == nil) == (b.Culprit == nil)
 }
 
-// expire drops the entries that have gone. One that has a successor stays until that is shown,
-// so that a fault is shown once, without a gap, while it is being located.
-func (t *Tracker) expire(now time.Time, round time.Duration) {
-	all := slices.Clone(t.entries)
-	t.entries = slices.DeleteFunc(t.entries, func(e *entry) bool {
-		if k := slices.IndexFunc(all, func(other *entry) bool { return other.succeeds(e) && other.since.Equal(e.since) }); k >= 0 && e.isShown() {
-			return all[k].isShown()
+// replacesShown takes what is worse or more exact at once. Evidence that fades takes no culprit away.
+func (e *entry) replacesShown(m *Moment) bool {
+	s, shown := &e.latest, e.shown
+	switch {
+	case shown.Culprit != nil && s.Culprit == nil:
+		return false
+	case s.Culprit != nil && shown.Culprit == nil, !shown.Severity.AtLeast(s.Severity), s.Kind == classify.KindFlapping:
+		return true
+	case s.Over:
+		return false
+	case shown.Kind == classify.KindFlapping: // between its outages, a part that flaps looks like anything
+		return s.dated() && m.Time.Sub(e.described) >= m.intervals(flappingQuietIntervals) || !s.dated() && s.Settled
+	default:
+		return s.Settled && !s.dated() || m.Time.Sub(e.described) >= m.intervals(changeIntervals-earlyIntervals)
+	}
+}
+
+// absorbOutages makes one episode of those that have turned out to be the first outages of a part that flaps.
+func (t *Tracker) absorbOutages(e *entry) {
+	if e.latest.Since.Before(e.since) {
+		e.since = e.latest.Since
+	}
+	t.ended = slices.DeleteFunc(t.ended, func(old snapshot.Episode) bool {
+		within := sameCulprit(old.Finding, e.latest.Finding) && old.LossRatio > 0 && !old.Ended.Before(e.since)
+		if within && old.Since.Before(e.since) {
+			e.since = old.Since
 		}
-		linger := round / 2
-		if e.isShown() {
-			linger += round
-		}
-		return now.Sub(e.last) > linger
+		return within
 	})
 }
 
-// Standing returns the findings whose suspect the classifier may keep while the evidence fades.
-// A suspect must first have stood the test of time. Any router of a faulty tier will do, so those
-// stand from the start, and through a round that misses the fault.
-func (t *Tracker) Standing() (findings []classify.Finding) {
-	for _, e := range t.entries {
-		router := e.Tier == classify.TierSpine || e.Tier == classify.TierCore
-		replaced := slices.ContainsFunc(t.entries, func(o *entry) bool { return o.current && o.Kind == e.Kind && o.Suspect != "" })
-		if e.current && (router || e.isShown()) || router && e.isShown() && !replaced {
-			findings = append(findings, e.Finding)
-		}
+// see takes a sighting of the entry's fault.
+func (e *entry) see(s Sighting, m *Moment) {
+	if !sameAccount(e.latest.Finding, s.Finding) {
+		e.described = m.Time
 	}
-	return findings
+	// An open episode keeps its start, as the evidence of that grows coarser with age.
+	if s.dated() && e.shown == nil && !e.sighted || e.since.IsZero() {
+		e.since = cmp.Or(s.Since, m.Time)
+	}
+	// The later outages of one diagnosis are often too brief to show, and must not hide one that is not.
+	if !e.sighted || !s.Doubtful || !e.lasted(m) {
+		e.latest = s
+	}
+	e.sighted, e.lastLoss, e.alive = true, cmp.Or(s.LastLoss, m.Time), m.Time
+	if s.Over {
+		e.alive = s.LastLoss
+	}
 }

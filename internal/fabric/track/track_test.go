@@ -9,74 +9,148 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
 )
-
-func port(node string) classify.Part {
-	return classify.Part{Type: classify.PartPort, Node: node, Rail: new(1)}
-}
 
 func finding(word byte) classify.Finding {
 	named := func(kind classify.Kind, node string) classify.Finding {
 		f := classify.NewFinding(kind, string(word))
-		f.Suspect, f.Culprit = node, new(port(node))
+		f.Suspect, f.Culprit, f.LossRatio = node, new(classify.PortPart(node, 1)), 1
 		return f
 	}
 	among := func(kind classify.Kind, a, b string) classify.Finding {
 		f := classify.NewFinding(kind, string(word))
-		f.Candidates = &classify.List[classify.Part]{port(a), port(b)}
-		return f
-	}
-	onRail := func(kind classify.Kind, node string, rail int) classify.Finding {
-		f := named(kind, node)
-		f.Rail = &rail
+		f.Candidates = []classify.Part{classify.PortPart(a, 1), classify.PortPart(b, 1)}
 		return f
 	}
 	return map[byte]classify.Finding{
-		'f': onRail(classify.KindLeafLossy, "leaf", 1), 'p': onRail(classify.KindPortLossy, "p", 1), 'q': onRail(classify.KindPortLossy, "q", 2),
 		'a': named(classify.KindPortDead, "a"), 'b': named(classify.KindPortDead, "b"), 'n': named(classify.KindNoRoute, "n"),
+		'p': named(classify.KindPortLossy, "a"), 'f': named(classify.KindFlapping, "a"), 'r': named(classify.KindRailDown, "a"),
 		'x': among(classify.KindPathDead, "a", "c"), 'y': among(classify.KindPathDead, "d", "e"), 'l': among(classify.KindPathLossy, "a", "c"),
 	}[word]
 }
 
-// Each word is one round's findings, and - is none. What is shown has the round in which it began.
-func TestTracker(t *testing.T) {
-	for name, c := range map[string]struct{ rounds, shown, changes string }{
-		"a fact is shown at once":                            {"n n - - -", "n0 n0 n0 - -", "+n -n"},
-		"an inference must last":                             {"a a a a - - -", "? ? ? a0 a0 - -", "+a -a"},
-		"a brief one is never shown":                         {"a a - a a -", "? ? - ? ? -", ""},
-		"one missed round does not end it":                   {"a a a a - a", "? ? ? a0 a0 a0", "+a"},
-		"another suspect starts afresh":                      {"a a b b b b", "? ? ? ? ? b2", "+b"},
-		"two faults with one key are two":                    {"x x xy xy xy xy y y", "? ? ? x0 x0 x0y2 x0y2 y2", "+x +y -x"},
-		"a located fault keeps its age":                      {"x x x x a a a a", "? ? ? x0 x0 x0 x0 a0", "+x +a -x"},
-		"a port waits until its leaf's losses are forgotten": {"f f f f f pq pq pq pq pq p p p p p p p p", "- - - f0 f0 f0 - - - q5 q5 - - - - - - p5", "+f -f +q -q +p"},
-		"but not while the leaf is lossy":                    {"f f f f fp fp fp fp fp", "- - - f0 f0 f0 f0 f0 f0p4", "+f +p"},
-		"so does one that changes kind":                      {"x l x l", "? - ? l0", "+l"},
-	} {
-		var tracker Tracker
-		var shown, changes []string
-		start := time.Unix(1e9, 0)
-		for round, words := range strings.Fields(c.rounds) {
-			var findings []classify.Finding
-			for _, word := range []byte(strings.Trim(words, "-")) {
-				findings = append(findings, finding(word))
-			}
-			r, text := tracker.Update(findings, start.Add(time.Duration(round)*time.Second), time.Second), ""
-			for _, f := range r.Shown {
-				text += fmt.Sprint(f.Summary, f.Since.Sub(start).Seconds())
-			}
-			if text == "" {
-				text = map[bool]string{true: "?", false: "-"}[r.CriticalHeld]
-			}
-			shown = append(shown, text)
-			for _, f := range r.Raised {
-				changes = append(changes, "+"+f.Summary)
-			}
-			for _, f := range r.Cleared {
-				changes = append(changes, "-"+f.Summary)
-			}
+// A story is told in rounds of a second.
+type story struct {
+	Tracker
+	round          int
+	shown, changes []string
+	episodes       []snapshot.Episode
+}
+
+func second(n int) time.Time { return time.Unix(int64(1e9+n), 0) }
+
+func secondOf(t time.Time) int64 { return t.Unix() - second(0).Unix() }
+
+// next notes what is shown, each with the round in which it began. A ? stands for pending.
+func (s *story) next(absent map[string]bool, sightings ...Sighting) {
+	r := s.Update(Moment{Time: second(s.round), Interval: time.Second, Sightings: sightings, Absent: absent})
+	text := ""
+	for _, f := range r.Shown {
+		text += fmt.Sprint(f.Summary, secondOf(f.Since))
+	}
+	switch {
+	case text != "":
+	case r.Pending:
+		text = "?"
+	default:
+		text = "-"
+	}
+	signs := map[snapshot.EventType]string{snapshot.FindingRaised: "+", snapshot.FindingChanged: "~", snapshot.FindingCleared: "-"}
+	for _, e := range r.Events(second(s.round), State{}, State{}) {
+		s.changes = append(s.changes, signs[e.Type]+e.Finding.Summary)
+	}
+	s.round, s.shown, s.episodes = s.round+1, append(s.shown, text), r.Episodes
+}
+
+func (s *story) episodeList() string {
+	var all []string
+	for _, e := range s.episodes {
+		text := fmt.Sprint(e.Summary, secondOf(e.Since))
+		if !e.Ended.IsZero() {
+			text += fmt.Sprint("-", secondOf(e.Ended))
 		}
-		if diff := cmp.Diff([]string{c.shown, c.changes}, []string{strings.Join(shown, " "), strings.Join(changes, " ")}); diff != "" {
+		all = append(all, text)
+	}
+	return strings.Join(all, " ")
+}
+
+// Each word is one round's findings, and - is none.
+func TestFindingsWithoutDates(t *testing.T) {
+	for name, c := range map[string]struct{ rounds, shown, changes string }{
+		"a fact is shown at once":                          {"n n - - -", "n0 n0 n0 - -", "+n -n"},
+		"an inference must last":                           {"a a a a - - -", "? ? ? a0 a0 - -", "+a -a"},
+		"a brief one is never shown":                       {"a a - a a -", "? ? - ? ? -", ""},
+		"one missed round does not end it":                 {"a a a a - a", "? ? ? a0 a0 a0", "+a"},
+		"another suspect starts afresh":                    {"a a b b b b", "? ? ? ? ? b2", "+b"},
+		"a second one with no culprit has its own episode": {"x x xy xy xy xy y y", "? ? ? x0 x0 x0y2 x0y2 y2", "+x +y -x"},
+		"a fault that gains a culprit goes on":             {"x x x x a a a a", "? ? ? x0 x0 x0 x0 a0", "+x ~a"},
+		"and keeps it when the evidence fades":             {"a a a a x x x x x", "? ? ? a0 a0 a0 a0 a0 a0", "+a"},
+		"one that changes kind keeps its start":            {"x l x l", "? - ? l0", "+l"},
+		"so does one whose cause is found":                 {"a a a a r r r", "? ? ? a0 a0 a0 r0", "+a ~r"},
+	} {
+		var s story
+		for words := range strings.FieldsSeq(c.rounds) {
+			var sightings []Sighting
+			for _, word := range []byte(strings.Trim(words, "-")) {
+				sightings = append(sightings, Sighting{Finding: finding(word)})
+			}
+			s.next(nil, sightings...)
+		}
+		if diff := cmp.Diff([]string{c.shown, c.changes}, []string{strings.Join(s.shown, " "), strings.Join(s.changes, " ")}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+// An outage is seen from its first second on, and as over from its last.
+type outage struct {
+	word        byte
+	first, last int
+	// seenFrom, if set, is when the diagnosis first gives it.
+	seenFrom int
+}
+
+func TestFaultsWithDates(t *testing.T) {
+	for name, c := range map[string]struct {
+		outages           []outage
+		episodes, changes string
+	}{
+		"one that comes back is two":                   {[]outage{{'a', 2, 11, 0}, {'a', 35, 44, 0}}, "a2-11 a35-44", "+a -a +a -a"},
+		"unless it does so at once":                    {[]outage{{'a', 2, 11, 0}, {'a', 14, 20, 0}}, "a2-20", "+a -a"},
+		"a brief one is none":                          {[]outage{{'a', 2, 3, 0}}, "", ""},
+		"one that is found late has its own start":     {[]outage{{'p', 2, 40, 30}}, "p2-40", "+p -p"},
+		"flapping takes in its first outages":          {[]outage{{'a', 2, 4, 0}, {'a', 11, 13, 0}, {'f', 2, 40, 20}}, "f2-40", "+a -a +a -a +f -f"},
+		"a repaired part does not take the next fault": {[]outage{{'a', 2, 11, 0}, {'x', 13, 30, 0}}, "a2-11 x13-30", "+a +x -a -x"},
+	} {
+		var s story
+		for s.round < 60 {
+			var sightings []Sighting
+			for _, o := range c.outages {
+				if s.round >= max(o.first, o.seenFrom) {
+					one := Sighting{Finding: finding(o.word), LastLoss: second(min(s.round, o.last)), Over: s.round > o.last}
+					one.Since = second(o.first)
+					sightings = append(sightings, one)
+				}
+			}
+			s.next(nil, sightings...)
+		}
+		if diff := cmp.Diff([]string{c.episodes, c.changes}, []string{s.episodeList(), strings.Join(s.changes, " ")}); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestLosingTheEvidenceOfAFaultDoesNotClearIt(t *testing.T) {
+	var s story
+	down := Sighting{Finding: finding('r'), Settled: true, Witnesses: []string{"a"}}
+	s.next(nil, down)
+	for range 3 {
+		s.next(map[string]bool{"a": true})
+	}
+	s.next(nil, down)
+	s.next(map[string]bool{"b": true})
+	if got := strings.Join(s.shown, " "); got != "r0 r0 r0 r0 r0 -" {
+		t.Error(got)
 	}
 }

@@ -39,7 +39,7 @@ type Directory interface {
 // Client calls a peer's node API.
 type Client interface {
 	Advert(ctx context.Context, address string, session uint64) (*snapshot.Advert, error)
-	Evidence(ctx context.Context, address string) (*snapshot.Evidence, error)
+	Evidence(ctx context.Context, address string, since snapshot.Cursor) (*snapshot.Evidence, error)
 	Annex(ctx context.Context, address string, request snapshot.AnnexRequest) (snapshot.Annex, error)
 }
 
@@ -61,6 +61,8 @@ type Config struct {
 	Peers   Directory
 	Client  Client
 	Logger  log.Logger
+	// Sleep, if set, is how the watchdog waits. A simulator stalls the process through it.
+	Sleep func(context.Context, time.Duration)
 }
 
 // Agent measures the fabric from one node.
@@ -91,13 +93,18 @@ type Agent struct {
 	// report is the last classification, of the round that began at measured.
 	report   classify.Report
 	measured time.Time
-	own      ownPorts
-	tracker  track.Tracker
+	// findings holds what the last diagnosis has found to hold, shown or not.
+	findings   []classify.Finding
+	neighbours neighbourhood
+	tracker    track.Tracker
 }
 
 // New returns an agent that is inconclusive until it has run.
 func New(config Config) *Agent {
 	a := &Agent{Config: config, process: rand.Uint32(), redundant: map[string]alias{}, distances: map[string]peer.State{}}
+	if a.Sleep == nil {
+		a.Sleep = measure.Sleep
+	}
 	measuring := measure.Config{Hub: a.Hub, Interval: a.Interval, Timeout: a.Timeout, Fetch: a.Client.Advert}
 	for _, spec := range a.Methods {
 		if spec.Use != probe.CheckOnly {
@@ -120,6 +127,7 @@ func (a *Agent) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	background.Go(func() { a.prober.Tracer.Run(ctx) })
 	background.Go(func() { a.prober.TraceFlows(ctx) })
+	background.Go(func() { a.prober.Watchdog.Run(ctx, a.Sleep) })
 	// A changed cell is probed again at once, but a flapping one not for ever.
 	const maxHurried = 3
 	hurried, startUp := 0, a.Interval/16
@@ -158,6 +166,7 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	a.choosePeers(ctx)
 	a.prober.CollectReceipts(ctx)
 	a.prober.Settle(4 * a.Timeout)
+	a.prober.LogFlows()
 	scanned := time.Now()
 	changed, undecided := a.prober.Round(ctx)
 	if ctx.Err() != nil {
@@ -169,20 +178,22 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 	a.prober.CompareClasses(ctx)
 
 	// What follows explains and confirms, and must not delay the verdict.
-	fetched, renewed := a.prober.Consult(ctx, changed || a.has(func(f classify.Finding) bool { return inferred(f) && f.Severity.AtLeast(classify.Warning) }))
+	wrong := a.has(func(f classify.Finding) bool { return inferred(f) && f.Severity.AtLeast(classify.Warning) })
+	fetched, renewed := a.prober.Consult(ctx, changed || wrong)
 	a.dropRedundant()
 	a.prober.SearchSize(ctx, a.has(func(f classify.Finding) bool { return f.Kind == classify.KindLargeLost }))
-	// A check runs rc on every cell instead, and has all nodes' flows classified at its end.
-	confirmed, examined := a.survey == nil && a.prober.Confirm(ctx, a.report), a.survey == nil && a.examineOwnPorts(ctx)
+	a.prober.LogFlows()
+	examined := a.examineFlows(ctx)
+	confirmed := a.survey == nil && a.prober.Confirm(ctx, a.report) // a check runs rc on every cell instead
 	if (fetched || confirmed || examined) && ctx.Err() == nil {
 		a.publish()
 	}
 	return changed || undecided || renewed
 }
 
-// has reports whether the last classification has such a finding, shown or not.
+// has reports whether the last diagnosis has such a finding.
 func (a *Agent) has(test func(classify.Finding) bool) bool {
-	return slices.ContainsFunc(a.report.Findings, test)
+	return slices.ContainsFunc(a.findings, test)
 }
 
 // inferred reports whether the peers' results bear on a finding.

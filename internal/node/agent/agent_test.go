@@ -45,8 +45,8 @@ func (p *pair) Advert(_ context.Context, name string, session uint64) (*snapshot
 	return p.agents[name].NodeAPI().Advert(session), nil
 }
 
-func (p *pair) Evidence(_ context.Context, name string) (*snapshot.Evidence, error) {
-	return p.agents[name].FleetEvidence(), nil
+func (p *pair) Evidence(_ context.Context, name string, since snapshot.Cursor) (*snapshot.Evidence, error) {
+	return p.agents[name].FleetEvidence(since), nil
 }
 
 func (p *pair) Annex(ctx context.Context, name string, request snapshot.AnnexRequest) (snapshot.Annex, error) {

@@ -50,10 +50,10 @@ func (a *Agent) openAnnex(ctx context.Context) annex {
 	}
 	k.expiry.Reset(annexLife)
 	x, host := k.open, a.host.Load()
-	x.Annex, x.obstacles = snapshot.Annex{Version: snapshot.Version}, nil
+	x.Annex, x.obstacles = snapshot.Annex{Version: snapshot.Version, Listeners: map[classify.Method]map[int]snapshot.Endpoint{}}, nil
 	for _, m := range x.listeners {
 		endpoints, obstacles := m.Sync(ctx, host.rails)
-		x.SetEndpoints(m.Name(), endpoints)
+		x.Listeners[m.Name()] = endpoints
 		x.obstacles = append(x.obstacles, obstacles...)
 	}
 	for _, nic := range host.excluded {

@@ -26,7 +26,7 @@ func (a *Agent) Status() *snapshot.Status {
 	}
 	stale := *s
 	stale.Stale, stale.Verdict, stale.Confirmed, stale.Planes = true, classify.Inconclusive, false, nil
-	stale.Held = nil
+	stale.Held, stale.Shared = nil, nil
 	stale.Matrices, stale.Peers, stale.Findings = nil, nil, []classify.Finding{}
 	stale.Health = stale.Condition().Health()
 	return &stale
@@ -48,6 +48,9 @@ func (a *Agent) advertFor(session uint64) *snapshot.Advert {
 	}
 	advert := *published.Advert
 	advert.Receipts, advert.LocalDrops = a.Hub.Receipts(session)
+	if doubted := a.prober.Watchdog.Doubted(); !doubted.IsZero() {
+		advert.StallAge = max(1, time.Since(doubted))
+	}
 	if a.expired(a.status.Load()) {
 		advert.View = classify.View{}
 	} else if !published.measured.IsZero() {
@@ -56,13 +59,22 @@ func (a *Agent) advertFor(session uint64) *snapshot.Advert {
 	return &advert
 }
 
-// FleetEvidence returns what the node has for the fleet.
-func (a *Agent) FleetEvidence() *snapshot.Evidence {
+// FleetEvidence returns what the node has for the fleet, with the flows since a cursor if that is of this process.
+func (a *Agent) FleetEvidence(since snapshot.Cursor) *snapshot.Evidence {
+	if since.Process != a.process {
+		since.Revision = 0
+	}
+	e := a.factsForTheFleet()
+	a.prober.Watchdog.Doubted() // notes a stall that has only just ended
+	e.Flows = a.prober.Flows.Report(a.prober.Clock.Now(), since.Revision)
+	return e
+}
+
+func (a *Agent) factsForTheFleet() *snapshot.Evidence {
 	s := a.Status()
 	e := &snapshot.Evidence{
-		Version: snapshot.Version, Node: s.Node, Process: a.process, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Findings,
+		Version: snapshot.Version, Node: s.Node, Process: a.process, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Shared,
 		Interval: a.prober.Flows.Interval(), Classes: s.Classes, Rails: snapshot.Ports(s.Rails, s.Classes),
-		Cells: a.prober.Flows.Cells(), Rewrites: a.prober.Flows.Rewrites(),
 	}
 	if a.LLDP != nil {
 		neighbours := a.LLDP()
@@ -75,7 +87,7 @@ func (a *Agent) FleetEvidence() *snapshot.Evidence {
 
 func (a *Agent) ownFaults() *snapshot.OwnFaults {
 	s := a.Status()
-	return fitness.FaultsOf(s, s.Held, time.Now())
+	return fitness.FaultsOf(s, time.Now())
 }
 
 // connect grants RC queue pairs to a peer that has our token.

@@ -9,26 +9,22 @@ import (
 )
 
 // recordChanges logs how a status differs from the one before, and adds that to its events.
-func (a *Agent) recordChanges(before, after *snapshot.Status, tracked track.Result) {
-	var events []snapshot.Event
-	add := func(what snapshot.EventType, f *classify.Finding) {
-		events = append(events, snapshot.Event{Time: after.Time, Type: what, Health: after.Health, Verdict: after.Verdict, Confirmed: after.Confirmed, Finding: f})
+func (a *Agent) recordChanges(before, after *snapshot.Status, tracked *track.Result) {
+	state := func(s *snapshot.Status) track.State {
+		return track.State{Health: s.Health, Verdict: s.Verdict, Confirmed: s.Confirmed}
 	}
-	if before.Verdict != after.Verdict || before.Confirmed != after.Confirmed {
-		add(snapshot.VerdictChanged, nil)
-		_ = level.Info(a.Logger).Log("msg", "verdict", "verdict", after.Verdict, "confirmed", after.Confirmed, "was", before.Verdict)
-	}
-	for _, f := range tracked.Raised {
-		add(snapshot.FindingRaised, &f)
-		a.logFinding("finding", f, f.Severity.AtLeast(classify.Warning))
-	}
-	for _, f := range tracked.Cleared {
-		add(snapshot.FindingCleared, &f)
-		a.logFinding("finding cleared", f, false)
-	}
-	if before.Health != after.Health {
-		add(snapshot.HealthChanged, nil)
-		_ = level.Info(a.Logger).Log("msg", "health", "health", after.Health, "was", before.Health)
+	events := tracked.Events(after.Time, state(before), state(after))
+	for _, e := range events {
+		switch e.Type {
+		case snapshot.VerdictChanged:
+			_ = level.Info(a.Logger).Log("msg", "verdict", "verdict", after.Verdict, "confirmed", after.Confirmed, "was", before.Verdict)
+		case snapshot.FindingRaised, snapshot.FindingChanged:
+			a.logFinding("finding", *e.Finding, e.Finding.Severity.AtLeast(classify.Warning))
+		case snapshot.FindingCleared:
+			a.logFinding("finding cleared", *e.Finding, false)
+		case snapshot.HealthChanged:
+			_ = level.Info(a.Logger).Log("msg", "health", "health", after.Health, "was", before.Health)
+		}
 	}
 	after.Events = snapshot.WithEvents(before.Events, events)
 }

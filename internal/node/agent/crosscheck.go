@@ -58,12 +58,12 @@ func (a *Agent) checkAnnex(ctx context.Context, p *measure.Peer, own annex) {
 		a.survey.mu.Unlock()
 	}
 	for _, m := range own.listeners {
-		switch ours := own.Endpoints(m.Name()); {
+		switch ours := own.Listeners[m.Name()]; {
 		case len(ours) == 0:
-		case len(theirs.Endpoints(m.Name())) == 0:
+		case len(theirs.Listeners[m.Name()]) == 0:
 			a.survey.skip(classify.Obstacle{Method: m.Name(), Error: p.Name() + " does not listen for it"})
 		default:
-			a.everyCell(ctx, p, m, ours, theirs.Endpoints(m.Name()))
+			a.everyCell(ctx, p, m, ours, theirs.Listeners[m.Name()])
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/fabric/track"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
@@ -27,28 +29,48 @@ func (a *Agent) publish() {
 	for _, p := range a.prober.Peers {
 		s.PeerPages[p.Name()] = "//" + p.Address + "/" // peers use TLS if we do
 	}
-	tracked := a.tracker.Update(a.own.addTo(a.report.Findings), s.Time, a.prober.RoundTime())
-	s.Findings, s.Held, s.Pending = tracked.Shown, tracked.Held, tracked.CriticalHeld
+	s.Unmeasured = a.prober.Watchdog.Stalling()
+	tracked := a.tracker.Update(a.moment(s))
+	s.Findings, s.Held, s.Pending, s.Episodes = tracked.Shown, tracked.Held, tracked.Pending, tracked.Episodes
+	s.Shared = slices.DeleteFunc(tracked.Undated, func(f classify.Finding) bool { return f.Kind == classify.KindNodeStalled })
 	s.Health = s.Condition().Health()
-	a.recordChanges(previous, s, tracked)
+	a.recordChanges(previous, s, &tracked)
 	a.status.Store(s)
 }
 
-// classify replaces the report, and has the prober look into what is new in it.
+// classify replaces the report on the host and the matrices.
 func (a *Agent) classify(evidence classify.Evidence) {
-	before := a.report
-	evidence.Previous = classify.Report{Judgement: before.Judgement, Findings: a.tracker.Standing()}
+	evidence.Previous = a.report
 	a.report = classify.Classify(evidence)
-	if a.report.Verdict != before.Verdict && a.report.Verdict.Conclusive() {
+	if a.report.Verdict != evidence.Previous.Verdict && a.report.Verdict.Conclusive() {
 		a.prober.VerdictChanged()
 	}
-	// These change no cell, and traces from before they began would mislead.
-	for _, symptom := range [][]classify.Kind{{classify.KindSpineDrops, classify.KindPathLossy}, {classify.KindLargeLost}} {
+}
+
+// moment joins the report with what the flows have last shown, and has the tracer look into what is new.
+func (a *Agent) moment(s *snapshot.Status) track.Moment {
+	m := a.neighbours.diagnosis.Moment(diagnose.Own{Findings: a.report.Findings, SizeSentence: s.Evidence.LargestPacketSentence()})
+	m.Time, m.Interval, m.Absent = s.Time, a.prober.RoundTime(), map[string]bool{a.Name: s.Unmeasured}
+	if s.Unmeasured {
+		f := classify.NewFinding(classify.KindNodeStalled, "The exporter on "+a.Name+" is stalled again and again, so nothing is known of the ports there.")
+		f.Suspect = a.Name
+		m.Sightings = append(m.Sightings, track.Sighting{Finding: f})
+	}
+	before := a.findings
+	a.findings = nil
+	for _, sighting := range m.Sightings {
+		if !sighting.Over && !sighting.Doubtful {
+			a.findings = append(a.findings, sighting.Finding)
+		}
+	}
+	// These may change no cell, and traces from before they began would mislead.
+	for _, symptom := range [][]classify.Kind{{classify.KindSpineDrops, classify.KindPathDead, classify.KindPathLossy}, {classify.KindLargeLost}} {
 		shows := func(f classify.Finding) bool { return slices.Contains(symptom, f.Kind) }
-		if a.has(shows) && !slices.ContainsFunc(before.Findings, shows) {
+		if a.has(shows) && !slices.ContainsFunc(before, shows) {
 			a.prober.Tracer.FabricChanged()
 		}
 	}
+	return m
 }
 
 func (a *Agent) newStatus() *snapshot.Status {

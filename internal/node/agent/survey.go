@@ -2,11 +2,13 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/node/measure"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -42,6 +44,8 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 	defer cancel()
 	tracing.Go(func() { a.prober.Tracer.Run(ctx) })
 	tracing.Go(func() { a.prober.TraceFlows(ctx) })
+	tracing.Go(func() { a.prober.Watchdog.Run(ctx, a.Sleep) })
+	defer a.prober.FlushFlows(ctx)
 	began := time.Now()
 
 	announce("probing every cell")
@@ -76,10 +80,12 @@ func (a *Agent) FillQuota(ctx context.Context, probes int) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tracing.Go(func() { a.prober.TraceFlows(ctx) })
+	tracing.Go(func() { a.prober.Watchdog.Run(ctx, a.Sleep) })
+	defer a.prober.FlushFlows(ctx)
 	a.prober.Flows.SetQuota(probes)
 	defer a.prober.Flows.SetQuota(0)
-	// Older probes would leave the long window.
-	for end := time.Now().Add(300 * a.Timeout); ctx.Err() == nil && time.Now().Before(end) && !a.prober.Flows.Satisfied(); {
+	const mostIntervals = flows.MemoryIntervals * 5 / 6 // the first probes must still be remembered at the end
+	for end := time.Now().Add(mostIntervals * a.Timeout); ctx.Err() == nil && time.Now().Before(end) && !a.prober.Flows.Satisfied(); {
 		a.quickRound(ctx)
 	}
 }
@@ -148,10 +154,16 @@ func (a *Agent) Surveyed() snapshot.NodeRun {
 			}
 		}
 	}
-	flows := a.FleetEvidence()
-	flows.Verdict, flows.Planes, flows.Findings = "", nil, nil // a run holds no conclusion
+	var timed []*snapshot.Evidence
+	for _, address := range slices.Sorted(maps.Keys(a.neighbours.evidence)) {
+		timed = append(timed, a.neighbours.evidence[address])
+	}
+	timed = append([]*snapshot.Evidence{a.ownEvidence()}, timed...)
+	for _, one := range timed {
+		one.Verdict, one.Planes, one.Findings = "", nil, nil // a run holds no conclusion
+	}
 	return snapshot.NodeRun{
 		Evidence: e, Rails: s.Rails, Excluded: s.Excluded, GPUs: s.GPUs, SL: a.prober.Class.SL, TClass: a.prober.Class.TClass,
-		Skipped: a.survey.skipped, Management: a.survey.management, Flows: flows,
+		Skipped: a.survey.skipped, Management: a.survey.management, Flows: timed[0], Neighbours: timed[1:],
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// FaultsOf returns the present and recent findings that name a node. Held are those that are not shown yet.
-func FaultsOf(s *snapshot.Status, held []classify.Finding, now time.Time) *snapshot.OwnFaults {
-	own := &snapshot.OwnFaults{Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Stale: s.Stale, Faults: []snapshot.OwnFault{}}
+// FaultsOf returns the present and recent findings that name a node.
+func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
+	own := &snapshot.OwnFaults{Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Stale: s.Stale || s.Unmeasured, Faults: []snapshot.OwnFault{}}
 	for _, r := range s.Rails {
 		if r.Status == classify.Up {
 			own.Rails++
@@ -38,12 +38,12 @@ func FaultsOf(s *snapshot.Status, held []classify.Finding, now time.Time) *snaps
 	for _, f := range s.Findings {
 		add(f, true, 0)
 	}
-	for _, f := range held {
+	for _, f := range s.Held {
 		add(f, false, 0)
 	}
-	for _, e := range slices.Backward(s.Events) {
-		if e.Type == snapshot.FindingCleared && e.Finding.Culprit != nil {
-			add(*e.Finding, true, snapshot.AgeOf(now.Sub(e.Time)))
+	for _, e := range slices.Backward(s.Episodes) {
+		if !e.Ended.IsZero() && e.Culprit != nil {
+			add(e.Finding, true, snapshot.AgeOf(now.Sub(e.Ended)))
 		}
 	}
 	return own

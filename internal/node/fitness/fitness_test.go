@@ -18,13 +18,13 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 		return f
 	}
 	cleared := func(f classify.Finding, ago time.Duration) snapshot.Status {
-		return snapshot.Status{Events: []snapshot.Event{{Type: snapshot.FindingCleared, Time: now.Add(-ago), Finding: &f}}}
+		return snapshot.Status{Episodes: []snapshot.Episode{{Finding: f, Ended: now.Add(-ago)}}}
 	}
 	showing := func(f ...classify.Finding) snapshot.Status { return snapshot.Status{Findings: f} }
 	const ok, long = "0 OK 1 rails up, no fault of this node", time.Hour
 	leaf, unplaced := classify.NewFinding(classify.KindLeafDead, ""), on(classify.KindPathDead, "a", long)
 	leaf.Culprit = &classify.Part{Type: classify.PartSwitch, Switches: []string{"leaf-r0-a"}}
-	unplaced.Culprit, unplaced.Candidates = nil, &classify.List[classify.Part]{*unplaced.Culprit, *leaf.Culprit}
+	unplaced.Culprit, unplaced.Candidates = nil, []classify.Part{*unplaced.Culprit, *leaf.Culprit}
 	starved := on(classify.KindFlapping, "a", long)
 	starved.Rail, starved.Culprit = nil, &classify.Part{Type: classify.PartHost, Node: "a"}
 	for name, test := range map[string]struct {
@@ -48,8 +48,9 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 	} {
 		s := &test.Status
 		s.Node, s.Verdict, s.Rails = "a", classify.FullMesh, []snapshot.Rail{{Status: classify.Up, NIC: snapshot.NIC{Device: "mlx5_0"}}}
+		s.Held = test.held
 		policy := Policy{Severity: classify.Critical, Ignore: []classify.Kind{classify.KindLinkFlapping}, Fail: 30 * time.Second, Recover: 2 * time.Minute}
-		if status, line := policy.Judge(FaultsOf(s, test.held, now)); fmt.Sprint(status, " ", line) != test.want {
+		if status, line := policy.Judge(FaultsOf(s, now)); fmt.Sprint(status, " ", line) != test.want {
 			t.Errorf("%s: %d %s", name, status, line)
 		}
 	}

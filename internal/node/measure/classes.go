@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -14,8 +15,12 @@ import (
 // This file probes the classes other than the jobs', at a low rate. A flow that has lost a probe in one class is tried
 // again in that class and in a control. ECMP does not hash the class, so both take one path.
 
-// mostTrials is for each peer and round.
-const mostTrials = 24
+const (
+	// mostTrials is for each peer and round.
+	mostTrials = 24
+	// trialIntervals is for how long a trial counts.
+	trialIntervals = 6
+)
 
 type otherClass struct {
 	probe.Class
@@ -69,12 +74,8 @@ func (pr *Prober) CompareClasses(ctx context.Context) {
 		if t.batch != nil && time.Since(t.sent) < pr.Timeout {
 			continue
 		}
-		suspects := pr.takeTrials(t)
-		pr.Flows.noteTrials(peer, pr.Class, t.sum(pr.Flows.length(snapshot.Short)))
-		m := peer.matrices[classify.UD]
-		if m == nil || !slices.ContainsFunc(m.cells, func(c cell) bool { return c.probed }) {
-			m = peer.matrices[classify.UDP]
-		}
+		suspects := pr.takeTrials(peer)
+		m := peer.flowMatrix()
 		if len(pr.otherClasses) == 0 || !peer.Live() || !m.fits(pr.Rails, peer) {
 			continue
 		}
@@ -134,13 +135,15 @@ func spreadOut(probes []probe.Probe, round int) (taken []probe.Probe) {
 }
 
 // takeTrials closes the batch, and returns the probes of other classes that were lost.
-func (pr *Prober) takeTrials(t *classTrials) (suspects []probe.Probe) {
+func (pr *Prober) takeTrials(peer *Peer) (suspects []probe.Probe) {
+	t, logged := &peer.classes, peer.flows
 	if t.batch == nil {
 		return nil
 	}
 	b, outcomes := t.batch, t.batch.Outcomes(0)
 	b.Close()
 	t.batch = nil
+	var ofJobs []flows.Probe
 	for i, p := range b.Probes {
 		k := slices.IndexFunc(pr.otherClasses, func(o otherClass) bool { return o.Class == p.Class })
 		lost, isTrial := !outcomes[i].Echoed, i < 2*t.pairs
@@ -152,18 +155,26 @@ func (pr *Prober) takeTrials(t *classTrials) (suspects []probe.Probe) {
 			trial := classify.ClassTrial{
 				Src: p.Src, Dst: p.Dst, Class: classify.Class{TClass: p.Class.TClass, SL: p.Class.SL}, Control: classify.Class{TClass: control.TClass, SL: control.SL}, Tries: 1,
 			}
-			if lost = lost && outcomes[i+1].Echoed; lost {
+			lost = lost && outcomes[i+1].Echoed
+			if lost {
 				trial.OnlyControl = 1
+			}
+			if m := logged.matrix; p.Class == pr.Class && m != nil && p.Src < m.rows && p.Dst < m.columns {
+				ofJobs = append(ofJobs, flows.Probe{Flow: logged.Flow(m.index(p.Pair), p.Flow.Out()), Lost: lost})
 			}
 			t.done = append(t.done, doneTrial{trial, time.Now()})
 		} else if k >= 0 {
-			if pr.otherClasses[k].total.Sent++; lost {
+			pr.otherClasses[k].total.Sent++
+			if lost {
 				pr.otherClasses[k].total.Lost++
 			}
 		}
 		if lost && k >= 0 && !pr.otherClasses[k].control {
 			suspects = append(suspects, p)
 		}
+	}
+	if ofJobs != nil {
+		logged.Record(flows.ClassTrials, pr.Clock.At(t.sent), ofJobs)
 	}
 	return suspects
 }
@@ -180,20 +191,4 @@ func (t *classTrials) sum(while time.Duration) (sums []classify.ClassTrial) {
 	}
 	slices.SortFunc(sums, func(a, b classify.ClassTrial) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
 	return sums
-}
-
-// noteTrials keeps those of the jobs' class with the flows, for the fleet.
-func (l *FlowLog) noteTrials(peer *Peer, jobs probe.Class, trials []classify.ClassTrial) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p := l.peers[peer]
-	for k := 0; p != nil && k < len(p.cells); k++ {
-		c := &p.cells[k]
-		c.trials = snapshot.Losses{}
-		for _, t := range trials {
-			if t.Src == c.Src && t.Dst == c.Dst && t.Class.TClass == jobs.TClass && t.Class.SL == jobs.SL {
-				c.trials = snapshot.Losses{int32(t.Tries), int32(t.OnlyControl)}
-			}
-		}
-	}
 }

@@ -31,7 +31,10 @@ func (pr *Prober) Evidence(peer *Peer) classify.Peer {
 			p.Rails[i].GatewayAnswer = classify.Unknown
 		}
 	}
-	p.ClassTrials, p.Rewrites = peer.classes.sum(pr.Flows.length(snapshot.Short)), pr.Flows.rewritten(peer)
+	p.ClassTrials = peer.classes.sum(trialIntervals * pr.Flows.Interval())
+	if peer.flows.Peer != nil {
+		p.Rewrites = peer.flows.Rewrites(pr.Clock.Now())
+	}
 	for _, method := range pr.Methods {
 		if m, ok := pr.matrixOf(peer, method.Name()); ok {
 			p.Matrices = append(p.Matrices, m)

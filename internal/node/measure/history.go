@@ -29,24 +29,6 @@ func (h *history) add(r record) {
 	if len(h.rounds) > historyRounds {
 		h.rounds = slices.Delete(h.rounds, 0, 1)
 	}
-	// Once a loss has plainly begun, the clean past would only make it look smaller
-	// here than at nodes that began to count later.
-	if onset := len(h.rounds) - 2; onset > 0 && min(h.rounds[onset].lost, h.rounds[onset+1].lost) >= 2 {
-		if past, recent := sum(h.rounds[:onset]), sum(h.rounds[onset:]); 8*past.lost*recent.sent < recent.lost*past.sent {
-			h.rounds = slices.Delete(h.rounds, 0, onset)
-		}
-	}
-	// Once a loss has plainly ended, its past must not keep a finding alive.
-	const cleanRounds, expectedLosses = 3, 12
-	split := len(h.rounds) - cleanRounds
-	if split <= 0 {
-		return
-	}
-	past, recent := sum(h.rounds[:split]), sum(h.rounds[split:])
-	ended := recent.lost == 0 && past.lost*recent.sent > expectedLosses*past.sent
-	if ended || recent.largeLost == 0 && past.largeLost*recent.largeSent > expectedLosses*past.largeSent {
-		h.rounds = slices.Delete(h.rounds, 0, split)
-	}
 }
 
 type counts struct{ sent, lost, largeSent, largeLost int }

@@ -26,7 +26,10 @@ type Peer struct {
 	session *probe.Peer
 	// provisionalName stands in until there is an advert.
 	provisionalName string
-	fetched         time.Time
+	// asked is when the advert was asked for, and fetched when it came.
+	asked, fetched time.Time
+	// stalled is the time until which the peer's last stall casts doubt on its silence.
+	stalled time.Time
 	// silent is set while it neither echoes nor is shown to live.
 	silent bool
 	// outdated is set when an echo shows that the advert has changed.
@@ -37,6 +40,8 @@ type Peer struct {
 	withoutUD int
 	second    secondOpinion
 	classes   classTrials
+	flows     peerFlows
+	pending   []pendingBurst
 }
 
 // NewPeer starts a session with the node at an address. It goes by the name until it gives its own.
@@ -45,7 +50,10 @@ func (pr *Prober) NewPeer(address, name string) *Peer {
 }
 
 // Close ends the session.
-func (p *Peer) Close() { p.session.Close() }
+func (p *Peer) Close() {
+	p.session.Close()
+	p.forgetFlows()
+}
 
 // Name returns the peer's name.
 func (p *Peer) Name() string {
@@ -125,6 +133,7 @@ func (pr *Prober) refresh(ctx context.Context, p *Peer) {
 	}
 	call, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	asked := time.Now()
 	advert, err := pr.Fetch(call, p.Address, p.session.Session)
 	if err != nil && ctx.Err() != nil && p.Advert != nil { // we were told to stop, which says nothing of the peer
 		return
@@ -132,8 +141,13 @@ func (pr *Prober) refresh(ctx context.Context, p *Peer) {
 	if err == nil && !slices.Contains(advert.Wire, probe.WireVersion) {
 		err = fmt.Errorf("it does not answer version %d of the probe format", probe.WireVersion)
 	}
-	if p.Err = err; err == nil {
-		p.Advert, p.fetched, p.outdated = advert, time.Now(), false
+	p.Err = err
+	if err != nil {
+		return
+	}
+	p.Advert, p.asked, p.fetched, p.outdated = advert, asked, time.Now(), false
+	if advert.StallAge > 0 {
+		p.stalled = p.fetched.Add(-advert.StallAge)
 	}
 }
 

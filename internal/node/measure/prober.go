@@ -11,9 +11,12 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/node/flowlog"
 	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -41,7 +44,13 @@ type Prober struct {
 	// Tracer runs beside the rounds.
 	Tracer *Tracer
 	// Flows holds the one-way results, for the fleet.
-	Flows *FlowLog
+	Flows *flowlog.Log
+	Clock Clock
+	// Watchdog runs beside the rounds too.
+	Watchdog *Watchdog
+
+	// traceTargets holds what TraceFlows needs of each peer.
+	traceTargets atomic.Pointer[map[*flowlog.Peer]peerFlows]
 
 	// otherClasses holds those that are probed at a low rate.
 	otherClasses []otherClass
@@ -59,7 +68,12 @@ type Prober struct {
 
 // New returns a prober with no rails and no peers.
 func New(config Config) *Prober {
-	pr := &Prober{Config: config, Flows: newFlowLog(config.Interval), gateways: map[string]netip.Addr{}}
+	pr := &Prober{Config: config, Flows: flowlog.New(config.Interval), Clock: Clock{time.Now()}, gateways: map[string]netip.Addr{}}
+	pr.traceTargets.Store(new(map[*flowlog.Peer]peerFlows))
+	pr.Watchdog = &Watchdog{timeout: config.Timeout, report: func(from, to time.Time) {
+		pr.Flows.NoteStall(flows.Span{From: pr.Clock.At(from), To: pr.Clock.At(to)})
+	}}
+	pr.Hub.DoubtWhile(func() bool { return pr.Watchdog.StalledSince(time.Now()) })
 	tracer, _ := pr.method(classify.UDP).Method.(probe.Tracer)
 	pr.Tracer = newTracer(tracer, config.Timeout)
 	return pr
@@ -94,9 +108,9 @@ const maxBursts = 5
 //  3. The closing repeats the controls, if a cell is about to fail.
 func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 	pr.rounds++
-	all, watched := pr.plan(), pr.watchedRails()
+	began, all, watched := time.Now(), pr.plan(), pr.watchedRails()
 	lag := pr.send(ctx, all, opening, func(r *round) []probe.Probe {
-		return slices.Concat(r.openingProbes(pr.rounds, watched), pr.Flows.repeats(r), pr.Flows.towardsQuota(r))
+		return slices.Concat(r.openingProbes(pr.rounds, watched), pr.repeatProbes(r))
 	})
 	pr.lags = append(pr.lags[max(0, len(pr.lags)-historyRounds+1):], lag)
 	live := pr.withLivePeers(ctx, slices.Clone(all))
@@ -116,7 +130,8 @@ func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 		switch {
 		case slices.Contains(live, r):
 			result := r.conclude(pr.Hub)
-			if changed, undecided = changed || result.changed, undecided || result.undecided; result.beganToFail {
+			changed, undecided = changed || result.changed, undecided || result.undecided
+			if result.beganToFail {
 				pr.failingSince = r.began
 			}
 		case r.peer.silent:
@@ -128,7 +143,11 @@ func (pr *Prober) Round(ctx context.Context) (changed, undecided bool) {
 	for _, peer := range pr.Peers {
 		peer.second.follow(peer.matrices[classify.UD])
 	}
-	if pr.Flows.follow(pr.Rails, pr.Peers, pr.Class); changed {
+	pr.followFlows(began)
+	for _, r := range live {
+		r.queueBursts()
+	}
+	if changed {
 		pr.Tracer.FabricChanged()
 	}
 	return changed, undecided
@@ -147,15 +166,17 @@ func (pr *Prober) send(ctx context.Context, rounds []*round, kind burstKind, cho
 			continue
 		}
 		// A peer that is down must not slow the others' rounds.
-		if r.method.Send(ctx, b); !r.peer.Down() || len(rounds) == len(r.peer.matrices) {
+		r.method.Send(ctx, b)
+		if !r.peer.Down() || len(rounds) == len(r.peer.matrices) {
 			batches = append(batches, b)
 		}
 	}
 	lag := time.Since(began)
 	overslept := await(ctx, batches, pr.Timeout)
+	pr.Watchdog.Overslept(overslept)
 	waiting.Wait()
 	for _, r := range rounds {
-		r.last().stalled, r.last().ownDrops = overslept > pr.Timeout/2, pr.Hub.LocalDrops(r.method.Name())
+		r.last().stalled, r.last().ownDrops = pr.Watchdog.StalledSince(began), pr.Hub.LocalDrops(r.method.Name())
 		r.update()
 	}
 	return lag + overslept

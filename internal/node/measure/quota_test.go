@@ -3,8 +3,9 @@ package measure
 import (
 	"testing"
 
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/node/probe"
-	"github.com/railscope/railscope/internal/snapshot"
 )
 
 func TestEveryPortGetsItsQuotaAndThenNoMore(t *testing.T) {
@@ -13,11 +14,10 @@ func TestEveryPortGetsItsQuotaAndThenNoMore(t *testing.T) {
 		b.lose(func(probe.Probe) bool { return false })
 		carried := func() (ours, theirs map[int]int, all int) {
 			ours, theirs = map[int]int{}, map[int]int{}
-			for _, c := range b.Flows.Cells() {
-				for _, f := range c.Flows {
-					sent := f.Small[snapshot.Long].Sent()
-					ours[c.Src], theirs[c.Dst], all = ours[c.Src]+sent, theirs[c.Dst]+sent, all+sent
-				}
+			for rail := range 3 {
+				ours[rail], _ = b.logged(flows.Small, func(cell classify.Pair, _ int) bool { return cell.Src == rail })
+				theirs[rail], _ = b.logged(flows.Small, func(cell classify.Pair, _ int) bool { return cell.Dst == rail })
+				all += ours[rail]
 			}
 			return ours, theirs, all
 		}

@@ -50,7 +50,7 @@ func (pr *Prober) CollectReceipts(ctx context.Context) {
 		for range p.withoutReceipt {
 			return !p.Live()
 		}
-		return true
+		return !p.Live() || !slices.ContainsFunc(p.pending, func(b pendingBurst) bool { return pr.awaitsReceipts(p, b) })
 	})
 	pr.Refresh(ctx, due)
 	for _, p := range due {

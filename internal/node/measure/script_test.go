@@ -38,6 +38,8 @@ type bench struct {
 	batch *probe.Batch
 	// sent counts the probes of each method.
 	sent map[classify.Method]int
+	// sentSmall counts the small ones of ud.
+	sentSmall int
 }
 
 type scripted struct {
@@ -63,6 +65,9 @@ func (m scripted) Send(_ context.Context, batch *probe.Batch) {
 			}
 		}
 		b.sent[m.name]++
+		if m.name == classify.UD && p.Size == 0 {
+			b.sentSmall++
+		}
 		switch delay := b.script(m.name, p); delay {
 		case echoed:
 			echo()
@@ -128,6 +133,7 @@ func (b *bench) round() (sent int) {
 	time.Sleep(b.Interval)
 	b.CollectReceipts(b.t.Context())
 	b.Settle(4 * b.Timeout)
+	b.LogFlows()
 	before := b.sent[classify.UD]
 	b.Round(b.t.Context())
 	return b.sent[classify.UD] - before
@@ -155,7 +161,12 @@ func (b *bench) expect(want string) (sent int) {
 
 // lose makes both methods lose the probes that match.
 func (b *bench) lose(match func(probe.Probe) bool) {
-	b.script = func(_ classify.Method, p probe.Probe) fate { return map[bool]fate{true: lost}[match(p)] }
+	b.script = func(_ classify.Method, p probe.Probe) fate {
+		if match(p) {
+			return lost
+		}
+		return echoed
+	}
 }
 
 func on(src, dst int) func(probe.Probe) bool {

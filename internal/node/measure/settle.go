@@ -16,11 +16,11 @@ func (pr *Prober) Settle(age time.Duration) {
 			waiting := false
 			m.open = slices.DeleteFunc(m.open, func(r *round) bool {
 				r.takeLateEchoes(pr.Expiry())
-				if waiting = waiting || time.Since(r.began) < age && !r.allEchoed(); waiting {
+				waiting = waiting || time.Since(r.began) < age && !r.allEchoed()
+				if waiting {
 					return false
 				}
 				pr.record(r)
-				pr.Flows.record(r)
 				r.close()
 				return true
 			})

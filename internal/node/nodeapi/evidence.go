@@ -8,36 +8,77 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/boundedjson"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
-// Evidence fetches what a node has for the fleet. A release without that route gives its status instead.
-func (c *Client) Evidence(ctx context.Context, address string) (*snapshot.Evidence, error) {
-	content, err := c.call(ctx, http.MethodGet, url.URL{Host: address, Path: evidencePath}, nil)
-	if errors.Is(err, statusError(http.StatusNotFound)) {
-		content, err = c.call(ctx, http.MethodGet, url.URL{Host: address, Path: "/api/v1/status"}, nil)
+// A FetchFunc gets a node's evidence. Its flows are those since the cursor, or else whole.
+type FetchFunc func(ctx context.Context, address string, since snapshot.Cursor) (*snapshot.Evidence, error)
+
+// Follow returns a node's whole evidence, aligned with our clock. It asks only for what is not yet known, which may be nothing.
+func Follow(ctx context.Context, fetch FetchFunc, address string, known *snapshot.Evidence) (*snapshot.Evidence, error) {
+	var since snapshot.Cursor
+	if known != nil && known.Flows != nil {
+		since = snapshot.Cursor{Process: known.Process, Revision: known.Flows.Revision}
 	}
-	if err != nil {
+	asked := time.Now()
+	e, err := fetch(ctx, address, since)
+	if err != nil || e.Flows == nil {
+		return e, err
+	}
+	e.Flows.Align(asked, time.Now())
+	if e.Flows.Base == 0 {
+		return e, nil
+	}
+	if (snapshot.Cursor{Process: e.Process, Revision: e.Flows.Base}) != since {
+		return nil, errors.New("its evidence continues other evidence than was asked for")
+	}
+	if e.Flows, err = known.Flows.Extend(e.Flows, e.Interval); err != nil {
+		return nil, fmt.Errorf("its evidence is refused: %w", err)
+	}
+	return e, nil
+}
+
+// Evidence is a FetchFunc. From a release without timed evidence it returns only the node's name.
+func (c *Client) Evidence(ctx context.Context, address string, since snapshot.Cursor) (*snapshot.Evidence, error) {
+	target := url.URL{Host: address, Path: evidencePath}
+	if since.Revision != 0 {
+		target.RawQuery = fmt.Sprintf("process=%d&since=%d", since.Process, since.Revision)
+	}
+	content, err := c.call(ctx, http.MethodGet, target, nil)
+	if errors.Is(err, statusError(http.StatusNotFound)) {
+		return &snapshot.Evidence{Node: peer.Host(address)}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	return parseEvidence(content)
 }
 
-// parseEvidence reads a status too, whose keys mean the same where it has them.
+// cursorOf takes what is no number for 0, which asks for everything.
+func cursorOf(query url.Values) snapshot.Cursor {
+	process, _ := strconv.ParseUint(query.Get("process"), 10, 32)
+	revision, _ := strconv.ParseUint(query.Get("since"), 10, 64)
+	return snapshot.Cursor{Process: uint32(process), Revision: revision}
+}
+
 func parseEvidence(content []byte) (*snapshot.Evidence, error) {
+	// No real object takes fewer bytes, and the first thousand are free.
+	const leastObjectSize, freeObjects, mostObjects = 16, 1000, maxBody / 64
 	var e snapshot.Evidence
 	// Decoding is most of a fleet's time, and this decoder takes half as long as the standard one.
 	unmarshal := func(content []byte, into any) error {
 		// It stops at an item of the wrong type, and the objects of evidence are small, so counting them bounds it.
-		if bytes.Count(content, []byte("{"))+bytes.Count(content, []byte("null")) > min(1000+len(content)/16, maxBody/64) {
+		objects := bytes.Count(content, []byte("{")) + bytes.Count(content, []byte("null"))
+		if objects > min(freeObjects+len(content)/leastObjectSize, mostObjects) {
 			return boundedjson.ErrTooMany
 		}
 		return json.Unmarshal(content, into, jsonv1.FormatDurationAsNano(true))
@@ -48,62 +89,42 @@ func parseEvidence(content []byte) (*snapshot.Evidence, error) {
 	if err := VetEvidence(&e); err != nil {
 		return nil, fmt.Errorf("its evidence is refused: %w", err)
 	}
+	if e.Flows == nil {
+		return &snapshot.Evidence{Node: e.Node, Process: e.Process}, nil
+	}
 	return &e, nil
 }
 
 // VetEvidence refuses evidence that no node gives, and makes its text harmless.
 func VetEvidence(e *snapshot.Evidence) error {
-	const maxFindings = 256
+	const maxFindings, maxSetting, maxName, maxSentence = 256, 64, 253, 600
 	switch {
-	case e == nil || e.Version < 1 || e.Node == "":
+	case e == nil || e.Node == "" || e.Version < 1 && e.Flows != nil:
 		return errors.New("it has no version or no node name")
 	case len(e.Rails) > snapshot.MaxRails || len(e.Planes) > snapshot.MaxRails || len(e.Findings) > maxFindings:
 		return errors.New("it has too many rails or findings")
-	case e.Interval < 0 || e.Interval > 24*time.Hour:
+	case e.Interval < 0 || e.Interval > 24*time.Hour || e.Flows != nil && e.Interval < time.Millisecond:
 		return errors.New("its interval is out of range")
 	}
 	clean(&e.Node, (*string)(&e.Verdict))
-	for _, cells := range [][]snapshot.CellFlows{e.Cells, e.Rewrites} {
-		if err := vetCells(cells); err != nil {
+	if e.Flows != nil {
+		if err := e.Flows.Vet(e.Interval, snapshot.MaxRails); err != nil {
 			return err
+		}
+		for i := range e.Flows.Peers {
+			clean(&e.Flows.Peers[i].Name)
 		}
 	}
 	for i := range e.Rails {
 		p, settings := &e.Rails[i], map[string]string{}
 		for name, value := range p.Settings {
-			settings[sanitize.Text(name, 64)] = sanitize.Text(value, 64)
+			settings[sanitize.Text(name, maxSetting)] = sanitize.Text(value, maxSetting)
 		}
 		p.Gateway, p.Settings = p.Gateway.WithZone(""), settings
 	}
 	e.Findings = slices.DeleteFunc(e.Findings, func(f classify.Finding) bool { return !f.Severity.AtLeast(classify.Info) })
-	sanitize.All(&e.Classes, 253)
-	sanitize.All(&e.Rails, 600)
-	sanitize.All(&e.Findings, 600)
+	sanitize.All(&e.Classes, maxName)
+	sanitize.All(&e.Rails, maxSentence)
+	sanitize.All(&e.Findings, maxSentence)
 	return nil
-}
-
-func vetCells(cells []snapshot.CellFlows) error {
-	isRail := func(rail int) bool { return rail >= 0 && rail < snapshot.MaxRails }
-	for i := range cells {
-		c := &cells[i]
-		if clean(&c.Peer); !isRail(c.Src) || !isRail(c.Dst) || outOfRange(c.IP) || outOfRange(c.ClassTrials) || slices.ContainsFunc(c.Flows, impossible) {
-			return errors.New("a cell's rails or counts are out of range")
-		}
-		for _, f := range c.Flows {
-			for hop, router := range f.Path {
-				f.Path[hop] = router.WithZone("")
-			}
-		}
-	}
-	return nil
-}
-
-func impossible(f snapshot.Flow) bool {
-	return min(f.Count, f.Reached, int32(f.Outages), int32(f.PartialLosses)) < 0 ||
-		min(f.FirstLoss, f.LastLoss, f.LastArrival, f.Traced, slices.Min(f.EarliestLoss[:])) < 0 ||
-		outOfRange(f.Repeats) || slices.ContainsFunc(f.Small[:], outOfRange) || slices.ContainsFunc(f.Large[:], outOfRange)
-}
-
-func outOfRange(t snapshot.Losses) bool {
-	return t.Lost() < 0 || t.Lost() > t.Sent() || t.Sent() > 1<<24
 }

@@ -25,12 +25,11 @@ const (
 type Handlers struct {
 	// Advert returns nil until the rails are open.
 	Advert func(session uint64) *snapshot.Advert
-	// Evidence is for the fleet. Without it, the route does not exist.
-	Evidence func() *snapshot.Evidence
-	// Faults is for railscope health. Without it, the route does not exist.
-	Faults  func() *snapshot.OwnFaults
-	Connect func(context.Context, snapshot.ConnectRequest) (snapshot.ConnectReply, bool)
-	Annex   func(context.Context, snapshot.AnnexRequest) (snapshot.Annex, bool)
+	// Evidence is for the fleet, and Faults for railscope health.
+	Evidence func(since snapshot.Cursor) *snapshot.Evidence
+	Faults   func() *snapshot.OwnFaults
+	Connect  func(context.Context, snapshot.ConnectRequest) (snapshot.ConnectReply, bool)
+	Annex    func(context.Context, snapshot.AnnexRequest) (snapshot.Annex, bool)
 }
 
 // Register adds the routes that peers call.
@@ -43,12 +42,8 @@ func (h Handlers) Register(mux *http.ServeMux) {
 			http.Error(w, "the rails are not open yet", http.StatusServiceUnavailable)
 		}
 	})
-	if h.Evidence != nil {
-		mux.HandleFunc("GET "+evidencePath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Evidence()) })
-	}
-	if h.Faults != nil {
-		mux.HandleFunc("GET "+faultsPath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Faults()) })
-	}
+	mux.HandleFunc("GET "+evidencePath, func(w http.ResponseWriter, r *http.Request) { WriteJSON(w, h.Evidence(cursorOf(r.URL.Query()))) })
+	mux.HandleFunc("GET "+faultsPath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Faults()) })
 	mux.HandleFunc("POST "+connectPath, withToken(h.Connect))
 	mux.HandleFunc("POST "+annexPath, withToken(h.Annex))
 }

@@ -20,6 +20,8 @@ type Hub struct {
 	errors  *errorLog
 	token   snapshot.Token
 	answers *rate.Limiter
+	// stalled, if set, reports whether the process is falling behind with its packets.
+	stalled func() bool
 
 	mu         sync.Mutex
 	rails      []snapshot.Rail
@@ -27,6 +29,7 @@ type Hub struct {
 	localDrops map[classify.Method]*dropLog
 	sessions   map[uint64]*session
 	peers      map[uint64]*Peer
+	stalls     dropLog
 	budget     budget
 }
 
@@ -73,6 +76,19 @@ func (h *Hub) NoteLocalDrop(method classify.Method, rail int) {
 		h.localDrops[method] = &dropLog{}
 	}
 	h.localDrops[method].note(rail)
+}
+
+// DoubtWhile makes the hub report drops on all rails whenever stalled does. Call it before the hub is used.
+func (h *Hub) DoubtWhile(stalled func() bool) { h.stalled = stalled }
+
+// stallDrops counts one more each time that it is asked during a stall, so that every burst in it sees a change.
+func (h *Hub) stallDrops() LocalDrops {
+	if h.stalled != nil && h.stalled() {
+		for rail := range maskBits {
+			h.stalls.note(rail)
+		}
+	}
+	return h.stalls.addTo(LocalDrops{})
 }
 
 // LocalDrops sums up the calls to NoteLocalDrop.

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -56,7 +57,7 @@ type Network interface {
 // Ways back, and any 16 in a row use every one of both.
 const (
 	Flows = Ways * Ways
-	Ways  = 16
+	Ways  = flows.Ways
 )
 
 // Flow selects a probe's ECMP path in both directions.

@@ -61,7 +61,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		delete(s.refused, p.Pair)
 	}
 	p.Echo, p.Hops, p.WrongArrival, p.Arrived = true, in.Hops, in.WrongDevice, in.Class
-	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method].addTo(s.localDrops.addTo(LocalDrops{}))
+	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method].addTo(s.localDrops.addTo(h.stallDrops()))
 	return Reply{p, route}, true
 }
 
@@ -144,6 +144,7 @@ func (s *session) refuse(cell classify.Pair, reason classify.Reason, now time.Ti
 func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, localDrops uint32) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	localDrops = h.stallDrops().Count
 	for _, drops := range h.localDrops {
 		localDrops += drops.count
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/boundedjson"
 )
@@ -35,6 +36,8 @@ type request struct {
 	// HasRoster spares the leader from sending it again.
 	HasRoster bool              `json:"has_roster,omitempty"`
 	Result    *snapshot.NodeRun `json:"result,omitempty"`
+	// Sent is by the caller's clock.
+	Sent time.Time `json:"sent,omitzero"`
 }
 
 // A reply is the state of the meeting.
@@ -102,7 +105,12 @@ func (d *coordinator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var c request
+	began := time.Now()
 	if err := decode(http.MaxBytesReader(w, r.Body, maxResult), &c); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if err := c.vetFlows(began); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -113,6 +121,18 @@ func (d *coordinator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		d.mu.Unlock()
 	}
 	_ = json.NewEncoder(w).Encode(d.answer(c, host)) // the caller asks again
+}
+
+// vetFlows checks those of a result, and aligns them with the leader's clock.
+func (c *request) vetFlows(received time.Time) error {
+	const onTheWay = time.Second // a call's first bytes take no longer
+	if c.Result == nil || c.Result.Flows == nil || c.Result.Flows.Flows == nil {
+		return nil
+	}
+	if skew := received.Sub(c.Sent); skew.Abs() > onTheWay {
+		c.Result.Flows.Flows.Skew += skew
+	}
+	return nodeapi.VetEvidence(c.Result.Flows)
 }
 
 func decode[T any](body io.Reader, into *T) error {

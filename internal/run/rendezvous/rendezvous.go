@@ -123,6 +123,7 @@ func (m *Rendezvous) whyNot(files []memberFile, present int) error {
 }
 
 func (m *Rendezvous) post(ctx context.Context, address, secret string, c request) (state reply, err error) {
+	c.Sent = time.Now()
 	body, err := json.Marshal(c)
 	if err != nil {
 		return state, err

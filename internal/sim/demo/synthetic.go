@@ -13,6 +13,9 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
+// history is how long the made-up nodes have run.
+const history = 4 * time.Minute
+
 // syntheticFleet makes up the evidence of more nodes than one machine can run, in whole pods of 512.
 func syntheticFleet(nodes int) stagedFleet {
 	clos := synthetic.Large((nodes + 511) / 512 * 512)
@@ -32,12 +35,16 @@ func syntheticFleet(nodes int) stagedFleet {
 		}
 		current, clos.Faults = s.Name, syntheticFaults(s)
 		byName := map[string]*snapshot.Evidence{}
-		for _, e := range clos.Reading().Nodes {
+		for _, e := range clos.Reading(history).Nodes {
 			byName[e.Node] = e
 		}
 		evidence.Store(&byName)
 	}
-	staged.reader.Fetch = func(_ context.Context, name string) (*snapshot.Evidence, error) { return (*evidence.Load())[name], nil }
+	staged.reader.Fetch = func(_ context.Context, name string, _ snapshot.Cursor) (*snapshot.Evidence, error) {
+		e := *(*evidence.Load())[name]
+		e.Flows = new(*e.Flows) // the reader aligns it, and so makes it that of now
+		return &e, nil
+	}
 	return staged
 }
 
@@ -50,7 +57,7 @@ func syntheticFaults(s sim.Scenario) (faults []synthetic.Fault) {
 			sim.DeadSpine: {Kind: synthetic.Spine, Spine: f.Spine}, sim.DeadCore: {Kind: synthetic.Core, Spine: f.Spine},
 		}[f.Kind]
 		if known {
-			faults = append(faults, synthetic.Fault{Part: part, Loss: cmp.Or(f.Loss, 1), Age: 3 * time.Minute, Flapping: f.Period > 0})
+			faults = append(faults, synthetic.Fault{Part: part, Loss: cmp.Or(f.Loss, 1), Start: history - 3*time.Minute, Flapping: f.Period > 0})
 		}
 	}
 	return faults

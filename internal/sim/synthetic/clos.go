@@ -1,5 +1,5 @@
 // Package synthetic makes up the evidence of a fleet, for tests, benchmarks and demos of fleets that are
-// too large to run agents for. It follows the nodes' budgets for probes, repeats and traces.
+// too large to run agents for. Its probes and traces go through the nodes' own flow log.
 package synthetic
 
 import (
@@ -25,6 +25,7 @@ type Clos struct {
 	// Background is the loss of a sound path.
 	Background float64
 	Faults     []Fault
+	Pauses     []Pause
 	Seed       uint64
 	// Name, if set, names the nodes in the place of n0, n1 and so on.
 	Name func(n int) string
@@ -50,13 +51,16 @@ func Small(seed uint64, pods int) *Clos {
 	return &Clos{Groups: 4, Size: 8, Rails: 4, Spines: 4, Pods: pods, Cores: 1, Answers: FromTheWayIn, Seed: seed}
 }
 
+// LargeLength is when to read a Large fleet. Its nodes then remember as much as they ever do.
+const LargeLength = 30 * time.Minute
+
 // Large returns nodes of eight rails in pods of 512, with background loss, a dead link and a lossy port.
 func Large(nodes int) *Clos {
 	return &Clos{
 		Groups: nodes / 32, Size: 32, Rails: 8, Spines: 16, Pods: max(1, nodes/512), Cores: 4, Answers: FromTheWayIn, Background: 1e-4,
 		Faults: []Fault{
-			{Part: Part{Kind: Uplink, Group: 1, Rail: 2, Spine: 3}, Loss: 1, Age: time.Minute},
-			{Part: Part{Kind: Port, Node: 100, Rail: 5}, Loss: .01, Age: 3 * time.Minute},
+			{Part: Part{Kind: Uplink, Group: 1, Rail: 2, Spine: 3}, Loss: 1, Start: LargeLength - time.Minute},
+			{Part: Part{Kind: Port, Node: 100, Rail: 5}, Loss: .01, Start: LargeLength - 3*time.Minute},
 		},
 	}
 }
@@ -96,20 +100,20 @@ func (p Part) String() string {
 
 func nodeName(n int) string { return fmt.Sprint("n", n) }
 
-func (c *Clos) nameOf(n int) string {
+// NameOf returns a node's name.
+func (c *Clos) NameOf(n int) string {
 	if c.Name != nil {
 		return c.Name(n)
 	}
 	return nodeName(n)
 }
 
-// Fault is a part that has lost a share of its packets for a while.
+// Fault is a part that loses a share of its packets for a while.
 type Fault struct {
 	Part
 	Loss float64
-	Age  time.Duration
-	// Ended is how long ago it was repaired, if it was.
-	Ended time.Duration
+	// Start and End count from the nodes' start. End is 0 for a fault that stays.
+	Start, End time.Duration
 	// OneWay spares what goes down a port or link. Flapping loses all for 6 s in every 20.
 	OneWay, Flapping, LargeOnly, RoCEOnly bool
 }

@@ -1,0 +1,97 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/sim/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+func TestAPortOnAnotherRailsLeaf(t *testing.T) {
+	c := synthetic.Small(10, 1)
+	r := c.Reading(length)
+	// The cables of rails 1 and 2 of the group's first node change places.
+	swapped := []int{0, 2, 1, 3}
+	r.Nodes[8].Rails[1], r.Nodes[8].Rails[2] = r.Nodes[8].Rails[2], r.Nodes[8].Rails[1]
+	for _, n := range r.Nodes {
+		for p := range peersOf(n) {
+			moveFlows(p, func(cell classify.Pair) classify.Pair {
+				if n.Node == "n8" {
+					cell.Src = swapped[cell.Src]
+				} else if p.Name == "n8" {
+					cell.Dst = swapped[cell.Dst]
+				}
+				return cell
+			})
+		}
+	}
+	f := Reading(r)
+	if describe(c, f) != "port_miscabled n8r1; port_miscabled n8r2" || f.Findings[0].Summary != "Rail 1 of n8 hangs on leaf-r2-n9, a leaf of rail 2." {
+		t.Errorf("%s: %+v", describe(c, f), f.Findings)
+	}
+}
+
+// moveFlows gives each cell's hops and paths to another.
+func moveFlows(p *flows.Peer, to func(classify.Pair) classify.Pair) {
+	moved := func(cell int) int { return to(p.Pair(cell)).Src*p.Columns + to(p.Pair(cell)).Dst }
+	for cell, hops := range slices.Clone(p.Hops) {
+		p.Hops[moved(cell)] = hops
+	}
+	for i, path := range p.Paths {
+		p.Paths[i].Flow = p.Flow(moved(p.Cell(path.Flow)), p.Way(path.Flow))
+	}
+	flows.SortPaths(p.Paths)
+}
+
+// infiniBand takes away what only IP shows, and returns the cabling.
+func infiniBand(c *synthetic.Clos, r *snapshot.FleetReading) []snapshot.CabledSwitch {
+	cabling := []snapshot.CabledSwitch{{GUID: "0xff", Name: "the spine", Tier: classify.TierSpine}}
+	for _, leaf := range c.Parts(synthetic.Leaf) {
+		cabling = append(cabling, snapshot.CabledSwitch{GUID: fmt.Sprint("0x", len(cabling)), Name: leaf.String(), Tier: classify.TierLeaf, Above: []string{"0xff"}})
+	}
+	for k, n := range r.Nodes {
+		for rail := range n.Rails {
+			leaf := &cabling[1+k/c.Size*c.Rails+rail]
+			n.Rails[rail].Gateway, n.Rails[rail].GUID = netip.Addr{}, fmt.Sprintf("0x%x0%x", k, rail)
+			leaf.Ports = append(leaf.Ports, n.Rails[rail].GUID)
+		}
+		for p := range peersOf(n) {
+			clear(p.Hops)
+		}
+	}
+	return cabling
+}
+
+func TestACaptureTellsAPortFromItsLeaf(t *testing.T) {
+	for part, want := range map[string]string{"n3r1": "port_dead n3", "leaf1r2": "leaf_dead leaf1r2"} {
+		c := synthetic.Small(11, 1)
+		c.Answers, c.Faults = never, []synthetic.Fault{faultOn(c, part, 1)}
+		r := c.Reading(length)
+		r.Cabling = infiniBand(c, r)
+		f := Reading(r)
+		if len(f.Findings) != 1 || fmt.Sprint(f.Findings[0].Kind, " ", f.Findings[0].Suspect) != want || len(f.Switches) != 17 || len(f.Links) != 16 {
+			t.Errorf("%s gives %d switches, %d links and %+v", part, len(f.Switches), len(f.Links), f.Findings)
+		}
+	}
+}
+
+func TestTheOperatorsNamesGoBeforeLLDPs(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "n9r1", 1)}
+	r := c.Reading(length)
+	r.Nodes[0].Rails[0].LLDP.Switch, r.Nodes[0].Rails[1].LLDP.Switch = "heard", "twin"
+	r.Nodes[9].Rails[1].LLDP = snapshot.SwitchPort{Switch: "twin", Port: "swp9"}
+	r.Nodes[0].Rails[2].LLDP.Switch, r.Nodes[1].Rails[2].LLDP.Switch = "this", "that"
+	r.Names = []snapshot.SwitchName{{Network: netip.PrefixFrom(r.Nodes[3].Rails[0].Gateway, 32), Name: "listed"}}
+	unnamed, f := len(Open(r).Map.Unnamed()), Reading(r)
+	got := fmt.Sprint(unnamed, " ", f.Switches[0].Name, "; ", f.Switches[4].Name, "; ", f.Switches[8].Name)
+	if got != "17 listed; twin (leaf-r1-n0); " || !strings.HasSuffix(f.Findings[0].Summary, "Its cable goes to port swp9 of twin.") {
+		t.Errorf("%s: %s", got, f.Findings[0].Summary)
+	}
+}

@@ -1,0 +1,149 @@
+// Package diagnose turns evidence into findings, for a node, a check, a report and the fleet alike. It has the
+// flows located, and joins what they show with what nodes have read from their hosts and matrices. It is pure.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/topology"
+	"github.com/railscope/railscope/internal/fabric/track"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
+)
+
+// A Case is evidence with its map, whose switches can still be given names.
+type Case struct {
+	// Self is set where one node judges for itself. The other nodes' flows then only help to place its own losses.
+	Self string
+	// Final is set for a check. It has no later diagnosis to wait for, and its nodes stop at different times.
+	Final bool
+
+	Map     *topology.Map
+	reading *snapshot.FleetReading
+	nodes   []*snapshot.Evidence
+}
+
+// Open maps a reading.
+func Open(r *snapshot.FleetReading) *Case {
+	nodes := slices.SortedFunc(slices.Values(r.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
+	c := &Case{Map: topology.New(nodes, r.Cabling), reading: r, nodes: nodes}
+	c.Map.NameSwitches(r.Names)
+	return c
+}
+
+// A Diagnosis is what a case comes to, before any hold-down.
+type Diagnosis struct {
+	*Case
+	design design
+	clock  *clock
+	// small is the evidence of the small probes, and faults what all the flows show.
+	small  *model
+	faults []*fault
+	// ofFlows are the faults' sightings, and ofReading the findings about the reading itself.
+	ofFlows   []track.Sighting
+	ofReading []classify.Finding
+	// absent holds the nodes that have no fresh evidence, and unmeasured those of them that answer.
+	absent, unmeasured map[string]bool
+}
+
+// Diagnose finds the faults that the flows show. It can be called once.
+func (c *Case) Diagnose() *Diagnosis {
+	d := &Diagnosis{Case: c, design: c.designOf(), absent: map[string]bool{}, unmeasured: map[string]bool{}}
+	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval})
+	d.locate()
+	d.ofFlows = d.sightingsOfFlows()
+	if c.Self == "" {
+		d.ofReading = classify.Merge(slices.Concat(c.reading.Findings, d.absentNodes(), drift(c.nodes)))
+	}
+	return d
+}
+
+// Located reports whether the flows show a fault, or have lately.
+func (d *Diagnosis) Located() bool { return len(d.faults) > 0 }
+
+// Own is what a node, or a check, has found from hosts and matrices.
+type Own struct {
+	Findings []classify.Finding
+	// SizeSentence says which size of packet passes, where large ones are lost.
+	SizeSentence string
+}
+
+// Moment returns all findings, for the tracker. A nil diagnosis has only the own ones.
+func (d *Diagnosis) Moment(own Own) track.Moment {
+	var m track.Moment
+	kept := own.Findings
+	if d != nil {
+		m = track.Moment{Time: d.reading.Time, Interval: d.design.interval, Absent: d.absent}
+		kept = d.join(kept)
+	}
+	for _, f := range kept {
+		m.Sightings = append(m.Sightings, track.Sighting{Finding: f, Witnesses: witnessesOf(f)})
+	}
+	if d == nil {
+		return m
+	}
+	for _, f := range d.ofReading {
+		m.Sightings = append(m.Sightings, track.Sighting{Finding: f})
+	}
+	for _, s := range d.ofFlows {
+		if s.Kind == classify.KindLargeLost {
+			s.Summary += own.SizeSentence
+		}
+		if !slices.ContainsFunc(kept, s.ExplainedByFunc()) {
+			m.Sightings = append(m.Sightings, s)
+		}
+	}
+	// Only a node holds back what has no dates: a fleet gets that from the nodes.
+	for i, s := range m.Sightings {
+		m.Sightings[i].Settled = d.Final || d.Self == "" && s.LastLoss.IsZero()
+	}
+	return m
+}
+
+// join returns the findings of hosts and matrices that the flows do not account for, each fault's once.
+func (d *Diagnosis) join(own []classify.Finding) []classify.Finding {
+	if d.Self != "" {
+		return d.unaccounted(own)
+	}
+	return d.addMiscabled(d.foldDownLeaves(foldFilters(d.unaccounted(d.withTheNodes(own)))))
+}
+
+// Once returns the result of a diagnosis that has none before it and none after it.
+func (d *Diagnosis) Once(own Own) *snapshot.Fleet {
+	tracked := new(track.Tracker).Update(d.Moment(own))
+	tracked.Episodes = nil
+	return d.Fleet(tracked)
+}
+
+// Reading diagnoses one reading of a fleet.
+func Reading(r *snapshot.FleetReading) *snapshot.Fleet { return Open(r).Diagnose().Once(Own{}) }
+
+// witnessesOf returns the nodes that a finding cannot be seen without.
+func witnessesOf(f classify.Finding) []string {
+	if f.Culprit != nil && f.Culprit.Node != "" {
+		return []string{f.Culprit.Node}
+	}
+	return f.SeenBy
+}
+
+// defaultInterval stands in where no node gives one.
+const defaultInterval = 5 * time.Second
+
+// interval returns the median of the nodes' intervals, so that no one node sets the clock for all.
+func (c *Case) interval() time.Duration {
+	var intervals []time.Duration
+	for _, n := range c.nodes {
+		if n.Interval > 0 && (c.Self == "" || n.Node == c.Self) {
+			intervals = append(intervals, n.Interval)
+		}
+	}
+	if len(intervals) == 0 {
+		return defaultInterval
+	}
+	slices.SortFunc(intervals, cmp.Compare)
+	return intervals[(len(intervals)-1)/2]
+}

@@ -1,0 +1,184 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+	"github.com/railscope/railscope/internal/fabric/track"
+)
+
+// This file has each symptom located, and reads the faults from the outages.
+
+const (
+	// deadFrom is the fitted rate from which a part is said to pass nothing.
+	deadFrom = 0.9
+	// leastLargeLoss is the lowest rate of a fault of large probes: what loses fewer loses small ones too, of which there are more.
+	leastLargeLoss = 0.3
+	// A part flaps if it has had flappingOutages within the exact past, in each of which it lost at least outageRate.
+	flappingOutages, outageRate = 3, 0.5
+)
+
+// A fault is an outage, with what it means on the map.
+type fault struct {
+	locate.Outage
+	model *model
+	// candidates has the likeliest first.
+	candidates []part
+	// main is the outage's.
+	main locate.Fault
+	// during is from its first loss to its last.
+	during flows.Span
+	// flaps is set where it stands for several outages, which took that share of the time.
+	flaps     bool
+	dutyCycle float64
+}
+
+func (f *fault) part() part { return f.candidates[0] }
+
+func (f *fault) named() bool { return len(f.candidates) == 1 && !f.part().unmapped }
+
+func (f *fault) dead() bool { return f.main.Rate >= deadFrom }
+
+func (f *fault) ways(yield func(*way) bool) {
+	for _, flow := range f.Flows {
+		if !yield(&f.model.lossy[flow.ID]) {
+			return
+		}
+	}
+}
+
+func (d *Diagnosis) locate() {
+	d.small = d.gather(classify.SmallLost)
+	known := d.solve(d.small, 0, nil)
+	if d.anyLost(flows.Large) {
+		d.solve(d.gather(classify.LargeLost), leastLargeLoss, known)
+	}
+	if d.anyLost(flows.Rewritten) { // a switch rewrites all of a class or none
+		d.solve(d.gather(classify.ClassRewritten), deadFrom, nil)
+	}
+}
+
+// anyLost reports whether enough probes of a kind have lately been lost to look for a fault.
+func (d *Diagnosis) anyLost(kind flows.Kind) bool {
+	const strays = 2
+	lately := d.clock.span(d.clock.exact, len(d.clock.bins)-1)
+	return slices.ContainsFunc(d.Map.Sessions, func(s *topology.Session) bool {
+		lost := 0
+		for _, b := range s.Series[kind] {
+			for i := 0; i < len(b.Runs) && b.Shift(s.From.Flows.Skew).Overlaps(lately); i++ {
+				lost += int(b.Runs[i].Lost) * int(b.Runs[i].Count)
+			}
+		}
+		return lost > strays
+	})
+}
+
+func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []locate.Fault {
+	if len(mo.lossy) == 0 {
+		return nil
+	}
+	problem := mo.problem(d.Map)
+	problem.LeastRate, problem.Known, problem.Recent = leastRate, known, d.clock.ago(track.QuietIntervals+1)
+	solution := problem.Solve()
+	for _, o := range solution.Outages {
+		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
+		for _, rival := range o.Rivals {
+			f.candidates = append(f.candidates, mo.parts[rival])
+		}
+		if f.dead() && mo.symptom == classify.SmallLost {
+			f.narrowByTraces()
+		}
+		f.candidates = append(f.candidates, d.offTheMap(f)...)
+		if d.Self == "" || f.touches(d.Self) {
+			d.faults = append(d.faults, f)
+		}
+	}
+	return solution.Faults
+}
+
+// offTheMap returns what could carry the same flows as a fault's part, and is not on the map.
+func (d *Diagnosis) offTheMap(f *fault) (parts []part) {
+	add := func(tier classify.Tier) {
+		if any := (part{tier: tier, unmapped: true}); !slices.Contains(f.candidates, any) && !slices.Contains(parts, any) {
+			parts = append(parts, any)
+		}
+	}
+	p := f.part()
+	for _, s := range []*topology.Switch{p.lower, p.upper} {
+		if s != nil && s.OneWay {
+			add(s.Tier)
+		}
+	}
+	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
+	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
+		add(classify.TierSpine)
+	}
+	return parts
+}
+
+func (f *fault) touches(node string) bool {
+	for w := range f.ways {
+		if w.src.Node == node || w.dst.Node == node {
+			return true
+		}
+	}
+	return false
+}
+
+// sightingsOfFlows returns one for each outage, or for all those of a part that flaps.
+func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
+	folded := map[*fault]bool{}
+	var faults []*fault
+	for _, f := range slices.Backward(d.faults) {
+		if !folded[f] {
+			if flapping := d.flapping(f, folded); flapping != nil {
+				faults = append(faults, flapping)
+			}
+		}
+	}
+	for _, f := range d.faults {
+		if !folded[f] {
+			faults = append(faults, f)
+		}
+	}
+	for _, f := range faults {
+		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over, Doubtful: !f.Sure}
+		s.Witnesses = witnessesOf(s.Finding)
+		sightings = append(sightings, s)
+	}
+	return foldRewrites(sightings)
+}
+
+// flapping returns one fault for all the outages of a named part, if they are many, and marks them as folded.
+func (d *Diagnosis) flapping(f *fault, folded map[*fault]bool) *fault {
+	const leastNamed = 2
+	if !f.named() || !f.Sure || f.model != d.small {
+		return nil
+	}
+	var outages []*fault
+	named := 0
+	for _, o := range d.faults {
+		if o.model == f.model && !folded[o] && o.main.Rate >= outageRate && slices.Contains(o.candidates, f.part()) {
+			outages = append(outages, o)
+			if o.named() && o.Sure {
+				named++
+			}
+		}
+	}
+	if len(outages) < flappingOutages || named < leastNamed {
+		return nil
+	}
+	all, down := *f, flows.Time(0)
+	all.flaps, all.Flows = true, nil
+	for _, o := range outages {
+		folded[o] = true
+		all.during = flows.Span{From: min(all.during.From, o.during.From), To: max(all.during.To, o.during.To)}
+		all.Over, all.Flows = all.Over && o.Over, append(all.Flows, o.Flows...)
+		down += o.during.To - max(o.during.From, d.clock.bins[d.clock.exact].From)
+	}
+	all.dutyCycle = float64(down) / float64(d.clock.Now-max(all.during.From, d.clock.bins[d.clock.exact].From))
+	return &all
+}

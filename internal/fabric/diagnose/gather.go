@@ -1,0 +1,252 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+)
+
+// This file counts the sessions' probes into a model's groups.
+
+// A binned burst is one with its place in time.
+type binned struct {
+	*flows.Burst
+	bin int
+}
+
+// A gatherer works on one session at a time, and keeps its memory for the next.
+type gatherer struct {
+	*model
+	design *design
+	// stalls holds each node's, by the reader's clock.
+	stalls map[string][]flows.Span
+
+	session *topology.Session
+	// echoes is set while the series is of the peer's answers, which run the other way and have no traces.
+	echoes bool
+	// firstPath holds, for each flow, one more than the index of its first path, or 0.
+	firstPath []int32
+	// legs has one for each flow while its path is not known, and then one for each path.
+	legs []leg
+	// columns lists the bins that the session has probes in, and counts has a row of them for each cell, and then for each path.
+	columns []int
+	counts  []locate.Clean
+	groups  []*locate.Group
+}
+
+// A leg is what has been counted of a way.
+type leg struct {
+	// lossy is nil if it has lost nothing. lastColumn is one more than that of its latest probe, or 0.
+	lossy      *locate.Flow
+	lastColumn int32
+}
+
+func (d *Diagnosis) gather(symptom classify.Symptom) *model {
+	g := &gatherer{model: newModel(d.Map, d.clock, symptom), design: &d.design, stalls: map[string][]flows.Span{}}
+	for _, n := range d.nodes {
+		for i := 0; n.Flows != nil && i < len(n.Flows.Stalls); i++ {
+			g.stalls[n.Node] = append(g.stalls[n.Node], n.Flows.Stalls[i].Shift(n.Flows.Skew))
+		}
+	}
+	for _, s := range d.Map.Sessions {
+		g.session, g.echoes = s, false
+		switch symptom {
+		case classify.LargeLost:
+			g.add(s.Series[flows.Large])
+		case classify.ClassRewritten:
+			g.add(rewritesAsLosses(s.Peer))
+		default:
+			g.add(s.Series[flows.Small])
+			g.echoes = true
+			g.add(s.Series[flows.Echoes])
+		}
+	}
+	return g.model
+}
+
+// rewritesAsLosses returns the probes that arrived, with those counted as lost that did so in another class.
+func rewritesAsLosses(p *flows.Peer) (series flows.Series) {
+	rewritten, changed := p.Series[flows.Rewritten], make([]int, p.Cells()*flows.Ways)
+	for _, b := range p.Series[flows.Small] {
+		clear(changed)
+		for ; len(rewritten) > 0 && rewritten[0].From <= b.To; rewritten = rewritten[1:] {
+			for _, r := range rewritten[0].Runs {
+				for flow := int(r.First); flow < r.End(); flow++ {
+					changed[flow] += int(r.Sent)
+				}
+			}
+		}
+		arrivals := flows.Burst{Span: b.Span}
+		for _, r := range b.Runs {
+			for flow, arrived := int(r.First), int(r.Sent-r.Lost); arrived > 0 && flow < r.End(); flow++ {
+				arrivals.Runs = arrivals.Runs.Append(flow, arrived, min(arrived, changed[flow]))
+			}
+		}
+		series = append(series, arrivals)
+	}
+	return series
+}
+
+// usable returns the bursts that have a bin. A node that was stalled is no witness for either side.
+func (g *gatherer) usable(series flows.Series) (bursts []binned) {
+	stalls := slices.Concat(g.stalls[g.session.From.Node], g.stalls[g.session.Name])
+	for i := range series {
+		span := series[i].Shift(g.session.From.Flows.Skew)
+		bin, fits := g.clock.binOf(span)
+		if fits && !(span.From == span.To && slices.ContainsFunc(stalls, span.Overlaps)) {
+			bursts = append(bursts, binned{&series[i], bin})
+		}
+	}
+	return bursts
+}
+
+func cleared[T any](slice []T, size int) []T {
+	slice = slices.Grow(slice[:0], size)[:size]
+	clear(slice)
+	return slice
+}
+
+func (g *gatherer) add(series flows.Series) {
+	bursts, s := g.usable(series), g.session
+	if len(bursts) == 0 {
+		return
+	}
+	count := s.Cells() * flows.Ways
+	g.firstPath, g.legs, g.columns = cleared(g.firstPath, count), cleared(g.legs, count+len(s.Paths)), g.columns[:0]
+	for i := len(s.Paths) - 1; i >= 0 && !g.echoes; i-- {
+		g.firstPath[s.Paths[i].Flow] = int32(i + 1)
+	}
+	for _, b := range bursts {
+		g.columns = append(g.columns, b.bin)
+		g.markLossy(b)
+	}
+	g.columns = slices.Compact(g.columns)
+	g.counts = cleared(g.counts, (s.Cells()+len(s.Paths))*len(g.columns))
+	column := 0
+	for _, b := range bursts {
+		if g.columns[column] != b.bin {
+			column++
+		}
+		g.count(b, column)
+	}
+	g.addCounts()
+}
+
+// legOf returns the leg that a flow's probes of some time count for: that of the path which it had throughout, if any.
+func (g *gatherer) legOf(flow int, during flows.Span) int {
+	paths := g.session.Paths
+	for i := int(g.firstPath[flow]) - 1; i >= 0 && i < len(paths) && paths[i].Flow == flow; i++ {
+		if paths[i].Holds(during) {
+			return len(g.firstPath) + i
+		}
+	}
+	return flow
+}
+
+// wayOf returns that of a leg, and whether the fabric is built to carry it.
+func (g *gatherer) wayOf(leg int) (w way, carried bool) {
+	s := g.session
+	w = way{session: s, flow: leg}
+	if i := leg - len(g.firstPath); i >= 0 {
+		w.path, w.route, w.flow = &s.Paths[i], s.Routes[i], s.Paths[i].Flow
+	}
+	cell := s.Cell(w.flow)
+	pair := s.Pair(cell)
+	w.src, w.dst, w.high = s.Src[pair.Src], s.Dst[pair.Dst], s.Hops[cell] == topology.ThreeTiers
+	if g.echoes {
+		w.src, w.dst = w.dst, w.src
+	}
+	return w, g.design.carries(pair)
+}
+
+func (g *gatherer) markLossy(b binned) {
+	for _, r := range b.Runs {
+		for flow := int(r.First); r.Lost > 0 && flow < r.End(); flow++ {
+			k := g.legOf(flow, b.Span)
+			if g.legs[k].lossy != nil {
+				continue
+			}
+			w, carried := g.wayOf(k)
+			if !carried {
+				continue
+			}
+			f := &locate.Flow{ID: len(g.lossy)}
+			g.legs[k].lossy, g.lossy = f, append(g.lossy, w)
+			g.groups = g.appendGroups(g.groups[:0], &w)
+			for _, group := range g.groups {
+				group.AddLossy(f)
+			}
+		}
+	}
+}
+
+func (g *gatherer) count(b binned, column int) {
+	cells, width := g.session.Cells(), len(g.columns)
+	for _, r := range b.Runs {
+		cell := int(r.First) % cells
+		for flow := int(r.First); flow < r.End(); flow++ {
+			k, row := flow, cell
+			if g.firstPath[flow] != 0 {
+				k = g.legOf(flow, b.Span)
+			}
+			if k != flow {
+				row = cells + k - len(g.firstPath)
+			}
+			if l := &g.legs[k]; l.lossy != nil {
+				l.lossy.Add(b.bin, int(r.Sent-r.Lost), int(r.Lost))
+			} else {
+				g.counts[row*width+column].Passed += uint32(r.Sent)
+				l.lastColumn = int32(column + 1)
+			}
+			if cell++; cell == cells {
+				cell = 0
+			}
+		}
+	}
+}
+
+// addCounts adds the rows of the flows that have lost nothing to their groups.
+func (g *gatherer) addCounts() {
+	cells, width := g.session.Cells(), len(g.columns)
+	for k, l := range g.legs {
+		row := k % cells
+		if k >= len(g.firstPath) {
+			row = cells + k - len(g.firstPath)
+		}
+		if l.lastColumn > 0 {
+			g.counts[row*width+int(l.lastColumn)-1].Last++
+		}
+	}
+	type entry struct {
+		bin int
+		locate.Clean
+	}
+	entries := make([]entry, 0, width)
+	for row := range len(g.counts) / width {
+		k := row
+		if row >= cells {
+			k = len(g.firstPath) + row - cells
+		}
+		entries = entries[:0]
+		for column, c := range g.counts[row*width:][:width] {
+			if c.Passed > 0 {
+				entries = append(entries, entry{g.columns[column], c})
+			}
+		}
+		w, carried := g.wayOf(k)
+		if !carried || len(entries) == 0 {
+			continue
+		}
+		g.groups = g.appendGroups(g.groups[:0], &w)
+		for _, group := range g.groups {
+			clean := g.cleanOf(group)
+			for _, e := range entries {
+				clean[e.bin].Passed += e.Passed
+				clean[e.bin].Last += e.Last
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+)
+
+// This file sorts flows into the groups that have a stretch in common.
+
+type direction int
+
+const (
+	upward direction = iota // or a port's sending
+	downward
+	directions
+)
+
+// A model is the evidence of one symptom, as the locator takes it.
+type model struct {
+	symptom classify.Symptom
+	clock   *clock
+	// ports, links and switches are in the order of the map's.
+	ports, links [][directions]locate.Group
+	switches     []switchGroups
+	// These hold all flows that cross a tier, and those whose switch there is not known.
+	anySpine, anyCore, unknownSpine, unknownCore locate.Group
+	// lossy is indexed by the flows' IDs.
+	lossy []way
+	parts []part
+}
+
+type switchGroups struct {
+	through locate.Group
+	// uplinks holds all that leave or reach a leaf from above.
+	uplinks [directions]locate.Group
+	// unknownUplink holds those whose next switch above is not known, and
+	// unknownUplinkAndCore those of a leaf's that go on to a core.
+	unknownUplink, unknownUplinkAndCore [directions]locate.Group
+}
+
+// A way is a flow, for the time in which it had one path or none that is known.
+type way struct {
+	session  *topology.Session
+	flow     int
+	src, dst *topology.Port
+	// high is set if it crosses a core.
+	high  bool
+	route topology.Route
+	path  *flows.Path
+}
+
+func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
+	return &model{
+		symptom: symptom, clock: c, switches: make([]switchGroups, len(m.Switches)),
+		ports: make([][directions]locate.Group, len(m.Ports)), links: make([][directions]locate.Group, len(m.Links)),
+	}
+}
+
+// appendGroups appends those that a way is in.
+func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
+	from, to := &mo.switches[w.src.Leaf.Index], &mo.switches[w.dst.Leaf.Index]
+	groups = append(groups, &mo.ports[w.src.Index][upward], &mo.ports[w.dst.Index][downward], &from.through)
+	if from == to {
+		return groups
+	}
+	groups = append(groups, &to.through, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
+	leaves, spines, core := [directions]*topology.Switch{w.src.Leaf, w.dst.Leaf}, [directions]*topology.Switch{w.route[0], w.route[0]}, w.route[1]
+	if w.high {
+		spines[downward] = w.route[2]
+		groups = append(groups, &mo.anyCore)
+		if core == nil {
+			groups = append(groups, &mo.unknownCore)
+		} else {
+			groups = append(groups, &mo.switches[core.Index].through)
+		}
+	}
+	if slices.Contains(spines[:], nil) {
+		groups = append(groups, &mo.unknownSpine)
+	}
+	for side := range directions {
+		leaf, spine := leaves[side], spines[side]
+		groups = append(groups, mo.uplinkGroup(leaf, spine, side))
+		switch {
+		case spine == nil && w.high:
+			groups = append(groups, &mo.switches[leaf.Index].unknownUplinkAndCore[side])
+		case spine != nil && w.high:
+			groups = append(groups, &mo.switches[spine.Index].through, mo.uplinkGroup(spine, core, side))
+		case spine != nil && side == upward:
+			groups = append(groups, &mo.switches[spine.Index].through)
+		}
+	}
+	return groups
+}
+
+func (mo *model) uplinkGroup(lower, upper *topology.Switch, side direction) *locate.Group {
+	if link := lower.Uplink(upper); link != nil {
+		return &mo.links[link.Index][side]
+	}
+	return &mo.switches[lower.Index].unknownUplink[side]
+}
+
+// cleanOf returns a group's counts, to be added to.
+func (mo *model) cleanOf(g *locate.Group) []locate.Clean {
+	if g.Clean == nil {
+		g.Clean = make([]locate.Clean, len(mo.clock.bins))
+	}
+	return g.Clean
+}

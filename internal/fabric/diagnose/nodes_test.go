@@ -1,0 +1,136 @@
+package diagnose
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/sim/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
+)
+
+func TestFindingsOfHostsAppearOnce(t *testing.T) {
+	c := synthetic.Small(6, 1)
+	r := c.Reading(length)
+	for _, node := range r.Nodes[:9] {
+		f := classify.NewFinding(classify.KindRailDown, "down")
+		f.Suspect, f.Rail, f.Culprit = node.Node, new(2), &classify.Part{Type: classify.PartPort, Node: node.Node, Rail: new(2)}
+		node.Rails[2].State = classify.Down
+		node.Findings, r.Nodes[31].Findings = append(node.Findings, f), append(r.Nodes[31].Findings, f)
+	}
+	if f := Reading(r); describe(c, f) != "leaf_dead leaf0r2; rail_down n8r2" || f.Findings[0].Affected != "n[0-7]" || f.Nodes[8].Health != classify.HealthFailed {
+		t.Errorf("%s: %+v", describe(c, f), f.Findings)
+	}
+}
+
+func TestNodesThatDoNotAnswer(t *testing.T) {
+	c := synthetic.Small(7, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "n3r1", 1)}
+	r := c.Reading(length)
+	r.Nodes, r.Silent = r.Nodes[:30], []snapshot.SilentNode{{Name: "n30", Error: "refused"}, {Name: "n31", Error: "refused"}}
+	if f := Reading(r); describe(c, f) != "node_unreachable []; port_dead n3r1" || f.Findings[1].Affected != "n[30-31]" || f.Nodes[31].Health != classify.HealthUnknown {
+		t.Errorf("%s: %+v", describe(c, f), f.Findings)
+	}
+}
+
+func TestDriftNamesTheOddNodesOfABuild(t *testing.T) {
+	r := synthetic.Small(8, 1).Reading(length)
+	set := func(from, to int, change func(*snapshot.PortFacts)) {
+		for _, n := range r.Nodes[from : to+1] {
+			for i := range n.Rails {
+				change(&n.Rails[i])
+			}
+		}
+	}
+	set(24, 31, func(p *snapshot.PortFacts) {
+		p.Model, p.Firmware, p.RateGbps, p.MTU = "MT4123", "20.39.1002", 200, 4200
+	})
+	set(2, 4, func(p *snapshot.PortFacts) { p.Firmware = "28.39.1002" })
+	set(30, 30, func(p *snapshot.PortFacts) { p.RateGbps = 100 })
+	set(7, 7, func(p *snapshot.PortFacts) { p.MTU, p.State = 1500, classify.Down })
+	// Beside three odd peers, a node takes itself for the odd one.
+	mistaken := classify.NewFinding(classify.KindFirmwareDiffers, "against its peers")
+	mistaken.Suspect, mistaken.Culprit, mistaken.Against = "n1", &classify.Part{Type: classify.PartHost, Node: "n1"}, []string{"n2"}
+	r.Nodes[1].Findings = []classify.Finding{mistaken}
+	var got []string
+	for _, f := range Reading(r).Findings {
+		got = append(got, f.Suspect+": "+f.Summary)
+	}
+	if slices.Sort(got); !slices.Equal(got, []string{
+		": The rails of n[2-4] have firmware 28.39.1002, against 28.41.1000 on 20 of the same build.",
+		"n30: The rails of n30 have link rate 100 Gb/s, against 200 Gb/s on 7 of the same build.",
+	}) {
+		t.Error(got)
+	}
+}
+
+func TestOnlyACulpritThatAccountsForAFindingRemovesIt(t *testing.T) {
+	disagree := classify.NewFinding(classify.KindMethodsDisagree, "of n0")
+	disagree.SeenBy, disagree.Against = []string{"n0"}, []string{"n1"}
+	leaf := classify.NewFinding(classify.KindLeafDead, "of the matrices")
+	leaf.Culprit, leaf.Rail, leaf.SeenBy, leaf.Against = new(classify.SwitchPart("leaf-r2-n1")), new(2), []string{"n1"}, []string{"n2"}
+	for _, each := range []struct {
+		part string
+		loss float64
+		want string
+	}{
+		{"n30r0", .01, "leaf_dead leaf0r2; methods_disagree []; port_lossy n30r0"},
+		{"n30r0", 1, "leaf_dead leaf0r2; methods_disagree []; port_dead n30r0"},
+		{"n2r2", 1, "methods_disagree []; port_dead n2r2"},
+		{"leaf0r2", 1, "leaf_dead leaf0r2"},
+	} {
+		for _, check := range []bool{false, true} {
+			c := synthetic.Small(2, 1)
+			c.Faults = []synthetic.Fault{faultOn(c, each.part, each.loss)}
+			r, own := c.Reading(length), Own{Findings: []classify.Finding{disagree, leaf}}
+			if !check {
+				r.Nodes[0].Findings, own = own.Findings, Own{}
+			}
+			one := Open(r)
+			one.Final = check
+			if got := describe(c, one.Diagnose().Once(own)); got != each.want {
+				t.Errorf("with %g on %s, in a check %t: %s", each.loss, each.part, check, got)
+			}
+		}
+	}
+}
+
+func TestANodeThatHasStoppedProbingIsNotMeasured(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	r := c.Reading(length)
+	for _, n := range r.Nodes[1:] {
+		n.Flows.Skew = -25 * time.Minute
+	}
+	f := Reading(r)
+	if describe(c, f) != "node_stalled []" || f.Findings[0].Affected != "n[1-31]" || f.Health != classify.HealthUnknown {
+		t.Errorf("%s: %+v", f.Health, f.Findings)
+	}
+	for _, p := range f.Ports {
+		if (p.Result == snapshot.PortPasses) != (p.Node == "n0") {
+			t.Errorf("rail %d of %s is %s", p.Rail, p.Node, p.Result)
+		}
+	}
+}
+
+func TestAnOldReleaseIsToldToUpgradeAndTheOthersAreJudged(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	r := c.Reading(length)
+	r.Nodes[4] = &snapshot.Evidence{Node: "n4"}
+	f := Reading(r)
+	if describe(c, f) != "node_outdated []" || f.Findings[0].Suspect != "n4" || f.Health != classify.HealthUnknown ||
+		f.Nodes[4].Health != classify.HealthUnknown || f.Nodes[5].Health != classify.HealthOK {
+		t.Errorf("%s: %+v, %+v", f.Health, f.Findings, f.Nodes[4:6])
+	}
+}
+
+func TestANodeIsNoWitnessWhileItIsStalled(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{{Part: faultOn(c, "n3", 1).Part, Loss: 1, Start: length - time.Minute}}
+	r := c.Reading(length)
+	r.Nodes[3].Flows.Stalls = []flows.Span{{From: flows.At(r.Time.Add(-time.Minute)), To: flows.At(r.Time)}}
+	if f := Reading(r); describe(c, f) != "node_stalled []" || f.Health != classify.HealthUnknown {
+		t.Errorf("%s: %s", f.Health, describe(c, f))
+	}
+}

@@ -1,0 +1,192 @@
+package diagnose
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+	"github.com/railscope/railscope/internal/fabric/track"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
+)
+
+// This file derives the health, the nodes, the ports and the links from the findings that the tracker shows, so that all agree.
+
+// recentIntervals is the time that a switch's loss is given for, and within which a part must have carried a probe to be covered.
+// Each flow has two turns in it.
+const recentIntervals = 36
+
+// Fleet returns the result, with the tracker's findings.
+func (d *Diagnosis) Fleet(tracked track.Result) *snapshot.Fleet {
+	f := &snapshot.Fleet{
+		Version: snapshot.Version, Time: d.reading.Time, Verdict: d.design.Verdict, Expect: d.reading.Expect, Classes: d.design.classes,
+		Findings: tracked.Shown, Episodes: tracked.Episodes, Pending: tracked.Pending, Unmeasured: len(d.unmeasured) > 0, Notes: d.Map.Notes(),
+	}
+	f.Health = f.Condition().Health()
+	c := d.culpritsOf(f.Findings)
+	f.Switches, f.Links = c.switchesAndLinks()
+	d.Map.DescribeCabling(f)
+	f.Ports, f.Nodes = c.ports(f.Findings), d.describeNodes(f.Findings)
+	return f
+}
+
+func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetNode {
+	own := map[string][]classify.Finding{}
+	for _, f := range findings {
+		if f.Culprit != nil {
+			own[f.Culprit.Node] = append(own[f.Culprit.Node], f)
+		}
+	}
+	all := []snapshot.FleetNode{}
+	for _, n := range d.nodes {
+		condition := classify.Condition{Verdict: cmp.Or(n.Verdict, classify.Inconclusive), Findings: own[n.Node], Incomplete: d.unmeasured[n.Node]}
+		all = append(all, snapshot.FleetNode{
+			Name: n.Node, Verdict: condition.Verdict, Health: condition.Health(), Unmeasured: d.unmeasured[n.Node], Leaves: d.Map.LeavesOf(n.Node),
+		})
+	}
+	for _, s := range d.reading.Silent {
+		all = append(all, snapshot.FleetNode{Name: s.Name, Verdict: classify.Inconclusive, Health: classify.HealthUnknown, Error: s.Error})
+	}
+	slices.SortStableFunc(all, func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) })
+	return all
+}
+
+// culprits marks the ports, switches and links that are known to lose probes, by their indexes.
+type culprits struct {
+	*Diagnosis
+	port, atSwitch, link []bool
+	// crossed marks the lossy flows that may cross any of them.
+	crossed []bool
+}
+
+func (d *Diagnosis) culpritsOf(findings []classify.Finding) *culprits {
+	m := d.Map
+	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links)), make([]bool, len(d.small.lossy))}
+	named := map[string]bool{}
+	for _, f := range findings {
+		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical) {
+			named[f.Culprit.String()] = true
+		}
+	}
+	if len(named) == 0 {
+		return c
+	}
+	for i, s := range m.Switches {
+		c.atSwitch[i] = named[s.ID]
+	}
+	for i, l := range m.Links {
+		c.link[i] = named[l.Part().String()]
+	}
+	for i, p := range m.Ports {
+		c.port[i] = c.atSwitch[p.Leaf.Index] || named[p.Part().String()] || named[classify.HostPart(p.Node).String()]
+	}
+	for i := range c.crossed {
+		c.crossed[i] = c.mayCross(&d.small.lossy[i])
+	}
+	return c
+}
+
+func (c *culprits) mayCross(w *way) bool {
+	switch {
+	case c.port[w.src.Index] || c.port[w.dst.Index]:
+		return true
+	case w.src.Leaf == w.dst.Leaf:
+		return false
+	case w.high:
+		return c.above(w.src.Leaf, w.route[0], w.route[1]) || c.above(w.dst.Leaf, w.route[2], w.route[1])
+	default:
+		return c.above(w.src.Leaf, w.route[0]) || c.above(w.dst.Leaf, w.route[0])
+	}
+}
+
+// above follows a way up, on which nil stands for any switch.
+func (c *culprits) above(s *topology.Switch, way ...*topology.Switch) bool {
+	return len(way) > 0 && slices.ContainsFunc(s.Uplinks, func(l *topology.Link) bool {
+		return (way[0] == nil || way[0] == l.Upper) && (c.link[l.Index] || c.atSwitch[l.Upper.Index] || c.above(l.Upper, way[1:]...))
+	})
+}
+
+// probes counts the small ones of some groups, from a bin on, and reports whether none is recent.
+// Flows that lose probes at a culprit count against the culprit alone.
+func (c *culprits) probes(groups []locate.Group, from int, culprit bool) (sum snapshot.Losses, stale bool) {
+	latest := -1
+	for i := range groups {
+		for bin := from; bin < len(groups[i].Clean); bin++ {
+			if passed := int(groups[i].Clean[bin].Passed); passed > 0 {
+				sum, latest = sum.Add(snapshot.Losses{passed, 0}), max(latest, bin)
+			}
+		}
+		for _, f := range groups[i].Lossy {
+			for _, s := range f.Samples {
+				if int(s.Bin) >= from && (culprit || !c.crossed[f.ID]) {
+					sum = sum.Add(snapshot.Losses{int(s.Passed + s.Lost), int(s.Lost)})
+				}
+				latest = max(latest, int(s.Bin))
+			}
+		}
+	}
+	return sum, sum.Sent() > 0 && !c.Final && latest < c.clock.ago(recentIntervals)
+}
+
+func (c *culprits) switchesAndLinks() (switches []snapshot.FleetSwitch, links []snapshot.FleetLink) {
+	switches, links = []snapshot.FleetSwitch{}, []snapshot.FleetLink{}
+	for i, s := range c.Map.Switches {
+		if s.Known() {
+			row := snapshot.FleetSwitch{ID: s.ID, Name: s.Name, Tier: s.Tier, Addresses: append([]netip.Addr{}, s.Addresses...)}
+			row.Probes, _ = c.probes([]locate.Group{c.small.switches[i].through}, c.clock.ago(recentIntervals), c.atSwitch[i])
+			switches = append(switches, row)
+		}
+		for _, l := range slices.SortedFunc(slices.Values(s.Uplinks), func(a, b *topology.Link) int { return a.Upper.Index - b.Upper.Index }) {
+			row := snapshot.FleetLink{Switches: [2]string{s.ID, l.Upper.ID}, Traces: l.Traces}
+			row.Probes, row.Stale = c.probes(c.small.links[l.Index][:], 0, c.link[l.Index] || c.atSwitch[i] || c.atSwitch[l.Upper.Index])
+			links = append(links, row)
+		}
+	}
+	return switches, links
+}
+
+// ports returns a row for each, with the worst of the findings on it, its host or its leaf.
+func (c *culprits) ports(findings []classify.Finding) []snapshot.Port {
+	on := map[string][]classify.Finding{}
+	for _, f := range findings {
+		for _, p := range f.Parts() {
+			if f.Severity.AtLeast(classify.Warning) {
+				on[p.String()] = append(on[p.String()], f)
+			}
+		}
+	}
+	rows := make([]snapshot.Port, 0, len(c.Map.Ports))
+	for i, p := range c.Map.Ports {
+		row := snapshot.Port{Node: p.Node, Rail: p.Rail, Result: snapshot.PortPasses, PortFacts: p.PortFacts}
+		row.Probes, row.Stale = c.probes(c.small.ports[i][:], 0, c.port[i])
+		row.Stale = row.Stale || c.unmeasured[p.Node]
+		if p.Leaf.Known() {
+			row.Leaf = p.Leaf.ID
+		}
+		if row.Probes.Sent() == 0 || row.Stale {
+			row.Result = snapshot.PortNotMeasured
+		}
+		if len(on) > 0 {
+			judge(&row, slices.Concat(on[p.Part().String()], on[classify.HostPart(p.Node).String()], on[row.Leaf]))
+		}
+		if p.State != classify.Absent {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// judge does not fail a port for being one of several candidates.
+func judge(row *snapshot.Port, findings []classify.Finding) {
+	for _, f := range findings {
+		row.Findings = append(row.Findings, f.Kind)
+		if f.Severity == classify.Critical && f.Culprit != nil {
+			row.Result = snapshot.PortFails
+		} else if row.Result != snapshot.PortFails {
+			row.Result = snapshot.PortWarns
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+)
+
+// A trace through a dead part stops there. It may stop sooner, as routers ration their answers, and hardly ever later.
+const (
+	stopsThere  = 0.7
+	stopsSooner = 0.29
+	stopsLater  = 0.01
+)
+
+// narrowByTraces weighs a dead fault's candidates by how far traces have got since it began. Two links
+// and the switch between them may carry the very same flows, but stop them at different hops.
+func (f *fault) narrowByTraces() {
+	if len(f.candidates) < 2 || slices.ContainsFunc(f.candidates, func(p part) bool { return p.unmapped || p.lower == nil }) {
+		return
+	}
+	// A dead switch may still answer, and then does so in every trace.
+	scores := make([]struct{ silent, answering float64 }, len(f.candidates))
+	for w := range f.ways {
+		if w.path == nil {
+			continue
+		}
+		traced := w.path.Traced.Add(w.session.From.Flows.Skew)
+		if traced <= f.model.clock.bins[f.Start()].To || f.Over && traced >= f.model.clock.bins[f.LastLoss].From {
+			continue
+		}
+		places := make([]int, len(f.candidates))
+		for k, p := range f.candidates {
+			places[k] = w.routersBefore(p)
+		}
+		for k := 0; k < len(places) && !slices.Contains(places, -1); k++ {
+			scores[k].silent += stopScore(w.path.Reached, places[k])
+			scores[k].answering += stopScore(w.path.Reached, places[k]+1)
+		}
+	}
+	score := map[part]float64{}
+	for k, p := range f.candidates {
+		if score[p] = scores[k].silent; p.upper == nil {
+			score[p] = max(scores[k].silent, scores[k].answering)
+		}
+	}
+	slices.SortStableFunc(f.candidates, func(a, b part) int { return int(score[b]) - int(score[a]) })
+	best := score[f.part()]
+	f.candidates = slices.DeleteFunc(f.candidates, func(p part) bool { return score[p] < best-locate.NamingOdds })
+}
+
+func stopScore(reached, expected int) float64 {
+	switch {
+	case reached < expected:
+		return math.Log(stopsSooner)
+	case reached > expected:
+		return math.Log(stopsLater)
+	default:
+		return math.Log(stopsThere)
+	}
+}
+
+// routersBefore returns how many of a way's routers, after its own leaf, come before a switch or link. It is -1 if that is not known.
+func (w *way) routersBefore(p part) int {
+	path := []*topology.Switch{w.src.Leaf, w.route[0], w.dst.Leaf}
+	if w.high {
+		path = slices.Insert(path, 2, w.route[1], w.route[2])
+	}
+	lower, upper := slices.Index(path, p.lower), slices.Index(path, p.upper)
+	if p.upper == nil {
+		return max(-1, lower-1)
+	}
+	return min(lower, upper)
+}

@@ -1,0 +1,160 @@
+// Package flows is the timed evidence that nodes report: what each flow sent and lost, when, and on which path.
+// A flow is the probes with one five-tuple, which ECMP keeps to one path. The package is pure.
+package flows
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// Ways is how many flows each cell has.
+const Ways = 16
+
+// A Report is what a node has observed. Its times are by the node's own clock.
+type Report struct {
+	// Time is when it was made. Every probe from before Until has been counted, or never will be.
+	Time  Time `json:"time"`
+	Until Time `json:"until"`
+	// Skew is what the reader has found that it must add to the node's times.
+	Skew time.Duration `json:"skew_ns,omitempty"`
+	// Revision counts the changes of the node's log. A report with a Base holds only what is newer than that revision.
+	Revision uint64 `json:"revision,omitempty"`
+	Base     uint64 `json:"base,omitempty"`
+	// Stalls are the times in which the node's process did not get to run. Silence then says nothing of the fabric.
+	Stalls []Span `json:"stalls,omitempty"`
+	Peers  []Peer `json:"peers"`
+}
+
+// Kind says what a series counts.
+type Kind string
+
+// The kinds of series.
+const (
+	// Small counts the probes that did not reach the peer, and Large those of full size whose small control did.
+	Small Kind = "small"
+	Large Kind = "large"
+	// Echoes counts the peer's answers to small probes, by the cell of the probe and the way of the answer.
+	Echoes Kind = "echoes"
+	// Rewritten holds the small probes that arrived in another class.
+	Rewritten Kind = "rewritten"
+	// IP counts round trips over plain UDP, while RDMA probes are lost.
+	IP Kind = "ip"
+	// ClassTrials counts the tries of losing flows beside class 0. A try is lost if only the jobs' class was.
+	ClassTrials Kind = "class_trials"
+)
+
+// A Peer holds the flows from the node's rails to those of one other node.
+type Peer struct {
+	Name string `json:"name"`
+	// Began is when the node began to count them.
+	Began   Time `json:"began"`
+	Rows    int  `json:"rows"`
+	Columns int  `json:"columns"`
+	// Hops holds, for each cell, one more than the routers on its way, or 0 if that is not known.
+	Hops   []int           `json:"hops"`
+	Series map[Kind]Series `json:"series,omitempty"`
+	Paths  []Path          `json:"paths,omitempty"`
+	// Rewrite is how the class of a probe was last changed.
+	Rewrite classify.Rewrite `json:"rewrite,omitzero"`
+}
+
+// Cells returns the size of the matrix. Cells are numbered row by row.
+func (p *Peer) Cells() int { return p.Rows * p.Columns }
+
+// Flow numbers the flows way by way.
+func (p *Peer) Flow(cell, way int) int { return way*p.Cells() + cell }
+
+// Cell returns that of a flow.
+func (p *Peer) Cell(flow int) int { return flow % p.Cells() }
+
+// Way returns that of a flow.
+func (p *Peer) Way(flow int) int { return flow / p.Cells() }
+
+// Pair returns the rails of a cell.
+func (p *Peer) Pair(cell int) classify.Pair {
+	return classify.Pair{Src: cell / p.Columns, Dst: cell % p.Columns}
+}
+
+// A Path is the way that a flow took for some time.
+type Path struct {
+	Flow int `json:"flow"`
+	// Routers are those after the node's own leaf, with the zero address for one that has never answered.
+	Routers []netip.Addr `json:"routers"`
+	// Since and Until bound the time in which the flow is taken to have had this path. Until is 0 while it still has.
+	Since Time `json:"since"`
+	Until Time `json:"until,omitempty"`
+	// Traced is the time of the latest trace, and Reached how many routers along it got an answer.
+	Traced  Time `json:"traced"`
+	Reached int  `json:"reached,omitempty"`
+	// Revision is that of the node's log when the path last changed.
+	Revision uint64 `json:"-"`
+}
+
+// Holds reports whether the flow had the path throughout a span.
+func (p *Path) Holds(s Span) bool { return p.Since <= s.From && (p.Until == 0 || s.To <= p.Until) }
+
+// Align sets the skew from when the report was asked for, and when it came. A clock that agrees with those is left alone.
+func (r *Report) Align(asked, answered time.Time) {
+	r.Skew = min(max(r.Time, At(asked)), At(answered)).Sub(r.Time)
+}
+
+// Extend takes a report with only what is new, and returns it whole. It changes neither.
+func (r *Report) Extend(update *Report, interval time.Duration) (*Report, error) {
+	whole, scale := *update, Scale{update.Time, interval}
+	whole.Base, whole.Peers = 0, slices.Clone(update.Peers)
+	for i := range whole.Peers {
+		p := &whole.Peers[i]
+		k := slices.IndexFunc(r.Peers, p.continues)
+		if k < 0 {
+			continue
+		}
+		for kind, series := range p.Series {
+			if old := r.Peers[k].Series[kind]; len(old) > 0 && len(series) > 0 && series[0].From < old[len(old)-1].To {
+				return nil, errOrder
+			}
+		}
+		p.prepend(&r.Peers[k], scale)
+	}
+	return &whole, nil
+}
+
+func (p *Peer) continues(old Peer) bool {
+	return old.Name == p.Name && old.Began == p.Began && old.Rows == p.Rows && old.Columns == p.Columns
+}
+
+func (p *Peer) prepend(old *Peer, scale Scale) {
+	series := map[Kind]Series{}
+	for _, kinds := range []map[Kind]Series{old.Series, p.Series} {
+		for kind, s := range kinds {
+			series[kind] = append(series[kind], s...)
+		}
+	}
+	for kind, s := range series {
+		series[kind] = s.Coarsen(scale)
+		if len(series[kind]) == 0 {
+			delete(series, kind)
+		}
+	}
+	p.Series = series
+	if len(p.Paths) == 0 {
+		p.Paths = old.Paths
+		return
+	}
+	// An update has all the paths of each flow that it has any of.
+	changed := map[int]bool{}
+	for _, path := range p.Paths {
+		changed[path.Flow] = true
+	}
+	unchanged := slices.DeleteFunc(slices.Clone(old.Paths), func(path Path) bool { return changed[path.Flow] })
+	p.Paths = append(unchanged, p.Paths...)
+	SortPaths(p.Paths)
+}
+
+// SortPaths puts paths in the order of their flows, and then of their times.
+func SortPaths(paths []Path) {
+	slices.SortFunc(paths, func(a, b Path) int { return cmp.Or(a.Flow-b.Flow, cmp.Compare(a.Since, b.Since)) })
+}

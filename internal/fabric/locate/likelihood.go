@@ -1,0 +1,336 @@
+package locate
+
+import (
+	"math"
+	"slices"
+)
+
+// This file scores one fault, given the others: by how much likelier it makes the evidence, as a logarithm.
+
+// surelyLost is the chance of a loss from which a further fault could add next to nothing to its score.
+const surelyLost = 0.9
+
+// A fitted fault is one that the search has taken, for now.
+type fitted struct {
+	Fault
+	// from and to are the bins whose losses it explains. They reach one further than it does, as a
+	// fault starts and ends within a bin, and the nodes' clocks differ.
+	from, to  int
+	passScore float64
+	// unpinned is set if it is dead, and no flow is known to cross it. It would else hide its losses from parts that do better for them.
+	unpinned bool
+	// flows counts those that have losses for it to explain.
+	flows int
+}
+
+func (s *solver) fit(f Fault) *fitted {
+	pinned := slices.ContainsFunc(s.Parts[f.Part].Modes[f.Mode], func(t Term) bool { return t.Share == 1 })
+	return &fitted{Fault: f, from: f.Start - 1, to: f.End + 1, passScore: math.Log1p(-f.Rate), unpinned: !pinned && f.Rate >= surelyLost}
+}
+
+// A cause is a fault that a flow crosses by some chance.
+type cause struct {
+	*fitted
+	share float64
+	// odds are those of the share, as a logarithm.
+	odds float64
+}
+
+// either returns the chance that one of two independent things loses a probe.
+func either(a, b float64) float64 { return a + b - a*b }
+
+func logAdd(a, b float64) float64 {
+	const negligible = 20 // the smaller then adds under a billionth, and most flows are that clear
+	if gap := math.Abs(a - b); gap < negligible {
+		return max(a, b) + math.Log(1+math.Exp(-gap))
+	}
+	return max(a, b)
+}
+
+// A chance is that of a flow crossing a part, and of it not doing so, as logarithms.
+type chance struct{ crosses, misses float64 }
+
+func chanceOf(share float64) chance {
+	share = min(share, 1-misplacedFlows)
+	return chance{math.Log(share), math.Log1p(-share)}
+}
+
+// mix returns the score of a flow, from the one that it has if it does cross the part.
+func (c chance) mix(score float64) float64 { return logAdd(c.misses, c.crosses+score) }
+
+// lossScore is that of lost probes that cross a fault, where they would be lost by a chance without it.
+// One that arrives scores log(1 - rate), whatever else is on its way.
+func lossScore(lost int32, without float32, rate float64) float64 {
+	return float64(lost) * math.Log(either(float64(without), rate)/float64(without))
+}
+
+// explain works out what a flow's causes do to it. Whether it crosses one is the same for all of its
+// samples, so the flow is a mixture: of crossing only the sure ones, and the likely ones too.
+func (f *Flow) explain(background float64) {
+	defer f.countOpen()
+	for i := range f.Samples {
+		f.Samples[i].perhaps = float32(background)
+	}
+	unsure := make([]cause, 0, 8)
+	for _, c := range f.causes {
+		if c.share < 1 {
+			unsure = append(unsure, c)
+		} else {
+			f.cross(c)
+		}
+	}
+	for i := range f.Samples {
+		f.Samples[i].sure = f.Samples[i].perhaps
+	}
+	f.odds, f.mayCross, f.belief = 0, false, 1
+	for len(unsure) > 0 {
+		// Where any one of several would do, as with two dead spines, their odds add up.
+		best, bestOdds, anyOdds := 0, math.Inf(-1), math.Inf(-1)
+		for k, c := range unsure {
+			odds := c.odds + f.scoreOf(c)
+			if odds > bestOdds {
+				best, bestOdds = k, odds
+			}
+			anyOdds = logAdd(anyOdds, odds)
+		}
+		if f.mayCross && bestOdds <= 0 {
+			break
+		}
+		f.cross(unsure[best])
+		f.odds, f.mayCross = f.odds+anyOdds, true
+		if unsure[best].unpinned {
+			f.belief = min(f.belief, float32(unsure[best].share))
+		}
+		unsure = slices.Delete(unsure, best, best+1)
+	}
+}
+
+// chanceOfLoss is what the faults found so far most likely do to a sample.
+func (f *Flow) chanceOfLoss(sample Sample) float32 {
+	if f.odds > 0 {
+		return max(sample.sure, f.belief*sample.perhaps)
+	}
+	return sample.sure
+}
+
+// isOpen is false for the losses of a dead part, which leave nothing for another to explain.
+func (f *Flow) isOpen(sample Sample) bool {
+	return sample.Lost > 0 && f.chanceOfLoss(sample) < surelyLost
+}
+
+func (f *Flow) countOpen() {
+	before := f.open
+	f.open = 0
+	for _, s := range f.Samples {
+		if f.isOpen(s) {
+			f.open += int(s.Lost)
+		}
+	}
+	for i := 0; i < len(f.groups) && f.open+before > 0; i++ {
+		f.groups[i].open += f.open - before
+		f.groups[i].changes++
+	}
+}
+
+func (f *Flow) cross(c cause) {
+	for i := range f.Samples {
+		if s := &f.Samples[i]; int(s.Bin) >= c.from && int(s.Bin) <= c.to {
+			s.perhaps = float32(either(float64(s.perhaps), c.Rate))
+		}
+	}
+}
+
+func (f *Flow) scoreOf(c cause) (score float64) {
+	var passed, lost int32
+	var without float32
+	for _, s := range f.Samples {
+		bin := int(s.Bin)
+		if bin >= c.Start && bin <= c.End {
+			passed += s.Passed
+		}
+		if s.Lost == 0 || bin < c.from || bin > c.to {
+			continue
+		}
+		if lost > 0 && s.perhaps != without {
+			score += lossScore(lost, without, c.Rate)
+			lost = 0
+		}
+		lost, without = lost+s.Lost, s.perhaps
+	}
+	if lost > 0 {
+		score += lossScore(lost, without, c.Rate)
+	}
+	return score + float64(passed)*c.passScore
+}
+
+// A tally is all that a flow's score depends on, within a fault's time. Most flows have the same as many others.
+type tally struct {
+	chance
+	odds     float64
+	mayCross bool
+	passed   int32
+	// losses is by what else would explain them. Where there are more causes than places, the last place takes the rest.
+	losses [3]explainedLosses
+}
+
+type explainedLosses struct {
+	count         int32
+	sure, perhaps float32
+}
+
+// tally also reports whether the flow has any bearing on a fault of that time.
+func (f *Flow) tally(share chance, start, end int) (t tally, telling bool) {
+	t.chance = share
+	for _, s := range f.Samples {
+		if int(s.Bin) < start || int(s.Bin) > end {
+			continue
+		}
+		t.passed += s.Passed
+		if s.Lost == 0 || s.sure >= surelyLost {
+			continue
+		}
+		k := 0
+		for k < len(t.losses)-1 && t.losses[k].count > 0 && (t.losses[k].sure != s.sure || t.losses[k].perhaps != s.perhaps) {
+			k++
+		}
+		l := &t.losses[k]
+		*l = explainedLosses{l.count + s.Lost, max(l.sure, s.sure), max(l.perhaps, s.perhaps)}
+		if s.sure != s.perhaps {
+			t.odds, t.mayCross = f.odds, true
+		}
+	}
+	return t, t.passed+t.losses[0].count > 0
+}
+
+// ifCrossing returns the score that the flow gives if it does cross the part.
+func (t *tally) ifCrossing(rate, passScore float64) float64 {
+	var sure, perhaps float64
+	for _, l := range t.losses {
+		if l.count > 0 {
+			sure += lossScore(l.count, l.sure, rate)
+		}
+		if l.count > 0 && t.mayCross {
+			perhaps += lossScore(l.count, l.perhaps, rate)
+		}
+	}
+	if t.mayCross {
+		sure = logAdd(sure, t.odds+perhaps) - logAdd(0, t.odds)
+	}
+	return sure + float64(t.passed)*passScore
+}
+
+func (t *tally) score(rate, passScore float64) float64 {
+	score := t.mix(t.ifCrossing(rate, passScore))
+	if score > 0 {
+		return max(0, score-tolerance)
+	}
+	return score
+}
+
+// A likelihood is the evidence on one mode of a part, over some bins.
+type likelihood struct {
+	tallies []tally
+	// counts says how many flows have each tally.
+	counts []float64
+	clean  []cleanFlows
+}
+
+// cleanFlows have lost none of their probes. They are taken to have had equally many.
+type cleanFlows struct {
+	chance
+	flows, probes float64
+}
+
+// key returns the tally as integers, which hash many times as fast.
+func (t *tally) key() (key [12]uint32) {
+	key[0], key[1], key[2] = math.Float32bits(float32(t.crosses)), math.Float32bits(float32(t.odds)), uint32(t.passed)
+	for i, l := range t.losses {
+		key[3+3*i], key[4+3*i], key[5+3*i] = uint32(l.count), math.Float32bits(l.sure), math.Float32bits(l.perhaps)
+	}
+	return key
+}
+
+func likelihoodOf(mode Mode, start, end int) *likelihood {
+	l, places := &likelihood{}, map[[12]uint32]int{}
+	for _, term := range mode {
+		share := chanceOf(term.Share)
+		for _, f := range term.Group.Lossy {
+			t, telling := f.tally(share, start, end)
+			if !telling {
+				continue
+			}
+			k, known := places[t.key()]
+			if !known {
+				k, places[t.key()] = len(l.tallies), len(l.tallies)
+				l.tallies, l.counts = append(l.tallies, t), append(l.counts, 0)
+			}
+			l.counts[k]++
+		}
+		l.addClean(term, start, end)
+	}
+	return l
+}
+
+func (l *likelihood) addClean(term Term, start, end int) {
+	c := cleanFlows{chance: chanceOf(term.Share)}
+	for bin := start; bin < len(term.Group.Clean); bin++ {
+		c.flows += float64(term.Group.Clean[bin].Last)
+		if bin <= end {
+			c.probes += float64(term.Group.Clean[bin].Passed)
+		}
+	}
+	if c.probes == 0 {
+		return
+	}
+	c.flows = min(c.flows, c.probes) // flows take turns, so few probes are of as many flows
+	if last := len(l.clean) - 1; last >= 0 && l.clean[last].chance == c.chance {
+		l.clean[last].flows += c.flows
+		l.clean[last].probes += c.probes
+		return
+	}
+	l.clean = append(l.clean, c)
+}
+
+func (l *likelihood) score(rate float64) (score float64) {
+	passScore := math.Log1p(-rate)
+	for k := range l.tallies {
+		score += l.counts[k] * l.tallies[k].score(rate, passScore)
+	}
+	for _, c := range l.clean {
+		score += c.flows * c.mix(c.probes/c.flows*passScore)
+	}
+	return score
+}
+
+// fitRate returns the likeliest rate from least up, with its score. It climbs from a guess, on the scale of the
+// rate's odds, to the tops of ever narrower parabolas. Total loss is tried too, as it can be a peak of its own.
+func (l *likelihood) fitRate(guess, least float64) (rate, score float64) {
+	logit := func(rate float64) float64 { return math.Log(rate / (1 - rate)) }
+	rateAt := func(x float64) float64 { return min(max(least, 1/(1+math.Exp(-x))), deadRate) }
+	rate, score = deadRate, l.score(deadRate)
+	try := func(x float64) float64 {
+		r := rateAt(x)
+		if r == rate {
+			return score
+		}
+		s := l.score(r)
+		if s > score {
+			rate, score = r, s
+		}
+		return s
+	}
+	try(logit(guess))
+	for step, steps := 1.0, 0; step >= finestStep && steps < mostSteps; steps++ {
+		x, here := logit(rate), score
+		below, above := try(x-step), try(x+step)
+		switch curve := below + above - 2*here; {
+		case score > here:
+		case rate == deadRate || rate == least || curve >= 0:
+			return rate, score
+		default:
+			try(x + step*(below-above)/(2*curve))
+			step /= 8
+		}
+	}
+	return rate, score
+}

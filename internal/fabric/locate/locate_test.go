@@ -1,0 +1,148 @@
+package locate
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The test's fabric has ports 0 to 3 under one leaf, which has two uplinks. Each port has flows that stay
+// under the leaf and flows by each uplink, of which only some are traced.
+const (
+	ports, leaf, firstUplink = 4, 4, 5
+	bins, flowsOfAPort       = 60, 48
+)
+
+// play draws one probe for each flow and bin.
+func play(seed uint64, faults ...Fault) *Problem {
+	random := rand.New(rand.NewPCG(seed, 0))
+	groups, untraced := make([]Group, firstUplink+2), new(Group)
+	for id := range ports * flowsOfAPort {
+		crossed, way := []int{id % ports, leaf}, random.IntN(3)
+		in := []*Group{&groups[id%ports], &groups[leaf]}
+		if way < 2 {
+			crossed = append(crossed, firstUplink+way%2)
+			in = append(in, untraced)
+			if random.IntN(3) == 0 {
+				in[2] = &groups[firstUplink+way%2]
+			}
+		}
+		f := &Flow{ID: id}
+		for bin := range bins {
+			lost := 0
+			if slices.ContainsFunc(faults, func(o Fault) bool {
+				return slices.Contains(crossed, o.Part) && bin >= o.Start && bin <= o.End && random.Float64() < o.Rate
+			}) {
+				lost = 1
+			}
+			f.Add(bin, 1-lost, lost)
+		}
+		for _, g := range in {
+			add(g, f)
+		}
+	}
+	p := &Problem{Bins: bins, Samples: []*Group{&groups[leaf]}}
+	for part := range groups {
+		mode := Mode{{&groups[part], 1}}
+		if part >= firstUplink {
+			mode = append(mode, Term{untraced, .5})
+		}
+		p.Parts = append(p.Parts, Part{Modes: []Mode{mode}})
+	}
+	return p
+}
+
+func add(g *Group, f *Flow) {
+	if f.LostIn(0, bins) > 0 {
+		g.AddLossy(f)
+		return
+	}
+	if g.Clean == nil {
+		g.Clean = make([]Clean, bins)
+	}
+	for bin := range g.Clean {
+		g.Clean[bin].Passed++
+	}
+	g.Clean[bins-1].Last++
+}
+
+func describe(s Solution) string {
+	var all []string
+	for _, o := range s.Outages {
+		text := fmt.Sprintf("%d from %d to %d at %.1f", o.Part(), o.Start(), o.LastLoss, o.Main().Rate)
+		if o.Over {
+			text += " over"
+		}
+		if !o.Sure {
+			text += " doubtful"
+		}
+		if o.Rivals != nil {
+			text += fmt.Sprint(" or ", o.Rivals)
+		}
+		all = append(all, text)
+	}
+	return strings.Join(all, "; ")
+}
+
+func TestFaultsHaveAPartARateAStartAndAnEnd(t *testing.T) {
+	const now = bins - 1
+	fault := func(part, start, end int, rate float64) Fault {
+		return Fault{Part: part, Start: start, End: end, Rate: rate}
+	}
+	for want, faults := range map[string][]Fault{
+		"":                            nil,
+		"1 from 20 to 59 at 1.0":      {fault(1, 20, now, 1)},
+		"1 from 20 to 30 at 1.0 over": {fault(1, 20, 30, 1)},
+		"5 from 20 to 59 at 1.0":      {fault(firstUplink, 20, now, 1)},
+		"4 from 20 to 59 at 0.3":      {fault(leaf, 20, now, .3)},
+		"2 from 10 to 59 at 0.2":      {fault(2, 10, 30, 1), fault(2, 31, now, .2)},
+		"1 from 10 to 15 at 1.0 over; 1 from 40 to 59 at 1.0": {fault(1, 10, 15, 1), fault(1, 40, now, 1)},
+		"0 from 20 to 59 at 0.3; 3 from 20 to 59 at 0.3":      {fault(0, 20, now, .3), fault(3, 20, now, .3)},
+		"2 from 30 to 59 at 0.2; 6 from 20 to 59 at 1.0":      {fault(6, 20, now, 1), fault(2, 30, now, .2)},
+		"1 from 10 to 30 at 1.0 over; 4 from 35 to 59 at 1.0": {fault(1, 10, 30, 1), fault(leaf, 35, now, 1)},
+		"1 from 59 to 59 at 1.0 doubtful":                     {fault(1, now, now, 1)}, // a first bin names nothing
+	} {
+		for seed := range uint64(3) {
+			if got := describe(play(seed, faults...).Solve()); got != want {
+				t.Errorf("seed %d: %q, not %q", seed, got, want)
+			}
+		}
+	}
+}
+
+func TestPartsWithTheSameFlowsAreRivals(t *testing.T) {
+	p := play(1, Fault{Part: 1, Start: 20, End: bins - 1, Rate: 1})
+	p.Parts = append(p.Parts, p.Parts[1])
+	if got := describe(p.Solve()); got != "1 from 20 to 59 at 1.0 or [7]" {
+		t.Error(got)
+	}
+}
+
+func TestFlowsThatStayUnderALeafTellItFromBothItsUplinks(t *testing.T) {
+	both := []Fault{{Part: firstUplink, End: bins - 1, Rate: .2}, {Part: firstUplink + 1, End: bins - 1, Rate: .2}}
+	if got := describe(play(1, both...).Solve()); got != "5 from 0 to 59 at 0.2; 6 from 0 to 59 at 0.2" {
+		t.Error(got)
+	}
+}
+
+func TestAKnownFaultExplainsItsLosses(t *testing.T) {
+	known := Fault{Part: 1, Start: 20, End: bins - 1, Rate: .5}
+	p := play(1, known)
+	p.Known = []Fault{known}
+	if got := describe(p.Solve()); got != "" {
+		t.Error(got)
+	}
+}
+
+func TestARateIsFittedBetweenTheScannedOnes(t *testing.T) {
+	for _, rate := range []float64{.017, .055, .17, .45, .8} {
+		s := play(2, Fault{Part: leaf, End: bins - 1, Rate: rate}).Solve()
+		deviation := math.Sqrt(rate * (1 - rate) / (ports * flowsOfAPort * bins))
+		if len(s.Faults) != 1 || math.Abs(s.Faults[0].Rate-rate) > 3*deviation {
+			t.Errorf("%g gives %+v", rate, s.Faults)
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package locate
+
+// These are all of the model's parameters. docs/model.md has the formulas that they stand in.
+// Scores are natural logarithms of odds.
+const (
+	// faultOdds is the prior against a fault, beyond one in as many as there are parts. A fleet has at least fewestParts,
+	// however few are read.
+	faultOdds   = 7
+	fewestParts = 1000
+	// endOdds is the prior against a fault having ended, so a fault ends once about that many losses have failed to come.
+	endOdds = 9
+	// NamingOdds is by how much a part must beat all other explanations to be named: about 20,000 to one.
+	// A fleet is read again and again, and each reading is another chance to be wrong.
+	NamingOdds = 10
+	// furtherOdds is the prior against each further part, where several are tried in the place of the one
+	// that they belong to. Faults within one switch or host often have one cause.
+	furtherOdds = NamingOdds + 1
+
+	// leastBackground and mostBackground bound the estimate of what a sound path loses.
+	leastBackground, mostBackground = 1e-4, 1e-3
+	// aboveBackground is how many times as much a part must lose to be faulty.
+	aboveBackground = 3
+	// deadRate is the loss of a dead part. It is below 1, as a probe may slip by or be dated wrongly.
+	deadRate = 0.998
+	// misplacedFlows is the chance that a flow is not on the path that the map gives it. It bounds what any one flow can clear.
+	misplacedFlows = 1e-4
+	// tolerance is taken off what each flow adds to a score. ECMP is not quite even and rates are not quite steady,
+	// and over thousands of flows that would add up to a fault.
+	tolerance = 0.1
+)
+
+// scannedRates returns those that the scan for change points tries. Each fault's own is fitted afterwards.
+func scannedRates() byRate { return byRate{.001, .003, .01, .03, .1, .3, .6, deadRate} }
+
+// byRate holds a number for each of the scanned rates.
+type byRate [8]float64
+
+// These bound the work, and are no part of the model.
+const (
+	// fewestLosses is how many probes a part must have lost to be tried.
+	fewestLosses = 4
+	// mostSweeps bounds the passes over all parts.
+	mostSweeps = 4
+	// mostRivals are scored against a fault, and mostTogether of them as one explanation.
+	mostRivals, mostTogether = 48, 4
+	// roughness is the share of another's rough score that a part needs to be scored exactly against it.
+	// Several parts together need nearlyAll of it, and one that has so many of another's losing flows may be the whole cause.
+	roughness, nearlyAll = 0.6, 0.9
+	// The fit of a rate takes at most mostSteps, the last of which changes its odds by finestStep.
+	mostSteps, finestStep = 12, 0.1
+)

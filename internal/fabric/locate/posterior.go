@@ -1,0 +1,239 @@
+package locate
+
+import (
+	"math"
+	"slices"
+)
+
+// This file names a part by its posterior: it takes an outage out, and lets all other parts try to explain the same losses.
+
+// examine returns the recent outages. If another explanation beats one, it may take that, and the search must then go on.
+func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
+	for _, part := range s.faultyParts() {
+		recent := slices.DeleteFunc(s.outagesOf(part), func(o Outage) bool { return o.End() < s.Exact })
+		for _, o := range recent {
+			s.drop(o.Faults)
+			s.describe(&o)
+			var better []Fault
+			if o.End() >= s.Recent || len(recent) > 1 {
+				better = s.compare(&o)
+			}
+			if better != nil && mayReplace {
+				s.take(better)
+				replaced = true
+				continue
+			}
+			s.take(o.Faults)
+			if o.Flows != nil {
+				outages = append(outages, o)
+			}
+		}
+	}
+	return outages, replaced
+}
+
+func (s *solver) outagesOf(part int) (outages []Outage) {
+	faults := s.faultsOf(part)
+	slices.SortStableFunc(faults, func(a, b Fault) int { return a.Start - b.Start })
+	for _, f := range faults {
+		if last := len(outages) - 1; last >= 0 && f.Start <= outages[last].End()+1 {
+			outages[last].Faults = append(outages[last].Faults, f)
+		} else {
+			outages = append(outages, Outage{Faults: []Fault{f}})
+		}
+	}
+	return outages
+}
+
+// describe finds the flows and the last loss of an outage that has been taken out.
+func (s *solver) describe(o *Outage) {
+	o.Over = o.End() < s.Bins-1
+	seen := map[*Flow]bool{}
+	for _, f := range o.Faults {
+		for _, term := range s.Parts[f.Part].Modes[f.Mode] {
+			share, passScore := chanceOf(term.Share), math.Log1p(-f.Rate)
+			for _, flow := range term.Group.Lossy {
+				last := flow.lastLossTo(f)
+				if last < 0 {
+					continue
+				}
+				if t, _ := flow.tally(share, f.Start, f.End); t.score(f.Rate, passScore) <= 0 {
+					continue
+				}
+				o.LastLoss = max(o.LastLoss, last)
+				if !seen[flow] {
+					seen[flow] = true
+					o.Flows = append(o.Flows, flow)
+				}
+			}
+		}
+	}
+}
+
+// lastLossTo returns the last bin with a loss that a fault explains better than the sure others do, or -1.
+func (f *Flow) lastLossTo(fault Fault) int {
+	for _, s := range slices.Backward(f.Samples) {
+		if bin := int(s.Bin); s.Lost > 0 && bin >= fault.Start && bin <= fault.End && float64(s.sure) < fault.Rate {
+			return bin
+		}
+	}
+	return -1
+}
+
+// edges returns faults that explain the first and the last bin of an outage, and nothing else. In those bins some
+// nodes probed before the change and some after it, which would speak for the ports of the nodes that lost.
+func (s *solver) edges(o *Outage) (edges []*fitted) {
+	main := o.Main()
+	edge := func(from, to int) *fitted {
+		return &fitted{Fault: Fault{Part: main.Part, Mode: main.Mode, Start: from, End: from - 1, Rate: main.Rate}, from: from, to: to}
+	}
+	if o.Start() >= s.Exact {
+		edges = append(edges, edge(o.Start()-1, o.Start()))
+	}
+	if o.Over {
+		edges = append(edges, edge(o.LastLoss, o.End()+1))
+	}
+	return edges
+}
+
+// compare sets an outage's rivals. It returns the faults of an explanation that is better, if there is one.
+func (s *solver) compare(o *Outage) (better []Fault) {
+	first, last := 0, s.Bins-1
+	for _, edge := range s.edges(o) {
+		s.attach(edge)
+		defer s.detach(edge)
+		if edge.from < o.Start() {
+			first = edge.to + 1
+		} else {
+			last = edge.from - 1
+		}
+	}
+	var interior []Fault
+	for _, f := range o.Faults {
+		f.Start, f.End = max(f.Start, first), min(f.End, last)
+		if f.Start <= f.End && (interior == nil || f.Start > interior[len(interior)-1].End) {
+			interior = append(interior, f)
+		}
+	}
+	during := func(f Fault) bool { return f.Start <= o.End() && f.End >= o.Start() }
+	propose := func(part int) proposal { return s.propose(part, interior, during) }
+	own := propose(o.Part())
+	if own.faults == nil {
+		return nil
+	}
+	wholes, members := s.rivalsOf(o)
+	rough := s.rough(o.Part()).score
+	var alternatives []proposal
+	for _, rival := range slices.Concat(wholes, members) {
+		if !mayReach(rival.score, rough) {
+			continue
+		}
+		if p := propose(rival.part); p.faults != nil {
+			alternatives = append(alternatives, p)
+		}
+	}
+	slices.SortFunc(alternatives, byScore)
+	o.Sure = own.score > NamingOdds
+	best, others := own, 0.0 // no fault at all scores 0
+	for _, p := range alternatives {
+		others = logAdd(others, p.score)
+		if p.score > best.score+1 { // equal parts must not take turns
+			best = p
+		}
+	}
+	together, lenient := s.together(members, rough, propose)
+	if own.score-logAdd(others, lenient) <= NamingOdds {
+		o.Rivals = candidates(alternatives, together.faults, own.score, lenient)
+	}
+	if together.score > best.score+1 {
+		best = together
+	}
+	if best.part != own.part {
+		return best.faults
+	}
+	return nil
+}
+
+// candidates returns the parts that come near enough to a score to stay in doubt.
+func candidates(alternatives []proposal, together []Fault, own, togetherScore float64) (parts []int) {
+	// Many that are each far behind can together deny a part its name.
+	near := own - NamingOdds - math.Log(float64(len(alternatives)+2))
+	for _, p := range alternatives {
+		if p.score >= near {
+			parts = append(parts, p.part)
+		}
+	}
+	for _, f := range together {
+		if togetherScore >= near && !slices.Contains(parts, f.Part) {
+			parts = append(parts, f.Part)
+		}
+	}
+	return parts
+}
+
+// rivalsOf returns the parts that may carry nearly all of an outage's losing flows, and those that may carry a fair share.
+// Each has its rough score, and the best come first.
+func (s *solver) rivalsOf(o *Outage) (wholes, members []proposal) {
+	inGroup, carried := map[*Group]int{}, map[int]int{}
+	for _, f := range o.Flows {
+		for _, g := range f.groups {
+			inGroup[g]++
+		}
+	}
+	for g, count := range inGroup {
+		for _, part := range s.partsOf[g] {
+			carried[part] += count
+		}
+	}
+	var ranked []proposal
+	for part, count := range carried {
+		if part != o.Part() && (mostTogether+1)*count >= len(o.Flows) {
+			ranked = append(ranked, proposal{part: part, score: s.rough(part).score})
+		}
+	}
+	slices.SortFunc(ranked, byScore)
+	for _, p := range ranked[:min(len(ranked), mostRivals)] {
+		if float64(carried[p.part]) >= nearlyAll*float64(len(o.Flows)) {
+			wholes = append(wholes, p)
+		} else {
+			members = append(members, p)
+		}
+	}
+	return wholes, members
+}
+
+// together tries a few smaller parts as one explanation. It returns that with its score,
+// and the higher one that it has if each further part takes only furtherOdds.
+func (s *solver) together(members []proposal, toReach float64, propose func(part int) proposal) (all proposal, lenient float64) {
+	all.part = -1
+	// Each further part adds no more than it would alone.
+	mayStillReach := func(rough float64, left int) bool {
+		for _, m := range members[:min(len(members), left)] {
+			rough += m.score + s.prior
+		}
+		return rough >= nearlyAll*toReach-2*NamingOdds
+	}
+	prior := s.prior
+	defer func() {
+		s.prior = prior
+		s.drop(all.faults)
+	}()
+	members = slices.Clone(members[:min(len(members), 3*mostTogether)])
+	for left, rough := mostTogether, 0.0; left > 0 && len(members) > 0 && mayStillReach(rough, left); left-- {
+		rough += members[0].score + s.prior
+		p := propose(members[0].part)
+		s.take(p.faults)
+		all.faults = append(all.faults, p.faults...)
+		lenient += p.score
+		all.score += p.score - (prior-s.prior)*float64(len(p.faults))
+		if all.faults != nil {
+			s.prior = furtherOdds
+		}
+		members = members[1:]
+		for i := range members {
+			members[i].score = s.rough(members[i].part).score
+		}
+		slices.SortFunc(members, byScore)
+	}
+	return all, lenient
+}

@@ -1,0 +1,170 @@
+// Package locate finds the faults that best explain which probes were lost, and when. A fault is a part, a
+// direction, a rate, a start and an end. The package knows numbers only: time is a row of bins, and a part
+// is the groups of flows that cross it. docs/model.md states the likelihood.
+package locate
+
+import "slices"
+
+// A Problem is the evidence on some parts.
+type Problem struct {
+	// Bins is how many steps the time has, oldest first. Those from Exact on are short enough to date a change.
+	Bins, Exact int
+	// Recent is the bin before which a part's only outage is history, and is not tried against its rivals.
+	Recent int
+	Parts  []Part
+	// Samples are large groups. The one that loses least gives the background loss.
+	Samples []*Group
+	// LeastRate, if set, is the lowest that counts as a fault.
+	LeastRate float64
+	// Known are faults that other evidence has shown, on the same parts and bins.
+	Known []Fault
+}
+
+// A Part is something that can be at fault.
+type Part struct {
+	// Modes holds each way in which it can fail, such as in one direction. Of two that do as well, the first is taken.
+	Modes []Mode
+}
+
+// A Mode holds the flows that a part would lose.
+type Mode []Term
+
+func (m Mode) open() (losses int) {
+	for _, term := range m {
+		losses += term.Group.open
+	}
+	return losses
+}
+
+// A Term says that each flow of a group crosses a part by some chance: a flow with no trace may have taken any ECMP member.
+type Term struct {
+	Group *Group
+	Share float64
+}
+
+// A Flow is one that has lost a probe.
+type Flow struct {
+	// ID is the caller's.
+	ID int
+	// Samples are in the order of their bins.
+	Samples []Sample
+
+	// listed is set once the solver has it.
+	listed bool
+	groups []*Group
+	causes []cause
+	// odds are the posterior ones that it crosses the faults which it only may, as a logarithm. They are set if mayCross is.
+	odds     float64
+	mayCross bool
+	// belief is how far the scan takes it to cross them, if the odds say that it does.
+	belief float32
+	// open counts its losses that no fault is likely to have caused for sure.
+	open int
+}
+
+// A Sample is the probes of one flow in one bin.
+type Sample struct {
+	Bin, Passed, Lost int32
+	// sure is the chance of a loss by the faults that the flow is known to cross, and perhaps that by those it may cross too.
+	sure, perhaps float32
+}
+
+// Add counts more probes, of the last bin so far or a later one.
+func (f *Flow) Add(bin, passed, lost int) {
+	if len(f.Samples) == 0 || int(f.Samples[len(f.Samples)-1].Bin) != bin {
+		f.Samples = append(f.Samples, Sample{Bin: int32(bin)})
+	}
+	s := &f.Samples[len(f.Samples)-1]
+	s.Passed += int32(passed)
+	s.Lost += int32(lost)
+}
+
+// LostIn counts the losses from one bin to another.
+func (f *Flow) LostIn(first, last int) (lost int) {
+	for _, s := range f.Samples {
+		if int(s.Bin) >= first && int(s.Bin) <= last {
+			lost += int(s.Lost)
+		}
+	}
+	return lost
+}
+
+// A Group is the flows that have a stretch in common. Those that lose nothing, which are nearly all, are only counted.
+type Group struct {
+	// Clean is by bin. It is nil while the group has no such flows.
+	Clean []Clean
+	Lossy []*Flow
+
+	// open is the sum of its flows', and changes counts how often any of those has been explained anew.
+	open, changes int
+	histogram     *histogram
+}
+
+// Clean counts the probes of the flows that lose nothing, in one bin.
+type Clean struct {
+	Passed uint32
+	// Last is how many of the flows had their latest probe in it.
+	Last uint32
+}
+
+// AddLossy puts a flow into the group.
+func (g *Group) AddLossy(f *Flow) {
+	g.Lossy = append(g.Lossy, f)
+	f.groups = append(f.groups, g)
+}
+
+// A Fault is a part that lost probes at one rate, from the bin Start to the bin End.
+type Fault struct {
+	Part, Mode int
+	Start, End int
+	Rate       float64
+}
+
+// An Outage is the faults of one part that follow each other with no gap, so that only the rate changes.
+type Outage struct {
+	Faults []Fault
+	// Over is set once it has ended. LastLoss is a bin.
+	Over     bool
+	LastLoss int
+	// Sure is set if it has been tried, and is far likelier than no fault at all.
+	Sure bool
+	// Rivals are the other parts that could have caused it, the likeliest first. With none, its own part is named.
+	Rivals []int
+	// Flows are those whose losses it explains.
+	Flows []*Flow
+}
+
+// Part returns the likeliest.
+func (o *Outage) Part() int { return o.Faults[0].Part }
+
+// Start returns the bin of its first loss.
+func (o *Outage) Start() int { return o.Faults[0].Start }
+
+// End returns its last bin.
+func (o *Outage) End() int {
+	return slices.MaxFunc(o.Faults, func(a, b Fault) int { return a.End - b.End }).End
+}
+
+// Main returns the fault that says what the outage is like now. The bins at its ends are partly sound, and do not count.
+func (o *Outage) Main() Fault {
+	const ends = 2 // bins
+	worst := o.Faults[0]
+	for _, f := range o.Faults {
+		if f.Rate > worst.Rate {
+			worst = f
+		}
+	}
+	for _, f := range slices.Backward(o.Faults) {
+		if f.End-f.Start >= ends && (f.End > worst.End+ends || f == worst) {
+			return f
+		}
+	}
+	return worst
+}
+
+// A Solution is the likeliest faults.
+type Solution struct {
+	// Faults holds all, however old. Outages holds those that reach into the exact bins, each tried against its rivals.
+	Faults  []Fault
+	Outages []Outage
+}

@@ -1,0 +1,102 @@
+package locate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// This file finds the best faults of one part, beside those that are taken.
+
+// A proposal is faults of one part, with their score net of the priors.
+type proposal struct {
+	part   int
+	faults []Fault
+	score  float64
+	// scores holds that of each fault, once they are exact. peak is the highest of any one.
+	scores []float64
+	peak   float64
+}
+
+func byScore(a, b proposal) int { return cmp.Or(cmp.Compare(b.score, a.score), a.part-b.part) }
+
+// priorOf returns that against a fault, which is one of some.
+func (s *solver) priorOf(f Fault, all []Fault) float64 {
+	followed := slices.ContainsFunc(all, func(next Fault) bool { return next.Start == f.End+1 })
+	if followed || f.End == s.Bins-1 {
+		return s.prior
+	}
+	return s.prior + endOdds
+}
+
+// rescore fits the rates of some faults exactly, and leaves out those that are not worth their priors.
+func (s *solver) rescore(part int, faults []Fault) proposal {
+	p := proposal{part: part}
+	for i, f := range faults {
+		var score float64
+		f.Rate, score = likelihoodOf(s.Parts[part].Modes[f.Mode], f.Start, f.End).fitRate(f.Rate, s.leastRate)
+		score -= s.priorOf(faults[i], faults)
+		if score > 0 {
+			p.faults, p.scores = append(p.faults, f), append(p.scores, score)
+			p.score, p.peak = p.score+score, max(p.peak, score)
+		}
+	}
+	return p
+}
+
+// bound returns the most that a part can score: that of explaining each of its open losses fully, at no cost.
+func (s *solver) bound(part int) float64 {
+	most := 0
+	for _, mode := range s.Parts[part].Modes {
+		most = max(most, mode.open())
+	}
+	if most < fewestLosses {
+		return 0
+	}
+	return -float64(most)*math.Log(s.background) - s.prior
+}
+
+// rough returns the best score and peak that the scan gives any mode of a part.
+func (s *solver) rough(part int) (best proposal) {
+	for mode := range s.Parts[part].Modes {
+		p := s.scan(part, mode)
+		best.score, best.peak = max(best.score, p.score), max(best.peak, p.peak)
+	}
+	return best
+}
+
+// mayReach reports whether something may turn out to be as good as the best, by their rough scores.
+func mayReach(rough, best float64) bool { return rough >= roughness*best-2*NamingOdds }
+
+// propose returns the best further faults of a part, in one mode. The scan's must pass a filter, and like are tried as well.
+func (s *solver) propose(part int, like []Fault, wanted func(Fault) bool) proposal {
+	const simplerBy = 1 // a later mode must earn its place
+	var scans []proposal
+	var roughBest float64
+	for mode := range s.Parts[part].Modes {
+		scans = append(scans, s.scan(part, mode))
+		roughBest = max(roughBest, scans[mode].score)
+	}
+	best := proposal{part: part}
+	for mode, rough := range scans {
+		if !mayReach(rough.score, roughBest) {
+			continue
+		}
+		scanned := slices.DeleteFunc(rough.faults, func(f Fault) bool { return !wanted(f) })
+		alike := slices.Clone(like)
+		for i := range alike {
+			alike[i].Part, alike[i].Mode = part, mode
+		}
+		if slices.EqualFunc(alike, scanned, func(a, b Fault) bool { return a.Start == b.Start && a.End == b.End }) {
+			alike = nil
+		}
+		for _, faults := range [][]Fault{scanned, alike} {
+			if p := s.rescore(part, faults); p.faults != nil && (best.faults == nil || p.score > best.score+simplerBy) {
+				best = p
+			}
+		}
+	}
+	return best
+}
+
+func anyFault(Fault) bool { return true }

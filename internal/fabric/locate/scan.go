@@ -1,0 +1,212 @@
+package locate
+
+import (
+	"math"
+	"slices"
+)
+
+// This file finds change points: the bins in which a part's faults start and end. It treats each sample as
+// a flow of its own, so that scores add up over bins. That is rough, and what it proposes is then scored exactly.
+
+// A histogram counts a group's samples that are alike, so that each share of it can be scored without going through its flows.
+type histogram struct {
+	// passes holds the probes that arrived. No fault changes those.
+	passes []alike
+	// losses holds the samples with open losses, as they were after so many changes.
+	losses  []alike
+	changes int
+}
+
+// alike are so many samples of one bin, with the same counts and the same chance of a loss.
+type alike struct {
+	bin, count, passed, lost int32
+	without                  float32
+}
+
+// A sampleKey is all that a sample's rough scores depend on. The chances are bits, which hash faster.
+type sampleKey struct {
+	passed, lost   int32
+	without, share uint32
+}
+
+func (r *byRate) add(o *byRate, times float64) {
+	for i := range r {
+		r[i] += times * o[i]
+	}
+}
+
+func (s *solver) roughScores(passed, lost int32, without float32, share float64) *byRate {
+	key := sampleKey{passed, lost, math.Float32bits(without), math.Float32bits(float32(share))}
+	scores := s.samples[key]
+	if scores == nil {
+		scores = new(byRate)
+		for i, rate := range scannedRates() {
+			scores[i] = chanceOf(share).mix(lossScore(lost, without, rate) + float64(passed)*math.Log1p(-rate))
+		}
+		s.samples[key] = scores
+	}
+	return scores
+}
+
+// addScores adds a term's rough scores to those of each bin.
+func (s *solver) addScores(bins []byRate, term Term) {
+	g := term.Group
+	onePass := s.roughScores(1, 0, 1, term.Share)
+	for bin, c := range g.Clean {
+		if c.Passed > 0 {
+			bins[bin].add(onePass, float64(c.Passed))
+		}
+	}
+	if len(g.Lossy) == 0 {
+		return
+	}
+	if g.histogram == nil {
+		g.histogram = &histogram{passes: s.countPasses(g), changes: -1}
+	}
+	if h := g.histogram; h.changes != g.changes {
+		h.losses, h.changes = s.countLosses(g, h.losses[:0]), g.changes
+	}
+	var last alike
+	var scores byRate
+	for _, samples := range [][]alike{g.histogram.passes, g.histogram.losses} {
+		for _, a := range samples {
+			if a.passed != last.passed || a.lost != last.lost || a.without != last.without {
+				last, scores = a, *s.roughScores(a.passed, a.lost, a.without, term.Share)
+				if a.lost > 0 && a.passed > 0 { // its passes have been counted
+					scores.add(s.roughScores(a.passed, 0, 1, term.Share), -1)
+				}
+			}
+			bins[a.bin].add(&scores, float64(a.count))
+		}
+	}
+}
+
+// fewProbes is the size up to which samples are counted in a table. Nearly all are that small.
+const fewProbes = 8
+
+func (s *solver) countPasses(g *Group) (passes []alike) {
+	for _, f := range g.Lossy {
+		for _, sample := range f.Samples {
+			if sample.Passed > fewProbes {
+				passes = append(passes, alike{sample.Bin, 1, sample.Passed, 0, 1})
+			} else if sample.Passed > 0 {
+				s.table[sample.Passed-1][sample.Bin]++
+			}
+		}
+	}
+	s.emptyTable(func(bin, count, probes int32) { passes = append(passes, alike{bin, count, probes, 0, 1}) })
+	return passes
+}
+
+func (s *solver) countLosses(g *Group, losses []alike) []alike {
+	if g.open == 0 {
+		return losses
+	}
+	background := float32(s.background)
+	for _, f := range g.Lossy {
+		for i := 0; i < len(f.Samples) && f.open > 0; i++ {
+			switch sample := f.Samples[i]; {
+			case !f.isOpen(sample):
+			case sample.Passed == 0 && sample.Lost <= fewProbes && f.chanceOfLoss(sample) == background:
+				s.table[sample.Lost-1][sample.Bin]++
+			default:
+				losses = append(losses, alike{sample.Bin, 1, sample.Passed, sample.Lost, f.chanceOfLoss(sample)})
+			}
+		}
+	}
+	s.emptyTable(func(bin, count, probes int32) { losses = append(losses, alike{bin, count, 0, probes, background}) })
+	return losses
+}
+
+func (s *solver) emptyTable(take func(bin, count, probes int32)) {
+	for row, counts := range s.table {
+		for bin, count := range counts {
+			if count > 0 {
+				take(int32(bin), count, int32(row+1))
+				counts[bin] = 0
+			}
+		}
+	}
+}
+
+// scan returns the likeliest faults of one mode of a part, with their rough score net of the priors. It is Viterbi's
+// algorithm, with a state for each rate and one for no fault.
+func (s *solver) scan(part, mode int) proposal {
+	const sound = len(byRate{})
+	if s.Parts[part].Modes[mode].open() < fewestLosses {
+		return proposal{part: part}
+	}
+	bins, rates := s.binScores, scannedRates()
+	clear(bins)
+	for _, term := range s.Parts[part].Modes[mode] {
+		s.addScores(bins, term)
+	}
+	var best [sound + 1]float64
+	for state := range sound {
+		best[state] = math.Inf(-1)
+	}
+	for bin := range bins {
+		leader := likeliest(best[:])
+		leading, came := best[leader], &s.cameFrom[bin]
+		came[sound] = uint8(sound)
+		if leading-endOdds > best[sound] {
+			best[sound], came[sound] = leading-endOdds, uint8(leader)
+		}
+		for state := range sound {
+			came[state] = uint8(state)
+			if leading-s.prior >= best[state] { // a tie goes to the later start
+				best[state], came[state] = leading-s.prior, uint8(leader)
+			}
+			best[state] += bins[bin][state]
+			if rates[state] < s.leastRate/2 {
+				best[state] = math.Inf(-1)
+			}
+		}
+	}
+	state := likeliest(best[:])
+	p := proposal{part: part, score: best[state]}
+	var faults []Fault
+	for bin, end := len(bins)-1, len(bins)-1; bin >= 0; bin-- {
+		before := int(s.cameFrom[bin][state])
+		if before == state {
+			continue
+		}
+		if state != sound {
+			faults = append(faults, Fault{part, mode, bin, end, rates[state]})
+			score := -s.prior
+			for _, one := range bins[bin : end+1] {
+				score += one[state]
+			}
+			p.peak = max(p.peak, score)
+		}
+		state, end = before, bin-1
+	}
+	slices.Reverse(faults)
+	p.faults = joinAlike(faults)
+	return p
+}
+
+// likeliest prefers the last of equal states.
+func likeliest(scores []float64) (state int) {
+	for i, score := range scores {
+		if score >= scores[state] {
+			state = i
+		}
+	}
+	return state
+}
+
+// joinAlike makes one fault of those that follow each other at neighbouring rates, as the true one may lie between the two.
+func joinAlike(faults []Fault) (joined []Fault) {
+	rates := scannedRates()
+	for i, f := range faults {
+		if i > 0 && faults[i-1].End+1 == f.Start && max(f.Rate, faults[i-1].Rate) < deadRate {
+			if step := slices.Index(rates[:], f.Rate) - slices.Index(rates[:], joined[len(joined)-1].Rate); step*step <= 1 {
+				joined[len(joined)-1].End = f.End
+				continue
+			}
+		}
+		joined = append(joined, f)
+	}
+	return joined
+}

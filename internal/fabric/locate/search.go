@@ -1,0 +1,174 @@
+package locate
+
+import (
+	"cmp"
+	"slices"
+)
+
+// This file fits the faults together: it takes the likeliest again and again, and then fits each anew beside the others.
+
+// A turn is a part's place in the queue. Its score is the best that any one of its faults may have.
+type turn struct {
+	proposal
+	// stage says how closely that has been worked out, and taken how many faults had been by then.
+	stage stage
+	taken int
+}
+
+type stage int
+
+const (
+	bounded stage = iota
+	scannedRoughly
+	scoredExactly
+)
+
+// addFaults takes further faults, the likeliest first, and reports whether there were any. It goes by single faults, as
+// a wide part would otherwise gather up many that have nothing in common. A score falls as others take its losses,
+// so each is worked out more closely only when its turn has come.
+func (s *solver) addFaults() (added bool) {
+	var queue []turn
+	taken, inOrder := 0, func(a, b turn) int { return byScore(b.proposal, a.proposal) }
+	enqueue := func(p proposal, score float64, stage stage) {
+		if score > 0 {
+			p.score = score
+			k, _ := slices.BinarySearchFunc(queue, turn{proposal: p}, inOrder)
+			queue = slices.Insert(queue, k, turn{p, stage, taken})
+		}
+	}
+	for _, part := range s.suspects {
+		if atMost := s.bound(part); atMost > 0 {
+			queue = append(queue, turn{proposal: proposal{part: part, score: atMost}})
+		}
+	}
+	slices.SortFunc(queue, inOrder)
+	for len(queue) > 0 {
+		next := queue[len(queue)-1]
+		queue = queue[:len(queue)-1]
+		part := proposal{part: next.part}
+		switch atMost := s.bound(next.part); {
+		case atMost < next.score/2:
+			enqueue(part, atMost, bounded)
+		case next.stage == bounded || next.taken != taken && next.stage == scannedRoughly:
+			enqueue(part, s.rough(next.part).peak/nearlyAll, scannedRoughly)
+		case next.stage == scannedRoughly || next.taken != taken:
+			p := s.propose(next.part, nil, anyFault)
+			enqueue(p, p.peak, scoredExactly)
+		default:
+			s.take(next.strongest())
+			taken, added = taken+1, true
+			enqueue(part, min(next.peak, s.bound(next.part)), bounded)
+		}
+	}
+	return added
+}
+
+// strongest returns the faults that are about as sure as the surest.
+func (p proposal) strongest() (faults []Fault) {
+	for i, f := range p.faults {
+		if p.scores[i] >= p.peak/2 {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// takeBest gives a part the faults that are worth it, and returns their score. One direction may lose at another rate than the other.
+func (s *solver) takeBest(part int) (score float64) {
+	for range min(2, len(s.Parts[part].Modes)) {
+		p := s.propose(part, nil, anyFault)
+		s.take(p.faults)
+		score += p.score
+		if p.faults == nil {
+			break
+		}
+	}
+	return score
+}
+
+// entangled reports whether other parts' faults explain some of the same losses. It returns those
+// that have nearly no others, and whose rates are too alike for one of the two to stand out.
+func (s *solver) entangled(part int) (some bool, within []Fault) {
+	const alike = 3 // times the rate
+	shared := map[*fitted]int{}
+	for _, g := range s.Parts[part].groups() {
+		for _, flow := range g.Lossy {
+			for i := 0; i < len(flow.causes) && len(flow.causes) > 1; i++ {
+				other := flow.causes[i]
+				k := slices.IndexFunc(flow.causes, func(own cause) bool {
+					return own.Part == part && other.Part != part && flow.LostIn(max(other.from, own.Start), min(other.to, own.End)) > 0
+				})
+				some = some || k >= 0
+				if k >= 0 && other.Rate < min(surelyLost, alike*flow.causes[k].Rate) {
+					shared[other.fitted]++
+				}
+			}
+		}
+	}
+	for f, count := range shared {
+		if float64(count) >= nearlyAll*float64(f.flows) && slices.Contains(s.faults[f.Part], f) {
+			within = append(within, f.Fault)
+		}
+	}
+	slices.SortFunc(within, func(a, b Fault) int { return cmp.Or(a.Part-b.Part, a.Start-b.Start, a.Mode-b.Mode) })
+	return some, within
+}
+
+// refit fits each part anew beside all others, and reports whether any has lost all of its faults.
+// The widest go first, as they are the ones that may have stood in for others.
+func (s *solver) refit() (dropped bool) {
+	var order []proposal
+	for part := range s.faults {
+		width := 0
+		for _, g := range s.Parts[part].groups() {
+			width += len(g.Lossy)
+		}
+		order = append(order, proposal{part: part, score: float64(width)})
+	}
+	slices.SortFunc(order, byScore)
+	before := len(s.faults)
+	for _, p := range order {
+		if s.faults[p.part] == nil {
+			continue
+		}
+		entangled, _ := s.entangled(p.part)
+		// One that stands alone, in one piece and far above any background, would get the same fit again.
+		const farAbove = 100 * mostBackground
+		if own := s.faults[p.part]; !entangled && len(own) == 1 && own[0].Rate >= farAbove {
+			continue
+		}
+		s.drop(s.faultsOf(p.part))
+		s.takeBest(p.part)
+		if entangled {
+			s.absorb(p.part)
+		}
+	}
+	return len(s.faults) < before
+}
+
+// absorb tries a part in the place of those within it. Fitted one at a time, two that share one loss each keep their share of it.
+func (s *solver) absorb(part int) {
+	_, within := s.entangled(part)
+	if within == nil {
+		return
+	}
+	before, gain := append(s.faultsOf(part), within...), 0.0
+	for _, f := range before {
+		s.drop([]Fault{f})
+		gain -= likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start, f.End).score(f.Rate) - s.priorOf(f, before)
+	}
+	var after []Fault
+	for _, f := range before {
+		var score float64
+		f.Rate, score = likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start, f.End).fitRate(f.Rate, s.leastRate)
+		score -= s.priorOf(f, before)
+		if score > 0 {
+			s.take([]Fault{f})
+			after, gain = append(after, f), gain+score
+		}
+	}
+	if gain <= 0 {
+		s.drop(after)
+		s.take(before)
+	}
+}

@@ -1,0 +1,194 @@
+package locate
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+type solver struct {
+	*Problem
+	// prior is the score that a fault needs. background is what a sound path loses, and leastRate what a faulty part must.
+	prior, background, leastRate float64
+	// faults holds those that are taken, by part.
+	faults map[int][]*fitted
+	flows  []*Flow
+	// partsOf lists the suspects that each group may cross. A suspect has lost enough probes to be tried.
+	partsOf  map[*Group][]int
+	suspects []int
+
+	// These save work in scan.
+	samples   map[sampleKey]*byRate
+	binScores []byRate
+	table     [fewProbes][]int32
+	cameFrom  [][len(byRate{}) + 1]uint8
+}
+
+// Solve returns the likeliest faults. It can be called once, as it works on the problem's flows.
+func (p *Problem) Solve() Solution {
+	s := &solver{
+		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
+		faults: map[int][]*fitted{}, partsOf: map[*Group][]int{},
+		samples:   map[sampleKey]*byRate{},
+		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
+	}
+	for row := range s.table {
+		s.table[row] = make([]int32, p.Bins)
+	}
+	s.findSuspects()
+	if len(s.suspects) == 0 {
+		return Solution{}
+	}
+	// The heavy faults come out at any background. What they leave unexplained then gives the true one.
+	s.setBackground(s.estimateBackground())
+	for _, f := range p.Known {
+		s.attach(s.fit(f))
+	}
+	s.addFaults()
+	s.setBackground(s.estimateBackground())
+	var solution Solution
+	for sweep := 1; ; sweep++ {
+		changed := s.refit()
+		if s.addFaults() {
+			changed = true
+			s.refit()
+		}
+		if changed && sweep < mostSweeps-1 {
+			continue
+		}
+		var replaced bool
+		solution.Outages, replaced = s.examine(sweep < mostSweeps)
+		if !replaced {
+			break
+		}
+	}
+	for _, part := range s.faultyParts() {
+		for _, f := range s.faults[part] {
+			solution.Faults = append(solution.Faults, f.Fault)
+		}
+	}
+	return solution
+}
+
+func (s *solver) faultyParts() []int { return slices.Sorted(maps.Keys(s.faults)) }
+
+// groups returns those of all of a part's modes.
+func (p Part) groups() (groups []*Group) {
+	seen := map[*Group]bool{}
+	for _, mode := range p.Modes {
+		for _, term := range mode {
+			if len(term.Group.Lossy) > 0 && !seen[term.Group] {
+				seen[term.Group] = true
+				groups = append(groups, term.Group)
+			}
+		}
+	}
+	return groups
+}
+
+func (s *solver) findSuspects() {
+	lost := map[*Group]int{}
+	for part := range s.Parts {
+		groups, total := s.Parts[part].groups(), 0
+		for _, g := range groups {
+			if _, known := lost[g]; !known {
+				for _, f := range g.Lossy {
+					lost[g] += f.LostIn(0, s.Bins)
+					if !f.listed {
+						f.listed = true
+						s.flows = append(s.flows, f)
+					}
+				}
+			}
+			total += lost[g]
+		}
+		if total < fewestLosses {
+			continue
+		}
+		s.suspects = append(s.suspects, part)
+		for _, g := range groups {
+			s.partsOf[g] = append(s.partsOf[g], part)
+		}
+	}
+}
+
+func (s *solver) setBackground(rate float64) {
+	if rate == s.background {
+		return
+	}
+	s.background, s.leastRate = rate, max(s.LeastRate, aboveBackground*rate)
+	for _, f := range s.flows {
+		f.explain(rate)
+	}
+}
+
+// estimateBackground returns the lowest upper bound that any sample gives, as a fault that is not yet known raises the others.
+// It counts flows, not losses: a flow's further ones are mostly of its repeats.
+func (s *solver) estimateBackground() float64 {
+	const deviations = 3
+	lowest := mostBackground
+	for _, g := range s.Samples {
+		var losing, probes float64
+		for _, f := range g.Lossy {
+			if len(f.causes) == 0 {
+				losing++
+			}
+		}
+		for _, c := range g.Clean {
+			probes += float64(c.Passed)
+		}
+		lowest = min(lowest, (losing+deviations*math.Sqrt(losing)+1)/probes)
+	}
+	return max(lowest, leastBackground)
+}
+
+// attach makes a fault explain the losses of its flows, and detach undoes that.
+func (s *solver) attach(f *fitted) {
+	for _, term := range s.Parts[f.Part].Modes[f.Mode] {
+		c := cause{f, term.Share, math.Log(term.Share / (1 - term.Share))}
+		for _, flow := range term.Group.Lossy {
+			if flow.LostIn(f.from, f.to) > 0 {
+				f.flows++
+				flow.causes = append(flow.causes, c)
+				flow.explain(s.background)
+			}
+		}
+	}
+}
+
+func (s *solver) detach(f *fitted) {
+	for _, term := range s.Parts[f.Part].Modes[f.Mode] {
+		for _, flow := range term.Group.Lossy {
+			if k := slices.IndexFunc(flow.causes, func(c cause) bool { return c.fitted == f }); k >= 0 {
+				flow.causes = slices.Delete(flow.causes, k, k+1)
+				flow.explain(s.background)
+			}
+		}
+	}
+}
+
+func (s *solver) take(faults []Fault) {
+	for _, f := range faults {
+		taken := s.fit(f)
+		s.attach(taken)
+		s.faults[f.Part] = append(s.faults[f.Part], taken)
+	}
+}
+
+func (s *solver) drop(faults []Fault) {
+	for _, f := range faults {
+		k := slices.IndexFunc(s.faults[f.Part], func(taken *fitted) bool { return taken.Fault == f })
+		s.detach(s.faults[f.Part][k])
+		s.faults[f.Part] = slices.Delete(s.faults[f.Part], k, k+1)
+		if len(s.faults[f.Part]) == 0 {
+			delete(s.faults, f.Part)
+		}
+	}
+}
+
+func (s *solver) faultsOf(part int) (faults []Fault) {
+	for _, f := range s.faults[part] {
+		faults = append(faults, f.Fault)
+	}
+	return faults
+}

@@ -1,0 +1,132 @@
+package topology
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
+)
+
+// Paths knows which nodes send through which parts of a fleet's map.
+type Paths struct {
+	fleet *snapshot.Fleet
+	tiers map[string]classify.Tier
+	// below holds the nodes under each switch.
+	below map[string][]string
+	// groups and pods name, for each node, those that it reaches with no spine and with no core.
+	groups, pods map[string]string
+}
+
+// PathsOf reads a result's map.
+func PathsOf(f *snapshot.Fleet) *Paths {
+	p := &Paths{fleet: f, tiers: map[string]classify.Tier{}, below: map[string][]string{}, groups: map[string]string{}, pods: map[string]string{}}
+	for _, s := range f.Switches {
+		p.tiers[s.ID], p.below[s.ID] = s.Tier, nil
+	}
+	for _, n := range f.Nodes {
+		// A node by itself uses no switch. Only where rails do not cross does a whole group use no spine.
+		p.groups[n.Name], p.pods[n.Name] = n.Name, n.Name
+		for _, leaf := range n.Leaves {
+			p.below[leaf] = append(p.below[leaf], n.Name)
+			if leaf != "" && f.Verdict == classify.RailOnly && p.groups[n.Name] == n.Name {
+				p.groups[n.Name] = leaf
+			}
+		}
+	}
+	firstSpine := map[string]string{}
+	for _, l := range f.Links { // those of the leaves come first
+		lower, upper := l.Switches[0], l.Switches[1]
+		p.below[upper] = append(p.below[upper], p.below[lower]...)
+		for i := 0; i < len(p.below[lower]) && p.tiers[lower] == classify.TierLeaf; i++ {
+			if node := p.below[lower][i]; firstSpine[node] == "" || upper < firstSpine[node] {
+				firstSpine[node] = upper
+			}
+		}
+	}
+	maps.Copy(p.pods, firstSpine)
+	return p
+}
+
+// A Reach holds the nodes whose traffic can meet a part. Each has the name of a set of nodes among
+// which it does not, or none if it always does.
+type Reach map[string]string
+
+// Of returns the reach of a part.
+func (p *Paths) Of(part classify.Part) Reach {
+	if part.Node != "" || len(part.Switches) == 0 {
+		return Reach{part.Node: ""}
+	}
+	lower, upper := part.Switches[0], part.Switches[len(part.Switches)-1]
+	nodes, mapped := p.below[lower]
+	if !mapped { // it stands for a whole tier
+		nodes = slices.Collect(maps.Keys(p.groups))
+	}
+	var spared map[string]string
+	switch {
+	case p.tiers[upper] == classify.TierCore, upper == "cores":
+		spared = p.pods
+	case p.tiers[upper] != classify.TierLeaf && upper != "leaves":
+		spared = p.groups
+	}
+	reach := Reach{}
+	for _, node := range nodes {
+		reach[node] = spared[node]
+	}
+	return reach
+}
+
+// OfFinding returns the reach of all that a finding may be about.
+func (p *Paths) OfFinding(f classify.Finding, affected []string) Reach {
+	reach := Reach{}
+	if len(f.Parts()) == 0 && affected == nil {
+		return p.Of(classify.SwitchPart("leaves"))
+	}
+	for i := 0; i < len(affected) && len(f.Parts()) == 0; i++ {
+		reach[affected[i]] = ""
+	}
+	for _, part := range f.Parts() {
+		maps.Copy(reach, p.Of(part))
+	}
+	return reach
+}
+
+// Touches reports whether the traffic among some nodes can meet the part.
+func (r Reach) Touches(nodes []string) bool {
+	k := slices.IndexFunc(nodes, func(node string) bool { _, within := r[node]; return within })
+	return k >= 0 && (r[nodes[k]] == "" || slices.ContainsFunc(nodes, func(other string) bool { return r[other] != r[nodes[k]] }))
+}
+
+// Coverage says how much of the ports of some nodes, and of the links between them, has carried probes.
+func (p *Paths) Coverage(nodes []string) (c snapshot.Coverage) {
+	measured := map[string]bool{}
+	for _, node := range nodes {
+		measured[node] = false
+	}
+	count := func(share *snapshot.Share, probes snapshot.Losses, stale bool) {
+		share.All++
+		if probes.Sent() > 0 && !stale {
+			share.Measured, c.LossBound = share.Measured+1, max(c.LossBound, probes.Bound())
+		}
+	}
+	for _, port := range p.fleet.Ports {
+		if before, asked := measured[port.Node]; asked {
+			count(&c.Ports, port.Probes, port.Stale)
+			measured[port.Node] = before || port.Probes.Sent() > 0 && !port.Stale
+		}
+	}
+	// All uplinks of a switch have one reach.
+	between := map[string]bool{}
+	for _, l := range p.fleet.Links {
+		if _, known := between[l.Switches[0]]; !known {
+			between[l.Switches[0]] = p.Of(classify.Part{Type: classify.PartLink, Switches: l.Switches[:]}).Touches(nodes)
+		}
+		if between[l.Switches[0]] {
+			count(&c.Links, l.Probes, l.Stale)
+		}
+	}
+	c.Measured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !measured[node] }))
+	c.NotMeasured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return measured[node] }))
+	return c
+}

@@ -1,0 +1,284 @@
+package topology
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/disjoint"
+)
+
+// This file finds the switches above the leaves.
+//
+// On numbered links a router answers from the address by which a packet came in, so an address
+// stands for one direction of one link. Two that follow each other in a trace meet in one switch,
+// and so do all that such pairs connect. On unnumbered links an address is a switch.
+
+// Each address gives two link ends: the switch that answers from it, and the one before.
+func endAt(address int32) int32     { return 2 * address }
+func endBefore(address int32) int32 { return 2*address + 1 }
+
+// A leafSide is the uplinks of a leaf, in one direction.
+type leafSide struct {
+	leaf *Switch
+	down bool
+}
+
+// meetings is what the traces say of the link ends above the leaves.
+type meetings struct {
+	// tiers is empty for an end that no trace shows. sides holds, for the end of a leaf's link, which leaf that is.
+	tiers []classify.Tier
+	sides []leafSide
+	// pairs holds the ends that were one switch in a trace.
+	pairs      [][2]int32
+	unnumbered bool
+}
+
+func (g *meetings) add(end int32, tier classify.Tier, side leafSide) {
+	if g.tiers[end] == "" {
+		g.tiers[end] = tier
+	}
+	if known := &g.sides[end]; known.leaf == nil {
+		*known = side
+	} else if side.leaf != nil && !side.down && known.leaf != side.leaf {
+		g.unnumbered = true
+	}
+}
+
+func (m *Map) meetings() *meetings {
+	ends := 2 * len(m.addresses)
+	g := &meetings{tiers: make([]classify.Tier, ends), sides: make([]leafSide, ends), pairs: make([][2]int32, 0, 3*len(m.traces)+ends)}
+	lastOf := make([]*Switch, len(m.addresses))
+	for i := range m.traces {
+		t := &m.traces[i]
+		path := t.path()
+		for place, address := range path[:len(path)-1] {
+			if address == 0 {
+				continue
+			}
+			tier, up, down := classify.TierSpine, leafSide{}, leafSide{}
+			if place == 0 {
+				up = leafSide{t.src.Leaf, false}
+			}
+			if place == len(path)-2 {
+				down = leafSide{t.dst.Leaf, true}
+			} else if place == 1 {
+				tier = classify.TierCore
+			}
+			g.add(endAt(address), tier, up)
+			if path[place+1] != 0 {
+				g.add(endBefore(path[place+1]), tier, down)
+				g.pairs = append(g.pairs, [2]int32{endAt(address), endBefore(path[place+1])})
+			}
+		}
+		if last, leaf := path[len(path)-1], t.dst.Leaf; last != 0 && lastOf[last] != leaf {
+			lastOf[last], leaf.Addresses = leaf, append(leaf.Addresses, m.addresses[last])
+		}
+	}
+	g.addSubnets(m.addresses)
+	g.pairs = append(g.pairs, m.deadEnds()...)
+	return g
+}
+
+// addSubnets takes the two ends of a small subnet for one link, which with only two leaves or pods no trace shows.
+func (g *meetings) addSubnets(addresses []netip.Addr) {
+	before := map[netip.Addr]int32{}
+	for number, address := range addresses {
+		before[address] = endBefore(int32(number))
+	}
+	for number, address := range addresses {
+		end := endAt(int32(number))
+		for _, mate := range mates(address) {
+			if k, seen := before[mate]; seen && g.tiers[end] != "" && g.tiers[end] == g.tiers[k] && g.sides[end].leaf == g.sides[k].leaf {
+				g.pairs = append(g.pairs, [2]int32{end, k})
+				break
+			}
+		}
+	}
+}
+
+// mates returns the address that the other end of a link has in a subnet of two, and then in one of four.
+func mates(a netip.Addr) []netip.Addr {
+	switch raw := a.As16(); raw[15] % 4 {
+	case 0:
+		return []netip.Addr{a.Next()}
+	case 1:
+		return []netip.Addr{a.Prev(), a.Next()}
+	case 2:
+		return []netip.Addr{a.Next(), a.Prev()}
+	default:
+		return []netip.Addr{a.Prev()}
+	}
+}
+
+// switches numbers the switch of each end. A stray pair that comes early can join two switches, so several orders are tried.
+func (g *meetings) switches() []int {
+	const tries, strays = 3, 0.02
+	var best []int
+	fewest := strays
+	for try := 0; try < tries && fewest > strays/20; try++ {
+		switchOf := g.join(try*len(g.pairs)/tries, true)
+		if disagree := g.outvoteStrays(switchOf); disagree < fewest {
+			best, fewest = switchOf, disagree
+		}
+	}
+	if best == nil { // there are parallel links, or no pinned paths
+		return g.join(0, false)
+	}
+	return best
+}
+
+// join goes through the pairs from one on. If careful, it refuses to give a leaf two
+// links to one switch, as a route that changes during a trace would.
+func (g *meetings) join(first int, careful bool) (switchOf []int) {
+	same, sides := disjoint.New(len(g.sides)), make([]map[leafSide]bool, len(g.sides))
+	for i, side := range g.sides {
+		if side.leaf != nil {
+			sides[i] = map[leafSide]bool{side: true}
+		}
+	}
+	for i := range g.pairs {
+		pair := g.pairs[(first+i)%len(g.pairs)]
+		a, b := same.Find(int(pair[0])), same.Find(int(pair[1]))
+		small, large := sides[a], sides[b]
+		if len(small) > len(large) {
+			small, large = large, small
+		}
+		if a == b || careful && overlap(small, large) {
+			continue
+		}
+		maps.Copy(large, small)
+		same.Join(a, b)
+		sides[same.Find(a)] = large
+	}
+	for i := range same {
+		same[i] = same.Find(i)
+	}
+	return same
+}
+
+func overlap(small, large map[leafSide]bool) bool {
+	for side := range small {
+		if large[side] {
+			return true
+		}
+	}
+	return false
+}
+
+// outvoteStrays moves each end to the switch that most of its pairs lead to, as a stray
+// pair may have come first. It returns the share of the pairs that still disagree.
+func (g *meetings) outvoteStrays(switchOf []int) float64 {
+	type tally struct{ leader, lead int } // of Boyer and Moore's majority vote
+	for side := range 2 {
+		votes := make([]tally, len(switchOf))
+		for _, pair := range g.pairs {
+			switch v, other := &votes[pair[side]], switchOf[pair[1-side]]; {
+			case v.lead == 0, v.leader == other:
+				v.leader, v.lead = other, v.lead+1
+			default:
+				v.lead--
+			}
+		}
+		for end, v := range votes {
+			if v.lead > 1 {
+				switchOf[end] = v.leader
+			}
+		}
+	}
+	disagree := 0
+	for _, pair := range g.pairs {
+		if switchOf[pair[0]] != switchOf[pair[1]] {
+			disagree++
+		}
+	}
+	return float64(disagree) / float64(max(1, len(g.pairs)))
+}
+
+// collapsed reports whether all uplinks of some leaf seem to lead to one switch. That is what
+// happens where routers answer from the way back, or flows are not pinned to a path.
+func (g *meetings) collapsed(switchOf []int) bool {
+	switches := map[*Switch][]int{}
+	for end, side := range g.sides {
+		if side.leaf != nil && !side.down {
+			switches[side.leaf] = append(switches[side.leaf], switchOf[end])
+		}
+	}
+	for _, ofLinks := range switches {
+		if links := len(ofLinks); len(slices.Compact(ofLinks)) == 1 && (links > 2 || links == 2 && len(switches) > 1) {
+			return true
+		}
+	}
+	return false
+}
+
+// findUpperSwitches fills in the spines and cores, unless the traces do not tell them apart.
+func (m *Map) findUpperSwitches() {
+	g := m.meetings()
+	m.upper = make([]*Switch, len(g.sides))
+	switchOf := []int(disjoint.New(len(g.sides)))
+	if !g.unnumbered {
+		switchOf = g.switches()
+		m.blurred = g.collapsed(switchOf)
+		if m.blurred {
+			return
+		}
+	}
+	devices := map[int]*Switch{}
+	for number, address := range m.addresses {
+		end := endAt(int32(number))
+		if g.tiers[end] == "" {
+			continue
+		}
+		d := devices[switchOf[end]]
+		if d == nil {
+			d = &Switch{Tier: g.tiers[end], OneWay: true}
+			devices[switchOf[end]], m.Switches = d, append(m.Switches, d)
+		}
+		d.Addresses = append(d.Addresses, address)
+	}
+	for end := range m.upper {
+		m.upper[end] = devices[switchOf[end]]
+	}
+	for _, d := range devices {
+		d.ID = string(d.Tier) + "-" + slices.MinFunc(d.Addresses, netip.Addr.Compare).String()
+	}
+	m.findLinks()
+}
+
+// findLinks gives each trace its route, and each step of that a link.
+func (m *Map) findLinks() {
+	for i := range m.traces {
+		t := &m.traces[i]
+		r, top := t.route(), len(t.path())-2
+		for place := range top + 1 {
+			r[place] = cmp.Or(m.upper[endAt(t.routers[place])], m.upper[endBefore(t.routers[place+1])])
+		}
+		m.cross(t.src.Leaf, r[0], false)
+		m.cross(t.dst.Leaf, r[top], true)
+		if t.hops == ThreeTiers {
+			m.cross(r[0], r[1], false)
+			m.cross(r[2], r[1], true)
+		}
+	}
+}
+
+func (m *Map) cross(lower, upper *Switch, down bool) {
+	if lower == nil || upper == nil || lower == upper {
+		return
+	}
+	l := lower.Uplink(upper)
+	if l == nil {
+		l = &Link{Lower: lower, Upper: upper, Index: len(m.Links)}
+		m.Links = append(m.Links, l)
+		lower.Above, lower.Uplinks = append(lower.Above, upper), append(lower.Uplinks, l)
+		upper.Below = append(upper.Below, lower)
+	}
+	l.Traces++
+	l.seenUp, l.seenDown = l.seenUp || !down, l.seenDown || down
+	if l.seenUp && l.seenDown {
+		upper.OneWay = false
+	}
+}

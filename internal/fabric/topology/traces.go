@@ -1,0 +1,110 @@
+package topology
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/railscope/railscope/internal/fabric/flows"
+)
+
+// A trace is a path that fits a Clos, with numbers for addresses, as a fleet has millions.
+type trace struct {
+	*cell
+	routers [ThreeTiers - oneRouter]int32
+	session *Session
+	// index is that of the session's path.
+	index int
+}
+
+func (t *trace) path() []int32 { return t.routers[:t.hops-oneRouter] }
+
+func (t *trace) route() *Route { return &t.session.Routes[t.index] }
+
+// fits reports whether a path is one of a Clos: spine and leaf, or spine, core, spine and leaf.
+func (c *cell) fits(routers []netip.Addr) bool {
+	return (c.hops == twoTiers || c.hops == ThreeTiers) && len(routers) == c.hops-oneRouter
+}
+
+func (m *Map) listCellsAndTraces() {
+	var cells, paths int
+	for _, s := range m.Sessions {
+		cells, paths = cells+s.Cells(), paths+len(s.Paths)
+	}
+	m.cells, m.traces = make([]cell, 0, cells), make([]trace, 0, paths)
+	m.addresses = []netip.Addr{{}}
+	numbers := map[netip.Addr]int32{{}: 0}
+	for _, s := range m.Sessions {
+		first := len(m.cells)
+		for k, hops := range s.Hops {
+			m.cells = append(m.cells, cell{s.Src[k/s.Columns], s.Dst[k%s.Columns], hops})
+		}
+		for i, path := range s.Paths {
+			t := trace{cell: &m.cells[first+s.Cell(path.Flow)], session: s, index: i}
+			if !t.fits(path.Routers) {
+				continue
+			}
+			for place, address := range path.Routers {
+				number, known := numbers[address]
+				if !known {
+					number = int32(len(m.addresses))
+					numbers[address], m.addresses = number, append(m.addresses, address)
+				}
+				t.routers[place] = number
+			}
+			m.traces = append(m.traces, t)
+		}
+	}
+}
+
+// arrivals says of each flow whether any of its probes has arrived.
+func (s *Session) arrivals() []bool {
+	arrived := make([]bool, s.Cells()*flows.Ways)
+	for _, b := range s.Series[flows.Small] {
+		for _, r := range b.Runs {
+			for flow := int(r.First); r.Lost < r.Sent && flow < r.End(); flow++ {
+				arrived[flow] = true
+			}
+		}
+	}
+	return arrived
+}
+
+// completeRoute adds each switch of a three-tier path that is the only one on the map to fit the others.
+func (t *trace) completeRoute() {
+	r := t.route()
+	if t.hops != ThreeTiers || !slices.Contains(r[:], nil) {
+		return
+	}
+	narrowed := func(known *Switch, choices []*Switch) []*Switch {
+		if known != nil {
+			return []*Switch{known}
+		}
+		return choices
+	}
+	ups := narrowed(r[0], slices.Concat(t.src.Leaf.Above, t.src.Leaf.PerhapsAbove))
+	downs := narrowed(r[2], slices.Concat(t.dst.Leaf.Above, t.dst.Leaf.PerhapsAbove))
+	var only Route
+	var several [len(only)]bool
+	for _, up := range ups {
+		for _, core := range narrowed(r[1], slices.Concat(up.Above, up.PerhapsAbove)) {
+			for _, down := range downs {
+				if !up.mayReach(core) || !down.mayReach(core) {
+					continue
+				}
+				for place, s := range (Route{up, core, down}) {
+					several[place] = several[place] || only[place] != nil && only[place] != s
+					only[place] = s
+				}
+			}
+		}
+	}
+	for place, s := range only {
+		if s != nil && !several[place] {
+			r[place] = s
+		}
+	}
+}
+
+func (s *Switch) mayReach(upper *Switch) bool {
+	return slices.Contains(s.Above, upper) || slices.Contains(s.PerhapsAbove, upper)
+}

@@ -1,0 +1,130 @@
+package track
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+)
+
+// This file says what is the same fault.
+
+// match gives each sighting the entry that it continues, or a new one.
+func (t *Tracker) match(m *Moment) {
+	byPart, byKey := map[string][]*entry{}, map[classify.Key][]*entry{}
+	index := func(e *entry) {
+		byKey[e.latest.Key()] = append(byKey[e.latest.Key()], e)
+		for _, name := range namesOf(e.known()) {
+			byPart[name] = append(byPart[name], e)
+		}
+	}
+	for _, e := range t.entries {
+		e.sighted = false
+		index(e)
+	}
+	rest := slices.Clone(m.Sightings)
+	slices.SortStableFunc(rest, func(a, b Sighting) int { return a.LastLoss.Compare(b.LastLoss) })
+	// The closest matches are made first, so that a second fault cannot take the entry of one that goes on.
+	for _, least := range []closeness{sameParts, sameKey, sharesAPart} {
+		rest = slices.DeleteFunc(rest, func(s Sighting) bool {
+			near := slices.Clone(byKey[s.Key()])
+			for _, name := range namesOf(s.Finding) {
+				near = append(near, byPart[name]...)
+			}
+			k := slices.IndexFunc(near, func(e *entry) bool { return e.closenessTo(&s, m) >= least })
+			switch {
+			case k >= 0:
+				near[k].see(s, m)
+			case least == sharesAPart:
+				fresh := &entry{latest: s, described: m.Time}
+				fresh.see(s, m)
+				t.entries = append(t.entries, fresh)
+				index(fresh)
+			}
+			return k >= 0
+		})
+	}
+}
+
+// known returns the most exact account of the entry's fault.
+func (e *entry) known() classify.Finding {
+	if e.shown != nil && e.shown.Culprit != nil {
+		return *e.shown
+	}
+	return e.latest.Finding
+}
+
+// namesOf returns words that any two findings with a part in common share.
+func namesOf(f classify.Finding) (names []string) {
+	for _, p := range f.Parts() {
+		if p.Node != "" {
+			names = append(names, p.Node)
+		} else {
+			names = append(names, "a switch or link")
+		}
+	}
+	return slices.Compact(names)
+}
+
+type closeness int
+
+const (
+	another closeness = iota
+	sharesAPart
+	sameKey
+	sameParts
+)
+
+func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
+	known := e.known()
+	named := known.Culprit != nil && s.Culprit != nil
+	switch {
+	case e.sighted && !(named && s.dated() && e.latest.dated()): // only the outages of one part come in numbers
+		return another
+	case !sameTrouble(known, s.Finding), s.dated() && !e.adjoins(s, m):
+		return another
+	case named && sameCulprit(known, s.Finding), !named && known.Key() == s.Key() && slices.EqualFunc(known.Parts(), s.Parts(), equal):
+		return sameParts
+	case named:
+		return another
+	case !shareAPart(known, s.Finding):
+		return another
+	case known.Key() == s.Key():
+		return sameKey
+	default:
+		return sharesAPart
+	}
+}
+
+// adjoins reports whether a dated sighting is near enough in time to be of the entry's fault.
+func (e *entry) adjoins(s *Sighting, m *Moment) bool {
+	gap := e.linger(m)
+	if e.known().Culprit != nil && s.Culprit == nil {
+		gap = 0 // a repaired part must not lend its name to the next fault
+	}
+	if !e.latest.dated() {
+		gap = m.intervals(QuietIntervals)
+	}
+	return !s.Since.After(e.alive.Add(gap)) && !s.LastLoss.Before(e.since.Add(-gap))
+}
+
+// sameTrouble reports whether two kinds can be accounts of one fault.
+func sameTrouble(a, b classify.Finding) bool {
+	if a.Kind == b.Kind {
+		return true
+	}
+	one, _ := a.Kind.Entry()
+	other, _ := b.Kind.Entry()
+	return one.Symptom != "" && one.Symptom == other.Symptom ||
+		slices.Contains(one.ExplainedBy, b.Kind) || slices.Contains(other.ExplainedBy, a.Kind)
+}
+
+func equal(a, b classify.Part) bool { return a.String() == b.String() }
+
+func sameCulprit(a, b classify.Finding) bool {
+	return a.Culprit != nil && b.Culprit != nil && equal(*a.Culprit, *b.Culprit)
+}
+
+func shareAPart(a, b classify.Finding) bool {
+	return slices.ContainsFunc(a.Parts(), func(p classify.Part) bool { return p.Within(b.Parts()) }) ||
+		slices.ContainsFunc(b.Parts(), func(p classify.Part) bool { return p.Within(a.Parts()) })
+}

@@ -1,0 +1,124 @@
+package flowlog
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/railscope/railscope/internal/fabric/flows"
+)
+
+const start flows.Time = 1_800_000_000_000
+
+// twoRails returns a log with one peer under other leaves.
+func twoRails() (*Log, *Peer) {
+	l := New(5 * time.Second)
+	p := l.Add("b", 2, 2, start)
+	for cell := range 4 {
+		p.SetCell(cell, Cell{Hops: 4, Probed: true, Traceable: true})
+	}
+	return l, p
+}
+
+func anyCell(int) bool { return true }
+
+func TestAPathOutlivesSilenceAndEndsWithAChange(t *testing.T) {
+	a, b, c, silent := netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("10.0.0.2"), netip.MustParseAddr("10.0.0.3"), netip.Addr{}
+	l, p := twoRails()
+	paths := func() (text string) {
+		for _, path := range l.Report(start+9, 0).Peers[0].Paths {
+			text += fmt.Sprintf("%v %d to %d, reached %d; ", path.Routers, path.Since-start, max(0, path.Until-start), path.Reached)
+		}
+		return text
+	}
+	for i, step := range []struct {
+		traced []netip.Addr
+		want   string
+	}{
+		{[]netip.Addr{silent, silent}, ""},
+		{[]netip.Addr{a, b}, "[10.0.0.1 10.0.0.2] 0 to 0, reached 2; "},
+		{[]netip.Addr{a, silent}, "[10.0.0.1 10.0.0.2] 0 to 0, reached 1; "},
+		{nil, "[10.0.0.1 10.0.0.2] 0 to 0, reached 0; "},
+		{[]netip.Addr{c, silent}, "[10.0.0.1 10.0.0.2] 0 to 4, reached 0; [10.0.0.3 invalid IP] 5 to 0, reached 1; "},
+	} {
+		p.SetPath(0, step.traced, start+flows.Time(i+1))
+		if got := paths(); got != step.want {
+			t.Errorf("step %d: %s", i, got)
+		}
+	}
+	p.Renew(0, start+8)
+	if got := paths(); got != "[10.0.0.1 10.0.0.2] 0 to 4, reached 0; [10.0.0.3 invalid IP] 5 to 7, reached 1; " {
+		t.Errorf("with new five-tuples: %s", got)
+	}
+}
+
+func TestAFlowThatLosesIsRepeatedUntilItIsDeadOrCleared(t *testing.T) {
+	_, p := twoRails()
+	now, flow := start, p.Flow(1, 3)
+	round := func(probes int, lost bool) []Repeat {
+		now += 5000
+		p.Record(flows.Small, now, slices.Repeat([]flows.Probe{{Flow: flow, Lost: lost}}, probes))
+		return p.Repeats(now, anyCell)
+	}
+	repeated := []Repeat{{1, 3, repeatsPerRound}}
+	for i, step := range []struct {
+		probes int
+		lost   bool
+		want   []Repeat
+	}{{1, false, nil}, {1, true, repeated}, {48, false, repeated}, {repeatsAfterLoss, false, nil}} {
+		if got := round(step.probes, step.lost); !slices.Equal(got, step.want) {
+			t.Errorf("step %d: %v", i, got)
+		}
+	}
+	now += 60_000
+	round(1, true)
+	if got := round(48, true); got != nil {
+		t.Errorf("a dead flow gets %v", got)
+	}
+}
+
+func TestEachRailChartsItsFlowsAndThenTracesTheLosingOnes(t *testing.T) {
+	l, p := twoRails()
+	random, traced, now := rand.New(rand.NewPCG(1, 1)), map[int]bool{}, start
+	for step := range chartedFlows + 5 {
+		now += 1000
+		for _, trace := range l.NextTraces(now, step, false, random) {
+			traced[trace.Flow] = true
+			p.SetPath(trace.Flow, []netip.Addr{netip.MustParseAddr("10.0.0.1")}, now)
+		}
+	}
+	p.Record(flows.Small, now+1, []flows.Probe{{Flow: p.Flow(2, 7), Lost: true}})
+	next := l.NextTraces(now+2, 1, false, random)
+	if len(traced) != 2*chartedFlows || len(next) != 1 || next[0].Cell != 2 || next[0].Way != 7 {
+		t.Errorf("%d flows are charted, and next come %+v", len(traced), next)
+	}
+}
+
+func TestTheLogStopsGrowingUnderAFault(t *testing.T) {
+	l, p := twoRails()
+	random, now := rand.New(rand.NewPCG(1, 1)), start
+	size := func(rounds int) (runs int) {
+		for range rounds {
+			now += 5000
+			probes := make([]flows.Probe, 100)
+			for i := range probes {
+				probes[i] = flows.Probe{Flow: uint16(random.IntN(4 * flows.Ways)), Lost: random.IntN(3) == 0}
+			}
+			p.Record(flows.Small, now, probes)
+			p.SetPath(int(probes[0].Flow), []netip.Addr{netip.AddrFrom4([4]byte{10, 0, 0, byte(now / 5000)})}, now)
+			l.NoteStall(flows.Span{From: now - 1, To: now})
+			l.Advance(now)
+		}
+		r := l.Report(now, 0)
+		for _, b := range r.Peers[0].Series[flows.Small] {
+			runs += len(b.Runs)
+		}
+		return runs + len(r.Peers[0].Paths) + len(r.Stalls)
+	}
+	if early, late := size(2*flows.MemoryIntervals), size(8*flows.MemoryIntervals); late > early*11/10 {
+		t.Errorf("it has grown from %d to %d", early, late)
+	}
+}

@@ -1,0 +1,184 @@
+// Package timeline is the benchmark of the diagnosis. It draws fleets whose faults start, end, repeat,
+// overlap and flap, and whose nodes restart or stall. It plays them, and scores every reading.
+package timeline
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/sim/synthetic"
+)
+
+const (
+	// Length is that of every timeline.
+	Length = 8 * time.Minute
+	// warmUp is how long the nodes run before anything happens.
+	warmUp = time.Minute
+	// lastStart leaves a fault three minutes to be named in.
+	lastStart = Length - 3*time.Minute
+	// readEvery shares no factor with the probe interval, so that readings meet every phase of a round.
+	readEvery = 11 * time.Second
+)
+
+// A Timeline is a fleet, with all that happens to it.
+type Timeline struct{ *synthetic.Clos }
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func between(random *rand.Rand, from, to time.Duration) time.Duration {
+	return from + time.Duration(random.Int64N(int64(to-from)))
+}
+
+// DrawFabric returns a sound fleet of 16 nodes or more, with two or three tiers.
+func DrawFabric(random *rand.Rand, mostNodes int) *synthetic.Clos {
+	const fewestNodes = 16
+	nodes := int(fewestNodes * math.Pow(float64(mostNodes)/fewestNodes, random.Float64()))
+	c := &synthetic.Clos{
+		Size: pick(random, 4, 8, 16, 32), Rails: pick(random, 4, 8), Spines: pick(random, 2, 4, 8, 16),
+		Pods: pick(random, 1, 1, 2, 4), Cores: pick(random, 1, 2), Background: pick(random, 1e-6, 1e-5, 1e-4),
+		IPv6: random.IntN(4) == 0, Parallel: random.IntN(8) == 0,
+	}
+	c.Size = min(c.Size, 1<<int(math.Log2(float64(nodes/2))))
+	c.Groups = (nodes + c.Size/2) / c.Size
+	// Leaves have no more uplinks than ports, and pods at least two groups.
+	c.Spines = min(c.Spines, c.Size)
+	c.Pods = min(c.Pods, c.Groups/2)
+	in, loopback := synthetic.FromTheWayIn, synthetic.FromALoopback
+	c.Answers = pick(random, in, in, in, in, in, loopback, loopback, loopback, synthetic.FromTheWayBack, synthetic.Never)
+	return c
+}
+
+// Draw returns a timeline for made-up evidence.
+func Draw(seed uint64, mostNodes int) Timeline {
+	random := rand.New(rand.NewPCG(seed, 3))
+	t := Timeline{DrawFabric(random, mostNodes)}
+	t.Seed = seed
+	t.drawEvents(random, func(synthetic.Fault) bool { return true })
+	return t
+}
+
+// DrawForAgents returns a timeline that is small enough for real agents, with the faults that their simulator has.
+func DrawForAgents(seed uint64) Timeline {
+	random := rand.New(rand.NewPCG(seed, 4))
+	t := Timeline{&synthetic.Clos{
+		Seed: seed, Groups: pick(random, 2, 3, 4), Size: pick(random, 2, 3, 4), Rails: 4, Spines: pick(random, 2, 4),
+		Pods: 1, Cores: 1, Background: pick(random, 0, 1e-5, 1e-4), Answers: synthetic.FromTheWayIn,
+	}}
+	if t.Groups == 4 {
+		t.Pods = pick(random, 1, 2)
+	}
+	t.drawEvents(random, func(f synthetic.Fault) bool {
+		_, known := t.simulated(f)
+		return known
+	})
+	return t
+}
+
+func (t Timeline) drawEvents(random *rand.Rand, possible func(synthetic.Fault) bool) {
+	for parts := pick(random, 1, 1, 2, 3, 4, 5); parts > 0; {
+		f, drawn := t.drawFault(random)
+		taken := slices.ContainsFunc(t.Faults, func(other synthetic.Fault) bool { return other.Part == f.Part })
+		if !drawn || taken || !possible(f) {
+			continue
+		}
+		parts--
+		t.Faults = append(t.Faults, f)
+		if f.End == 0 || random.IntN(3) > 0 {
+			continue
+		}
+		again := f
+		again.Start = f.End + between(random, 10*time.Second, 3*time.Minute)
+		again.End = again.Start + f.End - f.Start
+		if again.Start < lastStart {
+			t.Faults = append(t.Faults, again)
+		}
+	}
+	for range pick(random, 0, 0, 1, 2) {
+		start := between(random, warmUp, Length)
+		t.Pauses = append(t.Pauses, synthetic.Pause{
+			Node: random.IntN(t.Nodes()), Start: start, End: start + between(random, time.Second, time.Minute),
+			Restarts: random.IntN(2) == 0,
+		})
+	}
+}
+
+// DrawPart returns a part, unless the fabric has none of the kind that is drawn.
+func DrawPart(random *rand.Rand, c *synthetic.Clos) (synthetic.Part, bool) {
+	parts := c.Parts(pick(random,
+		synthetic.Host, synthetic.Port, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Uplink,
+		synthetic.Spine, synthetic.CoreLink, synthetic.Core))
+	if len(parts) == 0 {
+		return synthetic.Part{}, false
+	}
+	return pick(random, parts...), true
+}
+
+func (t Timeline) drawFault(random *rand.Rand) (f synthetic.Fault, drawn bool) {
+	f = pick(random, []synthetic.Fault{
+		{Loss: 1}, {Loss: 1}, {Loss: 1, OneWay: true}, {Loss: 1, RoCEOnly: true}, {Loss: 1, Flapping: true},
+		{Loss: 1, LargeOnly: true}, {Loss: .2}, {Loss: .05}, {Loss: .01},
+	}...)
+	f.Part, drawn = DrawPart(random, t.Clos)
+	f.Start = between(random, warmUp, lastStart)
+	if len(t.Faults) > 0 && random.IntN(3) == 0 { // one fault on the heels of another is the hard case
+		last := t.Faults[len(t.Faults)-1]
+		f.Start = min(lastStart, max(last.Start, last.End)+between(random, 0, 30*time.Second))
+	}
+	if random.IntN(3) > 0 {
+		f.End = f.Start + between(random, 20*time.Second, 3*time.Minute)
+	}
+	return f, drawn
+}
+
+// Play makes up the evidence, and scores each reading as a one-shot fleet would give it.
+func (t Timeline) Play() *Score {
+	// The nodes start at any phase of the periods that they count in.
+	const epoch, phases = 1_800_000_000, 320
+	score, player := newScore(t), t.Clos.Play(time.Unix(epoch+int64(t.Seed*7%phases), 0))
+	for at := range readings {
+		f := diagnose.Reading(player.Reading(at))
+		score.add(at, f.Findings, func(p classify.Part) string { return t.TrueName(f, p) })
+	}
+	return score
+}
+
+// readings yields the times at which the fleet is read.
+func readings(yield func(time.Duration) bool) {
+	for at := warmUp; at <= Length; at += readEvery {
+		if !yield(at) {
+			return
+		}
+	}
+}
+
+func (t Timeline) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "seed %d: %d×%d×%d, %d spines, %d pods, %d cores, parallel %t, background %g, answers %s:",
+		t.Seed, t.Groups, t.Size, t.Rails, t.Spines, t.Pods, t.Cores, t.Parallel, t.Background, t.Answers)
+	for _, f := range t.Faults {
+		fmt.Fprintf(&text, " [%s: %s, one way %t, %.0f to %.0f s]", f, manner(f), f.OneWay, f.Start.Seconds(), f.End.Seconds())
+	}
+	for _, p := range t.Pauses {
+		fmt.Fprintf(&text, " [n%d pauses %.0f to %.0f s, restarts %t]", p.Node, p.Start.Seconds(), p.End.Seconds(), p.Restarts)
+	}
+	return text.String()
+}
+
+func manner(f synthetic.Fault) string {
+	switch {
+	case f.Flapping:
+		return "flapping"
+	case f.LargeOnly:
+		return "large packets"
+	case f.Loss == 1:
+		return "dead"
+	default:
+		return fmt.Sprintf("%g%% loss", 100*f.Loss)
+	}
+}
