@@ -29,10 +29,10 @@ linters:
           list-mode: strict
           allow: [cmp$, encoding/hex$, fmt$, maps$, math$, net/netip$, slices$, strconv$, strings$, time$]
         unsafe-in-verbs-only:
-          files: ["!**/internal/node/verbs/*.go", "!**/internal/node/netdev/ioctl.go"]
+          files: ["!**/internal/node/verbs/*.go"]
           deny:
             - pkg: unsafe
-              desc: only package verbs and the ethtool ioctl may use it
+              desc: only package verbs may use it
     gocyclo:
       min-complexity: 25
     gosec:

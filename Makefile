@@ -4,9 +4,9 @@ NODE_EXPORTER := v1.13.1
 LINTER := .cache/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
 NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
 TAGS := e2e,accuracy,bench,compat
-# The commits that were released, the last one last.
-RELEASES := 2c6fbcc
-RELEASED := $(RELEASES:%=.cache/releases/%/bin/railscope)
+# The commit that was released last.
+RELEASE := 96027e0
+RELEASED := .cache/releases/$(RELEASE)/bin/railscope
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BINARY ?= bin/railscope
@@ -67,6 +67,7 @@ compat: build $(RELEASED)
 	go test -count 1 -tags compat ./internal/compat
 
 .cache/releases/%/bin/railscope:
+	rm -rf .cache/releases
 	mkdir -p .cache/releases/$*
 	git archive --output .cache/release.tar $*
 	tar --extract --file .cache/release.tar --directory .cache/releases/$*
@@ -106,7 +107,7 @@ manual: lab
 bench: lab
 	GOBIN=$(CURDIR)/.cache/lab CGO_ENABLED=0 go install -trimpath -ldflags -s github.com/prometheus/node_exporter@$(NODE_EXPORTER)
 	$(LAB) -tags e2e,bench -timeout 60m -run 'TestBench$(RUN)'
-	go test -run '^$$' -bench . -benchtime 3x ./internal/formats/audit ./internal/fabric
+	go test -run '^$$' -bench . -benchtime 3x ./internal/formats/audit ./internal/fabric/diagnose
 
 bench-fleet: lab
 	$(LAB) -tags e2e,bench -timeout 30m -run TestFleetCost
@@ -125,8 +126,9 @@ fuzz:
 accuracy:
 	GOGC=800 go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/sim -args $(ARGS)
 
+# RUN=MadeUp or RUN=RealAgents picks one, and ARGS='-timelines 100 -explain' plays fewer.
 accuracy-fleet:
-	go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/fabric -args $(ARGS)
+	go test -tags accuracy -count 1 -v -timeout 0 -run 'Test$(or $(RUN),MadeUp|TestRealAgents)' ./internal/sim/timeline -args $(ARGS)
 
 # Rewrites the dashboards, the golden metrics, docs/metrics.md and the tables of docs/findings.md.
 generate:

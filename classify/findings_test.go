@@ -383,7 +383,6 @@ func lossAndDelay() []situation {
 	both := func(change func(Pair, *Cell)) []Peer {
 		return []Peer{measured(near("b", full), change), measured(near("c", full), change)}
 	}
-	onRail1 := func(p Pair) bool { return p.Src == 1 || p.Dst == 1 }
 	ourRail1 := func(change func(*Cell)) []Peer {
 		return both(func(p Pair, c *Cell) {
 			if p.Src == 1 {
@@ -392,12 +391,8 @@ func lossAndDelay() []situation {
 		})
 	}
 	return []situation{
-		{"a lossy port", ourRail1(func(c *Cell) { c.Lost = 20 }), nil, FullMesh, []string{"warning port_lossy nic a 1"}},
 		{"a slow port", ourRail1(func(c *Cell) { c.RTT = 2 * time.Millisecond }), nil, FullMesh, []string{"warning rtt_outlier nic a 1"}},
-		{"a port with a small MTU", ourRail1(func(c *Cell) { c.LargeLost = 3 }), nil, FullMesh, []string{"critical large_packets_lost nic a 1"}},
-		{"a lossy leaf", both(losing(onRail1)), nil, FullMesh, []string{"warning leaf_lossy leaf 10.1.0.1 1"}},
-		{"loss above a leaf is not the leaf's", both(losing(func(p Pair) bool { return p.Cross() && onRail1(p) })), nil, FullMesh, []string{"warning path_lossy unknown 1"}},
-		{"loss above every leaf", both(losing(Pair.Cross)), nil, FullMesh, []string{"critical spine_drops_flows spine"}},
+		{"loss is left to the flows", both(losing(Pair.Cross)), nil, FullMesh, nil},
 	}
 }
 

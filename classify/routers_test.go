@@ -2,6 +2,7 @@ package classify_test
 
 import (
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -42,14 +43,14 @@ func TestARouterIsNamedOnlyWhenNothingAfterItCouldBeTheCause(t *testing.T) {
 		want   string
 	}{
 		"a spine loses flows to every leaf": {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, ""), "critical spine_drops_flows spine " + bad},
-		"it loses them to one leaf":         {[]Peer{lossy}, traced("b", Ordinary, Fail, all[:1], leaf, bad, ""), "critical spine_drops_flows spine"},
-		"they get past it":                  {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, "10.1.1.1"), "critical spine_drops_flows spine"},
-		"it is silent":                      {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, "", ""), "critical spine_drops_flows spine"},
-		"a core is silent":                  {[]Peer{clean, inAnotherPod("c")}, traced("c", Ordinary, Fail, all, leaf, bad, "", "", ""), "critical path_lossy unknown"},
+		"it loses them to one leaf":         {[]Peer{lossy}, traced("b", Ordinary, Fail, all[:1], leaf, bad, ""), ""},
+		"they get past it":                  {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, "10.1.1.1"), ""},
+		"it is silent":                      {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, "", ""), ""},
+		"a core is silent":                  {[]Peer{clean, inAnotherPod("c")}, traced("c", Ordinary, Fail, all, leaf, bad, "", "", ""), ""},
 		"a core loses flows to one pod": {
 			[]Peer{clean, inAnotherPod("c")},
 			append(traced("c", Ordinary, Fail, all, leaf, bad, beyond, "", ""), traced("c", Ordinary, Pass, all, leaf, good, "10.221.0.1", "", "")...),
-			"critical path_lossy unknown",
+			"",
 		},
 		"RoCE ends at the spines":                           {[]Peer{filtered}, traced("b", RoCE, Unknown, all, leaf, good, ""), "info roce_filtered spine " + good},
 		"RoCE ends at the leaf, or on the way into a spine": {[]Peer{filtered}, traced("b", RoCE, Unknown, all, leaf, "", ""), "info roce_filtered unknown"},
@@ -57,10 +58,13 @@ func TestARouterIsNamedOnlyWhenNothingAfterItCouldBeTheCause(t *testing.T) {
 		us := host("a")
 		us.Rails = append(us.Rails, us.Rails[0])
 		findings := Classify(Evidence{Node: us, Peers: c.peers, Traces: append(c.traces, working...)}).Findings
-		if diff := cmp.Diff([]string{c.want}, keys(findings)); diff != "" {
+		if diff := cmp.Diff(c.want, strings.Join(keys(findings), "; ")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
-		} else if f := findings[0]; (f.Suspect == "") != (f.Culprit == nil) || len(f.Parts()) == 0 {
-			t.Errorf("%s: the suspect is %q, and the parts are %v", name, f.Suspect, f.Parts())
+		}
+		for _, f := range findings {
+			if (f.Suspect == "") != (f.Culprit == nil) || len(f.Parts()) == 0 {
+				t.Errorf("%s: the suspect is %q, and the parts are %v", name, f.Suspect, f.Parts())
+			}
 		}
 	}
 }

@@ -51,25 +51,23 @@ func Reference() []Metric {
 
 func ofExporter(source Source) *collector {
 	c := &collector{status: source.Status}
-	c.subjects = append([]subject{{"fabric", newFabric(&c.catalog).collect}, {"probes", newProbes(&c.catalog).collect}}, hostSubjects(&c.catalog, source)...)
-	c.reportSuccess()
-	return c
-}
-
-func hostSubjects(c *catalog, source Source) []subject {
-	rails, subnet, links := newRails(c), newSubnet(c), newLinks(c)
-	return []subject{{"rails", rails.collect}, {"subnet", subnet.collect}, {"links", links.collect}, {"counters", newCounters(c, source.Counters, links).collect}}
-}
-
-func (c *collector) reportSuccess() {
+	fabric, probes := newFabric(&c.catalog), newProbes(&c.catalog)
+	rails, subnet, links := newRails(&c.catalog), newSubnet(&c.catalog), newLinks(&c.catalog)
+	counters := newCounters(&c.catalog, source.Counters, links)
+	c.subjects = []subject{
+		{"fabric", fabric.collect}, {"probes", probes.collect}, {"rails", rails.collect},
+		{"subnet", subnet.collect}, {"links", links.collect}, {"counters", counters.collect},
+	}
 	c.success = new(c.gauge("collector_success", "1 when a group of metrics had all its values, 0 when a device was late.", "collector"))
+	return c
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	c.age()
 	status := c.status()
 	for _, s := range c.subjects {
-		if complete := s.collect(status, out); c.success != nil {
+		complete := s.collect(status, out)
+		if c.success != nil {
 			out <- c.success.of(truth(complete), s.name)
 		}
 	}

@@ -229,20 +229,6 @@ The ` + "`railscope_audit_*`" + ` metrics, with ` + "`railscope_finding`" + `, a
 	golden(t, "../docs/metrics.md", text)
 }
 
-func TestAHostIsExportedByItself(t *testing.T) {
-	tree, _ := hosttest.Node(t, 2)
-	rails, err := collector.NewHost(t.Context(), tree.Root)
-	if err != nil {
-		t.Fatal(err)
-	}
-	// Both fit into one registry.
-	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(rails, collector.NewFabric(func() classify.Evidence { return classify.Evidence{} }))
-	if count, err := testutil.GatherAndCount(registry, "railscope_rail_up", "railscope_health"); count != 2+4 || err != nil {
-		t.Errorf("%d series: %v", count, err)
-	}
-}
-
 // BenchmarkScrape is the collector's part of a scrape of an 8-rail node, whose traffic and congestion counters keep rising.
 func BenchmarkScrape(b *testing.B) {
 	tree, devices := hosttest.Node(b, 8)

@@ -31,6 +31,7 @@ const defaultPort = 14791
 type flags struct {
 	// given reports whether a flag was set, on the command line or in the environment.
 	given                                func(name string) bool
+	onCommandLine                        map[string]*bool
 	web                                  *web.FlagConfig
 	host                                 host.Config
 	procfs, name, lldpFile, firmwareFile string
@@ -126,6 +127,7 @@ func addFlags(app *kingpin.Application) *flags {
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))
 
 	set := map[string]*bool{}
+	f.onCommandLine = set
 	for _, flag := range app.Model().Flags {
 		set[flag.Name] = new(bool)
 		app.GetFlag(flag.Name).IsSetByUser(set[flag.Name])

@@ -50,7 +50,8 @@ func addFleet(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
 			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names", "fabric.map", "fabric.reverse-dns",
-			"serve", "web.listen-address", "web.config.file", "peer.http-config", "probe.interval", "probe.timeout",
+			"serve", "web.listen-address", "web.config.file", "web.systemd-socket", "peer.http-config", "probe.interval", "probe.timeout",
+			"log.level", "log.format",
 		},
 		examples: []example{
 			{"Ask 512 nodes from a login node.", "railscope fleet --peer 'gpu[001-512]'"},

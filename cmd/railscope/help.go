@@ -10,8 +10,7 @@ import (
 // An example is a command line, with what it is for.
 type example struct{ Purpose, Line string }
 
-// The shared flags belong to the application, so that each stays valid before or after any
-// command's name. Only the help tells them apart.
+// The shared flags belong to the application, so the help picks out those that a command takes.
 const helpTemplate = `{{with .Context.SelectedCommand -}}
 usage: railscope {{.FullCommand}} [<flags>]{{range .Args}} {{if .Required}}<{{.Name}}>{{else}}[<{{.Name}}>]{{end}}{{end}}
 

@@ -5,9 +5,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -25,7 +25,7 @@ type command struct {
 	*kingpin.CmdClause
 	// run takes the parsed flags. An error with status 0 counts as bad usage.
 	run func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error)
-	// flags names those that its help shows, most used first. It accepts the other shared ones too.
+	// flags names those that it takes, in the order of its help.
 	flags []string
 	// formats holds those that it has beside text and json.
 	formats  []string
@@ -50,22 +50,33 @@ func execute(ctx context.Context, args []string, stdout io.Writer) (exit.Status,
 	if err != nil {
 		return exit.Unusable, fmt.Errorf("%w; try --help", err)
 	}
+	c := commands[name]
+	if err := c.accepts(f); err != nil {
+		return exit.Unusable, err
+	}
 	if err := f.resolve(); err != nil {
 		return exit.Unusable, err
 	}
-	if c := commands[name]; !slices.Contains(append([]string{"text", "json"}, c.formats...), f.format) && name != "serve" && name != "health" {
-		if f.format == "prometheus" {
-			return exit.Unusable, errors.New("--format: only audit has prometheus")
-		}
-		return exit.Unusable, fmt.Errorf("--format: %s does not have %s", name, f.format)
-	}
-	if signals := commands[name].signals; signals != nil {
+	if c.signals != nil {
 		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, signals...)
+		ctx, stop = signal.NotifyContext(ctx, c.signals...)
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	}
-	return commands[name].run(ctx, f, stdout)
+	return c.run(ctx, f, stdout)
+}
+
+// accepts refuses a flag that the command would ignore. The environment may hold any, as all commands share it.
+func (c command) accepts(f *flags) error {
+	for _, name := range slices.Sorted(maps.Keys(f.onCommandLine)) {
+		if *f.onCommandLine[name] && !slices.Contains(c.flags, name) {
+			return fmt.Errorf("%s does not take --%s; try --help", c.FullCommand(), name)
+		}
+	}
+	if slices.Contains(c.flags, "format") && !slices.Contains(append([]string{"text", "json"}, c.formats...), f.format) {
+		return fmt.Errorf("--format: %s does not have %s", c.FullCommand(), f.format)
+	}
+	return nil
 }
 
 func newApplication() (*kingpin.Application, *flags, map[string]command) {

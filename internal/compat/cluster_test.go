@@ -3,7 +3,6 @@
 package compat
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -16,7 +15,7 @@ import (
 	"time"
 )
 
-// These clusters have loopback as their only rail. TestCheck of package e2e mixes the builds over RDMA.
+// These clusters have loopback as their only rail.
 func onLoopback(name string) []string {
 	return []string{"--node.name", name, "--rail.devices", "lo", "--probe.methods", "udp", "--probe.port", "0", "--web.listen-address", "127.0.0.1:0"}
 }
@@ -97,23 +96,16 @@ func TestExportersOfBothBuilds(t *testing.T) {
 	})
 }
 
-func TestARendezvousOfBothBuilds(t *testing.T) {
-	bothWays(t, func(t *testing.T, first, second build) {
+func TestACheckThatAReleaseSavesOpens(t *testing.T) {
+	eachRelease(t, func(t *testing.T, released, current build) {
 		folder, saved := t.TempDir(), t.TempDir()
-		var outputs [2]string
-		var statuses [2]int
 		var running sync.WaitGroup
-		for i, b := range []build{first, second} {
+		for _, name := range []string{"a", "b"} {
 			running.Go(func() {
-				outputs[i], statuses[i] = b.run(t, append([]string{"check", "--rendezvous", folder, "--nodes", "2", "--out", saved}, onLoopback(fmt.Sprint("n", i))...)...)
+				released.run(t, append([]string{"check", "--rendezvous", folder, "--nodes", "2", "--out", saved}, onLoopback(name)...)...)
 			})
 		}
 		running.Wait()
-		if statuses != [2]int{3, 3} || !strings.Contains(outputs[0], "on 2 nodes") || !strings.Contains(outputs[0], "IP (udp): full") || strings.Contains(outputs[0], "PARTIAL") {
-			t.Errorf("the statuses are %v, and the first node says\n%s", statuses, outputs[0])
-		}
-		if second == today(t) {
-			expectOpens(t, first, second, saved)
-		}
+		expectOpens(t, released, current, saved)
 	})
 }

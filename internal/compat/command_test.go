@@ -3,8 +3,6 @@
 package compat
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,31 +12,22 @@ import (
 	"github.com/railscope/railscope/internal/node/host/hosttest"
 )
 
-// flags returns every flag that a command accepts, as "COMMAND --flag", with its default or placeholder.
-func (b build) flags(t *testing.T) map[string]string {
+// flags returns those that a command's help shows, with their defaults or placeholders.
+func (b build) flags(t *testing.T, command string) map[string]string {
 	t.Helper()
-	manual, _ := b.run(t, "--help-man")
-	sections := strings.Split(manual, "\n.SS\n")
+	help, _ := b.run(t, command, "--help")
 	all := map[string]string{}
-	for _, section := range sections[1:] {
-		command := regexp.MustCompile(`^\\fB([a-z]+)`).FindStringSubmatch(section)[1]
-		for _, flag := range regexp.MustCompile(`(?m)^\\fB(?:-\w, )?(--[\w.-]+)(=.*)?\\fR$`).FindAllStringSubmatch(sections[0]+"\n"+section, -1) {
-			all[command+" "+flag[1]] = flag[2]
-		}
+	for _, flag := range regexp.MustCompile(`(?m)^  (--[\w.\[\]-]+)(=\S*)?`).FindAllStringSubmatch(help, -1) {
+		all[flag[1]] = flag[2]
 	}
 	return all
 }
 
 func TestFlags(t *testing.T) {
 	eachRelease(t, func(t *testing.T, released, current build) {
-		was := released.flags(t)
-		// auto is 0 unless the host names a class for its jobs, and a verdict on another class than theirs was wrong.
-		for name, value := range was {
-			if value == "=0" && (strings.HasSuffix(name, " --probe.tclass") || strings.HasSuffix(name, " --probe.sl")) {
-				was[name] = "=auto"
-			}
+		for command := range strings.FieldsSeq("serve fleet health inventory check report diff audit explain demo") {
+			expectKept(t, "flag of "+command, released.flags(t, command), current.flags(t, command))
 		}
-		expectKept(t, "flag", was, current.flags(t))
 	})
 }
 
@@ -53,20 +42,18 @@ func TestExitStatuses(t *testing.T) {
 	eachRelease(t, func(t *testing.T, released, current build) {
 		saved, mori := released.root+"/testdata/runs/version-1", released.root+"/testdata/mori/rail-only"
 		for line, want := range map[string]int{
-			"inventory --path.sysfs " + healthy.Root: 0,
-			"inventory --path.sysfs " + t.TempDir():  0,
-			"inventory --path.sysfs " + sick.Root:    1,
-			// Flags that a command ignores, before and after its name.
-			"--probe.port 9 inventory --peer.count 2 --path.sysfs " + healthy.Root: 0,
-			"report --probe.sl 3 --node.name x " + saved:                           1,
-			"report --fabric.expect rdma_rail_only " + saved:                       0,
-			"report " + mori: 0,
-			"report --fabric.expect full_mesh " + mori: 1,
-			"report nowhere":                    2,
-			"audit --rail.devices a " + options: 1,
-			"check":                             2,
-			"check --peer 127.0.0.1:1 --rail.devices lo": 3,
-			"--no-such-flag": 2,
+			"inventory --path.sysfs " + healthy.Root:         0,
+			"inventory --path.sysfs " + t.TempDir():          0,
+			"inventory --path.sysfs " + sick.Root:            1,
+			"report " + saved:                                1,
+			"report --fabric.expect rdma_rail_only " + saved: 0,
+			"report " + mori:                                 0,
+			"report --fabric.expect full_mesh " + mori:       1,
+			"report nowhere":                                 2,
+			"audit " + options:                               1,
+			"check":                                          2,
+			"check --peer 127.0.0.1:1 --rail.devices lo":     3,
+			"--no-such-flag":                                 2,
 		} {
 			_, before := released.run(t, strings.Fields(line)...)
 			if _, after := current.run(t, strings.Fields(line)...); before != want || after != want {
@@ -74,29 +61,4 @@ func TestExitStatuses(t *testing.T) {
 			}
 		}
 	})
-}
-
-// values returns each value of a JSON document by its path.
-func values(t *testing.T, document string) map[string]string {
-	t.Helper()
-	all := map[string]string{}
-	var walk func(path string, raw json.RawMessage)
-	walk = func(path string, raw json.RawMessage) {
-		var object map[string]json.RawMessage
-		var list []json.RawMessage
-		if json.Unmarshal(raw, &object) != nil && json.Unmarshal(raw, &list) != nil {
-			all[path] = string(raw)
-		}
-		for key, value := range object {
-			walk(path+"."+key, value)
-		}
-		for i, value := range list {
-			walk(fmt.Sprintf("%s[%d]", path, i), value)
-		}
-	}
-	if !json.Valid([]byte(document)) {
-		t.Fatalf("this is not JSON: %.200s", document)
-	}
-	walk("", json.RawMessage(document))
-	return all
 }

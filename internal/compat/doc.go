@@ -1,3 +1,3 @@
-// Package compat tests the promises of CONTRIBUTING.md against every release. "make compat"
-// builds each release from git, and runs the tests beside it.
+// Package compat tests the promises of CONTRIBUTING.md against the last release. "make compat"
+// builds that from git, and runs the tests beside it.
 package compat

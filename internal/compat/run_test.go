@@ -4,42 +4,67 @@ package compat
 
 import (
 	"encoding/json"
-	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/railscope/railscope/internal/run"
+	"github.com/google/go-cmp/cmp"
 )
 
-// expectOpens checks that a saved run loses no value on its way in, and gives what the release reads from it.
+// keys returns each key of a JSON document that the manual shows, by its path.
+func keys(t *testing.T, document, manual string) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	var walk func(path string, raw json.RawMessage)
+	walk = func(path string, raw json.RawMessage) {
+		var object map[string]json.RawMessage
+		var list []json.RawMessage
+		if json.Unmarshal(raw, &object) != nil && json.Unmarshal(raw, &list) != nil {
+			return
+		}
+		for key, value := range object {
+			if strings.Contains(manual, "`"+key+"`") {
+				all[path+"."+key] = ""
+				walk(path+"."+key, value)
+			}
+		}
+		for _, value := range list {
+			walk(path+"[]", value)
+		}
+	}
+	walk("", json.RawMessage(document))
+	return all
+}
+
+// A conclusion is what a run comes to, without its words.
+type conclusion struct {
+	Health, Verdict string
+	Findings        []struct {
+		Kind, Severity, Tier string
+		Culprit              json.RawMessage
+	}
+}
+
+// expectOpens checks that both builds come to the same from a saved run.
 func expectOpens(t *testing.T, released, current build, folder string) {
 	t.Helper()
-	runs, err := run.Load([]string{folder})
-	if err != nil {
-		t.Fatal(err)
-	}
-	again, err := json.Marshal(runs[0].Run)
-	if err != nil {
-		t.Fatal(err)
-	}
-	expectKept(t, "saved value", values(t, build{folder}.read(t, "run.json")), values(t, string(again)))
-
 	before, _ := released.run(t, "report", "--format", "json", folder)
 	after, _ := current.run(t, "report", "--format", "json", folder)
-	promised := values(t, before)
-	// Sentences may be reworded, and the settings for jobs follow what their libraries advise.
-	maps.DeleteFunc(promised, func(path, value string) bool {
-		return strings.Contains(value, " ") || strings.HasPrefix(path, ".advice.settings[")
-	})
-	expectKept(t, "reported value", promised, values(t, after))
+	expectKept(t, "JSON key", keys(t, before, released.manual(t)), keys(t, after, released.manual(t)))
+	var was, is conclusion
+	if json.Unmarshal([]byte(before), &was) != nil || json.Unmarshal([]byte(after), &is) != nil {
+		t.Fatalf("%s gives no JSON", folder)
+	}
+	if diff := cmp.Diff(was, is); diff != "" {
+		t.Errorf("%s (-release +today):\n%s", folder, diff)
+	}
 }
 
 func TestSavedRuns(t *testing.T) {
 	eachRelease(t, func(t *testing.T, released, current build) {
-		folders, _ := filepath.Glob(released.root + "/testdata/runs/*")
+		folders, _ := filepath.Glob(current.root + "/testdata/runs/version-1*")
 		if len(folders) == 0 {
-			t.Fatal("the release has no saved run")
+			t.Fatal("there is no saved run")
 		}
 		for _, folder := range folders {
 			expectOpens(t, released, current, folder)

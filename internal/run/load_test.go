@@ -58,11 +58,12 @@ func TestAVersion1RunOpensWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var saved, kept any
+	var saved, kept map[string]any
 	again, _ := json.Marshal(runs[0].Run)
 	if json.Unmarshal([]byte(readFile(t, savedRun)), &saved) != nil || json.Unmarshal(again, &kept) != nil {
 		t.Fatal("the run is not JSON")
 	}
+	saved["version"] = float64(snapshot.RunVersion)
 	if diff := cmp.Diff(saved, kept); diff != "" {
 		t.Errorf("(-saved +kept):\n%s", diff)
 	}
@@ -139,7 +140,7 @@ func TestUnreadableFilesAreNamedWithTheirLine(t *testing.T) {
 		`result.txt:1: not a run.json`:     {"result.txt", "hello"},
 		`addrs.n:2: .*not an address`:      {"addrs.n", "0 a b 4 3 10.0.0.1\n1 a b 4 3 10.0.0\n"},
 		`run.json:3: `:                     {"run.json", "{\n\"version\": 1,\n\"nodes\": [}"},
-		`run.json:1: it has version 2`:     {"run.json", `{"version":2,"nodes":7}`},
+		`run.json:1: it has version 3`:     {"run.json", `{"version":3,"nodes":7}`},
 		`run.json:1: .*not a run.json`:     {"run.json", `{"version":1,"verdict":"full_mesh"}`},
 		`has no run.json`:                  {"notes", ""},
 	} {

@@ -57,6 +57,9 @@ type flowV1 struct {
 	Large   [windows]lossesV1 `json:"large"`
 	Path    []netip.Addr      `json:"path"`
 	Reached int32             `json:"reached"`
+	// Of the bursts that lost a probe after the flow had come back, these lost all, and some.
+	Outages       int16 `json:"outages"`
+	PartialLosses int16 `json:"partial_losses"`
 	// These are 0 for never.
 	LastLoss     snapshot.Age          `json:"last_loss"`
 	LastArrival  snapshot.Age          `json:"last_arrival"`
@@ -75,7 +78,7 @@ func migrate(run *snapshot.Run, old *runV1) error {
 		if n.Flows == nil {
 			continue
 		}
-		if err := old.Nodes[i].Flows.migrate(n.Flows, cmp.Or(run.Ended, run.Started)); err != nil {
+		if err := old.Nodes[i].Flows.migrate(n.Flows, run.Started, cmp.Or(run.Ended, run.Started)); err != nil {
 			return err
 		}
 	}
@@ -83,14 +86,15 @@ func migrate(run *snapshot.Run, old *runV1) error {
 		if run.Fleet.Nodes[i] == nil {
 			continue
 		}
-		if err := old.Fleet.Nodes[i].migrate(run.Fleet.Nodes[i], run.Fleet.Time); err != nil {
+		if err := old.Fleet.Nodes[i].migrate(run.Fleet.Nodes[i], time.Time{}, run.Fleet.Time); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (old evidenceV1) migrate(e *snapshot.Evidence, at time.Time) error {
+// migrate takes the time from which the node has counted, if that is known, and that of its counts.
+func (old evidenceV1) migrate(e *snapshot.Evidence, began, at time.Time) error {
 	const usualInterval = 5 * time.Second
 	if e.Interval < time.Millisecond {
 		e.Interval = usualInterval
@@ -114,7 +118,7 @@ func (old evidenceV1) migrate(e *snapshot.Evidence, at time.Time) error {
 		for count < len(cells) && cells[count].Peer == cells[0].Peer {
 			count++
 		}
-		e.Flows.Peers, cells = append(e.Flows.Peers, migratePeer(cells[:count], scale)), cells[count:]
+		e.Flows.Peers, cells = append(e.Flows.Peers, migratePeer(cells[:count], scale, at.Sub(began))), cells[count:]
 	}
 	return nil
 }
@@ -141,7 +145,7 @@ func (old evidenceV1) withRewrites() []cellV1 {
 	return old.Cells
 }
 
-func migratePeer(cells []cellV1, scale flows.Scale) flows.Peer {
+func migratePeer(cells []cellV1, scale flows.Scale, length time.Duration) flows.Peer {
 	p := flows.Peer{Name: cells[0].Peer}
 	for _, c := range cells {
 		p.Rows, p.Columns = max(p.Rows, c.Src+1), max(p.Columns, c.Dst+1)
@@ -161,7 +165,7 @@ func migratePeer(cells []cellV1, scale flows.Scale) flows.Peer {
 				continue
 			}
 			flow := p.Flow(cell, way)
-			f.spread(&all, flow, c.rewritten)
+			f.spread(&all, flow, c.rewritten, length)
 			c.spreadControls(&all, flow, way)
 			if f.Path != nil {
 				p.Paths = append(p.Paths, flows.Path{Flow: flow, Routers: f.Path, Traced: scale.Now.Add(-f.Traced.Duration()), Reached: int(f.Reached)})
@@ -202,13 +206,16 @@ func (c *cellV1) spreadControls(all *spreaders, flow, way int) {
 	}
 }
 
-func (f *flowV1) spread(all *spreaders, flow int, rewritten bool) {
+func (f *flowV1) spread(all *spreaders, flow int, rewritten bool, length time.Duration) {
+	atLastLoss := ages{f.LastLoss.Duration(), f.LastLoss.Duration() + all.scale.Interval}
+	all.of(flows.Outages).add(flow, int(f.Outages), true, atLastLoss, 1)
+	all.of(flows.Outages).add(flow, int(f.PartialLosses), false, atLastLoss, 1)
 	// A window began an interval late, as a round was counted when the next began.
 	edges := [windows + 1]time.Duration{0, 7, 37, flows.MemoryIntervals}
 	for kind, counts := range map[flows.Kind][windows]lossesV1{flows.Small: f.Small, flows.Large: f.Large} {
 		var newer lossesV1
 		for w, count := range counts {
-			band := ages{edges[w] * all.scale.Interval, edges[w+1] * all.scale.Interval}
+			band := ages{0, length}.within(ages{edges[w] * all.scale.Interval, edges[w+1] * all.scale.Interval})
 			lost := max(0, int(count[1]-newer[1]))
 			passed := max(0, int(count[0]-newer[0])-lost)
 			losing := band.within(ages{f.LastLoss.Duration(), f.EarliestLoss[w].Duration()})

@@ -86,7 +86,7 @@ func (a *accountant) accountsFor(f classify.Finding, symptom classify.Symptom) b
 func (a *accountant) mayCause(fault *fault, f classify.Finding, symptom classify.Symptom) bool {
 	const failsCells = 0.1
 	ofLoss := f.Kind == classify.KindPortLossy || f.Kind == classify.KindLeafLossy
-	return fault.model.symptom == symptom && (fault.main.Rate >= failsCells || ofLoss)
+	return !fault.tooBrief && fault.model.symptom == symptom && (fault.main.Rate >= failsCells || ofLoss)
 }
 
 // singlesOut reports whether a finding names one of a fault's candidates. In a

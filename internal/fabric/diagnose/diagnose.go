@@ -109,7 +109,8 @@ func (d *Diagnosis) join(own []classify.Finding) []classify.Finding {
 	if d.Self != "" {
 		return d.unaccounted(own)
 	}
-	return d.addMiscabled(d.foldDownLeaves(foldFilters(d.unaccounted(d.withTheNodes(own)))))
+	all := foldFilters(classify.WorstOfEach(d.withTheNodes(own)))
+	return d.addMiscabled(d.foldDownLeaves(d.unaccounted(all)))
 }
 
 // Once returns the result of a diagnosis that has none before it and none after it.

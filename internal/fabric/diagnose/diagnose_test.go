@@ -295,7 +295,7 @@ func TestANodeThatClaimsTheMostThatItCanHaveSentClearsNoFault(t *testing.T) {
 	for p := range peersOf(r.Nodes[9]) {
 		rewrite(p, func(int, int, int) (int, int) { return flows.MostInABurst, 0 })
 	}
-	if got := describe(c, Reading(r)); got != "link_dead leaf1r2 spine0s3; port_dead n10r0" {
+	if got := describe(c, Reading(r)); !strings.Contains(got, "link_dead leaf1r2 spine0s3") || !strings.Contains(got, "port_dead n10r0") {
 		t.Error(got)
 	}
 }

@@ -34,6 +34,8 @@ type fault struct {
 	// flaps is set where it stands for several outages, which took that share of the time.
 	flaps     bool
 	dutyCycle float64
+	// tooBrief is set in a check if it is too brief or doubtful to be shown. It then accounts for no other finding.
+	tooBrief bool
 }
 
 func (f *fault) part() part { return f.candidates[0] }
@@ -82,6 +84,9 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 	}
 	problem := mo.problem(d.Map)
 	problem.LeastRate, problem.Known, problem.Recent = leastRate, known, d.clock.ago(track.QuietIntervals+1)
+	if d.Final || d.anyLost(flows.Outages) {
+		problem.Recent = 0
+	}
 	solution := problem.Solve()
 	for _, o := range solution.Outages {
 		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
@@ -141,15 +146,31 @@ func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
 	}
 	for _, f := range d.faults {
 		if !folded[f] {
+			f.flaps, f.dutyCycle = f.flappedUntimed(), f.main.Rate
 			faults = append(faults, f)
 		}
 	}
 	for _, f := range faults {
 		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over, Doubtful: !f.Sure}
-		s.Witnesses = witnessesOf(s.Finding)
+		if d.Final && f.Over { // a check answers for all of its time
+			s.Over = false
+			s.Summary += " It stopped doing so during the check."
+		}
+		s.Witnesses, s.Settled = witnessesOf(s.Finding), d.Final
+		f.tooBrief = d.Final && !s.Lasted(d.design.interval)
 		sightings = append(sightings, s)
 	}
 	return foldRewrites(sightings)
+}
+
+// flappedUntimed reports whether a fault of a run of version 1 lost whole bursts again and again, which random loss does not.
+func (f *fault) flappedUntimed() bool {
+	const leastShare = 0.8
+	if !f.named() || f.dead() || f.model.symptom != classify.SmallLost {
+		return false
+	}
+	bursts, outages := f.count(flows.Outages, func(w *way) []int { return []int{w.flow} })
+	return outages > flappingOutages && float64(outages) > leastShare*float64(bursts)
 }
 
 // flapping returns one fault for all the outages of a named part, if they are many, and marks them as folded.
@@ -177,7 +198,7 @@ func (d *Diagnosis) flapping(f *fault, folded map[*fault]bool) *fault {
 		folded[o] = true
 		all.during = flows.Span{From: min(all.during.From, o.during.From), To: max(all.during.To, o.during.To)}
 		all.Over, all.Flows = all.Over && o.Over, append(all.Flows, o.Flows...)
-		down += o.during.To - max(o.during.From, d.clock.bins[d.clock.exact].From)
+		down += max(0, o.during.To-max(o.during.From, d.clock.bins[d.clock.exact].From))
 	}
 	all.dutyCycle = float64(down) / float64(d.clock.Now-max(all.during.From, d.clock.bins[d.clock.exact].From))
 	return &all

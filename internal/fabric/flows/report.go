@@ -45,6 +45,9 @@ const (
 	IP Kind = "ip"
 	// ClassTrials counts the tries of losing flows beside class 0. A try is lost if only the jobs' class was.
 	ClassTrials Kind = "class_trials"
+	// Outages is in runs of version 1 only, whose losses have no times. It counts the bursts that have
+	// lost a probe after the flow had come back, as lost if they lost all.
+	Outages Kind = "outages"
 )
 
 // A Peer holds the flows from the node's rails to those of one other node.

@@ -44,8 +44,11 @@ const (
 	// mostRivals are scored against a fault, and mostTogether of them as one explanation.
 	mostRivals, mostTogether = 48, 4
 	// roughness is the share of another's rough score that a part needs to be scored exactly against it.
-	// Several parts together need nearlyAll of it, and one that has so many of another's losing flows may be the whole cause.
-	roughness, nearlyAll = 0.6, 0.9
+	// Several parts together need jointRoughness.
+	roughness, jointRoughness = 0.6, 0.8
+	// A part that has nearlyAll of another's losing flows may be their whole cause.
+	// One with less than narrowShare of them is clearly only one of several.
+	nearlyAll, narrowShare = 0.9, 2.0 / 3
 	// The fit of a rate takes at most mostSteps, the last of which changes its odds by finestStep.
 	mostSteps, finestStep = 12, 0.1
 )

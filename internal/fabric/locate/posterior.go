@@ -10,7 +10,7 @@ import (
 // examine returns the recent outages. If another explanation beats one, it may take that, and the search must then go on.
 func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 	for _, part := range s.faultyParts() {
-		recent := slices.DeleteFunc(s.outagesOf(part), func(o Outage) bool { return o.End() < s.Exact })
+		recent := slices.DeleteFunc(s.outagesOf(part), func(o Outage) bool { return o.End() < min(s.Exact, s.Recent) })
 		for _, o := range recent {
 			s.drop(o.Faults)
 			s.describe(&o)
@@ -89,6 +89,8 @@ func (s *solver) edges(o *Outage) (edges []*fitted) {
 	}
 	if o.Start() >= s.Exact {
 		edges = append(edges, edge(o.Start()-1, o.Start()))
+	} else { // a long bin holds too much to be left out
+		edges = append(edges, edge(o.Start()-1, o.Start()-1))
 	}
 	if o.Over {
 		edges = append(edges, edge(o.LastLoss, o.End()+1))
@@ -121,10 +123,10 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	if own.faults == nil {
 		return nil
 	}
-	wholes, members := s.rivalsOf(o)
+	rivals, shares := s.rivalsOf(o)
 	rough := s.rough(o.Part()).score
 	var alternatives []proposal
-	for _, rival := range slices.Concat(wholes, members) {
+	for _, rival := range rivals {
 		if !mayReach(rival.score, rough) {
 			continue
 		}
@@ -141,7 +143,18 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 			best = p
 		}
 	}
-	together, lenient := s.together(members, rough, propose)
+	together, lenient, tried := proposal{}, 0.0, 0
+	// A wide part would be picked first, and leave too little for the narrow ones, so those get a try of their own.
+	for _, widest := range []float64{narrowShare, nearlyAll} {
+		members := slices.DeleteFunc(slices.Clone(rivals), func(p proposal) bool { return shares[p.part] >= widest })
+		if len(members) == tried {
+			continue
+		}
+		tried = len(members)
+		if p, score := s.together(members, rough, propose); score > lenient {
+			together, lenient = p, score
+		}
+	}
 	if own.score-logAdd(others, lenient) <= NamingOdds {
 		o.Rivals = candidates(alternatives, together.faults, own.score, lenient)
 	}
@@ -171,35 +184,28 @@ func candidates(alternatives []proposal, together []Fault, own, togetherScore fl
 	return parts
 }
 
-// rivalsOf returns the parts that may carry nearly all of an outage's losing flows, and those that may carry a fair share.
-// Each has its rough score, and the best come first.
-func (s *solver) rivalsOf(o *Outage) (wholes, members []proposal) {
-	inGroup, carried := map[*Group]int{}, map[int]int{}
+// rivalsOf returns the parts that may carry a fair share of an outage's losing flows, with the share that each
+// is expected to. Each has its rough score, and the best come first.
+func (s *solver) rivalsOf(o *Outage) (rivals []proposal, shares map[int]float64) {
+	inGroup, atMost, shares := map[*Group]int{}, map[int]int{}, map[int]float64{}
 	for _, f := range o.Flows {
 		for _, g := range f.groups {
 			inGroup[g]++
 		}
 	}
 	for g, count := range inGroup {
-		for _, part := range s.partsOf[g] {
-			carried[part] += count
+		for _, c := range s.crossings[g] {
+			atMost[c.part] += count
+			shares[c.part] += c.share * float64(count) / float64(len(o.Flows))
 		}
 	}
-	var ranked []proposal
-	for part, count := range carried {
+	for part, count := range atMost {
 		if part != o.Part() && (mostTogether+1)*count >= len(o.Flows) {
-			ranked = append(ranked, proposal{part: part, score: s.rough(part).score})
+			rivals = append(rivals, proposal{part: part, score: s.rough(part).score})
 		}
 	}
-	slices.SortFunc(ranked, byScore)
-	for _, p := range ranked[:min(len(ranked), mostRivals)] {
-		if float64(carried[p.part]) >= nearlyAll*float64(len(o.Flows)) {
-			wholes = append(wholes, p)
-		} else {
-			members = append(members, p)
-		}
-	}
-	return wholes, members
+	slices.SortFunc(rivals, byScore)
+	return rivals[:min(len(rivals), mostRivals)], shares
 }
 
 // together tries a few smaller parts as one explanation. It returns that with its score,
@@ -211,7 +217,7 @@ func (s *solver) together(members []proposal, toReach float64, propose func(part
 		for _, m := range members[:min(len(members), left)] {
 			rough += m.score + s.prior
 		}
-		return rough >= nearlyAll*toReach-2*NamingOdds
+		return rough >= jointRoughness*toReach-2*NamingOdds
 	}
 	prior := s.prior
 	defer func() {

@@ -164,7 +164,7 @@ func (o *Outage) Main() Fault {
 
 // A Solution is the likeliest faults.
 type Solution struct {
-	// Faults holds all, however old. Outages holds those that reach into the exact bins, each tried against its rivals.
+	// Faults holds all, however old. Outages holds those that reach into the exact or the recent bins.
 	Faults  []Fault
 	Outages []Outage
 }

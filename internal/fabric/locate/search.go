@@ -91,8 +91,8 @@ func (s *solver) takeBest(part int) (score float64) {
 func (s *solver) entangled(part int) (some bool, within []Fault) {
 	const alike = 3 // times the rate
 	shared := map[*fitted]int{}
-	for _, g := range s.Parts[part].groups() {
-		for _, flow := range g.Lossy {
+	for _, term := range s.Parts[part].terms() {
+		for _, flow := range term.Group.Lossy {
 			for i := 0; i < len(flow.causes) && len(flow.causes) > 1; i++ {
 				other := flow.causes[i]
 				k := slices.IndexFunc(flow.causes, func(own cause) bool {
@@ -120,8 +120,8 @@ func (s *solver) refit() (dropped bool) {
 	var order []proposal
 	for part := range s.faults {
 		width := 0
-		for _, g := range s.Parts[part].groups() {
-			width += len(g.Lossy)
+		for _, term := range s.Parts[part].terms() {
+			width += len(term.Group.Lossy)
 		}
 		order = append(order, proposal{part: part, score: float64(width)})
 	}

@@ -13,9 +13,9 @@ type solver struct {
 	// faults holds those that are taken, by part.
 	faults map[int][]*fitted
 	flows  []*Flow
-	// partsOf lists the suspects that each group may cross. A suspect has lost enough probes to be tried.
-	partsOf  map[*Group][]int
-	suspects []int
+	// crossings lists the suspects that each group may cross. A suspect has lost enough probes to be tried.
+	crossings map[*Group][]crossing
+	suspects  []int
 
 	// These save work in scan.
 	samples   map[sampleKey]*byRate
@@ -24,11 +24,17 @@ type solver struct {
 	cameFrom  [][len(byRate{}) + 1]uint8
 }
 
+// A crossing is the chance that a group's flows cross a part.
+type crossing struct {
+	part  int
+	share float64
+}
+
 // Solve returns the likeliest faults. It can be called once, as it works on the problem's flows.
 func (p *Problem) Solve() Solution {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
-		faults: map[int][]*fitted{}, partsOf: map[*Group][]int{},
+		faults: map[int][]*fitted{}, crossings: map[*Group][]crossing{},
 		samples:   map[sampleKey]*byRate{},
 		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
 	}
@@ -72,25 +78,26 @@ func (p *Problem) Solve() Solution {
 
 func (s *solver) faultyParts() []int { return slices.Sorted(maps.Keys(s.faults)) }
 
-// groups returns those of all of a part's modes.
-func (p Part) groups() (groups []*Group) {
+// terms returns one for each group with losses in any of a part's modes.
+func (p Part) terms() (terms []Term) {
 	seen := map[*Group]bool{}
 	for _, mode := range p.Modes {
 		for _, term := range mode {
 			if len(term.Group.Lossy) > 0 && !seen[term.Group] {
 				seen[term.Group] = true
-				groups = append(groups, term.Group)
+				terms = append(terms, term)
 			}
 		}
 	}
-	return groups
+	return terms
 }
 
 func (s *solver) findSuspects() {
 	lost := map[*Group]int{}
 	for part := range s.Parts {
-		groups, total := s.Parts[part].groups(), 0
-		for _, g := range groups {
+		terms, total := s.Parts[part].terms(), 0
+		for _, term := range terms {
+			g := term.Group
 			if _, known := lost[g]; !known {
 				for _, f := range g.Lossy {
 					lost[g] += f.LostIn(0, s.Bins)
@@ -106,8 +113,8 @@ func (s *solver) findSuspects() {
 			continue
 		}
 		s.suspects = append(s.suspects, part)
-		for _, g := range groups {
-			s.partsOf[g] = append(s.partsOf[g], part)
+		for _, term := range terms {
+			s.crossings[term.Group] = append(s.crossings[term.Group], crossing{part, term.Share})
 		}
 	}
 }

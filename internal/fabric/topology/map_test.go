@@ -59,7 +59,7 @@ func TestARouteThatChangesDuringATraceJoinsNoSpines(t *testing.T) {
 	r := c.Reading(2 * time.Minute)
 	p := &r.Nodes[0].Flows.Peers[0]
 	paths := slices.DeleteFunc(slices.Clone(p.Paths), func(path flows.Path) bool {
-		return p.Cell(path.Flow) != 1 || slices.Contains(path.Routers, netip.Addr{})
+		return p.Pair(p.Cell(path.Flow)).Dst != 0 || slices.Contains(path.Routers, netip.Addr{})
 	})
 	other := slices.IndexFunc(paths, func(path flows.Path) bool { return path.Routers[0] != paths[0].Routers[0] })
 	paths[0].Routers[1] = paths[other].Routers[1]

@@ -160,20 +160,22 @@ func (e *entry) unseeable(m *Moment) bool {
 		len(witnesses) > 0 && !slices.ContainsFunc(witnesses, func(node string) bool { return !m.Absent[node] })
 }
 
+// Lasted reports whether a dated sighting is sure, and as long as its kind asks.
+func (s *Sighting) Lasted(interval time.Duration) bool {
+	needed := time.Duration(s.Kind.Patience()) * interval
+	if s.Culprit != nil || s.Settled { // else the time is better spent on finding one
+		needed /= 2
+	}
+	return !s.Doubtful && s.LastLoss.Sub(s.Since) >= needed
+}
+
 // lasted reports whether the latest sighting has held for as long as its kind asks.
 func (e *entry) lasted(m *Moment) bool {
 	s := &e.latest
-	patience := float64(s.Kind.Patience())
-	switch {
-	case s.Doubtful:
-		return false
-	case !s.dated():
-		return s.Settled || m.Time.Sub(e.described) >= m.intervals(patience-earlyIntervals)
-	case s.Culprit != nil || s.Settled: // else the time is better spent on finding one
-		return s.LastLoss.Sub(s.Since) >= m.intervals(patience/2)
-	default:
-		return s.LastLoss.Sub(s.Since) >= m.intervals(patience)
+	if s.dated() {
+		return s.Lasted(m.Interval)
 	}
+	return s.Settled || m.Time.Sub(e.described) >= m.intervals(float64(s.Kind.Patience())-earlyIntervals)
 }
 
 // show opens an entry's episode, or brings it up to date.
@@ -243,7 +245,7 @@ func (e *entry) see(s Sighting, m *Moment) {
 		e.since = cmp.Or(s.Since, m.Time)
 	}
 	// The later outages of one diagnosis are often too brief to show, and must not hide one that is not.
-	if !e.sighted || !s.Doubtful || !e.lasted(m) {
+	if !e.sighted || s.Lasted(m.Interval) || !e.lasted(m) {
 		e.latest = s
 	}
 	e.sighted, e.lastLoss, e.alive = true, cmp.Or(s.LastLoss, m.Time), m.Time

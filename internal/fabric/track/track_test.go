@@ -86,8 +86,8 @@ func TestFindingsWithoutDates(t *testing.T) {
 		"a second one with no culprit has its own episode": {"x x xy xy xy xy y y", "? ? ? x0 x0 x0y2 x0y2 y2", "+x +y -x"},
 		"a fault that gains a culprit goes on":             {"x x x x a a a a", "? ? ? x0 x0 x0 x0 a0", "+x ~a"},
 		"and keeps it when the evidence fades":             {"a a a a x x x x x", "? ? ? a0 a0 a0 a0 a0 a0", "+a"},
-		"one that changes kind keeps its start":            {"x l x l", "? - ? l0", "+l"},
-		"so does one whose cause is found":                 {"a a a a r r r", "? ? ? a0 a0 a0 r0", "+a ~r"},
+		"one that changes kind keeps its start":            {"x x l l l l l", "? ? - - - l0 l0", "+l"},
+		"so does one whose cause is found":                 {"a a a a r r r r", "? ? ? a0 a0 a0 a0 r0", "+a ~r"},
 	} {
 		var s story
 		for words := range strings.FieldsSeq(c.rounds) {

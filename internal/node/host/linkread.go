@@ -34,7 +34,7 @@ func (s *Scanner) readLink(p *port) *linkReading {
 		return r
 	}
 	if p.IfIndex > 0 {
-		r.askKernel(p, s.physical(p.Netdev))
+		r.askKernel(p, s.physical(p.Netdev), &s.statistics)
 	} else {
 		r.note("PFC, ETS, pause, FEC and the driver's counters", errors.New("the interface is not one of the running kernel's"))
 	}
@@ -63,14 +63,14 @@ func (r *linkReading) note(subject string, err error) (read bool) {
 	return err == nil
 }
 
-func (r *linkReading) askKernel(p *port, name string) {
+func (r *linkReading) askKernel(p *port, name string, statistics *netdev.Statistics) {
 	var err error
 	r.qos, err = netdev.DCB(name, p.Driver)
 	r.note("PFC, ETS and trust", err)
 	if on, err := netdev.GlobalPause(name); r.note("global pause", err) {
 		r.qos.GlobalPause = &on
 	}
-	counts, pauses, err := netdev.Statistics(name)
+	counts, pauses, err := statistics.Read(name)
 	r.note("the driver's counters", err)
 	maps.Copy(r.Counts, counts)
 	r.Pauses = slices.DeleteFunc(pauses, func(p snapshot.Pause) bool {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/internal/node/firmware"
+	"github.com/railscope/railscope/internal/node/netdev"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
@@ -56,6 +57,7 @@ type Scanner struct {
 
 	neighbours     snapshot.NeighbourTable
 	neighboursRead time.Time
+	statistics     netdev.Statistics
 }
 
 // A listing is the RDMA devices by name, with the virtual functions among them.

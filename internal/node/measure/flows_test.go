@@ -97,7 +97,7 @@ func TestEchoesAloneAreNoEvidence(t *testing.T) {
 
 func TestTheWatchdogTellsOneStallFromMany(t *testing.T) {
 	onBench(t, false, func(b *bench) {
-		ctx, stop := context.WithCancel(t.Context())
+		ctx, stop := context.WithCancel(b.t.Context())
 		defer stop()
 		late := make(chan time.Duration, 2)
 		go b.Watchdog.Run(ctx, func(ctx context.Context, nap time.Duration) {

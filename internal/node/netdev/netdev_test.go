@@ -57,9 +57,7 @@ func TestEachDriversNames(t *testing.T) {
 	} {
 		all := map[string]uint64{}
 		for i, name := range strings.Fields(names) {
-			if wanted(name) {
-				all[name] = uint64(i + 1)
-			}
+			all[name] = uint64(i + 1)
 		}
 		if p := pauses(all); fmt.Sprint(counts(all)) != want || len(p) != 1 || fmt.Sprint(p[0].Priority, *p[0].Received, *p[0].Sent) != "3 3 4" {
 			t.Errorf("%s: %v, %v", names, counts(all), p)

@@ -1,23 +1,42 @@
 package netdev
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/safchain/ethtool"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Statistics returns an interface's counts and pause times under our own names.
-func Statistics(name string) (map[snapshot.LinkCount]uint64, []snapshot.Pause, error) {
-	all, err := statistics(name)
-	return counts(all), pauses(all), err
+// Statistics reads the drivers' own counters, as ethtool -S does. The zero value is ready.
+type Statistics struct {
+	// The buffers take 1.3 MB, so all rails share one pair. The kernel serves one such call at a time anyway.
+	mu     sync.Mutex
+	names  *ethtool.EthtoolGStrings
+	values *ethtool.EthtoolStats
 }
 
-// wanted passes over the thousands of counters of queues.
-func wanted(name string) bool {
-	rest := strings.TrimLeft(name, "rtxch[")
-	return rest == "" || rest[0] < '0' || rest[0] > '9'
+// Read returns an interface's counts and pause times under our own names.
+func (s *Statistics) Read(name string) (map[snapshot.LinkCount]uint64, []snapshot.Pause, error) {
+	socket, err := ethtool.NewEthtool()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer socket.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.names == nil {
+		s.names, s.values = new(ethtool.EthtoolGStrings), new(ethtool.EthtoolStats)
+	}
+	all, err := socket.StatsWithBuffer(name, s.names, s.values)
+	if err != nil || len(all) == 0 {
+		return nil, nil, errors.New("the driver has none")
+	}
+	return counts(all), pauses(all), nil
 }
 
 // counts takes the first name that the driver has. They are in the order of mlx5, bnxt_en and ionic, and those joined by + add up.

@@ -73,9 +73,12 @@ func (p *Player) Evidence(n int, at time.Duration, since snapshot.Cursor) *snaps
 // Reading runs all nodes up to a time, and reads them.
 func (p *Player) Reading(at time.Duration) *snapshot.FleetReading { return p.read(at, true) }
 
-// Reading returns the evidence of nodes that have run for so long, up to now.
+// Reading returns the evidence of nodes that have run for so long. The seed gives the time of day,
+// as that decides where the periods of the past begin.
 func (c *Clos) Reading(length time.Duration) *snapshot.FleetReading {
-	return c.Play(time.Now().Add(-length)).read(length, false)
+	const secondsApart = 37 // a prime, so seeds spread over every period
+	began := time.Date(2026, time.January, 1, 0, 0, int(c.Seed*secondsApart%86400), 0, time.UTC)
+	return c.Play(began).read(length, false)
 }
 
 // read forgets each node after its turn unless it is to go on, as its log is far larger than its evidence.

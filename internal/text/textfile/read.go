@@ -2,8 +2,6 @@
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +9,13 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ErrNotText is the error for a binary file.
-var ErrNotText = errors.New("it is not text")
+var ErrNotText = errors.New("it is not text in UTF-8, or in UTF-16 with a byte-order mark")
 
 // ReadFile returns a file's text as Decode does. A file over the limit is refused unread.
 func ReadFile(path string, limit int64) (string, error) {
@@ -49,11 +49,11 @@ func Read(file *os.File, limit int64) (string, error) {
 	return Decode(content.String())
 }
 
-// Decode returns UTF-8 with plain line ends and spaces. It takes UTF-16, a byte-order
+// Decode returns UTF-8 with plain line ends and spaces. It takes UTF-16 that has a byte-order
 // mark, CRLF or CR, no-break spaces, and a terminal's escape sequences.
 func Decode(raw string) (string, error) {
-	text := fromUTF16(raw)
-	if strings.Contains(text, "\x00") {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil || strings.Contains(text, "\x00") {
 		return "", ErrNotText
 	}
 	// Each step costs a copy only where it has something to do.
@@ -68,25 +68,6 @@ func Decode(raw string) (string, error) {
 		text = regexp.MustCompile(`\x1b\[\?2004l\r|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(\a|\x1b\\)`).ReplaceAllString(text, "")
 	}
 	return strings.TrimRight(strings.ReplaceAll(text, "\r", "\n"), "\x1a"), nil
-}
-
-func fromUTF16(raw string) string {
-	var order binary.ByteOrder
-	switch {
-	case len(raw) < 2:
-		return raw
-	case raw[:2] == "\xff\xfe", raw[0] != 0 && raw[1] == 0:
-		order = binary.LittleEndian
-	case raw[:2] == "\xfe\xff", raw[0] == 0 && raw[1] != 0:
-		order = binary.BigEndian
-	default:
-		return raw
-	}
-	units := make([]uint16, len(raw)/2)
-	if binary.Read(bytes.NewReader([]byte(raw)), order, units) != nil {
-		return raw
-	}
-	return string(utf16.Decode(units))
 }
 
 // Lines yields each line that is not blank, trimmed, with its number from 1.

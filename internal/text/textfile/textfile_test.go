@@ -15,7 +15,6 @@ func TestDecode(t *testing.T) {
 		"a terminal log":        "\x1b]0;title\a\x1b[01;32ma\x1b[0m b\r\r\n\x1b[?2004l\rc\n",
 		"a no-break space":      "a\u00a0b\nc\n\x1a",
 		"UTF-16":                "\xff\xfea\x00 \x00b\x00\r\x00\n\x00c\x00\n\x00",
-		"UTF-16 with no mark":   "a\x00 \x00b\x00\n\x00c\x00\n\x00",
 		"UTF-16, big end first": "\xfe\xff\x00a\x00 \x00b\x00\n\x00c\x00\n",
 	} {
 		if got, err := Decode(raw); got != "a b\nc\n" {
