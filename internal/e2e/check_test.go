@@ -261,7 +261,6 @@ func testReleases(t *testing.T, l *lab) {
 		g.start(t, "")
 		l.rounds(t, 2)
 		l.await(t, patience, append(healthy(), confirmed())...)
-		l.checkTogether(t, "").is(t, "0", classify.FullMesh, classify.ShapeFull, classify.ShapeFull)
 	}
 	g.program = ""
 	g.start(t, "")

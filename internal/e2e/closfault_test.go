@@ -41,7 +41,7 @@ func (c *clos) run(t *testing.T, cases ...closCase) {
 
 func TestTwoTiers(t *testing.T) {
 	newClos(t, thirtyTwoNodes(1)).run(t,
-		closCase{"a dead link has candidates", testDeadLink},
+		closCase{"a dead link is named, or a candidate", testDeadLink},
 		closCase{"a spine that answers and forwards nothing is named", testSpineForwardsNothing("spine0s2")},
 		closCase{"a node with no working port is one finding", testIsolatedNode},
 		closCase{"one spine with a small MTU", testOneSmallMTU},
@@ -64,10 +64,11 @@ func hasCandidate(f classify.Finding, wanted func(part string) bool) bool {
 func testDeadLink(t *testing.T, c *clos) func(classify.Finding) bool {
 	c.breakLink(t, "leaf1r2", "spine0s3")
 	holdsTheLink := func(f classify.Finding) bool {
-		return namesNobody(f) && hasCandidate(f, func(part string) bool {
+		return slices.ContainsFunc(f.Parts(), func(p classify.Part) bool {
 			var n int
-			_, err := fmt.Sscanf(part, "link leaf-r2-gpu%d to spines", &n)
-			return err == nil && c.groupOf(n) == 1
+			var above string
+			_, err := fmt.Sscanf(p.String(), "link leaf-r2-gpu%d to %s", &n, &above)
+			return err == nil && c.groupOf(n) == 1 && (above == classify.AnySpine || c.owner[strings.TrimPrefix(above, "spine-")] == "spine0s3")
 		})
 	}
 	for n := 9; n <= 16; n++ {
@@ -78,13 +79,14 @@ func testDeadLink(t *testing.T, c *clos) func(classify.Finding) bool {
 
 func testDeadCore(t *testing.T, c *clos) func(classify.Finding) bool {
 	c.breakRouter(t, "core1", "")
+	named := func(f classify.Finding) bool { return c.owner[f.Suspect] == "core1" }
 	// Nodes 16 and 32 have their next node in the other pod.
 	for _, n := range []int{16, 32} {
 		c.node(n).awaitFault(t, patience, func(f classify.Finding) bool {
-			return hasCandidate(f, func(part string) bool { return strings.HasPrefix(part, "cores") })
+			return named(f) || hasCandidate(f, func(part string) bool { return strings.HasPrefix(part, "core") })
 		})
 	}
-	return namesNobody
+	return func(f classify.Finding) bool { return named(f) || namesNobody(f) }
 }
 
 func testSpineForwardsNothing(spine string) func(*testing.T, *clos) func(classify.Finding) bool {

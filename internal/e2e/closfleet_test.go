@@ -7,7 +7,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -128,26 +127,19 @@ func runFleet(t *testing.T, layout closLayout, wantedMap string, cases []fleetCa
 	c := mappedFleet(t, layout, wantedMap)
 	c.awaitTraces(t)
 	daemon(t, binary, "fleet", "--serve", noDNS, "--peer", c.everyNode())
-	// A part may be named until five minutes after its repair.
-	const toClear = 5 * time.Minute
-	repaired := map[string]time.Time{}
 	for _, each := range cases {
 		if each.sample || *everyFault {
 			t.Run(each.name, func(t *testing.T) {
-				maps.DeleteFunc(repaired, func(_ string, at time.Time) bool { return time.Since(at) > toClear })
 				each.inject(t, c)
-				c.awaitFleet(t, each.within, each.want, slices.Collect(maps.Keys(repaired)))
+				c.awaitFleet(t, each.within, each.want, nil)
 				if layout == thirtyTwoNodes(1) && each.sample {
 					c.showInTheManual(t)
 				}
 				awaitServed(t, each.want)
 				c.saveAndReport(t, each.want)
 			})
-			for _, finding := range each.want {
-				repaired[partOf(finding)] = time.Now()
-			}
 			if *everyFault {
-				c.awaitFleet(t, toClear, nil, slices.Collect(maps.Keys(repaired)))
+				c.awaitFleet(t, 5*time.Minute, nil, each.want)
 			}
 		}
 	}
@@ -194,7 +186,7 @@ func (c *clos) awaitTraces(t *testing.T) {
 	const eachRail = 24
 	eventually(t, 2*patience, func() error {
 		text, err := get(c.node(len(c.nodes)).url() + "/api/v1/evidence")
-		if traced := strings.Count(text, `"path"`); err == nil && traced < eachRail*c.rails {
+		if traced := strings.Count(text, `"routers"`); err == nil && traced < eachRail*c.rails {
 			return fmt.Errorf("only %d flows are traced", traced)
 		}
 		return err
@@ -242,7 +234,8 @@ func (c *clos) named(f snapshot.Fleet) (found []string) {
 	return slices.Sorted(slices.Values(found))
 }
 
-// awaitFleet waits for exactly the wanted findings. Meanwhile, no other part may be named but a repaired one.
+// awaitFleet waits for exactly the wanted findings. Meanwhile, only their parts may be named, and the findings
+// of a repaired fault may stay as they are.
 func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []string) {
 	t.Helper()
 	began, last := time.Now(), ""
@@ -255,7 +248,7 @@ func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []st
 		}
 		for _, one := range found {
 			part := partOf(one)
-			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, part) && !slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
+			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, one) && !slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
 				saved := sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | tail -n 30", binary, noDNS, c.everyNode(), cacheDir())
 				t.Fatalf("an innocent part is named: %s\n%s", one, saved)
 			}

@@ -99,7 +99,7 @@ func scenarioResults() map[string]conclusion {
 		"lossy-port":       {classify.FullMesh, []string{"port_lossy nic node2 3"}},
 		"link-down":        {classify.FullMesh, []string{"rail_down nic node2 3"}},
 		"isolated-node":    {classify.FullMesh, []string{"node_isolated host node2"}},
-		"dead-link":        {classify.FullMesh, []string{"path_lossy unknown 5"}},
+		"dead-link":        {classify.FullMesh, []string{"link_dead link 10.105.0.1 to 10.201.0.1 5"}},
 		"dead-leaf":        {classify.FullMesh, []string{"leaf_dead leaf 10.105.0.1 5"}},
 		"lossy-leaf":       {classify.FullMesh, []string{"leaf_lossy leaf 10.105.0.1 5"}},
 		"dead-spine":       {classify.FullMesh, []string{"spine_drops_flows spine 10.201"}},

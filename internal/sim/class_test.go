@@ -20,7 +20,7 @@ func TestADroppedClassIsAFindingOfItsOwn(t *testing.T) {
 		"by one spine":   {[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}}, classify.FullMesh, "class_dropped", "class_dropped spine1"},
 		"beside a dead port": {
 			[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}, {Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}},
-			classify.FullMesh, "class_dropped", "class_dropped spine1; port_dead node2 rail 3",
+			classify.FullMesh, "class_dropped port_dead", "class_dropped spine1; port_dead node2 rail 3",
 		},
 		"as the second of a list": {[]uint8{0, 106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}}, classify.FullMesh, "class_dropped", "class_dropped leaves or spines"},
 		"not by loss at random":   {[]uint8{106}, []sim.Fault{{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: .3}}, classify.FullMesh, "port_lossy", "port_lossy node2 rail 3"},

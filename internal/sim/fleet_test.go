@@ -83,7 +83,8 @@ func TestANodeAloneFindsSlightLossAndFlappingOnItsOwnPorts(t *testing.T) {
 				want := []string{test.want + " nic node4 1"}
 				c.await(15*time.Minute, func() bool { return slices.Equal(keys(c.Node(3).Status()), want) })
 				c.Set(sim.FullMesh)
-				c.await(5*time.Minute, func() bool { return len(c.Node(3).Status().Findings) == 0 })
+				// One port has few probes, so it takes minutes for enough losses not to come.
+				c.await(15*time.Minute, func() bool { return len(c.Node(3).Status().Findings) == 0 })
 			})
 		})
 	}

@@ -23,13 +23,27 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 				replaced = true
 				continue
 			}
+			rate := s.rateAfterStart(o.Faults[0])
 			s.take(o.Faults)
+			o.Faults[0].Rate = rate
 			if o.Flows != nil {
 				outages = append(outages, o)
 			}
 		}
 	}
 	return outages, replaced
+}
+
+// rateAfterStart returns the rate of a fault that has been taken out. A long first bin was partly sound, and would dilute it.
+func (s *solver) rateAfterStart(f Fault) float64 {
+	if f.Start >= s.Exact {
+		return f.Rate
+	}
+	rate, score := likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start+1, f.End).fitRate(f.Rate, s.leastRate)
+	if score <= 0 {
+		return f.Rate
+	}
+	return rate
 }
 
 func (s *solver) outagesOf(part int) (outages []Outage) {

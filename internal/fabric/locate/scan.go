@@ -30,8 +30,8 @@ type sampleKey struct {
 }
 
 func (r *byRate) add(o *byRate, times float64) {
-	for i := range r {
-		r[i] += times * o[i]
+	for i, score := range o {
+		r[i] += times * score
 	}
 }
 
@@ -48,8 +48,35 @@ func (s *solver) roughScores(passed, lost int32, without float32, share float64)
 	return scores
 }
 
-// addScores adds a term's rough scores to those of each bin.
+// termScores are the rough scores of a group at one share, as they were after so many changes.
+type termScores struct {
+	bins    []byRate
+	changes int
+}
+
+// addScores adds a term's rough scores to those of each bin. It keeps those of a large group, which many parts and modes share.
 func (s *solver) addScores(bins []byRate, term Term) {
+	const large = 24 // flows, which then take about as much memory as the scores
+	if len(term.Group.Lossy) < large {
+		s.sumScores(bins, term)
+		return
+	}
+	kept := s.terms[term]
+	if kept == nil {
+		kept = &termScores{bins: make([]byRate, len(bins)), changes: -1}
+		s.terms[term] = kept
+	}
+	if kept.changes != term.Group.changes {
+		clear(kept.bins)
+		s.sumScores(kept.bins, term)
+		kept.changes = term.Group.changes
+	}
+	for bin := range bins {
+		bins[bin].add(&kept.bins[bin], 1)
+	}
+}
+
+func (s *solver) sumScores(bins []byRate, term Term) {
 	g := term.Group
 	onePass := s.roughScores(1, 0, 1, term.Share)
 	for bin, c := range g.Clean {

@@ -19,6 +19,7 @@ type solver struct {
 
 	// These save work in scan.
 	samples   map[sampleKey]*byRate
+	terms     map[Term]*termScores
 	binScores []byRate
 	table     [fewProbes][]int32
 	cameFrom  [][len(byRate{}) + 1]uint8
@@ -35,7 +36,7 @@ func (p *Problem) Solve() Solution {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
 		faults: map[int][]*fitted{}, crossings: map[*Group][]crossing{},
-		samples:   map[sampleKey]*byRate{},
+		samples: map[sampleKey]*byRate{}, terms: map[Term]*termScores{},
 		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
 	}
 	for row := range s.table {

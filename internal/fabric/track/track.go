@@ -217,7 +217,8 @@ func (e *entry) replacesShown(m *Moment) bool {
 	case shown.Kind == classify.KindFlapping: // between its outages, a part that flaps looks like anything
 		return s.dated() && m.Time.Sub(e.described) >= m.intervals(flappingQuietIntervals) || !s.dated() && s.Settled
 	default:
-		return s.Settled && !s.dated() || m.Time.Sub(e.described) >= m.intervals(changeIntervals-earlyIntervals)
+		// It takes new losses, as old ones only grow coarser.
+		return s.Settled && !s.dated() || e.lastLoss.Sub(e.described) >= m.intervals(changeIntervals-earlyIntervals)
 	}
 }
 

@@ -196,6 +196,9 @@ func (f *flow) path() *flows.Path {
 	return &f.paths[len(f.paths)-1]
 }
 
+// vouchedIntervals is how far back a first trace holds, if the flow lost probes before that. It covers the loss that called for the trace.
+const vouchedIntervals = 1.25
+
 // SetPath takes the result of a trace. A path is remembered when its routers fall silent, so that a dead switch stays on the map.
 func (p *Peer) SetPath(index int, routers []netip.Addr, now flows.Time) {
 	const mostPaths = 4 // of one flow, where routers answer differently each time
@@ -214,6 +217,10 @@ func (p *Peer) SetPath(index int, routers []netip.Addr, now flows.Time) {
 	switch known := f.path(); {
 	case known == nil && path.Reached == 0:
 	case known == nil:
+		// Routing moves flows off a dead link, so a trace does not say which way older losses took.
+		if vouched := now.Add(-time.Duration(vouchedIntervals * float64(p.log.interval))); f.firstLoss != 0 && f.firstLoss < vouched {
+			path.Since = max(path.Since, vouched)
+		}
 		f.paths = append(f.paths, path)
 	case path.Reached == 0 || agree(known.Routers, routers):
 		path.Since, path.Routers = known.Since, fillIn(known.Routers, routers)

@@ -132,7 +132,7 @@ func awaitCalm(ctx context.Context, node *sim.Node, faulty bool) *snapshot.Statu
 		sameKey := func(a, b classify.Finding) bool { return a.Key() == b.Key() }
 		// A fault takes a while to be noticed, and a while longer to be traced.
 		unnamed := faulty && (len(now.Findings) == 0 || slices.ContainsFunc(now.Findings, func(f classify.Finding) bool {
-			return f.Suspect == "" && f.Kind != classify.KindPathLossy // no node can name a link
+			return f.Suspect == ""
 		}))
 		if now.Verdict != last.Verdict || now.Confirmed != last.Confirmed || !slices.EqualFunc(now.Findings, last.Findings, sameKey) || unnamed {
 			since = now.Totals.Rounds
