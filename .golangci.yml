@@ -13,6 +13,7 @@ linters:
     - gocyclo
     - gosec
     - intrange
+    - lll
     - misspell
     - nilerr
     - noctx
@@ -40,6 +41,9 @@ linters:
         - G103 # package verbs exists to use unsafe
         - G115 # narrowing conversions are how wire and C structures are filled
         - G404 # chance picks flows and drives the simulator; the token is from crypto/rand
+    lll:
+      line-length: 140
+      tab-width: 2
     nolintlint:
       require-explanation: true
       require-specific: true

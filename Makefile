@@ -130,10 +130,10 @@ accuracy:
 accuracy-fleet:
 	go test -tags accuracy -count 1 -v -timeout 0 -run 'Test$(or $(RUN),MadeUp|TestRealAgents)' ./internal/sim/timeline -args $(ARGS)
 
-# Rewrites the dashboards, the golden metrics, docs/metrics.md and the tables of docs/findings.md.
+# Rewrites the dashboards, the golden files, docs/metrics.md and the tables of docs/findings.md.
 generate:
 	cd dashboards && go run ./generate
-	go test ./collector ./internal/report -update
+	go test ./collector ./internal/report ./internal/formats/mori -update
 
 clean:
 	rm -rf bin dist .cache

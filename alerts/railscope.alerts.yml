@@ -277,12 +277,12 @@ groups:
 
       - alert: RailscopeSpineFinding
         expr: |
-          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier=~"spine|core", severity="critical"})
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier=~"link|spine|core", severity="critical"})
         for: 1m
         labels:
           severity: critical
         annotations: &spine_finding
-          summary: A spine switch is at fault.
+          summary: A switch or a link above the leaves is at fault.
           description: >-
             {{ $value }} nodes report {{ $labels.kind }}.
           kind: '{{ $labels.kind }}'
@@ -302,8 +302,8 @@ groups:
 
       - alert: RailscopeSpineFinding
         expr: |
-          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier=~"spine|core", severity="warning"})
-          unless on (cluster, kind) cluster:railscope_finding:observers{fault_tier=~"spine|core", severity="critical"}
+          sum by (cluster, kind) (cluster:railscope_finding:observers{fault_tier=~"link|spine|core", severity="warning"})
+          unless on (cluster, kind) cluster:railscope_finding:observers{fault_tier=~"link|spine|core", severity="critical"}
         for: 1m
         labels:
           severity: warning

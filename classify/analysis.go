@@ -43,7 +43,8 @@ func newAnalysis(e Evidence, shared *wiring) *analysis {
 		a.peers = append(a.peers, peerResult{Peer: p, judgement: judge(p.Matrices)})
 	}
 	a.found = a.decideVerdict()
-	if a.links = linksOf(e); shared == nil {
+	a.links = linksOf(e)
+	if shared == nil {
 		a.wiring = newWiring(a.links)
 	}
 	a.swaps, a.isolated = a.findSwaps(), a.findIsolated()

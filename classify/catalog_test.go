@@ -68,11 +68,13 @@ func TestEveryKindHasOneWholeEntry(t *testing.T) {
 		}
 	}
 	for _, e := range Catalog() {
-		if listed = append(listed, e.Kind); len(e.Severities) == 0 || len(e.Tiers) == 0 || e.Owner == "" || e.Meaning == "" || e.NextStep == "" {
+		listed = append(listed, e.Kind)
+		if len(e.Severities) == 0 || len(e.Tiers) == 0 || e.Owner == "" || e.Meaning == "" || e.NextStep == "" {
 			t.Errorf("the entry of %s is not whole", e.Kind)
 		}
 	}
-	if slices.Sort(declared); !slices.Equal(declared, slices.Sorted(slices.Values(listed))) {
+	slices.Sort(declared)
+	if !slices.Equal(declared, slices.Sorted(slices.Values(listed))) {
 		t.Errorf("declared: %v\nlisted: %v", declared, listed)
 	}
 }

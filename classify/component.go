@@ -29,7 +29,12 @@ type component struct {
 const everyRail = -1
 
 func (c component) compare(o component) int {
-	rank := func(c component) int { return 2*c.tier + map[bool]int{true: 1}[c.uplinks] }
+	rank := func(c component) int {
+		if c.uplinks {
+			return 2*c.tier + 1
+		}
+		return 2 * c.tier
+	}
 	if order := cmp.Or(cmp.Compare(c.kind, o.kind), c.leaf.compare(o.leaf)); order != 0 {
 		return order
 	}

@@ -76,7 +76,11 @@ func (q QoS) Settings(c Class) map[string]string {
 		settings["ETS shares"] = strings.ReplaceAll(strings.Trim(fmt.Sprint(q.ETS), "[]"), " ", ",")
 	}
 	if q.GlobalPause != nil {
-		settings["global pause"] = map[bool]string{true: "on", false: "off"}[*q.GlobalPause]
+		state := "off"
+		if *q.GlobalPause {
+			state = "on"
+		}
+		settings["global pause"] = state
 	}
 	if q.SlowsDown != nil && q.Notifies != nil {
 		settings["DCQCN on priorities"] = (*q.SlowsDown & *q.Notifies).String()

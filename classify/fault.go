@@ -77,7 +77,8 @@ func (a *analysis) blame(f Finding, s fault) Finding {
 		return f.onNode(first.group, f.Rail)
 	}
 	if f.Tier == TierLeaf {
-		if f.Suspect = a.leafAddress(first.leaf); len(s.candidates) == 1 {
+		f.Suspect = a.leafAddress(first.leaf)
+		if len(s.candidates) == 1 {
 			f.Culprit = new(first.part())
 			return f
 		}

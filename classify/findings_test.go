@@ -29,7 +29,8 @@ func host(name string) Node {
 func layers(rows string, routers int) []Matrix {
 	ip := grid(UDP, rows)
 	for p := range ip.All {
-		if ip.Cells[p.Src][p.Dst].Hops = 4; !p.Cross() {
+		ip.Cells[p.Src][p.Dst].Hops = 4
+		if !p.Cross() {
 			ip.Cells[p.Src][p.Dst].Hops = routers + 1
 		}
 	}

@@ -103,7 +103,8 @@ func fabrics() *rapid.Generator[Matrix] {
 		m := NewMatrix(UD, n, n)
 		for p := range m.All {
 			passes := p.Src%planes == p.Dst%planes && p.Src != row && p.Dst != column && (!p.Cross() || p.Src != isolated && p.Dst != isolated)
-			if m.Cells[p.Src][p.Dst].Result = Fail; passes != (p == stray) {
+			m.Cells[p.Src][p.Dst].Result = Fail
+			if passes != (p == stray) {
 				m.Cells[p.Src][p.Dst].Result = Pass
 			}
 		}
@@ -174,7 +175,8 @@ func TestEverySmallMatrix(t *testing.T) {
 	verdicts := map[[2]int]Verdict{}
 	for known := range 1 << cells {
 		for failing := known; ; failing = (failing - 1) & known {
-			if verdicts[[2]int{failing, known}] = Judge(decode(failing, known)).Verdict; failing == 0 {
+			verdicts[[2]int{failing, known}] = Judge(decode(failing, known)).Verdict
+			if failing == 0 {
 				break
 			}
 		}

@@ -42,7 +42,8 @@ func (a *analysis) pathOf(l *link, pair Pair, blocked bool) (p path, telling boo
 	p = path{link: l, Pair: pair, cell: l.main.At(pair.Src, pair.Dst), ipCell: l.ip.At(pair.Src, pair.Dst)}
 	onHost := !p.cell.Reason.inNetwork() || p.ipCell.Result == Fail && !p.ipCell.Reason.inNetwork() || blocked && pair.Cross()
 	suspicious := p.cell.Result == Fail && !onHost && a.shouldPass(pair)
-	if p.ipOnly = p.cell.Result == Fail && !suspicious && p.ipCell.Result == Pass; p.ipOnly {
+	p.ipOnly = p.cell.Result == Fail && !suspicious && p.ipCell.Result == Pass
+	if p.ipOnly {
 		p.cell = p.ipCell
 	}
 	unlikeItsSiblings := !pair.Cross() && l.near == Pass && p.ipCell.topTier() > leafTier
@@ -73,7 +74,8 @@ func (a *analysis) componentsOf(l *link, p Pair) []component {
 	// With two tiers, all paths that leave a leaf may take the same spines.
 	for tier, top := spineTier, l.ip.At(p.Src, p.Dst).topTier(); tier <= top && a.wiring.hasCores(); tier++ {
 		for _, block := range slices.Compact([]leaf{a.wiring.blockOf(from, tier), a.wiring.blockOf(to, tier)}) {
-			if parts = append(parts, component{kind: upperComponent, leaf: block, tier: tier}); tier < top {
+			parts = append(parts, component{kind: upperComponent, leaf: block, tier: tier})
+			if tier < top {
 				parts = append(parts, component{kind: upperComponent, leaf: block, tier: tier, uplinks: true})
 			}
 		}

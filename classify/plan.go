@@ -43,7 +43,8 @@ func DecodePlan(nodes []Node) *Plan {
 	usual := ""
 	for i, n := range nodes {
 		steps[i] = railSteps(n, rails)
-		if votes[steps[i]]++; votes[steps[i]] > votes[usual] {
+		votes[steps[i]]++
+		if votes[steps[i]] > votes[usual] {
 			usual = steps[i]
 		}
 	}

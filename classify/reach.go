@@ -128,7 +128,8 @@ func (r reading) withoutIsolatedRail() reading {
 		rest.groups = rest.join(rest.healthy)
 		// A rail that is out of sight might be the rest of this rail's plane.
 		accounted := len(slices.Concat(rest.groups...)) == len(rest.healthy)+len(r.sick)+len(r.unsure)
-		if rest.reach = rest.decide(); accounted && RailOnly.Below(rest.reach) {
+		rest.reach = rest.decide()
+		if accounted && RailOnly.Below(rest.reach) {
 			found = append(found, rest)
 		}
 	}

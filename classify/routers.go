@@ -85,7 +85,8 @@ func (a *analysis) deadRouters(rail int) (dead []router) {
 		if t.Stale || t.Src != rail || t.Packet != Ordinary || !ok || t.Arrived == Unknown {
 			continue
 		}
-		if all = append(all, t); t.Arrived == Pass {
+		all = append(all, t)
+		if t.Arrived == Pass {
 			arrived++
 		}
 		if t.Arrived == Pass || t.lastHop() >= r.tier {

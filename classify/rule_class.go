@@ -102,7 +102,8 @@ func (a *analysis) rewrittenClass() []Finding {
 	if rails := railsInEvery(cells); len(rails) == 1 {
 		f.Rail = &rails[0]
 	}
-	if f = f.against(peers...).among(SwitchPart(AnyLeaf), SwitchPart(AnySpine)); withinLeaf {
+	f = f.against(peers...).among(SwitchPart(AnyLeaf), SwitchPart(AnySpine))
+	if withinLeaf {
 		f = f.among(HostPart(a.Node.Name), SwitchPart(AnyLeaf))
 	}
 	return []Finding{f}

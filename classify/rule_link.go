@@ -62,7 +62,11 @@ func (a *analysis) advisories() (findings []Finding) {
 				return known(r.FirmwareAdvisory.Severity == severity, "the firmware is "+r.Firmware+". "+r.FirmwareAdvisory.Reason)
 			}),
 			a.eachRail(KindGPUDirectInDoubt, func(r Rail) string {
-				return known(r.GPUDirectAdvisory.Severity == severity, "GPUDirect RDMA "+map[bool]string{true: "may be slow, or not work", false: "cannot work"}[severity == Info]+". "+r.GPUDirectAdvisory.Reason)
+				outlook := "cannot work"
+				if severity == Info {
+					outlook = "may be slow, or not work"
+				}
+				return known(r.GPUDirectAdvisory.Severity == severity, "GPUDirect RDMA "+outlook+". "+r.GPUDirectAdvisory.Reason)
 			}),
 		) {
 			f.Severity = severity

@@ -25,7 +25,8 @@ func (a *analysis) obstacles() []Finding {
 			fix = append(fix, o.Cause.fix())
 		}
 	}
-	if rails = distinct(rails); len(rails) == 0 {
+	rails = distinct(rails)
+	if len(rails) == 0 {
 		return nil
 	}
 	f := NewFinding(KindProbeUnavailable, fmt.Sprintf("%s cannot probe on %s with %s.", a.Node.Name, railList(rails), list(summary, "or")))

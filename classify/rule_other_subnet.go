@@ -42,7 +42,8 @@ func (a *analysis) strayPort(w peerResult, rail int) Finding {
 	}
 	f := NewFinding(KindOtherSubnet, fmt.Sprintf("%s is in another InfiniBand subnet%s than the same rail of %s%s.",
 		railName(stray, rail), prefix(stray), other.Name, prefix(other))).against(w.Name)
-	if f.Rail = &rail; shared(stray.Name) || !shared(other.Name) {
+	f.Rail = &rail
+	if shared(stray.Name) || !shared(other.Name) {
 		return f.among(PortPart(a.Node.Name, rail), PortPart(w.Name, rail))
 	}
 	f.Tier = TierNIC

@@ -10,7 +10,8 @@ func (a *analysis) railStates() (findings []Finding) {
 			if !ok {
 				continue
 			}
-			if a.accountForPort(n.Name, number); n.Name != a.Node.Name {
+			a.accountForPort(n.Name, number)
+			if n.Name != a.Node.Name {
 				f = f.against(n.Name)
 			}
 			findings = append(findings, f)

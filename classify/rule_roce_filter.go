@@ -31,7 +31,8 @@ func (a *analysis) roceFilter() []Finding {
 	}
 	f := NewFinding(KindRoCEFiltered, "IP crosses rails and RoCE does not, and traceroute has not shown where it stops.").
 		against(peers...).among(SwitchPart(AnyLeaf), SwitchPart(AnySpine))
-	if f.Severity = a.designSeverity(); anyCutOff {
+	f.Severity = a.designSeverity()
+	if anyCutOff {
 		f.Severity = Critical // no design does that
 	}
 	if located {

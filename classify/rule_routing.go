@@ -56,7 +56,8 @@ func (a *analysis) peerRouting(r routingFault, w peerResult) []Finding {
 			onItsRail := own.Rail == nil && p.Cross() || p.Dst == own.rail() && (p.Cross() || r.kind == KindARPFlux)
 			return c.Reason.inNetwork() && onItsRail && a.design.carries(p) != Fail
 		})...)
-		if own.Severity = a.routingSeverity(r, cells); len(cells) > 0 {
+		own.Severity = a.routingSeverity(r, cells)
+		if len(cells) > 0 {
 			return []Finding{own.onNode(w.Name, own.Rail).against(w.Name)}
 		}
 	}

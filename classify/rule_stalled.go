@@ -8,7 +8,8 @@ func (a *analysis) stalledPorts() (findings []Finding) {
 				continue
 			}
 			f := NewFinding(KindPortStalled, railName(n, number)+" has link and accepts RDMA sends, but has not transmitted them for seconds.").onNode(n.Name, &number)
-			if a.accountForPort(n.Name, number); n.Name != a.Node.Name {
+			a.accountForPort(n.Name, number)
+			if n.Name != a.Node.Name {
 				f = f.against(n.Name)
 			}
 			findings = append(findings, f)

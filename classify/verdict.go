@@ -83,7 +83,8 @@ func (a *analysis) designByIP() (design reading) {
 			return reading{}
 		}
 		r := read(matrixOf(w.Matrices, UDP))
-		if w.Judgement = (Judgement{Verdict: r.reach}); r.reach == Planes {
+		w.Judgement = (Judgement{Verdict: r.reach})
+		if r.reach == Planes {
 			w.Planes = r.groups
 		}
 		if r.reach.Conclusive() && !w.reportsRoutingFault() {
@@ -114,7 +115,8 @@ func (a *analysis) setAside() (findings []Finding) {
 		f := NewFinding(KindPeerSetAside, fmt.Sprintf("The fabric is %s against %s but %s against %s, %s, so its verdict is set aside.",
 			voters[k].Verdict, voters[k].Name, w.Verdict, w.Name, why)).onNode(w.Name, nil).against(w.Name)
 		f.NextStep = fmt.Sprintf("Open the status page of %s, and compare its routes and leaf ports with those of %s.", w.Name, voters[k].Name)
-		if f.Tier = tier; !w.Verdict.Below(voters[k].Verdict) {
+		f.Tier = tier
+		if !w.Verdict.Below(voters[k].Verdict) {
 			f.Severity = Info // RDMA has the same reach either way
 		}
 		findings = append(findings, f)

@@ -80,7 +80,8 @@ func ballotsOf(analyses []*analysis, findings []Finding) (ballots []ballot) {
 func commonest(ballots []ballot) (usual Judgement) {
 	counts := map[string]int{}
 	for _, b := range ballots {
-		if counts[b.words()]++; counts[b.words()] > counts[usual.words()] {
+		counts[b.words()]++
+		if counts[b.words()] > counts[usual.words()] {
 			usual = b.Judgement
 		}
 	}
@@ -99,7 +100,8 @@ func oddNode(node string, differing []ballot, agreeing map[string][]ballot, usua
 			}
 		}
 	}
-	if others = distinct(others); len(agreeing[node]) > 0 || len(others) < 2 {
+	others = distinct(others)
+	if len(agreeing[node]) > 0 || len(others) < 2 {
 		return Finding{}, false
 	}
 	f := NewFinding(KindPeerSetAside, fmt.Sprintf("The fabric is %s between %s and %s, which have %s with other nodes, so its verdict is set aside.",

@@ -63,7 +63,8 @@ func source(t testing.TB, tree hosttest.Tree, peers int) (collector.Source, *sna
 		for peer := range peers {
 			m := classify.NewMatrix(method, len(s.Rails), len(s.Rails))
 			for p := range m.All {
-				if m.Cells[p.Src][p.Dst].Result = classify.Pass; p.Cross() || peer == 1 && p.Src == 0 {
+				m.Cells[p.Src][p.Dst].Result = classify.Pass
+				if p.Cross() || peer == 1 && p.Src == 0 {
 					m.Cells[p.Src][p.Dst].Result = classify.Fail
 				}
 			}
@@ -198,12 +199,14 @@ func countSeries(t *testing.T, linkLayer string) {
 		series := 0
 		for _, family := range families {
 			for _, m := range family.GetMetric() {
-				if series++; m.GetHistogram() != nil || m.GetSummary() != nil {
+				series++
+				if m.GetHistogram() != nil || m.GetSummary() != nil {
 					series += 2 + len(m.GetHistogram().GetBucket()) + len(m.GetSummary().GetQuantile())
 				}
 			}
 		}
-		if t.Log(series, "series"); err != nil || series > 1500 || series < 1300 {
+		t.Log(series, "series")
+		if err != nil || series > 1500 || series < 1300 {
 			t.Errorf("%d series: %v", series, err)
 		}
 	})

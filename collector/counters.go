@@ -61,7 +61,8 @@ func (c counters) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool
 			room -= c.links.series(&s.Rails[port.Rail])
 		}
 		for _, v := range port.Vendor {
-			if room--; room < 0 {
+			room--
+			if room < 0 {
 				break
 			}
 			out <- c.vendor.of(float64(v.Value), rail, v.Name, string(v.Class))

@@ -60,7 +60,8 @@ func (c *catalog) counter(name, help string, labels ...string) family {
 func (c *catalog) age() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.scrapes++; c.scrapes%128 == 0 {
+	c.scrapes++
+	if c.scrapes%128 == 0 {
 		c.series = nil
 	}
 }

@@ -66,7 +66,11 @@ func (p probes) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 func (p probes) collectClasses(s *snapshot.Status, out chan<- prometheus.Metric) {
 	text := func(n uint8) string { return strconv.Itoa(int(n)) }
 	for i, c := range s.Classes {
-		out <- p.class.of(1, text(c.TClass), text(c.SL), map[bool]string{true: "jobs", false: "other"}[i == 0], c.TClassFrom, c.SLFrom)
+		role := "other"
+		if i == 0 {
+			role = "jobs"
+		}
+		out <- p.class.of(1, text(c.TClass), text(c.SL), role, c.TClassFrom, c.SLFrom)
 	}
 	for _, c := range s.Totals.Classes {
 		out <- p.otherSent.of(float64(c.Sent), text(c.TClass), text(c.SL))
@@ -87,7 +91,8 @@ func (p probes) collectClasses(s *snapshot.Status, out chan<- prometheus.Metric)
 func buckets(h snapshot.Histogram, method classify.Method) map[float64]uint64 {
 	cumulative, total := make(map[float64]uint64, len(h.Buckets)), uint64(0)
 	for i, bound := range snapshot.RTTBounds() {
-		if total += h.Buckets[i]; method.RDMA() || bound >= 50*time.Microsecond {
+		total += h.Buckets[i]
+		if method.RDMA() || bound >= 50*time.Microsecond {
 			cumulative[float64(bound.Microseconds())/1e6] = total
 		}
 	}

@@ -44,7 +44,11 @@ func (c subnet) collect(s *snapshot.Status, out chan<- prometheus.Metric) bool {
 		}
 		seen := map[[2]string]bool{}
 		for _, p := range r.PKeys {
-			labels := [2]string{fmt.Sprintf("0x%04x", p.Key), map[bool]string{true: "full", false: "limited"}[p.Full]}
+			membership := "limited"
+			if p.Full {
+				membership = "full"
+			}
+			labels := [2]string{fmt.Sprintf("0x%04x", p.Key), membership}
 			if !seen[labels] && len(seen) < maxPKeys {
 				seen[labels] = true
 				out <- c.pkey.of(1, rail, labels[0], labels[1])

@@ -144,12 +144,15 @@ tests:
         values: 1x10 stale
       - series: 'railscope_finding{job="rs", instance="a", kind="large_packets_lost", severity="warning", fault_tier="spine"}'
         values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="b", kind="link_dead", severity="critical", fault_tier="link", suspect="10.1.0.1 to 10.9.0.1", rail="1"}'
+        values: 1x10 stale
     promql_expr_test:
       - eval_time: 5m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSpineFinding", alertstate="firing"})
         exp_samples:
           - {labels: '{kind="spine_drops_flows", severity="critical"}', value: 1}
           - {labels: '{kind="large_packets_lost", severity="warning"}', value: 1}
+          - {labels: '{kind="link_dead", severity="critical"}', value: 1}
       - eval_time: 14m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeSpineFinding", alertstate="firing"})
         exp_samples: []

@@ -82,7 +82,11 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	if err := c.beThorough(f); err != nil {
 		return exit.Unusable, err
 	}
-	c.PeerCount, c.Settings = f.peers.Count, append(f.settings(), snapshot.Setting{Name: "thorough", Value: map[bool]string{true: "true"}[c.thorough]})
+	thorough := ""
+	if c.thorough {
+		thorough = "true"
+	}
+	c.PeerCount, c.Settings = f.peers.Count, append(f.settings(), snapshot.Setting{Name: "thorough", Value: thorough})
 	c.NewAgent = func() (*agent.Agent, func(), error) {
 		n, err := newNode(ctx, f, c.Bandwidth)
 		if err != nil {
@@ -120,7 +124,8 @@ func (c *checkCommand) beThorough(f *flags) error {
 	if !(c.loss >= 1e-4 && c.loss <= 0.1) {
 		return errors.New("--thorough.loss: it is not a ratio from 0.0001 to 0.1")
 	}
-	if c.Quota = int(math.Ceil(noneLost / c.loss)); f.hasPeers() && !f.given("peer.count") {
+	c.Quota = int(math.Ceil(noneLost / c.loss))
+	if f.hasPeers() && !f.given("peer.count") {
 		f.peers.Count = mostPeers
 	}
 	return nil

@@ -38,7 +38,10 @@ func addDiff(app *kingpin.Application) command {
 		if err := show(stdout, format, d, text); err != nil {
 			return exit.Unusable, err
 		}
-		return map[bool]exit.Status{true: exit.Problem, false: exit.Passed}[d.Worse], nil
+		if d.Worse {
+			return exit.Problem, nil
+		}
+		return exit.Passed, nil
 	}
 	return command{CmdClause: clause, run: compare, flags: []string{"format", "fabric.expect"}, formats: []string{"html"}, examples: []example{
 		{"Compare the checks before and after a maintenance.", "railscope diff runs/friday runs/monday"},

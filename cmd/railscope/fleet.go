@@ -141,7 +141,8 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 
 // reader returns one with what the operator's files say of the switches.
 func (c *fleetCommand) reader(f *flags) (r fleet.Reader, err error) {
-	if r.Expect = f.expect; c.reverseDNS {
+	r.Expect = f.expect
+	if c.reverseDNS {
 		r.DNS = &fleet.ReverseDNS{LookupAddr: net.DefaultResolver.LookupAddr}
 	}
 	if c.namesFile != "" {

@@ -62,7 +62,8 @@ func (q *question) resolve(ctx context.Context) (err error) {
 		if err != nil {
 			return fmt.Errorf("--job: %w", err)
 		}
-		if q.nodes = job.Nodes; !job.End.IsZero() {
+		q.nodes = job.Nodes
+		if !job.End.IsZero() {
 			q.from, q.to = cmp.Or(q.from, job.Start), cmp.Or(q.to, job.End)
 		}
 	}
@@ -76,7 +77,8 @@ func (q *question) resolve(ctx context.Context) (err error) {
 	case q.nodes == nil:
 		return errors.New("--from needs --for or --job")
 	}
-	if q.to = cmp.Or(q.to, time.Now().UTC()); q.to.Before(q.from) {
+	q.to = cmp.Or(q.to, time.Now().UTC())
+	if q.to.Before(q.from) {
 		return errors.New("--to is before --from")
 	}
 	return nil

@@ -37,7 +37,8 @@ func addReport(app *kingpin.Application) command {
 		}
 		all := several{Version: snapshot.Version, Health: classify.HealthOK}
 		for i, saved := range runs {
-			if all.Runs = append(all.Runs, run.Conclude(saved.Run, f.expect)); len(runs) > 1 {
+			all.Runs = append(all.Runs, run.Conclude(saved.Run, f.expect))
+			if len(runs) > 1 {
 				all.Runs[i].Name = sanitize.Text(saved.Name, 500)
 			}
 			all.Health = worse(all.Health, all.Runs[i].Health)

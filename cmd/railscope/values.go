@@ -40,7 +40,8 @@ func duration(into *time.Duration) func(string) error {
 
 func oneOf[T ~string](into *T, choices ...T) func(string) error {
 	return func(text string) error {
-		if *into = T(text); !slices.Contains(choices, *into) {
+		*into = T(text)
+		if !slices.Contains(choices, *into) {
 			return fmt.Errorf("%q is not one of %s", text, strings.Trim(fmt.Sprint(choices), "[]"))
 		}
 		return nil
@@ -78,7 +79,8 @@ func (f *flags) setExpect(text string) error {
 func classList(into *[]uint8, most int) func(string) error {
 	return func(text string) error {
 		const mostClasses = 4
-		if *into = nil; text == "auto" {
+		*into = nil
+		if text == "auto" {
 			return nil
 		}
 		*into = make([]uint8, len(items(text)))
@@ -105,7 +107,8 @@ func (f *flags) addDevices(text string) error {
 		if numbered && (name == "" || number(&rail, 0, snapshot.MaxRails-1)(digits) != nil) {
 			return fmt.Errorf("%q is not a rail's number from 0 to %d and a device, as in 2=mlx5_1", item, snapshot.MaxRails-1)
 		}
-		if *devices = append(*devices, make([]string, max(0, rail+1-len(*devices)))...); (*devices)[rail] != "" {
+		*devices = append(*devices, make([]string, max(0, rail+1-len(*devices)))...)
+		if (*devices)[rail] != "" {
 			return fmt.Errorf("rail %d is given twice", rail)
 		}
 		(*devices)[rail] = name

@@ -65,7 +65,8 @@ func groupTimes(t *testing.T, prometheus string, evaluations int) (lines []strin
 			if took[g.Name] == nil {
 				took[g.Name] = map[time.Time]float64{}
 			}
-			if took[g.Name][g.LastEvaluation.UTC()] = g.EvaluationTime; len(took[g.Name]) < evaluations {
+			took[g.Name][g.LastEvaluation.UTC()] = g.EvaluationTime
+			if len(took[g.Name]) < evaluations {
 				short = fmt.Errorf("%s has been evaluated too seldom", g.Name)
 			}
 		}

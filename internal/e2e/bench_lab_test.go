@@ -177,7 +177,8 @@ func benchMatrix(t *testing.T, l *lab) {
 			t.Fatal(err)
 		}
 	}
-	if row(t, "the matrix with ib_write_bw: %.0f s", time.Since(began).Seconds()); passed != labRails {
+	row(t, "the matrix with ib_write_bw: %.0f s", time.Since(began).Seconds())
+	if passed != labRails {
 		t.Errorf("%d cells passed", passed)
 	}
 }

@@ -134,7 +134,8 @@ func (b browser) inspect(name string, shown ...string) {
 	}{{phone, "screen", "dark"}, {paper, "print", "dark"}, {screen, "screen", "light"}} {
 		b.emulate(look.width, look.medium, look.scheme)
 		path := fmt.Sprintf("%s/.cache/screenshots/%s-%d", root, name, look.width)
-		if b.save(path+".png", chromedp.FullScreenshot(100)); look.medium == "print" {
+		b.save(path+".png", chromedp.FullScreenshot(100))
+		if look.medium == "print" {
 			b.save(path+".pdf", chromedp.PrintToPDF(chromedp.PDFPreferCSSPageSize()))
 		} else if got := b.eval(`axe.run().then(r => r.violations.map(v => v.id + " at " + v.nodes[0].html.slice(0, 200)).join("\n"))`); got != "" {
 			b.Errorf("%s, %+v: %s", name, look, got)

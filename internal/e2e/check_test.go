@@ -49,7 +49,8 @@ func (g *guest) check(flags string) (o outcome, err error) {
 	if err != nil || len(parts) != 3 {
 		return o, fmt.Errorf("check %s: %s: %w", flags, out, err)
 	}
-	if o.status, o.stderr, o.printed, o.took = parts[1], parts[2], parts[0] != "", time.Since(began); o.printed {
+	o.status, o.stderr, o.printed, o.took = parts[1], parts[2], parts[0] != "", time.Since(began)
+	if o.printed {
 		err = json.Unmarshal([]byte(parts[0]), &o.Result)
 	}
 	return o, err
@@ -76,7 +77,8 @@ func (l *lab) checkTogether(t *testing.T, flags string) outcome {
 			outcomes[i], errs[i] = g.check(fmt.Sprintf("--rendezvous /shared/meet --nodes %d %s", len(l.nodes), flags))
 		})
 	}
-	if running.Wait(); errors.Join(errs...) != nil {
+	running.Wait()
+	if errors.Join(errs...) != nil {
 		t.Fatal(errs)
 	}
 	for _, o := range outcomes[1:] {

@@ -48,7 +48,8 @@ func (c *clos) killInTurn(t *testing.T, length time.Duration) {
 			if service != nil {
 				kill()
 			}
-			if service = exec.CommandContext(t.Context(), binary, "fleet", "--serve", noDNS, "--peer", c.everyNode()); service.Start() != nil {
+			service = exec.CommandContext(t.Context(), binary, "fleet", "--serve", noDNS, "--peer", c.everyNode())
+			if service.Start() != nil {
 				t.Fatal("the fleet does not start")
 			}
 		}

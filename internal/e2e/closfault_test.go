@@ -32,7 +32,8 @@ func (c *clos) run(t *testing.T, cases ...closCase) {
 			allowed := each.test(t, c)
 			c.nodes[0].rounds(t, 6) // for the slowest node's hold-down
 			raised := c.raisedSince(t, began)
-			if t.Logf("%d findings in %.0f s", len(raised), time.Since(began).Seconds()); slices.ContainsFunc(raised, func(f classify.Finding) bool { return !allowed(f) }) {
+			t.Logf("%d findings in %.0f s", len(raised), time.Since(began).Seconds())
+			if slices.ContainsFunc(raised, func(f classify.Finding) bool { return !allowed(f) }) {
 				t.Errorf("the nodes must not have shown %s", describe(slices.DeleteFunc(raised, allowed)))
 			}
 		})
@@ -107,7 +108,8 @@ func testIsolatedNode(t *testing.T, c *clos) func(classify.Finding) bool {
 		return f.Kind == classify.KindNodeIsolated && f.Severity == classify.Critical && f.Suspect == "gpu011" && f.Culprit.String() == "host gpu011"
 	}
 	for _, n := range observers {
-		if n.awaitFault(t, patience, named); len(n.faults(t)) != 1 || n.status(t).Health != classify.HealthFailed {
+		n.awaitFault(t, patience, named)
+		if len(n.faults(t)) != 1 || n.status(t).Health != classify.HealthFailed {
 			t.Errorf("%s is %s, with %s", n.name, n.status(t).Health, describe(n.faults(t)))
 		}
 	}

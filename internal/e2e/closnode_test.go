@@ -65,7 +65,8 @@ func (n *closNode) start(t *testing.T, flags ...string) {
 	}
 	defer log.Close()
 	n.cmd, n.log = n.command(t, append([]string{"--peer", n.fabric.everyNode()}, flags...)...), log.Name()
-	if n.cmd.Stderr = log; n.cmd.Start() != nil {
+	n.cmd.Stderr = log
+	if n.cmd.Start() != nil {
 		t.Fatalf("%s does not start", n.name)
 	}
 	t.Cleanup(n.stop)

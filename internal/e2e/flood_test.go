@@ -162,7 +162,8 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 			t.Errorf("it holds %d queue pairs, and held %d", now, before)
 		}
 	})
-	if t.Logf("%d granted, %d refused", granted.Load(), refused.Load()); granted.Load() == 0 || refused.Load() == 0 {
+	t.Logf("%d granted, %d refused", granted.Load(), refused.Load())
+	if granted.Load() == 0 || refused.Load() == 0 {
 		t.Error("that was no flood")
 	}
 	l.await(t, patience, append(healthy(), confirmed())...)

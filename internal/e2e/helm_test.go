@@ -82,7 +82,8 @@ func TestHelmChart(t *testing.T) {
 	for _, rule := range r.rules {
 		content, _ := os.ReadFile(root + "/alerts/railscope." + strings.TrimPrefix(rule.Name, "gpus-railscope-") + ".yml")
 		var want []monitoring.PrometheusRuleSpec
-		if decode(t, &want, string(content)); len(want[0].Groups) == 0 || !cmp.Equal(want[0], rule.Spec) {
+		decode(t, &want, string(content))
+		if len(want[0].Groups) == 0 || !cmp.Equal(want[0], rule.Spec) {
 			t.Errorf("%s differs from its file: %s", rule.Name, cmp.Diff(want[0], rule.Spec))
 		}
 	}

@@ -190,7 +190,8 @@ func TestAuditAgreesWithOpenSM(t *testing.T) {
 			}
 			sh(t, "%stimeout 60 opensm --once --log_file log --Pconfig %s", s.environment, path)
 			got := strings.Fields(sh(t, `%sSIM_HOST='gpu3 mlx5_1' smpquery --Direct pkeys 0 | grep -o '0x[0-9a-f]*' | grep -v 0x0000`, s.environment))
-			if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			slices.Sort(got)
+			if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 				t.Errorf("OpenSM gives %v, and the audit %v, for\n%s", got, want, config)
 			}
 		})

@@ -144,7 +144,8 @@ func (l *lab) boot(t *testing.T, g *guest) {
 	t.Helper()
 	number, image, machine, console := g.number, cacheDir(), []string{"qemu-system-x86_64", "-m", "640"}, "ttyS0"
 	if l.nics == systemd {
-		if image = cacheDir() + "/amd64"; number == 2 {
+		image = cacheDir() + "/amd64"
+		if number == 2 {
 			image, machine, console = cacheDir()+"/arm64", []string{"qemu-system-aarch64", "-m", "640", "-machine", "virt", "-cpu", "cortex-a72"}, "ttyAMA0"
 		}
 	}

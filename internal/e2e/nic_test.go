@@ -71,7 +71,8 @@ func testLargePages(t *testing.T, l *lab) {
 		for _, pid := range pids {
 			var now, peak float64
 			_, err := fmt.Sscan(sh(t, "cat %s/locked/%s", nicState(g.space), pid), &now, &peak)
-			if t.Logf("%s has locked %.2f MiB, and %.2f MiB at most", g.name, now/(1<<20), peak/(1<<20)); err != nil || peak < 1<<20 || peak > 8<<20 {
+			t.Logf("%s has locked %.2f MiB, and %.2f MiB at most", g.name, now/(1<<20), peak/(1<<20))
+			if err != nil || peak < 1<<20 || peak > 8<<20 {
 				t.Errorf("that is not within 1 to 8 MiB: %v", err)
 			}
 		}

@@ -28,7 +28,8 @@ func statusWith(t *testing.T, rails int, faults ...sim.Fault) *snapshot.Status {
 	fabric, _ := simulated(t, sim.Layout{Nodes: 3, Rails: rails}, faults...)
 	var s *snapshot.Status
 	eventually(t, patience, func() error {
-		if s = fabric.Node(0).Status(); !s.Verdict.Conclusive() || len(s.Findings) != len(faults) || slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit == nil }) {
+		s = fabric.Node(0).Status()
+		if !s.Verdict.Conclusive() || len(s.Findings) != len(faults) || slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit == nil }) {
 			return errors.New(describe(s.Findings))
 		}
 		return nil

@@ -132,7 +132,8 @@ func (p *pager) await(t *testing.T, statuses ...string) {
 			}
 		}
 		for _, status := range statuses {
-			if slices.Sort(got[status]); !slices.Equal(got[status], want) {
+			slices.Sort(got[status])
+			if !slices.Equal(got[status], want) {
 				return fmt.Errorf("the notifications are %q, want %s %q", got, status, want)
 			}
 		}

@@ -101,12 +101,14 @@ func soak(t *testing.T, l *lab) {
 	// Go keeps the threads that it has made, and a responder remembers up to 256 probers.
 	slack := map[string]float64{"goroutines": 4, "threads": 12, "descriptors": 2, "live heap bytes": before["live heap bytes"] / 5, "verbs objects": 16}
 	for name, was := range before {
-		if row(t, "%s: %.0f before, %.0f after", name, was, after[name]); was == 0 || after[name] > was+slack[name] {
+		row(t, "%s: %.0f before, %.0f after", name, was, after[name])
+		if was == 0 || after[name] > was+slack[name] {
 			t.Errorf("the %s have not returned to their level", name)
 		}
 	}
 	took := us.run(t, "now() { cut -d' ' -f1 /proc/uptime; }; began=$(now); kill -TERM %s; while [ -d /proc/%[1]s ]; do sleep 0.05; done; awk \"BEGIN { print $(now) - $began }\"", us.pid)
-	if row(t, "SIGTERM ended it in %s s", took); number(t, took) > 2 {
+	row(t, "SIGTERM ended it in %s s", took)
+	if number(t, took) > 2 {
 		t.Error("that is over 2 s")
 	}
 }
@@ -137,7 +139,8 @@ func TestSoakOfAFleet(t *testing.T) {
 	before := levels()
 	c.killInTurn(t, *soakFor*2/3)
 	for name, now := range levels() {
-		if row(t, "%s: %.0f before, %.0f after", name, before[name], now); now > 1.25*before[name] {
+		row(t, "%s: %.0f before, %.0f after", name, before[name], now)
+		if now > 1.25*before[name] {
 			t.Errorf("%s has grown by over a quarter", name)
 		}
 	}

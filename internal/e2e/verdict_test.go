@@ -75,7 +75,8 @@ func testHealthy(t *testing.T, l *lab) {
 		t.Error("the device's own counters show no RDMA packet")
 	}
 	pinned, _ := strconv.Atoi(g.run(t, "awk '/^VmPin/ { print $2 }' /proc/%s/status", g.pid))
-	if t.Logf("%d KiB are locked", pinned); pinned == 0 || pinned >= 4096 {
+	t.Logf("%d KiB are locked", pinned)
+	if pinned == 0 || pinned >= 4096 {
 		t.Errorf("locked memory is %d KiB", pinned)
 	}
 

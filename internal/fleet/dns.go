@@ -74,7 +74,8 @@ func (d *ReverseDNS) lookUp(ctx context.Context, switches [][]netip.Addr) {
 	known := map[netip.Addr]answer{}
 	for _, addresses := range switches {
 		for _, address := range addresses[:min(len(addresses), addressesAsked)] {
-			if known[address] = d.answers[address]; time.Since(known[address].asked) > keep {
+			known[address] = d.answers[address]
+			if time.Since(known[address].asked) > keep {
 				due = append(due, address)
 			}
 		}

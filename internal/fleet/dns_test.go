@@ -46,7 +46,8 @@ func TestASilentResolverHoldsNothingUpAndIsAskedAgain(t *testing.T) {
 		var asked atomic.Int64
 		silent := true
 		d := ReverseDNS{LookupAddr: func(ctx context.Context, address string) ([]string, error) {
-			if asked.Add(1); silent {
+			asked.Add(1)
+			if silent {
 				<-ctx.Done()
 			}
 			return []string{"switch" + address[len(address)-1:]}, ctx.Err()

@@ -67,7 +67,8 @@ func (h History) Read(ctx context.Context) (*snapshot.Fleet, error) {
 		For: &snapshot.Scope{Nodes: natural.HostList(h.Nodes), Answer: snapshot.No, From: h.From, To: h.To},
 	}
 	const mostOfTheTime = 0.9
-	if h.cover(f.For, results[0]); f.For.TimeMeasured < mostOfTheTime || f.For.Coverage.NotMeasured != "" {
+	h.cover(f.For, results[0])
+	if f.For.TimeMeasured < mostOfTheTime || f.For.Coverage.NotMeasured != "" {
 		f.For.Answer = snapshot.NotKnown
 	}
 	h.addFindings(f, results[2], true)

@@ -53,7 +53,8 @@ func TestThePast(t *testing.T) {
 		}))
 		client, _ := api.NewClient(api.Config{Address: server.URL})
 		f, err := History{API: prometheus.NewAPI(client), Nodes: []string{"a", "b"}, From: from, To: from.Add(100 * time.Second)}.Read(t.Context())
-		if server.Close(); err != nil {
+		server.Close()
+		if err != nil {
 			t.Fatal(err)
 		}
 		var kinds []string

@@ -38,7 +38,7 @@ func Metrics() []Metric {
 		{"railscope_fleet_nodes", "How many nodes have each health.", []string{"health"}, nodesByHealth},
 		{"railscope_fleet_nodes_read", "How many nodes have answered.", nil, nodesRead},
 		{"railscope_fleet_switch_info", "1 for each switch on the map.", ofSwitch, switches},
-		{"railscope_fleet_switch_loss_ratio", "The share of the probes through a switch that were lost, anywhere on their way, in the last 36 intervals.", ofSwitch, switchLoss},
+		{"railscope_fleet_switch_loss_ratio", "The share of the probes through a switch that were lost in the last 36 intervals, but for the flows of a culprit elsewhere.", ofSwitch, switchLoss},
 		{"railscope_fleet_port_info", "1 for each port whose leaf is known. The label switch is that leaf's id.", []string{"nodename", "rail", "switch"}, ports},
 		{"railscope_fleet_read_timestamp_seconds", "When the nodes were last read.", nil, readTime},
 	}
@@ -59,7 +59,11 @@ func (w *Watcher) Collector() prometheus.Collector {
 
 func health(f *snapshot.Fleet, set setter) {
 	for _, h := range classify.Healths() {
-		set(map[bool]float64{true: 1}[h == f.Health], string(h))
+		value := 0.0
+		if h == f.Health {
+			value = 1
+		}
+		set(value, string(h))
 	}
 }
 

@@ -44,7 +44,8 @@ func auditSummary(a *snapshot.Audit) (lines []string) {
 	counts := map[snapshot.InputKind]int{}
 	var kinds []string
 	for _, input := range a.Inputs {
-		if counts[input.Kind]++; counts[input.Kind] == 1 {
+		counts[input.Kind]++
+		if counts[input.Kind] == 1 {
 			kinds = append(kinds, string(input.Kind))
 		}
 	}
@@ -99,7 +100,11 @@ func auditTables(a *snapshot.Audit) (tables []table) {
 		}
 	}
 	for _, m := range a.Managers {
-		managers = append(managers, []string{m.GUID, strconv.Itoa(m.LID), m.State, optional(m.Priority), m.Name, map[bool]string{true: "in a switch"}[m.Embedded]})
+		place := ""
+		if m.Embedded {
+			place = "in a switch"
+		}
+		managers = append(managers, []string{m.GUID, strconv.Itoa(m.LID), m.State, optional(m.Priority), m.Name, place})
 	}
 	members := func(names []string) string {
 		if len(names) > 2 {

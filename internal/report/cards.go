@@ -45,7 +45,8 @@ func cardsOf(findings []classify.Finding, verdict classify.Verdict, pages map[st
 			Class: string(f.Severity), Label: string(f.Severity), Part: cardHeading(f), Facts: factsOf(f), Pages: pagesOf(f, pages),
 		}
 		if verdict.Below(classify.FullMesh) && limitsReach(f.Kind) {
-			if c.Label = "the cause, " + c.Label; f.Severity == classify.Info {
+			c.Label = "the cause, " + c.Label
+			if f.Severity == classify.Info {
 				c.Class, c.Label = "warning", "the cause"
 			}
 		}

@@ -19,7 +19,8 @@ func viewOf(d *snapshot.Diff) diffView {
 	counts := map[snapshot.Trend]int{}
 	v := diffView{Headline: "Nothing has changed.", Class: "good"}
 	for _, one := range d.Differences {
-		if counts[one.Trend]++; v.Table == nil {
+		counts[one.Trend]++
+		if v.Table == nil {
 			v.Table = [][]string{{"Trend", "What", "Where", "Before", "After"}}
 		}
 		v.Table = append(v.Table, []string{string(one.Trend), one.What, one.Where, cmp.Or(one.Before, "-"), cmp.Or(one.After, "-")})

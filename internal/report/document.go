@@ -11,7 +11,8 @@ import (
 // HTML returns the report of a run: one file, with no script and no outside assets.
 func HTML(run *snapshot.Run, r *snapshot.Result) string {
 	body := newFleetView(r.Fleet(), snapshot.Search{}, false)
-	if body.Run = r; r.Source == snapshot.FleetSource {
+	body.Run = r
+	if r.Source == snapshot.FleetSource {
 		return render("fleet.html", body)
 	}
 	view := struct {

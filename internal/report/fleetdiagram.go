@@ -87,7 +87,10 @@ func (d *fleetDiagram) switchRow(switches []snapshot.FleetSwitch, noun string, y
 	}
 	markOf := func(s snapshot.FleetSwitch) partMark { return weightier(d.marks[s.ID], d.marks[noun+"s"]) }
 	shown, folded := choose(switches, room, func(s snapshot.FleetSwitch) int {
-		return 2*markOf(s).weight + map[bool]int{true: 1}[d.near[s.ID]]
+		if d.near[s.ID] {
+			return 2*markOf(s).weight + 1
+		}
+		return 2 * markOf(s).weight
 	})
 	slots := len(shown) + min(1, len(folded))
 	step := min(mostStep, (d.width-4)/max(1, slots))
@@ -192,7 +195,8 @@ func (d *fleetDiagram) group(g *group, x, y, width int) {
 		m := weightier(d.marks[leaf.id], d.marks["leaves"])
 		b := newBox(x+(width-inRow*leafStep+2)/2+i%inRow*leafStep, y+6+i/inRow*leafStep, leafStep-2, leafStep-2, "nic "+m.class, cmp.Or(m.symbol, strconv.Itoa(leaf.rail)))
 		b.Detail = fmt.Sprintf("The leaf of rail %d: %s", leaf.rail, d.nameOf(leaf.id))
-		if d.boxes[leaf.id], d.frames[leaf.id] = d.add(b), frame; d.marks[leaf.id].class != "" {
+		d.boxes[leaf.id], d.frames[leaf.id] = d.add(b), frame
+		if d.marks[leaf.id].class != "" {
 			notes = append(notes, markedPort{m, d.nameOf(leaf.id), leaf.id})
 		}
 	}
@@ -221,7 +225,11 @@ func (d *fleetDiagram) links() {
 		lower, hasLower := d.boxes[l.Switches[0]]
 		upper, hasUpper := d.boxes[l.Switches[1]]
 		frame, isLeaf := d.frames[l.Switches[0]]
-		m := weightier(d.marks.ofLink(l.Switches[0], l.Switches[1]), d.marks.ofLink(l.Switches[0], map[bool]string{true: "spines", false: "cores"}[isLeaf]))
+		anyAbove := classify.AnyCore
+		if isLeaf {
+			anyAbove = classify.AnySpine
+		}
+		m := weightier(d.marks.ofLink(l.Switches[0], l.Switches[1]), d.marks.ofLink(l.Switches[0], anyAbove))
 		if isLeaf && m.symbol == "" && len(d.fleet.Links) > few {
 			lower = frame
 		}
@@ -229,7 +237,8 @@ func (d *fleetDiagram) links() {
 		if !hasLower || !hasUpper || drawn[one] {
 			continue
 		}
-		if drawn[one] = true; m.symbol == "" {
+		drawn[one] = true
+		if m.symbol == "" {
 			d.Lines = append(d.Lines, one)
 			continue
 		}

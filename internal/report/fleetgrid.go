@@ -135,12 +135,14 @@ func gridOf(f *snapshot.Fleet, groups []*group, pages map[string]string, live bo
 			for rail := 0; rail < rails && cells[n.Name] != nil; rail++ {
 				row.Cells = append(row.Cells, cells[n.Name][rail])
 			}
-			if v.Rows = append(v.Rows, row); row.Cells == nil || n.Health == classify.HealthUnknown {
+			v.Rows = append(v.Rows, row)
+			if row.Cells == nil || n.Health == classify.HealthUnknown {
 				row.Cells = append(slices.Clip(row.Cells), lookOf(snapshot.PortNotMeasured))
 			}
 			v.portLook = slices.MaxFunc(append([]portLook{v.portLook}, row.Cells...), func(a, b portLook) int { return a.gravity - b.gravity })
 		}
-		if v.Open = v.gravity > 0 || len(f.Nodes) <= allOpen; live {
+		v.Open = v.gravity > 0 || len(f.Nodes) <= allOpen
+		if live {
 			v.Link.URL = "?find=" + url.QueryEscape(g.hosts)
 		}
 		views = append(views, v)
@@ -149,7 +151,8 @@ func gridOf(f *snapshot.Fleet, groups []*group, pages map[string]string, live bo
 		slices.SortStableFunc(views, func(a, b groupView) int { return b.gravity - a.gravity })
 	}
 	for i, rows := 0, 0; i < len(views) && len(f.Nodes) > mostRows && len(views) > 1; i++ {
-		if rows += len(views[i].Rows); !views[i].Open || i > 0 && rows > mostRows {
+		rows += len(views[i].Rows)
+		if !views[i].Open || i > 0 && rows > mostRows {
 			views[i].Rows = nil
 		}
 	}

@@ -32,7 +32,8 @@ type fleetView struct {
 // WriteFleet renders a fleet, or what a search has kept of it.
 func (p Page) WriteFleet(w io.Writer, whole *snapshot.Fleet, search snapshot.Search, site Site) error {
 	v := newFleetView(cmp.Or(search.Result, whole), search, true)
-	if v.Site, v.Size = site, fleetSize(whole); search.Result != nil {
+	v.Site, v.Size = site, fleetSize(whole)
+	if search.Result != nil {
 		// The rest of the fleet must not be forgotten behind a search.
 		v.Scope = fmt.Sprintf("Only %s and the paths between them are shown. The whole fleet's health is %s, with %s.",
 			v.For.Nodes, whole.Health, plural(len(faultsOf(whole.Findings)), "fault"))

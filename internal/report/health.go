@@ -75,7 +75,10 @@ func latestChanges(events []snapshot.Event) (rows [][]string) {
 		case snapshot.HealthChanged:
 			what = "Health became " + string(e.Health)
 		case snapshot.VerdictChanged:
-			what = "The verdict became " + string(e.Verdict) + map[bool]string{true: ", confirmed"}[e.Confirmed]
+			what = "The verdict became " + string(e.Verdict)
+			if e.Confirmed {
+				what += ", confirmed"
+			}
 		case snapshot.FindingRaised:
 			what = "Found " + faultName(*e.Finding)
 		case snapshot.FindingChanged:

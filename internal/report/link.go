@@ -89,7 +89,8 @@ func unknowns(rails []snapshot.Rail) (lines []string) {
 	on := map[snapshot.Unknown][]string{}
 	for _, r := range rails {
 		for _, u := range r.Unknown {
-			if on[u] = append(on[u], fmt.Sprint(r.Number)); len(on[u]) == 1 {
+			on[u] = append(on[u], fmt.Sprint(r.Number))
+			if len(on[u]) == 1 {
 				order = append(order, u)
 			}
 		}

@@ -21,7 +21,10 @@ func nodeDiagram(n snapshot.NodeRun) (all []drawing) {
 	const gpuY, nicY, nicHeight, frameHeight = 28, 92, 66, 168
 	groups := byNUMA(n)
 	for _, numa := range slices.Sorted(maps.Keys(groups)) {
-		caption := map[bool]string{true: "NUMA unknown", false: fmt.Sprint("NUMA ", numa)}[numa < 0]
+		caption := fmt.Sprint("NUMA ", numa)
+		if numa < 0 {
+			caption = "NUMA unknown"
+		}
 		for _, c := range groups[numa] {
 			for i := range max(1, len(c.rails)) {
 				d := drawing{Title: "A GPU and its NIC, in " + caption}
@@ -32,8 +35,10 @@ func nodeDiagram(n snapshot.NodeRun) (all []drawing) {
 				}
 				if i < len(c.rails) {
 					r := c.rails[i]
-					class := map[bool]string{true: "nic", false: "broken"}[r.Status == classify.Up]
-					state := map[bool]string{true: address(r.Address), false: string(r.Status)}[r.Status == classify.Up]
+					class, state := "broken", string(r.Status)
+					if r.Status == classify.Up {
+						class, state = "nic", address(r.Address)
+					}
 					if nic := d.add(newBox(6, nicY, columnWidth-8, nicHeight, class, fmt.Sprint("rail ", r.Number), r.Name(), state, r.PCI)); c.gpu != nil {
 						d.join(gpu, nic, "derived", "Paired by their places in the PCIe tree")
 					}
@@ -46,7 +51,11 @@ func nodeDiagram(n snapshot.NodeRun) (all []drawing) {
 	others, _ := choose(n.Excluded, 6, rank)
 	for _, nic := range others {
 		d := drawing{Title: nic.Name() + ": " + nic.Excluded}
-		d.add(newBox(2, 2, columnWidth, 52, "apart", map[bool]string{true: "management", false: "not a rail"}[nic.Management], nic.Name(), address(nic.Address)))
+		role := "not a rail"
+		if nic.Management {
+			role = "management"
+		}
+		d.add(newBox(2, 2, columnWidth, 52, "apart", role, nic.Name(), address(nic.Address)))
 		all = append(all, d)
 	}
 	return all

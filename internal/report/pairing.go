@@ -27,7 +27,10 @@ func pairings(s *snapshot.Status) (all []pairing) {
 		if len(all) == 0 || all[len(all)-1].Peer != m.Peer || all[len(all)-1].Node != node {
 			all = append(all, pairing{Node: node, Peer: m.Peer, PeerLink: link{m.Peer, s.PeerPages[m.Peer]}})
 			if k := slices.IndexFunc(s.Peers, func(p classify.PeerReport) bool { return p.Name == m.Peer }); k >= 0 && node == s.Node {
-				all[len(all)-1].Verdict = string(s.Peers[k].Verdict) + map[bool]string{true: ", set aside"}[s.Peers[k].SetAside]
+				all[len(all)-1].Verdict = string(s.Peers[k].Verdict)
+				if s.Peers[k].SetAside {
+					all[len(all)-1].Verdict += ", set aside"
+				}
 			}
 		}
 		p := &all[len(all)-1]

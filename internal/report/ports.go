@@ -28,7 +28,8 @@ func coverageText(c *snapshot.Coverage) string {
 	}
 	// A higher bound, as beside a dead link, would sound like a promise and be none.
 	const worthStating = 0.25
-	if text += "."; c.LossBound > 0 && c.LossBound <= worthStating {
+	text += "."
+	if c.LossBound > 0 && c.LossBound <= worthStating {
 		text += fmt.Sprintf(" None of those loses over %.2g%% of probes, with 95%% confidence.", 100*c.LossBound)
 	}
 	if c.NotMeasured != "" {

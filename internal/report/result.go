@@ -18,7 +18,8 @@ func Result(r *snapshot.Result) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s\n\n%s", healthLine(&r.Status), scope(r), measurements(&r.Status))
 	list := func(heading string, lines ...string) {
-		if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
+		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+		if len(lines) > 0 {
 			fmt.Fprintf(&b, "\n%s\n", heading)
 		}
 		for _, line := range lines {

@@ -183,7 +183,8 @@ func counterRows(s *snapshot.Status) (rows [][]string) {
 			if c.Value == 0 || c.Class == snapshot.OtherCounter {
 				continue
 			}
-			if counts = append(counts, fmt.Sprintf("%s=%d", c.Name, c.Value)); c.Value == c.Max {
+			counts = append(counts, fmt.Sprintf("%s=%d", c.Name, c.Value))
+			if c.Value == c.Max {
 				counts[len(counts)-1] += " (stuck at its maximum)"
 			}
 		}

@@ -117,7 +117,8 @@ func reasons(m snapshot.Matrix) (lines []string) {
 		if c.Result == classify.Pass || c.Reason == "" {
 			continue
 		}
-		if counts[key]++; counts[key] == 1 {
+		counts[key]++
+		if counts[key] == 1 {
 			order = append(order, key)
 		}
 	}
@@ -217,11 +218,13 @@ func railTable(rails []snapshot.Rail) [][]string {
 			address = r.Address.String()
 		}
 		if p := r.PCIe; p.Width > 0 {
-			if pcie = fmt.Sprintf("x%d %gGT/s", p.Width, p.Speed); p.Width < p.MaxWidth || p.Speed < p.MaxSpeed {
+			pcie = fmt.Sprintf("x%d %gGT/s", p.Width, p.Speed)
+			if p.Width < p.MaxWidth || p.Speed < p.MaxSpeed {
 				pcie += fmt.Sprintf(" (of x%d %gGT/s)", p.MaxWidth, p.MaxSpeed)
 			}
 		}
-		if state = string(r.Status); r.Status == classify.Down && r.PhysState != "" {
+		state = string(r.Status)
+		if r.Status == classify.Down && r.PhysState != "" {
 			state += " (" + r.PhysState + ")"
 		}
 		if !r.Active() {
@@ -247,7 +250,12 @@ func pkeys(all []snapshot.PKey) string {
 	const most = 4
 	var words []string
 	for _, p := range all[:min(len(all), most)] {
-		words = append(words, fmt.Sprintf("0x%04x", p.Key|map[bool]uint16{true: 0x8000}[p.Full]))
+		const fullMember = 0x8000
+		key := p.Key
+		if p.Full {
+			key |= fullMember
+		}
+		words = append(words, fmt.Sprintf("0x%04x", key))
 	}
 	if len(all) > most {
 		words = append(words, "…")

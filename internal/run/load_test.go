@@ -200,7 +200,8 @@ func FuzzMori(f *testing.F) {
 	f.Add(sample(f, "matrix.txt"), "0 a b 10.0.0.1\n")
 	f.Fuzz(func(t *testing.T, text, addrs string) {
 		if run, err := mori.Read([]mori.File{{Path: "result.txt", Text: text}, {Path: "addrs.gpu-b.lab", Text: addrs}}); err == nil {
-			if exercise(t, run); Conclude(run, "").Confirmed {
+			exercise(t, run)
+			if Conclude(run, "").Confirmed {
 				t.Error("one tool confirms a verdict")
 			}
 		}

@@ -99,7 +99,10 @@ func (r reading) askAboutMethods(d *questionList) {
 			passed, uncontrolled = passed || c.Result == classify.Pass, uncontrolled || c.Reason == classify.NoControl && !at.Cross()
 		}
 		// Where the first method of its layer passes nothing either, this one had no chance.
-		first := map[bool]classify.Method{true: classify.UD, false: classify.UDP}[m.Method.RDMA()]
+		first := classify.UDP
+		if m.Method.RDMA() {
+			first = classify.UD
+		}
 		works[[3]string{m.Node, m.Peer, string(m.Method)}] = passed
 		if !passed && uncontrolled && works[[3]string{m.Node, m.Peer, string(first)}] && r.Source == snapshot.Railscope {
 			tool := cmp.Or(map[classify.Method]string{classify.CM: "rping", classify.ICMP: "ping -I"}[m.Method], "ibv_rc_pingpong")

@@ -102,7 +102,8 @@ func (m *method) deliver(out packet, p probe.Packet, elapsed time.Duration) {
 	}
 	n := f.nodes[j.node]
 	in := probe.Arrival{Method: m.name, Rail: j.rail, From: out.src, WrongDevice: s.hasOn(ARPFlux, j.node, j.rail)}
-	if in.Class = (probe.ArrivedClass{TClass: j.class, Known: true}); f.InfiniBand {
+	in.Class = (probe.ArrivedClass{TClass: j.class, Known: true})
+	if f.InfiniBand {
 		in.From, in.Class = netip.Addr{}, probe.ArrivedClass{}
 	}
 	if m.name == classify.UDP {

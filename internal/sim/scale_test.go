@@ -45,7 +45,8 @@ func TestANodesCostDoesNotGrowWithTheCluster(t *testing.T) {
 			costs[cost] = append(costs[cost], size)
 		})
 	}
-	if t.Log(costs); len(costs) != 1 {
+	t.Log(costs)
+	if len(costs) != 1 {
 		t.Error("the costs differ")
 	}
 }

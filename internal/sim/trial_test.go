@@ -50,7 +50,8 @@ func draw(seed int) *trial {
 	case c.Nodes == 6, c.Nodes == 4 && r.IntN(3) == 0:
 		c.NodesPerLeaf = c.Nodes / 2
 	}
-	if c.design = pick(r, sim.FullMesh, sim.FullMesh, sim.RailOnly, sim.TwoPlanes); c.design == sim.TwoPlanes && c.Rails < 4 {
+	c.design = pick(r, sim.FullMesh, sim.FullMesh, sim.RailOnly, sim.TwoPlanes)
+	if c.design == sim.TwoPlanes && c.Rails < 4 {
 		c.design = sim.FullMesh
 	}
 	for count := pick(r, 0, 1, 1, 2, 2); len(c.faults) < count; {

@@ -125,7 +125,8 @@ func (s setting) oddOnes(nodes map[string][]string) (findings []classify.Finding
 		odd := nodes[value]
 		f := classify.NewFinding(s.kind, fmt.Sprintf("The rails of %s have %s %s, against %s on %d of the same build.",
 			natural.HostList(odd), s.name, value, norm, len(nodes[norm])))
-		if f.Affected = natural.HostList(odd); len(odd) == 1 && len(nodes[norm]) > 1 {
+		f.Affected = natural.HostList(odd)
+		if len(odd) == 1 && len(nodes[norm]) > 1 {
 			f.Suspect, f.Culprit = odd[0], &classify.Part{Type: classify.PartHost, Node: odd[0]}
 		}
 		findings = append(findings, f)

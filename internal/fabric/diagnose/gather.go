@@ -201,7 +201,8 @@ func (g *gatherer) count(b binned, column int) {
 				g.counts[row*width+column].Passed += uint32(r.Sent)
 				l.lastColumn = int32(column + 1)
 			}
-			if cell++; cell == cells {
+			cell++
+			if cell == cells {
 				cell = 0
 			}
 		}

@@ -58,7 +58,8 @@ func TestDriftNamesTheOddNodesOfABuild(t *testing.T) {
 	for _, f := range Reading(r).Findings {
 		got = append(got, f.Suspect+": "+f.Summary)
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{
+	slices.Sort(got)
+	if !slices.Equal(got, []string{
 		": The rails of n[2-4] have firmware 28.39.1002, against 28.41.1000 on 20 of the same build.",
 		"n30: The rails of n30 have link rate 100 Gb/s, against 200 Gb/s on 7 of the same build.",
 	}) {

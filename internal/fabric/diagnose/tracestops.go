@@ -42,7 +42,8 @@ func (f *fault) narrowByTraces() {
 	}
 	score := map[part]float64{}
 	for k, p := range f.candidates {
-		if score[p] = scores[k].silent; p.upper == nil {
+		score[p] = scores[k].silent
+		if p.upper == nil {
 			score[p] = max(scores[k].silent, scores[k].answering)
 		}
 	}

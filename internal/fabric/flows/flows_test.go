@@ -74,7 +74,8 @@ func TestAClockIsMovedOnlyAsFarAsItMustBe(t *testing.T) {
 	asked := time.Unix(1000, 0)
 	for own, want := range map[Time]time.Duration{1_000_500: 0, 940_000: time.Minute, 1_061_000: -time.Minute} {
 		r := Report{Time: own}
-		if r.Align(asked, asked.Add(time.Second)); r.Skew != want {
+		r.Align(asked, asked.Add(time.Second))
+		if r.Skew != want {
 			t.Errorf("%d gets %s", own, r.Skew)
 		}
 	}

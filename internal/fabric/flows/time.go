@@ -53,7 +53,8 @@ func (s Scale) Period(at Time) (period Span, exact bool) {
 	tick := max(1, Time(s.Interval.Milliseconds())/ticksPerInterval)
 	// Each width divides the one before, so a period is always made of whole earlier ones.
 	for _, level := range [...]struct{ width, fromAge Time }{{256, 256}, {64, 128}, {8, ExactIntervals * ticksPerInterval}} {
-		if period = around(at, level.width*tick); period.To < s.Now-level.fromAge*tick {
+		period = around(at, level.width*tick)
+		if period.To < s.Now-level.fromAge*tick {
 			return period, false
 		}
 	}

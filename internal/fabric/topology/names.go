@@ -104,7 +104,8 @@ func columns(line string) (fields []string) {
 	}
 	record, _ := reader.Read()
 	for _, field := range record {
-		if field = strings.TrimSpace(field); field != "" {
+		field = strings.TrimSpace(field)
+		if field != "" {
 			fields = append(fields, field)
 		}
 	}

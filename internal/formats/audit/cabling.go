@@ -45,7 +45,8 @@ func newCabling(h hosts, adapters []*node) *cabling {
 				use = &leafUse{adapters: make([]int, len(h.rails)), elsewhere: make([]map[*node]int, len(h.rails))}
 				c.leaves[leaf] = use
 			}
-			if use.adapters[rail]++; !slices.Contains(seen, leaf) {
+			use.adapters[rail]++
+			if !slices.Contains(seen, leaf) {
 				seen = append(seen, leaf)
 				use.add(one)
 			}
@@ -101,7 +102,8 @@ func (c *cabling) layout() snapshot.Layout {
 			adapters += count
 		}
 		// One host alone on its leaves shows nothing.
-		if all += adapters; served == len(c.rails) && 4*adapters > 3*use.hosts*served {
+		all += adapters
+		if served == len(c.rails) && 4*adapters > 3*use.hosts*served {
 			every += adapters
 		} else if 2*served <= len(c.rails) && use.hosts > 1 {
 			few += adapters
@@ -133,7 +135,8 @@ func (c *cabling) expected(h *host, rail int) (leaf *node, sure bool) {
 		if own == rail || 2*use.adapters[own] <= slices.Max(use.adapters) || use.hosts <= leastWitnesses {
 			weight = 0.5
 		}
-		if total += weight; use.hosts <= leastWitnesses {
+		total += weight
+		if use.hosts <= leastWitnesses {
 			continue
 		}
 		for other, count := range use.elsewhere[rail] {

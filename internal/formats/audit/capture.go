@@ -139,7 +139,8 @@ func (c *capture) recordLine(line string) bool {
 	e, ok := parseID(id)
 	_, description, after, named := quoted(rest)
 	e.description, e.lid, e.lmc = description, numberAfter(after, "lid"), numberAfter(after, "lmc")
-	if c.record = e; ok && named && e.kind == switchNode {
+	c.record = e
+	if ok && named && e.kind == switchNode {
 		if n := c.node(e); len(n.links) > 0 {
 			c.twice = append(c.twice, n)
 		}
@@ -181,7 +182,8 @@ func (c *capture) pairLine(line string) bool {
 	}
 	from, ok := pairEnd(fields)
 	if len(fields) == 6 { // a port with no cable
-		if from.description, _ = strings.CutSuffix(names, "'"); ok && from.kind == switchNode {
+		from.description, _ = strings.CutSuffix(names, "'")
+		if ok && from.kind == switchNode {
 			c.node(from)
 		}
 		return ok && strings.HasSuffix(names, "'")
@@ -193,7 +195,8 @@ func (c *capture) pairLine(line string) bool {
 	}
 	to, ok := pairEnd(fields[7:])
 	var both bool
-	if from.description, to.description, both = strings.Cut(textfile.Squeeze(names), "' - '"); ok && both {
+	from.description, to.description, both = strings.Cut(textfile.Squeeze(names), "' - '")
+	if ok && both {
 		c.addLink(from, to, width, speed)
 	}
 	return ok && both

@@ -92,7 +92,8 @@ func fatTree(groups, hosts, rails int, leafOf func(host, rail int) int) *plan {
 		for _, leaf := range leaves {
 			for k := range len(leaf.wires) {
 				connect(leaf, spines[uplinks%len(spines)])
-				if uplinks++; k == hosts-1 && hosts > 8 {
+				uplinks++
+				if k == hosts-1 && hosts > 8 {
 					uplinks += len(spines) / 64 // so that all spines hang together
 				}
 			}

@@ -117,7 +117,8 @@ func (h *host) number(b build) bool {
 	h.rails, h.build = make([]*node, len(b)), b
 	found := 0
 	for i, name := range b {
-		if h.rails[i] = h.adapters[name]; h.rails[i] != nil {
+		h.rails[i] = h.adapters[name]
+		if h.rails[i] != nil {
 			found++
 		}
 	}

@@ -53,7 +53,8 @@ func (f *fabric) blameLink(s *node, l link, h hosts) classify.Finding {
 	name, _, named := l.to.split()
 	switch owner := h.of[l.to]; {
 	case l.to.kind == switchNode:
-		if finding.Tier, finding.Suspect = classify.TierLeaf, s.name; f.tier[s] > 1 {
+		finding.Tier, finding.Suspect = classify.TierLeaf, s.name
+		if f.tier[s] > 1 {
 			finding.Tier = classify.TierSpine
 		}
 		finding.Culprit = &classify.Part{Type: classify.PartLink, Switches: []string{s.name, l.to.name}}

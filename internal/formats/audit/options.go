@@ -63,7 +63,8 @@ func parseOptions(s segment) *options {
 		case key == "routing_engine":
 			o.engines = slices.DeleteFunc(strings.Split(strings.ReplaceAll(value, ", ", ","), ","), func(name string) bool { return !engine.MatchString(name) })
 		case key == "qos":
-			if o.qos = new(value == "TRUE"); !*o.qos && value != "FALSE" {
+			o.qos = new(value == "TRUE")
+			if !*o.qos && value != "FALSE" {
 				o.note("qos is neither TRUE nor FALSE. OpenSM takes all but exactly TRUE for false.")
 			}
 		case slices.Contains(laneTables(), key):

@@ -50,7 +50,8 @@ func looksLikePartitions(s segment, whole bool) bool {
 	lines, fitting := 0, 0
 	for _, line := range s.lines() {
 		if text, _, _ := strings.Cut(line, "#"); text != "" && !isComplaint(line) {
-			if lines++; part.MatchString(text) {
+			lines++
+			if part.MatchString(text) {
 				fitting++
 			}
 		}
@@ -114,7 +115,11 @@ func (p *partitions) read(line string) error {
 			if name == "mgid" {
 				break // the rest is that group's flags
 			}
-			if !p.open.add(name, map[bool]membership{true: parseMembership(flag), false: p.usual}[flagged]) {
+			member := p.usual
+			if flagged {
+				member = parseMembership(flag)
+			}
+			if !p.open.add(name, member) {
 				return errors.New("a member that is not a port GUID or a keyword")
 			}
 		}

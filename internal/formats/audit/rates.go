@@ -37,7 +37,8 @@ type census map[rate]int
 // usual returns the commonest rate, the faster of equals, and how many links there are in all.
 func (c census) usual() (usual rate, links int) {
 	for r, n := range c {
-		if links += n; cmp.Or(cmp.Compare(n, c[usual]), r.compare(usual)) > 0 {
+		links += n
+		if cmp.Or(cmp.Compare(n, c[usual]), r.compare(usual)) > 0 {
 			usual = r
 		}
 	}
@@ -67,7 +68,8 @@ func groupsOf(s *node, l link) (sort, leaf, like, likeOnLeaf, host peerGroup) {
 	sort = peerGroup{subnet: s.subnet, far: l.to.kind}
 	leaf, like, host = sort, sort, sort
 	name, adapter, named := l.to.split()
-	if leaf.leaf = s; !named {
+	leaf.leaf = s
+	if !named {
 		name, adapter = guidText(l.to.guid), l.to.name
 	} else {
 		like.family = family(name)
@@ -83,7 +85,8 @@ func (f *fabric) norms() norms {
 	for s, l := range f.cables {
 		sort, leaf, like, likeOnLeaf, host := groupsOf(s, l)
 		groups := []peerGroup{sort, leaf, like, likeOnLeaf, host}
-		if n.fastest[s] = faster(n.fastest[s], l.rate()); l.to.kind == switchNode {
+		n.fastest[s] = faster(n.fastest[s], l.rate())
+		if l.to.kind == switchNode {
 			n.fastest[l.to], groups = faster(n.fastest[l.to], l.rate()), groups[:1]
 		}
 		for _, g := range groups {

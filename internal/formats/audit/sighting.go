@@ -141,7 +141,10 @@ func (r *managerReader) setField(name, value string) {
 	case "PortNum":
 		m.embedded = value == "0"
 	case "master_sm_base_lid":
-		m.state = map[bool]string{true: master, false: "not master"}[number(value) == m.lid]
+		m.state = "not master"
+		if number(value) == m.lid {
+			m.state = master
+		}
 	}
 }
 

@@ -53,7 +53,8 @@ func (ps *partitions) list(f *fabric) (all []snapshot.Partition) {
 			default:
 			}
 		}
-		if add(p.adapters, "ALL"); p.manager != p.adapters {
+		add(p.adapters, "ALL")
+		if p.manager != p.adapters {
 			add(p.manager, "SELF")
 		}
 		for _, guid := range slices.Sorted(maps.Keys(p.ports)) {

@@ -17,7 +17,8 @@ func (f *fabric) rank() (tiers int) {
 	}
 	leaves, top, depth := level, 0, 0
 	for ; len(level) > 0; level = f.nextLevel(level) {
-		if depth++; top == 0 && depth > 2 {
+		depth++
+		if top == 0 && depth > 2 {
 			// One that joins nothing, while the leaves are still apart, hangs below the last level.
 			level = slices.DeleteFunc(level, func(s *node) bool {
 				below := joined.count(f.neighbours(s, depth-1)) < 2
@@ -66,7 +67,8 @@ func (f *fabric) leavesWithHosts() (leaves []*node) {
 		neighbours, fuller := map[*node]bool{}, 0
 		for _, l := range s.links {
 			if l.to.kind == switchNode && !neighbours[l.to] {
-				if neighbours[l.to] = true; adapters[l.to] > adapters[s] {
+				neighbours[l.to] = true
+				if adapters[l.to] > adapters[s] {
 					fuller++
 				}
 			}

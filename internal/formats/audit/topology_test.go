@@ -229,7 +229,8 @@ func exercise(t *testing.T, path, text string) (output string) {
 	}
 	result := a.Result()
 	metrics, err := collector.Textfile(result)
-	if output = report.Audit(result) + report.AuditHTML(result) + metrics; err != nil || strings.Contains(output, "\x1b") {
+	output = report.Audit(result) + report.AuditHTML(result) + metrics
+	if err != nil || strings.Contains(output, "\x1b") {
 		t.Errorf("the metrics fail, or an escape character gets through: %v", err)
 	}
 	return output

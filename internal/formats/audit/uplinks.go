@@ -23,7 +23,8 @@ func classOf(leaf *node, h hosts) (class leafClass, ok bool) {
 	families, adapters := map[string]int{}, 0
 	for _, l := range leaf.links {
 		if name, _, named := l.to.split(); l.to.isAdapter() {
-			if adapters++; named {
+			adapters++
+			if named {
 				families[family(name)]++
 			}
 			class.rails = class.rails || h.of[l.to] != nil
@@ -50,7 +51,8 @@ func (f *fabric) usualUplinks(switches []snapshot.Switch, h hosts) map[int]int {
 		counts, commonest := map[int]int{}, 0
 		for _, i := range leaves {
 			n := switches[i].Uplinks
-			if counts[n]++; cmp.Or(cmp.Compare(counts[n], counts[commonest]), cmp.Compare(n, commonest)) > 0 {
+			counts[n]++
+			if cmp.Or(cmp.Compare(counts[n], counts[commonest]), cmp.Compare(n, commonest)) > 0 {
 				commonest = n
 			}
 		}

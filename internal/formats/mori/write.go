@@ -49,7 +49,10 @@ func addrs(n classify.Node) string {
 			fmt.Fprintf(&b, "%d %s %s\n", i, word(r.Device), word(r.Netdev))
 			continue
 		}
-		family := map[bool]int{true: 4, false: 6}[r.Address.Is4()]
+		family := 6
+		if r.Address.Is4() {
+			family = 4
+		}
 		fmt.Fprintf(&b, "%d %s %s %d %d %s\n", i, word(r.Device), word(r.Netdev), family, gid(r), r.Address)
 	}
 	return b.String()
@@ -82,8 +85,12 @@ func resultText(node classify.Node, peer classify.Peer, partial bool) string {
 	for p, c := range ip.All {
 		// Any status but OK is read as a failure, so an unknown cell has no row.
 		if c.Result != classify.Unknown {
+			kind := "same-rail"
+			if p.Cross() {
+				kind = "cross-rail"
+			}
 			fmt.Fprintf(&b, "%-22s %-8s %-6s %s\n", fmt.Sprintf("rail%d(%s)", p.Src, word(node.Rails[p.Src].Netdev)), fmt.Sprint("rail", p.Dst),
-				map[classify.Result]string{classify.Pass: "OK", classify.Fail: "FAIL"}[c.Result], map[bool]string{true: "cross-rail", false: "same-rail"}[p.Cross()])
+				map[classify.Result]string{classify.Pass: "OK", classify.Fail: "FAIL"}[c.Result], kind)
 		}
 	}
 	if !partial {

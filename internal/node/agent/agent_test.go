@@ -35,7 +35,8 @@ type testHost struct {
 func (h testHost) Scan(context.Context) snapshot.Inventory {
 	nic := snapshot.NIC{Device: "hca0", Port: 1, Transport: snapshot.InfiniBand, State: "ACTIVE", GID: netip.AddrFrom16([16]byte{15: h.number})}
 	nic.GUID = fmt.Sprint("0x", h.number)
-	if nic.LID, nic.Slot.MaxWidth = uint16(h.number), 16; h.down.Load() && h.number == 1 {
+	nic.LID, nic.Slot.MaxWidth = uint16(h.number), 16
+	if h.down.Load() && h.number == 1 {
 		nic.State = "DOWN"
 	}
 	return snapshot.Inventory{NICs: []snapshot.NIC{nic}}

@@ -93,7 +93,8 @@ func (x *annex) openManagement(ctx context.Context, name string, nic snapshot.NI
 			endpoints[m.Name()] = ready[0]
 		}
 	}
-	if rail.Endpoints = endpoints; len(endpoints) > 0 {
+	rail.Endpoints = endpoints
+	if len(endpoints) > 0 {
 		x.Management = nodeapi.NewAdvert(name, hub.Token(), 0, []snapshot.Rail{rail})
 	}
 }

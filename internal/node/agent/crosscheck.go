@@ -39,7 +39,8 @@ func (a *Agent) probesIP() bool {
 func (a *Agent) checkWithoutListener(ctx context.Context, peers []*measure.Peer, m probe.Opened) {
 	defer m.Close()
 	endpoints, obstacles := m.Sync(ctx, a.prober.Rails)
-	if a.survey.skip(obstacles...); len(endpoints) == 0 {
+	a.survey.skip(obstacles...)
+	if len(endpoints) == 0 {
 		return
 	}
 	var running sync.WaitGroup

@@ -88,7 +88,10 @@ func (a *Agent) noteDistances() {
 	}
 	for _, p := range a.prober.Peers {
 		if shares, known := p.SharesLeaves(); known && a.survey == nil {
-			a.distances[p.Address] = map[bool]peer.State{true: peer.Near, false: peer.Far}[shares]
+			a.distances[p.Address] = peer.Far
+			if shares {
+				a.distances[p.Address] = peer.Near
+			}
 		}
 	}
 }

@@ -26,7 +26,8 @@ type hostFacts struct {
 func (a *Agent) scan(ctx context.Context) {
 	inventory, before := a.Host.Scan(ctx), a.prober.Rails
 	host := &hostFacts{rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours, railGuess: inventory.Guess}
-	if host.classes = inventory.Classes; host.classes == nil {
+	host.classes = inventory.Classes
+	if host.classes == nil {
 		host.classes = []classify.Class{{}}
 	}
 	a.prober.SetClasses(host.classes)
@@ -41,7 +42,8 @@ func (a *Agent) scan(ctx context.Context) {
 		a.epoch++
 		a.Hub.SetRails(host.rails, a.epoch, host.neighbours.Limit)
 	}
-	if host.rails, host.obstacles = a.openRails(ctx, host.rails); !slices.EqualFunc(host.rails, before, sameEndpoints) {
+	host.rails, host.obstacles = a.openRails(ctx, host.rails)
+	if !slices.EqualFunc(host.rails, before, sameEndpoints) {
 		a.epoch++
 	}
 	a.prober.Rails = host.rails
@@ -66,7 +68,8 @@ func (a *Agent) openRails(ctx context.Context, rails []snapshot.Rail) ([]snapsho
 		r.Endpoints = map[classify.Method]snapshot.Endpoint{}
 		for k, m := range methods {
 			if e, ok := endpoints[k][i]; ok {
-				if r.Endpoints[m.Name()] = e; m.Name().RDMA() {
+				r.Endpoints[m.Name()] = e
+				if m.Name().RDMA() {
 					r.PathMTU, r.Limits = e.MTU, e.Limits
 				}
 			}

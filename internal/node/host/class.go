@@ -65,7 +65,8 @@ func (c ClassChoice) classes(rails []*linkReading) (all []classify.Class) {
 	}
 	for i := range max(len(tclasses), len(levels)) {
 		class, level := tclasses[min(i, len(tclasses)-1)], levels[min(i, len(levels)-1)]
-		if class.SL, class.SLFrom = level.SL, level.SLFrom; !slices.Contains(all, class) {
+		class.SL, class.SLFrom = level.SL, level.SLFrom
+		if !slices.Contains(all, class) {
 			all = append(all, class)
 		}
 	}
@@ -76,7 +77,8 @@ func (c ClassChoice) classes(rails []*linkReading) (all []classify.Class) {
 func (c ClassChoice) automatic(rails []*linkReading) []classify.Class {
 	class := c.NCCL
 	if forced, ok := commonest(rails, func(r *linkReading) *uint8 { return r.forcedClass }); ok && (class.TClassFrom == "" || class.TClass>>2 != forced>>2) {
-		if class.TClass, class.TClassFrom = forced, "the driver's forced class"; c.NCCL.TClassFrom != "" {
+		class.TClass, class.TClassFrom = forced, "the driver's forced class"
+		if c.NCCL.TClassFrom != "" {
 			return []classify.Class{class, c.NCCL}
 		}
 	}
@@ -129,7 +131,8 @@ func commonest(rails []*linkReading, value func(*linkReading) *uint8) (best uint
 	var votes [256]int
 	for _, r := range rails {
 		if v := value(r); v != nil {
-			if votes[*v]++; !ok || votes[*v] > votes[best] {
+			votes[*v]++
+			if !ok || votes[*v] > votes[best] {
 				best, ok = *v, true
 			}
 		}

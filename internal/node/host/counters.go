@@ -87,7 +87,8 @@ func (c *Counters) read(ctx context.Context, rails []snapshot.Rail, take func(*p
 	complete = true
 	for _, r := range pending {
 		counters, ok := r.wait(ctx)
-		if counters.Rail, complete = r.rail, complete && ok; ok {
+		counters.Rail, complete = r.rail, complete && ok
+		if ok {
 			take(r.port, counters)
 		}
 	}
@@ -150,7 +151,8 @@ func (p *portCounters) read() snapshot.Counters {
 	out := snapshot.Counters{Traffic: map[snapshot.Traffic]uint64{}, Vendor: make([]snapshot.Counter, 0, len(p.standard)+len(p.vendor))}
 	for _, s := range p.standard {
 		value, ok := s.file.read()
-		if s.Value = value; ok && s.traffic != "" {
+		s.Value = value
+		if ok && s.traffic != "" {
 			out.Traffic[s.traffic] = value * s.unit
 		} else if ok {
 			out.Vendor = append(out.Vendor, s.Counter)
@@ -184,7 +186,8 @@ func (p *portCounters) readVendor(out *snapshot.Counters) {
 		if !ok {
 			value, ok = s.file.read()
 		}
-		if s.Value = value; !ok || value == math.MaxUint64 {
+		s.Value = value
+		if !ok || value == math.MaxUint64 {
 			continue
 		}
 		if s.traffic != "" {

@@ -38,7 +38,8 @@ func describe(c snapshot.Counters) string {
 		}
 	}
 	for _, v := range c.Vendor {
-		if words = append(words, fmt.Sprintf("%s:%s=%d", v.Class, v.Name, v.Value)); v.Max > 0 && v.Value == v.Max {
+		words = append(words, fmt.Sprintf("%s:%s=%d", v.Class, v.Name, v.Value))
+		if v.Max > 0 && v.Value == v.Max {
 			words = append(words, "stuck")
 		}
 	}

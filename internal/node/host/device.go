@@ -87,7 +87,8 @@ func (s *Scanner) readPort(p *port, device dir) {
 			p.Driver = "rxe"
 		}
 	}
-	if p.iommu = p.function.iommu(); !p.Active() {
+	p.iommu = p.function.iommu()
+	if !p.Active() {
 		p.used = p.used || p.Address.IsValid() || p.dir.number("counters/port_rcv_packets") > 0
 	}
 	p.fingerprint = s.fingerprint(p)
@@ -141,7 +142,8 @@ func (s *Scanner) readFunction(p *port) {
 	if vendor := f.dir.number("vendor"); vendor != 0 && p.Model == "" {
 		p.Model = fmt.Sprintf("%04x:%04x", vendor, f.dir.number("device"))
 	}
-	if p.Driver = f.dir.target("driver"); p.Driver != "" {
+	p.Driver = f.dir.target("driver")
+	if p.Driver != "" {
 		p.DriverVersion = s.root.text("module/" + p.Driver + "/version")
 	}
 	if p.Transport == snapshot.InfiniBand {

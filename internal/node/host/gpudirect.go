@@ -29,7 +29,11 @@ func (f function) iommu() string {
 
 // gpuDirect says what is known of a rail's way to GPU memory. With no peer memory, dma-buf may work, so that is no fault.
 func (s *Scanner) gpuDirect(p *port) snapshot.GPUDirect {
-	d := snapshot.GPUDirect{Memory: map[bool]string{true: "peer_memory", false: "dma_buf"}[s.peerMemory], IOMMU: p.iommu, Path: "unknown"}
+	memory := "dma_buf"
+	if s.peerMemory {
+		memory = "peer_memory"
+	}
+	d := snapshot.GPUDirect{Memory: memory, IOMMU: p.iommu, Path: "unknown"}
 	k := slices.IndexFunc(s.gpus, func(g gpu) bool { return g.PCI == p.GPU })
 	sameSocket := func(g gpu) bool { return g.NUMA == nil || p.NUMA == nil || *g.NUMA == *p.NUMA }
 	const hostBridgeAndRootPort = 2

@@ -45,7 +45,8 @@ func TestWhatSysfsShowsOfALink(t *testing.T) {
 		}{{time.Second, 10}, {14 * time.Minute, 10}, {2 * time.Minute, 0}} {
 			time.Sleep(step.wait)
 			scan()
-			if synctest.Wait(); scan().NICs[0].Link.Events.Drops != step.want {
+			synctest.Wait()
+			if scan().NICs[0].Link.Events.Drops != step.want {
 				t.Errorf("after %s there are %d drops", step.wait, scan().NICs[0].Link.Events.Drops)
 			}
 		}

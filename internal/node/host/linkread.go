@@ -144,7 +144,8 @@ func (r *linkReading) readCongestionControl(ecn dir) {
 		}
 		return &set
 	}
-	if r.qos.SlowsDown, r.qos.Notifies = priorities("roce_rp"), priorities("roce_np"); r.qos.SlowsDown == nil {
+	r.qos.SlowsDown, r.qos.Notifies = priorities("roce_rp"), priorities("roce_np")
+	if r.qos.SlowsDown == nil {
 		r.unknown = append(r.unknown, snapshot.Unknown{Subject: "ECN and DCQCN", Why: "only NVIDIA's own driver shows them to an ordinary user"})
 	}
 	if dscp, ok := ecn.integer("roce_np/cnp_dscp"); ok && dscp >= 0 && dscp < 64 {

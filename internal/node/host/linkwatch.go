@@ -113,7 +113,8 @@ func (w *linkWatch) add(r *linkReading, rateGbps float64) (done struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	before := w.last
-	if w.last = r; before == nil {
+	w.last = r
+	if before == nil {
 		return done
 	}
 	risen := func(name snapshot.LinkCount) uint64 {

@@ -144,7 +144,8 @@ func defaultRouteLinks() (map[int]bool, error) {
 				links[hop.LinkIndex] = true
 			}
 		}
-		if delete(links, 0); len(links) > 0 {
+		delete(links, 0)
+		if len(links) > 0 {
 			break
 		}
 	}

@@ -43,7 +43,8 @@ func (p Procfs) neighbourTable(ipv6 bool) snapshot.NeighbourTable {
 	if ipv6 {
 		table.Setting, cache = "net.ipv6.neigh.default.gc_thresh3", "ndisc_cache"
 	}
-	if table.Limit = p.sysctl(table.Setting); table.Limit == 0 {
+	table.Limit = p.sysctl(table.Setting)
+	if table.Limit == 0 {
 		return table
 	}
 	stats, _ := p.fs.NetStat()

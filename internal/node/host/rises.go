@@ -24,7 +24,8 @@ func (c *Counters) Follow(ctx context.Context, rails func() []snapshot.Rail) {
 		}
 		current := rails()
 		// Until the first scan has found rails, it looks again soon.
-		if c.AddRises(ctx, current); len(current) > 0 {
+		c.AddRises(ctx, current)
+		if len(current) > 0 {
 			wait = riseInterval
 		} else {
 			wait = min(riseInterval, 2*wait+10*time.Millisecond)

@@ -133,7 +133,8 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	}
 	inventory.Classes = s.config.Class.classes(s.watchLinks(ctx, rails))
 	for _, p := range rails {
-		if p.FirmwareAdvisory = s.config.Firmware.Advisory(&p.NIC); len(s.gpus) > 0 && p.dir != "" {
+		p.FirmwareAdvisory = s.config.Firmware.Advisory(&p.NIC)
+		if len(s.gpus) > 0 && p.dir != "" {
 			p.GPUDirect = s.gpuDirect(p)
 		}
 	}

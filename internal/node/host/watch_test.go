@@ -19,7 +19,8 @@ func TestAWatcherThatEndsIsReportedAndRestarted(t *testing.T) {
 		var kernel *io.PipeWriter
 		refusals := 0
 		n, err := watchNetwork(Procfs{}, log.NewLogfmtLogger(&logged), func() (events io.ReadCloser, err error) {
-			if refusals--; refusals >= 0 {
+			refusals--
+			if refusals >= 0 {
 				return nil, unix.EMFILE
 			}
 			events, kernel = io.Pipe()
@@ -34,7 +35,8 @@ func TestAWatcherThatEndsIsReportedAndRestarted(t *testing.T) {
 		kernel.CloseWithError(errors.New("the socket broke"))
 		for second := range 4 {
 			before := n.Generation()
-			if time.Sleep(time.Second + time.Millisecond); n.Generation() == before {
+			time.Sleep(time.Second + time.Millisecond)
+			if n.Generation() == before {
 				t.Errorf("in second %d without events, old answers are still trusted", second)
 			}
 		}
@@ -44,7 +46,8 @@ func TestAWatcherThatEndsIsReportedAndRestarted(t *testing.T) {
 		}
 		before := n.Generation()
 		_, _ = kernel.Write([]byte("an event"))
-		if synctest.Wait(); n.Generation() == before {
+		synctest.Wait()
+		if n.Generation() == before {
 			t.Error("the new subscription is not followed")
 		}
 	})

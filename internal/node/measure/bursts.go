@@ -28,7 +28,8 @@ func (r *round) openingProbes(number int, watched []bool) []probe.Probe {
 				continue
 			}
 			p := c.first(number, r.class)
-			if probes = append(probes, p); c.result == classify.Pass && (large || allLarge) {
+			probes = append(probes, p)
+			if c.result == classify.Pass && (large || allLarge) {
 				p.Size, large = fullSize(r.method.Name(), &r.local[c.Src], &r.advert.Rails[c.Dst]), false
 				probes = append(probes, p)
 			}

@@ -82,7 +82,8 @@ func (pr *Prober) CompareClasses(ctx context.Context) {
 		var probes []probe.Probe
 		for _, p := range spreadOut(append(suspects, m.lastLost(pr.Timeout/2)...), pr.rounds) {
 			control := p
-			if control.Class = (probe.Class{}); p.Class != pr.Class {
+			control.Class = (probe.Class{})
+			if p.Class != pr.Class {
 				control.Class = pr.Class
 			}
 			if p.Src < m.rows && p.Dst < m.columns && m.cells[m.index(p.Pair)].probed && p.Class != control.Class {

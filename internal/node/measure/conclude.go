@@ -37,7 +37,8 @@ func (r *round) conclude(hub *probe.Hub) (result conclusion) {
 			result.beganToFail = result.beganToFail || state == failing
 		}
 	}
-	if r.localDrops = r.tally.localDrops; !shifting && !result.undecided {
+	r.localDrops = r.tally.localDrops
+	if !shifting && !result.undecided {
 		r.passed = passed
 	}
 	return result

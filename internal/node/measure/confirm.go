@@ -48,7 +48,8 @@ func (o *secondOpinion) matrix(ud *matrixState) classify.Matrix {
 	for _, c := range ud.cells {
 		known, ok := o.cells[c.Pair]
 		if !ok {
-			if known.Reason = classify.NotProbed; c.reason == classify.NoSuchRail {
+			known.Reason = classify.NotProbed
+			if c.reason == classify.NoSuchRail {
 				known.Reason = c.reason
 			}
 		}

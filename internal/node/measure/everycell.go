@@ -99,11 +99,13 @@ func (pr *Prober) persist(ctx context.Context, l link, basis *matrixState, cells
 		for p, c := range pr.try(ctx, l, probes) {
 			known := basis.cells[basis.index(p)].result
 			if c.Result == classify.Fail {
-				if lost[p]++; known == classify.Pass && lost[p] < flows {
+				lost[p]++
+				if known == classify.Pass && lost[p] < flows {
 					c = classify.Cell{Reason: classify.OneFlow}
 				}
 			}
-			if results[p] = c; c.Reason == classify.Disturbed || c.Reason == classify.OneFlow {
+			results[p] = c
+			if c.Reason == classify.Disturbed || c.Reason == classify.OneFlow {
 				cells, busy = append(cells, p), busy || c.Reason == classify.Disturbed
 			}
 		}

@@ -103,7 +103,8 @@ func (h *history) losesLarge(cell int) bool {
 	lost := 0
 	for _, r := range slices.Backward(h.rounds) {
 		t := r.cells[cell]
-		if lost += int(t.largeLost); t.largeLost < t.largeSent || lost >= 2 {
+		lost += int(t.largeLost)
+		if t.largeLost < t.largeSent || lost >= 2 {
 			return lost >= 2
 		}
 	}

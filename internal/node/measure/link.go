@@ -30,7 +30,8 @@ func (l link) batch(probes []probe.Probe) (*probe.Batch, map[classify.Pair]class
 			continue
 		}
 		var cell classify.Cell
-		if p.Route, cell = l.hub.Check(l.method.Name(), &l.local[p.Src], &l.remote.Rails[p.Dst]); cell.Reason == "" {
+		p.Route, cell = l.hub.Check(l.method.Name(), &l.local[p.Src], &l.remote.Rails[p.Dst])
+		if cell.Reason == "" {
 			sendable = append(sendable, p)
 		} else {
 			given[p.Pair] = cell

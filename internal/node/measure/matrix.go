@@ -108,7 +108,8 @@ func (c *cell) first(round int, class probe.Class) probe.Probe {
 
 // next returns a probe in the cell's next flow.
 func (c *cell) next(class probe.Class) probe.Probe {
-	if c.flow++; c.flow == c.opened {
+	c.flow++
+	if c.flow == c.opened {
 		c.flow++
 	}
 	return c.probeIn(c.flow, class)

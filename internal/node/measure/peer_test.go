@@ -14,7 +14,8 @@ func TestAnInterruptedCallIsNoFaultOfThePeer(t *testing.T) {
 			interrupt()
 			return nil, call.Err()
 		}
-		if b.Refresh(ctx, b.Peers); !b.Peers[0].Live() {
+		b.Refresh(ctx, b.Peers)
+		if !b.Peers[0].Live() {
 			t.Error(b.Peers[0].Err)
 		}
 	})

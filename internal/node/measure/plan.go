@@ -19,7 +19,8 @@ func (pr *Prober) plan() (rounds []*round) {
 				continue
 			}
 			r := newRound(peer, peer.matrix(method, len(pr.Rails)), pr.Rails, pr.Config)
-			if r.ip = ip; method.Name() == classify.UDP {
+			r.ip = ip
+			if method.Name() == classify.UDP {
 				ip = r
 			} else if method.Name() == classify.UD && ip != nil {
 				ip.ud = r
@@ -69,7 +70,8 @@ func (pr *Prober) rcTakesOver(peer *Peer) bool {
 			lacking = lacking || rc && !ud
 		}
 	}
-	if peer.withoutUD++; !lacking {
+	peer.withoutUD++
+	if !lacking {
 		peer.withoutUD = 0
 	}
 	return peer.withoutUD >= persistent || !pr.runs(classify.UD)

@@ -76,7 +76,8 @@ func (pr *Prober) addToTotals(method classify.Method, cell probe.Probe, o probe.
 	if o.Arrived.Congested(cell.Class) {
 		rail.Marked++
 	}
-	if scope.Sent++; o.Result == classify.Pass {
+	scope.Sent++
+	if o.Result == classify.Pass {
 		rail.RTT.Observe(o.RTT)
 	} else {
 		scope.Lost++

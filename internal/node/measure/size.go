@@ -104,7 +104,8 @@ func (z *sizeSearch) read(patience time.Duration) bool {
 		return false
 	}
 	b.Close()
-	if z.sent = nil; z.fails == 0 {
+	z.sent = nil
+	if z.fails == 0 {
 		z.readFlows(b, outcomes)
 	} else {
 		z.readLadder(b, outcomes)

@@ -36,7 +36,8 @@ func TestACellFailsAfterManyFlowsAndStaysDownOnOne(t *testing.T) {
 			}
 			return on(0, 1)(p)
 		})
-		if b.expect("+.+ +++ +++"); len(flows) < flowsToFail {
+		b.expect("+.+ +++ +++")
+		if len(flows) < flowsToFail {
 			t.Errorf("it failed after %d flows", len(flows))
 		}
 		if sent := b.expect("+.+ +++ +++"); sent != settledRound {
@@ -110,7 +111,8 @@ func TestSilenceCountsOnlyIfThePeerLives(t *testing.T) {
 	onBench(t, false, func(b *bench) {
 		b.lose(func(probe.Probe) bool { return true })
 		b.apiError = errors.New("connection refused")
-		if b.expect("??? ??? ???"); b.ud().At(0, 0).Reason != classify.PeerSilent || !b.peer.Down() {
+		b.expect("??? ??? ???")
+		if b.ud().At(0, 0).Reason != classify.PeerSilent || !b.peer.Down() {
 			t.Errorf("the reason is %s", b.ud().At(0, 0).Reason)
 		}
 		b.apiError = nil
@@ -170,7 +172,8 @@ func TestAViewFromBeforeOurFailureIsOutdated(t *testing.T) {
 		b.lose(on(0, 1))
 		b.round()
 		during := outdated()
-		if b.round(); before || !during || outdated() {
+		b.round()
+		if before || !during || outdated() {
 			t.Errorf("outdated before the fault: %t; in its first round: %t; later: %t", before, during, outdated())
 		}
 	})
@@ -194,7 +197,8 @@ func TestTheLargestPacketIsThatOfTheNarrowestPath(t *testing.T) {
 			if got := b.LargestPacket(); got != 1500 {
 				t.Errorf("%s: the largest packet has %d bytes", name, got)
 			}
-			if b.SearchSize(b.t.Context(), false); b.LargestPacket() != 0 {
+			b.SearchSize(b.t.Context(), false)
+			if b.LargestPacket() != 0 {
 				t.Errorf("%s: the size outlives the finding", name)
 			}
 		})

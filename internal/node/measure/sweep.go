@@ -92,7 +92,8 @@ func (pr *Prober) settings(l link, cell classify.Pair) (all []*setting) {
 	for _, g := range src.GIDs {
 		local, ours := withGID(l.local, cell, g)
 		advert, theirs := *l.remote, false
-		if advert.Rails, theirs = withGID(advert.Rails, cell, g); ours && theirs {
+		advert.Rails, theirs = withGID(advert.Rails, cell, g)
+		if ours && theirs {
 			s := add(classify.GIDIndex, g.Index)
 			s.local, s.remote = local, &advert
 		}
@@ -152,7 +153,8 @@ func (pr *Prober) probeControls(ctx context.Context, settings []*setting, cell c
 		default:
 			s.Control = classify.Fail
 		}
-		if localDrops += pr.Hub.LocalDrops(classify.UD).Count; s.Cross == classify.Fail && (localDrops != s.localDrops || s.Control != classify.Pass) {
+		localDrops += pr.Hub.LocalDrops(classify.UD).Count
+		if s.Cross == classify.Fail && (localDrops != s.localDrops || s.Control != classify.Pass) {
 			s.Cross = classify.Unknown
 		}
 		s.localDrops = localDrops

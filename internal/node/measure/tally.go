@@ -40,7 +40,8 @@ type crossRailTally struct {
 type losses struct{ all, controlled int }
 
 func (l *losses) add(controlled bool) {
-	if l.all++; controlled {
+	l.all++
+	if controlled {
 		l.controlled++
 	}
 }
@@ -77,11 +78,13 @@ func (r *round) markDoubts(outcomes [][]probe.Outcome) dropCounts {
 				b.outdated = b.outdated || o.Epoch != r.advert.Epoch
 			}
 		}
-		if b.doubtedSrc, b.doubtedDst = 0, 0; b.stalled {
+		b.doubtedSrc, b.doubtedDst = 0, 0
+		if b.stalled {
 			b.doubtedSrc = probe.AllRails
 		}
 		src, dst := b.ownDrops.Since(counts.own), probe.RailMask(0)
-		if counts.own = b.ownDrops.Count; b.echoed || b.answered {
+		counts.own = b.ownDrops.Count
+		if b.echoed || b.answered {
 			dst, counts.peer = b.peerDrops.Since(counts.peer), b.peerDrops.Count
 		}
 		// A drop shows only in a later echo, so it may belong to any burst so far.
@@ -113,7 +116,8 @@ func (r *round) countBurst(t *tally, b *burst, outcomes []probe.Outcome) {
 				c.reason = o.Reason
 			}
 			if controlled := controlEchoed[p.Src] && controlEchoed[p.Dst]; b.credible(p.Pair) && !p.Repeat {
-				if c.lost.add(controlled); p.Cross() {
+				c.lost.add(controlled)
+				if p.Cross() {
 					crossLost.add(controlled)
 				}
 			}
@@ -122,7 +126,8 @@ func (r *round) countBurst(t *tally, b *burst, outcomes []probe.Outcome) {
 	if b.kind == closing || len(outcomes) == 0 {
 		return
 	}
-	if t.crossRail.silent = !crossEchoed; crossEchoed {
+	t.crossRail.silent = !crossEchoed
+	if crossEchoed {
 		t.crossRail.bursts = losses{}
 	} else if crossLost.all >= flowsToFail {
 		t.crossRail.bursts.add(crossLost.controlled >= flowsToFail)

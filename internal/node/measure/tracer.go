@@ -72,7 +72,8 @@ func (t *Tracer) assign(rails []snapshot.Rail, jobs [][]traceJob) {
 	if len(rails) != len(t.rails) {
 		t.traces, t.heard = make([][]classify.Trace, len(rails)), make([]bool, len(rails))
 	}
-	if t.rails, t.jobs = rails, jobs; time.Since(t.changed) < briskFor {
+	t.rails, t.jobs = rails, jobs
+	if time.Since(t.changed) < briskFor {
 		select {
 		case t.wake <- struct{}{}:
 		default:
@@ -172,13 +173,15 @@ func (t *Tracer) FirstHop(rail int) (leaf netip.Addr, answer classify.Result, he
 	}
 	silent := 0
 	for _, trace := range slices.Backward(t.traces[rail]) {
-		if leaf = trace.Hops[0]; leaf.IsValid() {
+		leaf = trace.Hops[0]
+		if leaf.IsValid() {
 			if !trace.Stale && answer == classify.Unknown {
 				answer = classify.Pass
 			}
 			break
 		}
-		if silent++; silent == 2 && !trace.Stale {
+		silent++
+		if silent == 2 && !trace.Stale {
 			answer = classify.Fail
 		}
 	}

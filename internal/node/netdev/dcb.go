@@ -42,7 +42,8 @@ func parseDCB(reply attributes, driver string) (q classify.QoS, err error) {
 			q.ETS = append(q.ETS, int(ets[etsSharesAt+class%eight]))
 		}
 	}
-	if q.DSCPPriorities = dscpPriorities(ieee.get(ieeeAppTable)); q.DSCPPriorities != nil {
+	q.DSCPPriorities = dscpPriorities(ieee.get(ieeeAppTable))
+	if q.DSCPPriorities != nil {
 		q.Trust = classify.TrustDSCP
 	} else if driver == "mlx5_core" { // it trusts DSCP exactly when the table has one
 		q.Trust = classify.TrustPCP

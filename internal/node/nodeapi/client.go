@@ -31,7 +31,11 @@ func NewClient(timeout time.Duration, credentials *Credentials) *Client {
 	if credentials == nil {
 		credentials = &Credentials{transport: &http.Transport{IdleConnTimeout: time.Minute, DisableCompression: true}}
 	}
-	return &Client{scheme: map[bool]string{true: "https", false: "http"}[credentials.tls], http: &http.Client{
+	scheme := "http"
+	if credentials.tls {
+		scheme = "https"
+	}
+	return &Client{scheme: scheme, http: &http.Client{
 		Timeout: timeout, Transport: credentials.transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

@@ -113,7 +113,8 @@ func (r *Rings) Choose(state func(address string) State) (chosen []string) {
 			if state(address) > Down || slices.Contains(chosen, address) {
 				continue
 			}
-			if chosen = append(chosen, address); state(address) < Down {
+			chosen = append(chosen, address)
+			if state(address) < Down {
 				break
 			}
 		}

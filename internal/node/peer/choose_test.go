@@ -96,7 +96,8 @@ func TestNodesThatAreNotListedSpreadOut(t *testing.T) {
 	probers := map[string]int{}
 	for n := range 100 {
 		for _, peer := range NewRings(all, fmt.Sprint("gpu", n), func(string) bool { return false }, 3).Choose(usable) {
-			if probers[peer]++; probers[peer] > 25 {
+			probers[peer]++
+			if probers[peer] > 25 {
 				t.Fatalf("all choose %s", peer)
 			}
 		}

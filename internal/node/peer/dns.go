@@ -39,7 +39,8 @@ func (n *name) refresh(ctx context.Context, resolver *net.Resolver) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	addresses, err := n.lookUp(ctx, resolver)
-	if n.err, n.due = err, time.Now().Add(afterFailure); err == nil {
+	n.err, n.due = err, time.Now().Add(afterFailure)
+	if err == nil {
 		n.addresses, n.due = slices.Sorted(slices.Values(addresses)), time.Now().Add(every)
 	}
 	if err == nil && fillsAnAnswer(addresses, n.host) {
@@ -59,7 +60,8 @@ func (n *name) lookUp(ctx context.Context, resolver *net.Resolver) (addresses []
 	// With both families, each node would be in the list twice.
 	ipv4 := slices.ContainsFunc(found, func(a netip.Addr) bool { return a.Unmap().Is4() })
 	for _, a := range found {
-		if a = a.Unmap(); a.Is4() == ipv4 {
+		a = a.Unmap()
+		if a.Is4() == ipv4 {
 			addresses = append(addresses, netip.AddrPortFrom(a, n.port).String())
 		}
 	}

@@ -40,7 +40,8 @@ func same(a, b os.FileInfo) bool {
 func (f *file) refresh() {
 	info, err := os.Stat(f.path)
 	still := same(info, f.seen) || f.read == nil
-	if f.seen = info; err != nil {
+	f.seen = info
+	if err != nil {
 		f.err, f.read = err, nil
 		return
 	}
@@ -162,7 +163,8 @@ func lineOfBadEntry(text string, entries []string) int {
 func parseHosts(text string, port uint16) (addresses []string, err error) {
 	setting, count := regexp.MustCompile(`[\s,;][\w.-]+\s*=\s*\S*|\s\d+$|\b[\w.-]+@|["']`), regexp.MustCompile(`^([^:]+):(\d{1,3}|10[01]\d|102[0-3])$`)
 	for number, line := range textfile.Lines(text) {
-		if line, _, _ = strings.Cut(line, "#"); addresses == nil && isHeading(line) {
+		line, _, _ = strings.Cut(line, "#")
+		if addresses == nil && isHeading(line) {
 			if len(splitList(line)) > 1 {
 				return nil, fmt.Errorf("%d: it is a table; keep only its column of hosts", number)
 			}

@@ -48,7 +48,8 @@ func splitList(list string) []string {
 	inside := false
 	var marked strings.Builder
 	for _, r := range list {
-		if inside = r == '[' || inside && r != ']'; r == ',' && !inside {
+		inside = r == '[' || inside && r != ']'
+		if r == ',' && !inside {
 			r = ' '
 		}
 		marked.WriteRune(r)
@@ -131,7 +132,8 @@ func expand(pattern string, room int) ([]string, error) {
 				longer = append(longer, host+prefix+number)
 			}
 		}
-		if hosts = longer; !open {
+		hosts = longer
+		if !open {
 			return hosts, nil
 		}
 	}

@@ -45,7 +45,8 @@ func NewList(ctx context.Context, config Config) (*List, error) {
 	l := &List{config: config, rings: &Rings{}}
 	for _, path := range config.Files {
 		f := &file{path: path, port: config.Port}
-		if f.refresh(); f.err != nil {
+		f.refresh()
+		if f.err != nil {
 			return nil, fmt.Errorf("--peer.file: %w", f.err)
 		}
 		l.files = append(l.files, f)

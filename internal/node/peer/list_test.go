@@ -92,17 +92,20 @@ func TestABadFileKeepsTheLastGoodList(t *testing.T) {
 	} {
 		before := listed(l)
 		write(step[0])
-		if l.refresh(t.Context()); listed(l) != before {
+		l.refresh(t.Context())
+		if listed(l) != before {
 			t.Errorf("%q is read while it may still be changing", step[0])
 		}
-		if l.refresh(t.Context()); listed(l) != step[1] {
+		l.refresh(t.Context())
+		if listed(l) != step[1] {
 			t.Errorf("%q gives %s", step[0], listed(l))
 		}
 	}
 	if os.Remove(path) != nil {
 		t.Fatal("the file stays")
 	}
-	if l.refresh(t.Context()); !strings.HasPrefix(listed(l), "[gpu10:1] stat ") {
+	l.refresh(t.Context())
+	if !strings.HasPrefix(listed(l), "[gpu10:1] stat ") {
 		t.Errorf("a removed file gives %s", listed(l))
 	}
 }
@@ -131,7 +134,8 @@ func resolver(t *testing.T, broken *atomic.Bool) *net.Resolver {
 				return
 			}
 			q := m.Questions[0]
-			if m.Response, m.Authoritative = true, true; broken.Load() {
+			m.Response, m.Authoritative = true, true
+			if broken.Load() {
 				m.RCode = dnsmessage.RCodeServerFailure
 			}
 			for _, body := range records[q.Name.String()+" "+q.Type.String()] {
@@ -155,7 +159,8 @@ func TestDNS(t *testing.T) {
 	}
 	broken.Store(true)
 	l.names[0].due = time.Time{}
-	if l.refresh(t.Context()); !strings.HasPrefix(listed(l), want+"lookup both.test.") {
+	l.refresh(t.Context())
+	if !strings.HasPrefix(listed(l), want+"lookup both.test.") {
 		t.Errorf("with the server failing, got %s", listed(l))
 	}
 }

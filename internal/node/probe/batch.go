@@ -120,7 +120,8 @@ func (b *Batch) echo(i int, in Arrival, p Packet) {
 
 func (b *Batch) finish(cell classify.Pair) {
 	if _, open := b.waiting[cell]; open {
-		if delete(b.waiting, cell); len(b.waiting) == 0 {
+		delete(b.waiting, cell)
+		if len(b.waiting) == 0 {
 			close(b.done)
 		}
 	}

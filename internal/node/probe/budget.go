@@ -53,7 +53,8 @@ func (b *budget) admit(rail int, hop netip.Addr, d direction) bool {
 		if len(b.entries) >= b.limit || d == outgoing && b.outgoing >= b.limit/2 {
 			return false
 		}
-		if l.direction = d; d == outgoing {
+		l.direction = d
+		if d == outgoing {
 			b.outgoing++
 		}
 	}

@@ -163,7 +163,8 @@ func (p *fakePort) Send(qpn uint32, dst verbs.Destination, head [verbs.HeadSize]
 		p.sent = append(p.sent, sending{p.nic.Device, qpn, to})
 	}
 	target := p.qps[remote]
-	if from.failed = target == nil || !p.reaches(from, to, target) || p.drop != nil && p.drop(p.nic, to); from.failed {
+	from.failed = target == nil || !p.reaches(from, to, target) || p.drop != nil && p.drop(p.nic, to)
+	if from.failed {
 		return nil
 	}
 	m := verbs.Message{QP: remote, Head: head, Size: size, SLID: p.nic.LID, HasGRH: to.GID.IsValid() && !from.Reliable}

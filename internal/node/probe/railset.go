@@ -121,7 +121,8 @@ func (s *railSet[L]) update(shared *slot[L], now slot[L], r snapshot.Rail) {
 		s.mu.Lock()
 		shared.ready = false
 		s.mu.Unlock()
-		if now.listener.close(); identity == now.identity {
+		now.listener.close()
+		if identity == now.identity {
 			s.errors.note(s.method, r.Number, "listening", errListenerBroken)
 		}
 		now = slot[L]{busy: now.busy}

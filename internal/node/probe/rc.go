@@ -161,7 +161,8 @@ func (c *RC) withCalls(ctx context.Context, b *Batch, calls []call, use func(cal
 	outcomes := b.Outcomes(0)
 	for k, call := range calls {
 		echoed := outcomes[call.index].Echoed
-		if c.hangUp(call.rail, call.end.QPN, echoed); !echoed && reply.Ends[k].Refused == "" {
+		c.hangUp(call.rail, call.end.QPN, echoed)
+		if !echoed && reply.Ends[k].Refused == "" {
 			request.Done = append(request.Done, snapshot.End{Rail: call.end.Rail, QPN: reply.Ends[k].QPN})
 		}
 	}

@@ -121,7 +121,8 @@ func (c *RC) Accept(ctx context.Context, ends []snapshot.End) []snapshot.Grant {
 		select {
 		case c.granted <- struct{}{}:
 			accepting.Go(func() {
-				if grants[i] = c.accept(end); grants[i].Refused != "" {
+				grants[i] = c.accept(end)
+				if grants[i].Refused != "" {
 					<-c.granted
 				}
 			})
@@ -139,7 +140,8 @@ func (c *RC) accept(end snapshot.End) snapshot.Grant {
 	}
 	var from netip.Addr
 	if rail.rail.Transport == snapshot.RoCE {
-		if from = end.GID.Unmap(); !snapshot.RailAddress(from) {
+		from = end.GID.Unmap()
+		if !snapshot.RailAddress(from) {
 			return snapshot.Grant{Refused: classify.Unavailable}
 		}
 	}

@@ -60,7 +60,8 @@ type stream struct{ sent, done int }
 // The window grows from one message, so that a slow link does not take long to drain.
 func (s *stream) advance(port Port, qpn uint32, more bool) (err error) {
 	var ok bool
-	if s.done, ok = port.Completed(qpn); !ok {
+	s.done, ok = port.Completed(qpn)
+	if !ok {
 		return verbs.ErrBroken
 	}
 	if more && s.sent-s.done < min(streamDepth, 1+s.done/4) {

@@ -142,7 +142,8 @@ func (u *udRail) endpoint() snapshot.Endpoint {
 
 func (u *udRail) tend() bool {
 	// The handles of a stalled port are still in use.
-	if u.stalled.Store(u.port.OldestSend() > stalledAfter); !u.stalled.Load() {
+	u.stalled.Store(u.port.OldestSend() > stalledAfter)
+	if !u.stalled.Load() {
 		u.handles.sweep()
 	}
 	return u.port.Healthy()
@@ -200,7 +201,8 @@ func (u *udRail) handle(m verbs.Message, p Packet) {
 		if !m.HasGRH {
 			return
 		}
-		if in.To = u.otherGID(m); in.To.GID.IsValid() {
+		in.To = u.otherGID(m)
+		if in.To.GID.IsValid() {
 			gid, _ = addresses(m, in.To.GID.Is4In6())
 			index = uint8(in.To.Index)
 		}

@@ -132,7 +132,8 @@ func (c *CM) Request(qpn uint32, head [HeadSize]byte, timeout time.Duration) ([H
 	if err = c.await(err, cmRejected); err != nil {
 		return [HeadSize]byte{}, err
 	}
-	if head = [HeadSize]byte(c.event.conn.privateData[:]); head == [HeadSize]byte{} {
+	head = [HeadSize]byte(c.event.conn.privateData[:])
+	if head == [HeadSize]byte{} {
 		return head, ErrRejected
 	}
 	return head, nil

@@ -85,7 +85,8 @@ func (l *Library) Open(device string, port int, depth Depth) (*Port, error) {
 
 func (p *Port) setUp(depth Depth) (err error) {
 	l := p.lib
-	if call(l.queryDevice, p.context, uintptr(unsafe.Pointer(&p.device))); p.device.maxSGE == 1 {
+	call(l.queryDevice, p.context, uintptr(unsafe.Pointer(&p.device)))
+	if p.device.maxSGE == 1 {
 		p.entries = 1
 	}
 	p.layOut(depth)

@@ -59,7 +59,8 @@ func (p *Port) CreateQP(config QPConfig) (uint32, error) {
 	}
 	defer p.life.RUnlock()
 	if config.Bulk {
-		if p.bulkOnce.Do(p.registerBulk); p.bulkErr != nil {
+		p.bulkOnce.Do(p.registerBulk)
+		if p.bulkErr != nil {
 			return 0, p.bulkErr
 		}
 	}
@@ -198,7 +199,8 @@ func (p *Port) CreateHandle(to Route) (Handle, error) {
 		return 0, err
 	}
 	p.mu.Lock()
-	if broken = p.broken; !broken {
+	broken = p.broken
+	if !broken {
 		p.handles[Handle(pointer)] = true
 	}
 	p.mu.Unlock()

@@ -75,7 +75,8 @@ func (p *Port) Receive(handle func(_ []Message, overrun bool)) {
 			var overrun bool
 			messages, overrun = p.collect(messages[:0])
 			p.mu.Unlock()
-			if p.life.RUnlock(); len(messages) == 0 {
+			p.life.RUnlock()
+			if len(messages) == 0 {
 				break
 			}
 			handle(messages, overrun)

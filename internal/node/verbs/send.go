@@ -101,7 +101,8 @@ func (p *Port) queue(qpn uint32, to Destination, head [HeadSize]byte, size int) 
 func (p *Port) post() error {
 	c := &p.chain
 	links := c.links[:c.length]
-	if c.length = 0; len(links) == 0 {
+	c.length = 0
+	if len(links) == 0 {
 		return nil
 	}
 	p.badWR = 0
@@ -112,7 +113,8 @@ func (p *Port) post() error {
 	// Those before the one that was refused have been posted. If none was, the doorbell failed.
 	refused := false
 	for i := range links {
-		if refused = refused || uintptr(unsafe.Pointer(&links[i].wr)) == p.badWR; refused {
+		refused = refused || uintptr(unsafe.Pointer(&links[i].wr)) == p.badWR
+		if refused {
 			slot, _ := p.sends.find(links[i].wr.wrID)
 			p.sends.give(slot)
 			c.qp.outstanding--

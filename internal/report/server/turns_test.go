@@ -38,13 +38,15 @@ func TestAnswersAreRenderedInTurnAndSlowClientsHoldUpNobody(t *testing.T) {
 		for range 100 {
 			slow.Go(func() {
 				w := httptest.NewRecorder()
-				if handler(stalled{w, resume}, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/slow", nil)); w.Body.String() != "/slow" {
+				handler(stalled{w, resume}, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/slow", nil))
+				if w.Body.String() != "/slow" {
 					t.Errorf("a slow client gets %q", w.Body)
 				}
 			})
 			quick.Go(func() {
 				w := httptest.NewRecorder()
-				if handler(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/quick", nil)); w.Body.String() != "/quick" {
+				handler(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/quick", nil))
+				if w.Body.String() != "/quick" {
 					t.Errorf("a quick client gets %q", w.Body)
 				}
 			})

@@ -176,7 +176,8 @@ func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier 
 		return node
 	}
 	announce := func(step string) {
-		if c.Progress(step); r != nil && r.store != nil {
+		c.Progress(step)
+		if r != nil && r.store != nil {
 			r.Nodes = []snapshot.NodeRun{soFar()}
 			_ = r.store.SaveEvidence(&r.Run) // the last save reports what is wrong
 		}

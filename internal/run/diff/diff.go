@@ -120,7 +120,11 @@ func (c *comparison) findings() {
 		}
 		// What was not looked at again is not known to be fixed.
 		unseen := old[k].Culprit != nil && old[k].Culprit.Node != "" && !slices.Contains(nodesOf(c.after), old[k].Culprit.Node)
-		c.add(trendOf(false, !unseen), "finding", k.where, words(old[k]), map[bool]string{true: "not measured"}[unseen])
+		after := ""
+		if unseen {
+			after = "not measured"
+		}
+		c.add(trendOf(false, !unseen), "finding", k.where, words(old[k]), after)
 	}
 }
 

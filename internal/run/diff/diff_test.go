@@ -66,7 +66,8 @@ func TestDifferences(t *testing.T) {
 func TestALinkThatAShortRunDidNotTraceIsNotGone(t *testing.T) {
 	after := healthy()
 	after.Links = after.Links[:1]
-	if after.Links[0].Traces = 5; len(Compare(healthy(), after).Differences) > 0 {
+	after.Links[0].Traces = 5
+	if len(Compare(healthy(), after).Differences) > 0 {
 		t.Error(Compare(healthy(), after).Differences)
 	}
 }

@@ -37,7 +37,8 @@ func (c *comparison) ports() {
 			if d.Before == d.After || d.Before == "" || d.After == "" { // what is not known has not changed
 				continue
 			}
-			if where[d] = append(where[d], key); len(where[d]) == 1 {
+			where[d] = append(where[d], key)
+			if len(where[d]) == 1 {
 				order = append(order, d)
 			}
 		}
@@ -81,7 +82,11 @@ func describe(ports []portKey) string {
 		rails[p.node] = append(rails[p.node], fmt.Sprint(p.rail))
 	}
 	for node, numbers := range rails {
-		words := map[bool]string{true: " rail ", false: " rails "}[len(numbers) == 1] + strings.Join(numbers, ",")
+		noun := " rails "
+		if len(numbers) == 1 {
+			noun = " rail "
+		}
+		words := noun + strings.Join(numbers, ",")
 		nodes[words] = append(nodes[words], node)
 	}
 	var items []string
@@ -105,7 +110,11 @@ func (c *comparison) loss(where string, was, is snapshot.Losses) {
 		return
 	}
 	worse := ratio(is) > ratio(was)
-	if slices.ContainsFunc(map[bool]*snapshot.Result{true: c.after, false: c.before}[worse].Findings, func(f classify.Finding) bool { return f.LossRatio > 0 }) {
+	lossier := c.before
+	if worse {
+		lossier = c.after
+	}
+	if slices.ContainsFunc(lossier.Findings, func(f classify.Finding) bool { return f.LossRatio > 0 }) {
 		return
 	}
 	c.add(trendOf(worse, true), "loss", where, fmt.Sprintf("%.2g%%", 100*ratio(was)), fmt.Sprintf("%.2g%%", 100*ratio(is)))
@@ -128,7 +137,8 @@ func spreadOf(r *snapshot.Result) time.Duration {
 			all = append(all, p.RTT)
 		}
 	}
-	if slices.Sort(all); all == nil {
+	slices.Sort(all)
+	if all == nil {
 		return 0
 	}
 	return all[(len(all)-1)*9/10] - all[len(all)/10]

@@ -169,7 +169,8 @@ func (d *coordinator) answer(c request, host string) reply {
 	default:
 		r.Role = Spare
 	}
-	if r.Step = c.Step; !c.HasRoster {
+	r.Step = c.Step
+	if !c.HasRoster {
 		r.Roster = d.roster
 	}
 	for _, member := range d.members {

@@ -76,7 +76,11 @@ func (m *Rendezvous) callAny(ctx context.Context, addresses []string, secret str
 		answers[i] = make(chan answer, 1)
 		timer := time.AfterFunc(time.Duration(i)*headStart, func() {
 			state, err := m.post(ctx, address, secret, c)
-			answers[i] <- answer{state, map[bool]string{true: address}[err == nil]}
+			reached := ""
+			if err == nil {
+				reached = address
+			}
+			answers[i] <- answer{state, reached}
 		})
 		defer timer.Stop()
 	}

@@ -85,7 +85,8 @@ func (m *Rendezvous) Join(ctx context.Context) error {
 		files := f.read()
 		m.next.Late = time.Now().After(deadline)
 		state := m.callFirst(ctx, files)
-		if m.Role, m.Roster = state.Role, state.Roster; m.Role == Surplus {
+		m.Role, m.Roster = state.Role, state.Roster
+		if m.Role == Surplus {
 			return fmt.Errorf("%d nodes have already met in %s without this one: it came too late, or --nodes is too low", len(m.Roster), m.Folder)
 		} else if m.Role != "" {
 			m.SharedName = sharedName(files)
@@ -173,7 +174,8 @@ func (m *Rendezvous) keepCalling() {
 				continue
 			}
 			m.mu.Lock()
-			if m.state, m.heard = state, time.Now(); m.next.Result == c.Result {
+			m.state, m.heard = state, time.Now()
+			if m.next.Result == c.Result {
 				m.next.Result = nil
 			}
 			m.mu.Unlock()
@@ -243,7 +245,8 @@ func (m *Rendezvous) Announce(ctx context.Context, status int) {
 	m.coordinator.mu.Unlock()
 	// The last pause lets the last reply leave.
 	for told := false; !told; {
-		if told = m.coordinator.allTold(); !m.pause(ctx) {
+		told = m.coordinator.allTold()
+		if !m.pause(ctx) {
 			return
 		}
 	}

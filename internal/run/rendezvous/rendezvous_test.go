@@ -88,7 +88,8 @@ func TestAMeetingSurvivesItsFolder(t *testing.T) {
 	}
 	running.Wait()
 	want := []string{"a leads 3 without []", "b follower 3 <nil>", "b spare 3 <nil>", "c follower 3 <nil>"}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

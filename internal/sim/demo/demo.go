@@ -137,7 +137,8 @@ func awaitCalm(ctx context.Context, node *sim.Node, faulty bool) *snapshot.Statu
 		if now.Verdict != last.Verdict || now.Confirmed != last.Confirmed || !slices.EqualFunc(now.Findings, last.Findings, sameKey) || unnamed {
 			since = now.Totals.Rounds
 		}
-		if last = now; now.Totals.Rounds >= since+calmRounds || now.Totals.Rounds >= first+mostRounds {
+		last = now
+		if now.Totals.Rounds >= since+calmRounds || now.Totals.Rounds >= first+mostRounds {
 			return now
 		}
 	}

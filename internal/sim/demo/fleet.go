@@ -129,7 +129,8 @@ func awaitCalmFleet(ctx context.Context, watcher *fleet.Watcher, faulty bool) *s
 		default:
 			calm++
 		}
-		if last = now; calm == calmReadings {
+		last = now
+		if calm == calmReadings {
 			break
 		}
 	}

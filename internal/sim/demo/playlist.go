@@ -43,7 +43,8 @@ func (p *playlist) play(ctx context.Context, config Config, show func(context.Co
 		p.showing, p.interrupt = scenario, cancel
 		p.mu.Unlock()
 
-		if show(scene, scenario); config.Once && (stays || turn == len(p.order)-1) {
+		show(scene, scenario)
+		if config.Once && (stays || turn == len(p.order)-1) {
 			cancel()
 			return
 		}
@@ -80,7 +81,8 @@ func (p *playlist) around(pages http.Handler) *http.ServeMux {
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.picked = name; p.interrupt != nil {
+		p.picked = name
+		if p.interrupt != nil {
 			p.interrupt()
 		}
 		http.Redirect(w, r, "/", http.StatusSeeOther)

@@ -244,7 +244,8 @@ func (c *Clos) Parts(kind Kind) (parts []Part) {
 			Host: {Node: node}, Port: {Node: node, Rail: rail}, Leaf: {Group: group, Rail: rail}, Uplink: {Group: group, Rail: rail, Pod: pod, Spine: spine},
 			Spine: {Pod: pod, Spine: spine}, CoreLink: {Pod: pod, Spine: spine, Core: core}, Core: {Spine: spine, Core: core},
 		}[kind]
-		if p.Kind = kind; !seen[p] && (c.Pods > 1 || kind != Core && kind != CoreLink) {
+		p.Kind = kind
+		if !seen[p] && (c.Pods > 1 || kind != Core && kind != CoreLink) {
 			seen[p], parts = true, append(parts, p)
 		}
 	}

@@ -24,7 +24,8 @@ func Unmarshal(content []byte, into any, budget int) error {
 // Read is Unmarshal for a text that is too large to hold.
 func Read(from io.Reader, into any, budget int) error {
 	count := json.UnmarshalFromFunc(func(_ *jsontext.Decoder, value any) error {
-		if budget -= int(reflect.TypeOf(value).Elem().Size()); budget < 0 {
+		budget -= int(reflect.TypeOf(value).Elem().Size())
+		if budget < 0 {
 			return ErrTooMany
 		}
 		return errors.ErrUnsupported // go on as usual

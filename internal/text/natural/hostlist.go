@@ -31,7 +31,8 @@ func HostList(names []string) string {
 			for to = from; to+1 < count && follows(all[to], all[to+1]); {
 				to++
 			}
-			if ranges = append(ranges, all[from].digits); to > from {
+			ranges = append(ranges, all[from].digits)
+			if to > from {
 				ranges[len(ranges)-1] += "-" + all[to].digits
 			}
 		}

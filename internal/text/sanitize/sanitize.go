@@ -10,7 +10,8 @@ import (
 // valid UTF-8, printable, and at most limit characters long.
 func Text(s string, limit int) string {
 	return strings.Map(func(r rune) rune {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return -1
 		}
 		if !unicode.IsPrint(r) {

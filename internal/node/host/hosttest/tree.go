@@ -143,7 +143,8 @@ func (d Device) GID(slot int, address, kind, netdev string) {
 	d.Set(fmt.Sprint("gids/", slot), strings.Join(groups, ":"))
 	for folder, value := range map[string]string{"types": kind, "ndevs": netdev} {
 		file := fmt.Sprintf("gid_attrs/%s/%d", folder, slot)
-		if d.Refuse(d.Port + "/" + file); value != "" {
+		d.Refuse(d.Port + "/" + file)
+		if value != "" {
 			d.Remove(d.Port + "/" + file)
 			d.Set(file, value)
 		}

@@ -1,0 +1,40 @@
+package timeline
+
+import (
+	"testing"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/sim/synthetic"
+)
+
+// This is a sample of what make accuracy-fleet plays.
+func TestNoReadingNamesASoundPart(t *testing.T) {
+	const fewestNodes = 16
+	for seed := range uint64(4) {
+		timeline := Draw(seed, fewestNodes)
+		if s := timeline.Play(); s.Wrong != nil || s.Revived != nil {
+			t.Errorf("%s\nnames %q, and after their repair %q", timeline, s.Wrong, s.Revived)
+		}
+	}
+}
+
+func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Port, Node: 3, Rail: 1}, Loss: 1, Start: time.Minute, End: 2 * time.Minute}}
+	score := newScore(Timeline{c})
+	names := func(at time.Duration, name string) {
+		f := classify.NewFinding(classify.KindPortDead, "")
+		f.Culprit = new(classify.PortPart("any", 1))
+		score.add(at, []classify.Finding{f}, func(classify.Part) string { return name })
+	}
+	names(90*time.Second, "n3r1")
+	if score.Wrong != nil || score.Revived != nil || score.Missed() != nil {
+		t.Errorf("the right part scores %+v", score)
+	}
+	names(100*time.Second, "n4r1")
+	names(7*time.Minute, "n3r1")
+	if len(score.Wrong) != 1 || len(score.Revived) != 1 {
+		t.Errorf("a sound part and a repaired one score %+v", score)
+	}
+}
