@@ -52,6 +52,8 @@ linters:
     rules:
       - path: dashboards/
         text: "SA1019.*dashboardv2" # only the classic schema loads in every Grafana in use
+      - source: "`"
+        linters: [lll] # a pattern or a fixture reads best in one piece
       - path: _test\.go
         linters: [gosec] # tests run programs and read files by computed names
       - path: _test\.go

@@ -73,7 +73,8 @@ func TestRulesAndPanelsUseMetricsThatExist(t *testing.T) {
 // On sharded Prometheus the alerts run in one place, which must not read every node's series.
 func TestAlertsReadOnlyWhatShardsRecord(t *testing.T) {
 	for _, name := range regexp.MustCompile(`[\w:]*railscope_[\w:]+`).FindAllString(read(t, "railscope.alerts.yml")[0], -1) {
-		if !strings.Contains(name, ":") && !strings.HasPrefix(name, "railscope_finding") && !strings.HasPrefix(name, "railscope_fleet_") && name != "railscope_audit_timestamp_seconds" {
+		if !strings.Contains(name, ":") && !strings.HasPrefix(name, "railscope_finding") && !strings.HasPrefix(name, "railscope_fleet_") &&
+			name != "railscope_audit_timestamp_seconds" {
 			t.Errorf("an alert reads %s", name)
 		}
 	}

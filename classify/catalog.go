@@ -54,7 +54,8 @@ func portCauses(more ...Kind) []Kind {
 
 // pathCauses returns all that can stop a path.
 func pathCauses() []Kind {
-	return portCauses(KindNodeIsolated, KindPortDead, KindLeafDead, KindRailIsolated, KindSpineDrops, KindRoCEFiltered, KindClassDropped, KindStrictRPFilter)
+	return portCauses(KindNodeIsolated, KindPortDead, KindLeafDead, KindRailIsolated, KindSpineDrops, KindRoCEFiltered, KindClassDropped,
+		KindStrictRPFilter)
 }
 
 // The values of Entry.Patience.

@@ -72,12 +72,14 @@ func auditKinds() []Entry {
 		NextStep: "Lower LMC, or split the subnet, before it grows.",
 	}, {
 		Kind: KindTwoMasters, Severities: []Severity{Critical}, Tiers: []Tier{TierSubnet}, Owner: OwnerFabric,
-		Meaning:  "One listing has two masters.",
-		NextStep: "Check that they have the same sm_key and can reach each other. Keep one master and one standby, with different priorities, and turn the others off.",
+		Meaning: "One listing has two masters.",
+		NextStep: "Check that they have the same sm_key and can reach each other. Keep one master and one standby, " +
+			"with different priorities, and turn the others off.",
 	}, {
 		Kind: KindMasterChanged, Severities: []Severity{Warning}, Tiers: []Tier{TierSubnet}, Owner: OwnerFabric,
-		Meaning:  "Captures of one subnet name different masters.",
-		NextStep: "Keep one master and one standby, with different priorities, and turn the others off. If the captures are of separate subnets, give their topologies too, or audit each by itself.",
+		Meaning: "Captures of one subnet name different masters.",
+		NextStep: "Keep one master and one standby, with different priorities, and turn the others off. " +
+			"If the captures are of separate subnets, give their topologies too, or audit each by itself.",
 	}, {
 		Kind: KindManyManagers, Severities: []Severity{Warning}, Tiers: []Tier{TierSubnet}, Owner: OwnerFabric,
 		Meaning:  "A subnet has more than two subnet managers.",
@@ -108,7 +110,8 @@ func auditKinds() []Entry {
 		NextStep: "Map each service level that is in use to a data lane.",
 	}, {
 		Kind: KindLanesMissing, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierSubnet}, Owner: OwnerFabric,
-		Meaning:  "A service level is mapped to a lane that `max_op_vls` does not give. It is info for the stock table, or while `qos` is FALSE.",
+		Meaning: "A service level is mapped to a lane that `max_op_vls` does not give. It is info for the stock table, " +
+			"or while `qos` is FALSE.",
 		NextStep: "Raise max_op_vls (3 gives four lanes, and 4 eight), or design for the lanes that there are.",
 	}, {
 		Kind: KindFatTreeLMC, Severities: []Severity{Warning}, Tiers: []Tier{TierSubnet}, Owner: OwnerFabric,

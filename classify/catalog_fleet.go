@@ -41,7 +41,8 @@ func fleetKinds() []Entry {
 		Symptom: SmallLost, ExplainedBy: portCauses(),
 		Patience: afterPeersSeeIt,
 		Meaning:  "A port, link or switch passes everything for a while, and then nothing, again and again.",
-		NextStep: "Look for link or routing changes in the switch's log. Reseat or replace the cable and optics, and keep the part out of service until then.",
+		NextStep: "Look for link or routing changes in the switch's log. Reseat or replace the cable and optics, " +
+			"and keep the part out of service until then.",
 	}, {
 		Kind: KindPortMiscabled, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
 		Meaning:  "A port hangs on the leaf of another rail, so traffic on its own rail crosses the spines.",
@@ -52,7 +53,8 @@ func fleetKinds() []Entry {
 		NextStep: "Check that the nodes are up and that their exporters run, or take them off the list.",
 	}, {
 		Kind: KindNodeStalled, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "The exporters of some nodes do not get to run, or have stopped probing. Their silence counts against no part, and the health is unknown.",
+		Meaning: "The exporters of some nodes do not get to run, or have stopped probing. Their silence counts against no part, " +
+			"and the health is unknown.",
 		NextStep: "Look there for a CPU limit on the exporter, for busy CPUs, and for swapping.",
 	}, {
 		Kind: KindNodeOutdated, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: atOnce,

@@ -38,7 +38,8 @@ func hostKinds() []Entry {
 		NextStep: "If the choice is wrong, name the rails with --rail.devices. railscope inventory lists every port.",
 	}, {
 		Kind: KindProbeUnavailable, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "A method cannot run, for want of libibverbs, access to the device, lockable memory, queue pairs or a free port. It is info for NICs that have no UD at all.",
+		Meaning: "A method cannot run, for want of libibverbs, access to the device, lockable memory, queue pairs or a free port. " +
+			"It is info for NICs that have no UD at all.",
 		NextStep: "Run railscope inventory on the node: it names the cause and its fix.",
 	}, {
 		Kind: KindRailDown, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
@@ -46,8 +47,9 @@ func hostKinds() []Entry {
 		NextStep: "Check that the interface is up, then the cable and the leaf port.",
 	}, {
 		Kind: KindPortStalled, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "The port accepts RDMA sends and does not transmit them, as in a storm of pause frames.",
-		NextStep: "Read the pause counters of the port (ethtool -S) and of its leaf port. If they do not rise, look for a hung NIC in the kernel log.",
+		Meaning: "The port accepts RDMA sends and does not transmit them, as in a storm of pause frames.",
+		NextStep: "Read the pause counters of the port (ethtool -S) and of its leaf port. If they do not rise, " +
+			"look for a hung NIC in the kernel log.",
 	}, {
 		Kind: KindRailMissing, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The NIC of a rail is gone.",
@@ -87,8 +89,9 @@ func hostKinds() []Entry {
 		NextStep: "Compare LnkSta with LnkCap in lspci -vv, and reseat the card.",
 	}, {
 		Kind: KindPCIeDegraded, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "The PCIe link is narrower or slower than both the NIC and its slot allow, even if all NICs are alike.",
-		NextStep: "Compare LnkSta with LnkCap in lspci -vv, for the NIC and the bridge above it. Check the BIOS's bifurcation and speed settings, then the riser.",
+		Meaning: "The PCIe link is narrower or slower than both the NIC and its slot allow, even if all NICs are alike.",
+		NextStep: "Compare LnkSta with LnkCap in lspci -vv, for the NIC and the bridge above it. " +
+			"Check the BIOS's bifurcation and speed settings, then the riser.",
 	}, {
 		Kind: KindGIDIndexDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost, TierUnknown},
 		Owner: OwnerNode, Patience: afterOneRound,
@@ -101,12 +104,14 @@ func hostKinds() []Entry {
 		NextStep: "Bring NICs of one model to one firmware version.",
 	}, {
 		Kind: KindNoRoute, Severities: byDesign(), Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "The host has no route from one rail to another. It is critical for the same rail.",
-		NextStep: "Give each rail a routing table with a default route by its own gateway, and select it with `ip rule add from ADDRESS table N` and `ip rule add oif INTERFACE table N`.",
+		Meaning: "The host has no route from one rail to another. It is critical for the same rail.",
+		NextStep: "Give each rail a routing table with a default route by its own gateway, " +
+			"and select it with `ip rule add from ADDRESS table N` and `ip rule add oif INTERFACE table N`.",
 	}, {
 		Kind: KindWrongEgress, Severities: byDesign(), Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "The host's route from a rail leaves by another interface.",
-		NextStep: "Give each rail a routing table with a default route by its own gateway, and select it with `ip rule add from ADDRESS table N` and `ip rule add oif INTERFACE table N`.",
+		Meaning: "The host's route from a rail leaves by another interface.",
+		NextStep: "Give each rail a routing table with a default route by its own gateway, " +
+			"and select it with `ip rule add from ADDRESS table N` and `ip rule add oif INTERFACE table N`.",
 	}, {
 		Kind: KindNeighbourTable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
 		Meaning:  "The ARP or ND table is at 80% of `gc_thresh3`.",

@@ -29,7 +29,8 @@ func infiniBandKinds() []Entry {
 		Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		ExplainedBy: []Kind{KindOtherSubnet},
 		Meaning:     "Ports that should reach each other have different subnet prefixes. It is a warning if only cross-rail cells suffer.",
-		NextStep:    "Follow the port's cable with iblinkinfo: it may lead to another fabric. If not, compare subnet_prefix in the managers' opensm.conf.",
+		NextStep: "Follow the port's cable with iblinkinfo: it may lead to another fabric. If not, " +
+			"compare subnet_prefix in the managers' opensm.conf.",
 	}, {
 		Kind: KindNoSharedPKey, Severities: byDesign(), Tiers: []Tier{TierSubnet}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Meaning:  "Cells fail as the ports are in no common partition. It is critical for the same rail.",

@@ -25,12 +25,14 @@ func classKinds() []Entry {
 	return []Entry{{
 		Kind: KindClassDropped, Severities: []Severity{Critical}, Tiers: anywhere, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom: SmallLost, ExplainedBy: []Kind{KindClassDropped},
-		Meaning:  "Probes in the jobs' traffic class are lost, on paths that pass the same probes in class 0.",
-		NextStep: "Look there for a filter or a policer that matches the class, and for a queue of its priority that is paused or has no buffer.",
+		Meaning: "Probes in the jobs' traffic class are lost, on paths that pass the same probes in class 0.",
+		NextStep: "Look there for a filter or a policer that matches the class, " +
+			"and for a queue of its priority that is paused or has no buffer.",
 	}, {
 		Kind: KindClassRewritten, Severities: []Severity{Warning}, Tiers: anywhere, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom: ClassRewritten, ExplainedBy: []Kind{KindClassRewritten},
-		Meaning:  "Probes arrive with another DSCP than they were sent with, or without their ECN bits. They then miss the lossless queue, or congestion control.",
+		Meaning: "Probes arrive with another DSCP than they were sent with, or without their ECN bits. They then miss the lossless queue, " +
+			"or congestion control.",
 		NextStep: "Have the switch trust DSCP on every port, and remove any policy that remarks the class.",
 	}, {
 		Kind: KindClassNotLossless, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
@@ -38,7 +40,8 @@ func classKinds() []Entry {
 		NextStep: "Set NCCL_IB_TC to 4 times a DSCP of the lossless priority, plus 2, or correct the port's trust and DSCP map.",
 	}, {
 		Kind: KindQoSDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "PFC, trust, ETS, global pause or DCQCN differs between a node's rails, or from the rest of the fleet. A setting that cannot be read is not compared.",
+		Meaning: "PFC, trust, ETS, global pause or DCQCN differs between a node's rails, or from the rest of the fleet. " +
+			"A setting that cannot be read is not compared.",
 		NextStep: "Apply the site's QoS settings to the port again. A restart of the driver resets them.",
 	}, {
 		Kind: KindCNPPaused, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
@@ -46,8 +49,9 @@ func classKinds() []Entry {
 		NextStep: "Give them a DSCP of a strict priority without PFC, usually 48, in ecn/roce_np/cnp_dscp.",
 	}, {
 		Kind: KindCongestionControlOff, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "DCQCN is off on the priority of the jobs' class.",
-		NextStep: "Unless the NIC runs another congestion control, write 1 to ecn/roce_rp/enable/N and ecn/roce_np/enable/N of the interface, for that priority.",
+		Meaning: "DCQCN is off on the priority of the jobs' class.",
+		NextStep: "Unless the NIC runs another congestion control, write 1 to ecn/roce_rp/enable/N and ecn/roce_np/enable/N of the " +
+			"interface, for that priority.",
 	}}
 }
 
@@ -62,8 +66,9 @@ func linkKinds() []Entry {
 		NextStep: "Clean and reseat the cable at both ends, and compare the FEC mode with the leaf port's.",
 	}, {
 		Kind: KindPauseStorm, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerUnknown, Patience: atOnce,
-		Meaning:  "The NIC's firmware has reported a pause storm within 15 minutes, or a priority was paused for most of the last minute.",
-		NextStep: "If the port sends the pauses, look for a slow PCIe link or a hung NIC. If it receives them, follow them from the leaf to the port that starts them.",
+		Meaning: "The NIC's firmware has reported a pause storm within 15 minutes, or a priority was paused for most of the last minute.",
+		NextStep: "If the port sends the pauses, look for a slow PCIe link or a hung NIC. If it receives them, " +
+			"follow them from the leaf to the port that starts them.",
 	}, {
 		Kind: KindCounterSaturated, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "An error counter is stuck at its maximum. The link has had that many errors, and further ones go unseen.",
@@ -75,7 +80,8 @@ func linkKinds() []Entry {
 		NextStep: "Update the firmware. If the reason does not apply here, accept the version in the file of --firmware.table.",
 	}, {
 		Kind: KindGPUDirectInDoubt, Severities: []Severity{Info, Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "Something may keep the NIC from reaching GPU memory directly, or slow that down. It is a warning only where that is certain.",
+		Meaning: "Something may keep the NIC from reaching GPU memory directly, or slow that down. " +
+			"It is a warning only where that is certain.",
 		NextStep: "Run a job with NCCL_DEBUG=INFO, and look for GDRDMA in the lines that describe its channels.",
 	}, {
 		Kind: KindRailsUnexpected, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierHost},

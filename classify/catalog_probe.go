@@ -49,13 +49,15 @@ func probeKinds() []Entry {
 		Owner: OwnerNode, Patience: afterPeersSeeIt,
 		ExplainedBy: []Kind{KindRailsSwapped},
 		Meaning:     "Cables are swapped, or NICs are ordered differently. There is one finding for each rail.",
-		NextStep:    "Swap the cables back. If they are right and the NICs are ordered differently, set --rail.devices, and the jobs' device order.",
+		NextStep: "Swap the cables back. If they are right and the NICs are ordered differently, set --rail.devices, " +
+			"and the jobs' device order.",
 	}, {
 		Kind: KindSlowPath, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC, TierUnknown},
 		Owner: OwnerNode, Patience: afterPeersSeeIt,
 		ExplainedBy: []Kind{KindSlowPath},
-		Meaning:     "The fastest round trip of six rounds is four times that of other rails, and exceeds it by 0.5 ms and by twice the hosts' scheduling delay.",
-		NextStep:    "Read the pause and congestion counters on that rail, and compare ib_write_lat there with another rail.",
+		Meaning: "The fastest round trip of six rounds is four times that of other rails, " +
+			"and exceeds it by 0.5 ms and by twice the hosts' scheduling delay.",
+		NextStep: "Read the pause and congestion counters on that rail, and compare ib_write_lat there with another rail.",
 	}, {
 		Kind: KindStrictRPFilter, Severities: byDesign(), Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
 		Meaning:  "Strict `rp_filter` drops what other rails send.",
@@ -92,10 +94,12 @@ func probeKinds() []Entry {
 		Meaning:  "IP passes between rails and UDP 4791 does not. It is critical if it cuts off the same rail too.",
 		NextStep: "Try the jobs' traffic class with --probe.tclass, then ask for the filters that match UDP 4791 between rails.",
 	}, {
-		Kind: KindLargeLost, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierUnknown, TierNIC, TierLeaf, TierSpine, TierCore, TierLink, TierHost},
+		Kind: KindLargeLost, Severities: []Severity{Critical, Warning},
+		Tiers: []Tier{TierUnknown, TierNIC, TierLeaf, TierSpine, TierCore, TierLink, TierHost},
 		Owner: OwnerUnknown, Patience: afterPeersSeeIt,
 		Symptom: LargeLost, ExplainedBy: []Kind{KindLargeLost},
-		Meaning:  "Packets of full path MTU are lost while small ones pass. It is a warning if only some are. The summary has the largest size that passes every path.",
+		Meaning: "Packets of full path MTU are lost while small ones pass. It is a warning if only some are. " +
+			"The summary has the largest size that passes every path.",
 		NextStep: "Raise the MTU there to match the rails. Jobs connect, then hang on their first large message.",
 	}, {
 		Kind: KindPathDead, Severities: []Severity{Critical}, Tiers: []Tier{TierUnknown}, Owner: OwnerUnknown, Patience: afterPeersSeeIt,

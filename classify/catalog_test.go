@@ -36,12 +36,13 @@ func TestFindingsAreAsTheCatalogueSays(t *testing.T) {
 		for _, f := range s.report().Findings {
 			e, _ := f.Kind.Entry()
 			for what, holds := range map[string]bool{
-				"a severity of its entry":           slices.Contains(e.Severities, f.Severity),
-				"a tier of its entry":               slices.Contains(e.Tiers, f.Tier),
-				"its words":                         f.Summary != "" && f.NextStep != "" && !strings.Contains(f.Summary, "%!"),
-				"who saw it":                        slices.Equal(f.SeenBy, []string{"a"}),
-				"either a culprit or candidates":    f.Culprit == nil || f.Candidates == nil,
-				"the culprit that its suspect is":   f.Suspect == "" || f.Kind == KindPeerUnreachable || f.Kind == KindNameShared || len(f.Parts()) > 0,
+				"a severity of its entry":        slices.Contains(e.Severities, f.Severity),
+				"a tier of its entry":            slices.Contains(e.Tiers, f.Tier),
+				"its words":                      f.Summary != "" && f.NextStep != "" && !strings.Contains(f.Summary, "%!"),
+				"who saw it":                     slices.Equal(f.SeenBy, []string{"a"}),
+				"either a culprit or candidates": f.Culprit == nil || f.Candidates == nil,
+				"the culprit that its suspect is": f.Suspect == "" || f.Kind == KindPeerUnreachable || f.Kind == KindNameShared ||
+					len(f.Parts()) > 0,
 				"candidates, with no tier to blame": f.Tier != TierUnknown || !strings.HasPrefix(string(f.Kind), "path_") || len(f.Candidates) > 1,
 			} {
 				if !holds {

@@ -46,7 +46,9 @@ func Combine(nodes []Evidence) (Report, []Report) {
 }
 
 func (v View) saysTheSame(o View) bool {
-	return v.Verdict == o.Verdict && slices.EqualFunc(v.Findings, o.Findings, func(a, b Finding) bool { return a.Key() == b.Key() && a.Summary == b.Summary })
+	return v.Verdict == o.Verdict && slices.EqualFunc(v.Findings, o.Findings, func(a, b Finding) bool {
+		return a.Key() == b.Key() && a.Summary == b.Summary
+	})
 }
 
 // routersOnce returns all nodes' findings. A spine has another address on every link,

@@ -33,10 +33,19 @@ func TestTheVerdictOfACluster(t *testing.T) {
 		verdict Verdict
 		want    []string
 	}{
-		"one odd pair":     {8, func(from, to int) bool { return from == 2 && to == 3 }, diagonal, FullMesh, []string{"warning peers_disagree unknown"}},
-		"one odd node":     {8, func(from, to int) bool { return from == 2 || to == 2 }, diagonal, FullMesh, []string{"warning peer_set_aside unknown n2"}},
-		"two odd nodes":    {12, func(from, to int) bool { return from%6 == 2 || to%6 == 2 }, diagonal, FullMesh, []string{"warning peer_set_aside unknown n2", "warning peer_set_aside unknown n8"}},
-		"two halves apart": {8, func(from, to int) bool { return from/4 != to/4 }, diagonal, Inconclusive, []string{"warning peers_disagree unknown"}},
+		"one odd pair": {
+			8, func(from, to int) bool { return from == 2 && to == 3 }, diagonal, FullMesh, []string{"warning peers_disagree unknown"},
+		},
+		"one odd node": {
+			8, func(from, to int) bool { return from == 2 || to == 2 }, diagonal, FullMesh, []string{"warning peer_set_aside unknown n2"},
+		},
+		"two odd nodes": {
+			12, func(from, to int) bool { return from%6 == 2 || to%6 == 2 }, diagonal, FullMesh,
+			[]string{"warning peer_set_aside unknown n2", "warning peer_set_aside unknown n8"},
+		},
+		"two halves apart": {
+			8, func(from, to int) bool { return from/4 != to/4 }, diagonal, Inconclusive, []string{"warning peers_disagree unknown"},
+		},
 	} {
 		all, _ := Combine(ring(c.nodes, 3, func(from, to int, name string) Peer {
 			return near(name, map[bool]string{true: c.rows, false: full}[c.odd(from, to)])

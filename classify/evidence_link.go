@@ -120,7 +120,8 @@ func (e LinkEvents) Sentence() string {
 	const noticeable = 0.01
 	shown := slices.DeleteFunc([]string{
 		known(e.DownReason != "", "the link is down for "+e.DownReason),
-		count(uint64(max(0, e.Drops)), "link drops"), count(e.Uncorrected, "errors that FEC could not correct"), count(e.BadFrames, "bad frames"),
+		count(uint64(max(0, e.Drops)), "link drops"), count(e.Uncorrected, "errors that FEC could not correct"),
+		count(e.BadFrames, "bad frames"),
 		count(e.Discards, "discards"), count(e.PCIeErrors, "PCIe errors"), count(e.Storms, "pause storms"),
 		known(e.Paused >= noticeable, "paused by the switch for "+percent(e.Paused)+" of the last minute"),
 		known(e.Pausing >= noticeable, "pausing the switch for "+percent(e.Pausing)+" of the last minute"),

@@ -120,7 +120,10 @@ func probed() []situation {
 		},
 		{"our port", []Peer{near("b", "+++ ... +++")}, nil, FullMesh, []string{"critical port_dead nic a 1"}},
 		{"the leaf", []Peer{near("b", "+.+ ... +.+"), near("c", "+.+ ... +.+")}, nil, FullMesh, []string{"critical leaf_dead leaf 10.1.0.1 1"}},
-		{"two ports", []Peer{near("b", "... ++. ++."), near("c", "... +++ +++")}, nil, FullMesh, []string{"critical port_dead nic a 0", "critical port_dead nic b 2"}},
+		{
+			"two ports", []Peer{near("b", "... ++. ++."), near("c", "... +++ +++")}, nil, FullMesh,
+			[]string{"critical port_dead nic a 0", "critical port_dead nic b 2"},
+		},
 		{"a far peer clears no leaf", []Peer{far("b", "+++ ... +++")}, nil, FullMesh, []string{"critical path_dead unknown 1"}},
 		{"uplinks", []Peer{near("b", "++. ++. ..+")}, nil, FullMesh, []string{"critical rail_isolated leaf 10.2.0.1 2"}},
 		{"two nodes cannot tell whose port", []Peer{near("b", hole)}, nil, RailOnly, []string{"critical path_dead unknown 1"}},
@@ -153,12 +156,20 @@ func probed() []situation {
 			"ARP flux is no dead port",
 			[]Peer{near("b", "+.+ +.+ +.+")},
 			func(e *Evidence) {
-				e.Peers[0].View.Findings = []Finding{{Kind: KindARPFlux, Severity: Warning, Tier: TierHost, Suspect: "b", Rail: new(1), Summary: "ARP flux.", NextStep: "Set arp_ignore."}}
+				e.Peers[0].View.Findings = []Finding{
+					{
+						Kind: KindARPFlux, Severity: Warning, Tier: TierHost, Suspect: "b", Rail: new(1), Summary: "ARP flux.",
+						NextStep: "Set arp_ignore.",
+					},
+				}
 			},
 			FullMesh,
 			[]string{"critical arp_flux host b 1"},
 		},
-		{"a third node tells whose port", []Peer{seeing(near("b", hole), "c", diagonal), near("c", hole)}, nil, RailOnly, []string{"critical port_dead nic a 1"}},
+		{
+			"a third node tells whose port", []Peer{seeing(near("b", hole), "c", diagonal), near("c", hole)}, nil, RailOnly,
+			[]string{"critical port_dead nic a 1"},
+		},
 		{"no rule", []Peer{near("b", "+++ ++. +++")}, nil, Inconclusive, []string{"warning ragged_unexplained unknown"}},
 		{"nothing echoes", []Peer{near("b", "... ... ...")}, nil, Inconclusive, []string{"warning nothing_echoes unknown"}},
 		{
@@ -186,8 +197,14 @@ func probed() []situation {
 				"warning pcie_link_differs nic a 2", "warning rate_differs nic a 2",
 			},
 		},
-		{"unreadable firmware is not old", nil, func(e *Evidence) { e.Node.Rails[0].Firmware, e.Node.Rails[1].Firmware = "N/A", "0.0.0.0" }, Inconclusive, nil},
-		{"firmware of another model", nil, func(e *Evidence) { e.Node.Rails[0].Model, e.Node.Rails[0].Firmware = "bf3", "22.39.1002" }, Inconclusive, nil},
+		{
+			"unreadable firmware is not old", nil, func(e *Evidence) { e.Node.Rails[0].Firmware, e.Node.Rails[1].Firmware = "N/A", "0.0.0.0" },
+			Inconclusive, nil,
+		},
+		{
+			"firmware of another model", nil, func(e *Evidence) { e.Node.Rails[0].Model, e.Node.Rails[0].Firmware = "bf3", "22.39.1002" },
+			Inconclusive, nil,
+		},
 		{
 			"we differ from our peers",
 			[]Peer{near("b", full), near("c", full)},
@@ -223,7 +240,10 @@ func probed() []situation {
 			nil, FullMesh,
 			[]string{"warning nothing_echoes unknown"},
 		},
-		{"nor is one behind spines that carry nothing", []Peer{far("b", silent), near("c", diagonal)}, nil, RailOnly, []string{"warning nothing_echoes unknown"}},
+		{
+			"nor is one behind spines that carry nothing", []Peer{far("b", silent), near("c", diagonal)}, nil, RailOnly,
+			[]string{"warning nothing_echoes unknown"},
+		},
 		{
 			"a view from before the fault clears nothing",
 			[]Peer{outdated(seeing(near("b", "+.+ +.+ +.+"), "c", full)), outdated(seeing(near("c", full), "b", full))},
@@ -243,8 +263,14 @@ func probed() []situation {
 			[]string{"warning ragged_unexplained unknown"},
 		},
 		{"the same planes", []Peer{near("b", twoPlanes), near("c", twoPlanes)}, nil, Planes, nil},
-		{"other planes", []Peer{near("b", twoPlanes), near("c", "+.+. .+.+ +.+. .+.+")}, nil, Inconclusive, []string{"warning peers_disagree unknown"}},
-		{"IP alone fails", []Peer{{Node: host("b"), Matrices: []Matrix{grid(UDP, "+++ ++. +++"), grid(UD, full)}}}, nil, FullMesh, []string{"warning ragged_unexplained unknown"}},
+		{
+			"other planes", []Peer{near("b", twoPlanes), near("c", "+.+. .+.+ +.+. .+.+")}, nil, Inconclusive,
+			[]string{"warning peers_disagree unknown"},
+		},
+		{
+			"IP alone fails", []Peer{{Node: host("b"), Matrices: []Matrix{grid(UDP, "+++ ++. +++"), grid(UD, full)}}}, nil, FullMesh,
+			[]string{"warning ragged_unexplained unknown"},
+		},
 		{"without RDMA, IP gives the design", []Peer{{Node: host("b"), Matrices: layers(diagonal, 1)[:1]}}, nil, Inconclusive, nil},
 		{
 			"and its faults are named",
@@ -252,8 +278,14 @@ func probed() []situation {
 			nil, Inconclusive,
 			[]string{"critical rail_isolated leaf 10.2.0.1 2"},
 		},
-		{"rc differs", []Peer{{Node: host("b"), Matrices: append(layers(full, 1), grid(RC, diagonal))}}, nil, Inconclusive, []string{"warning methods_disagree unknown"}},
-		{"RoCE is filtered", []Peer{{Node: host("b"), Matrices: []Matrix{grid(UDP, full), grid(UD, diagonal)}}}, nil, RDMARailOnly, []string{"info roce_filtered unknown"}},
+		{
+			"rc differs", []Peer{{Node: host("b"), Matrices: append(layers(full, 1), grid(RC, diagonal))}}, nil, Inconclusive,
+			[]string{"warning methods_disagree unknown"},
+		},
+		{
+			"RoCE is filtered", []Peer{{Node: host("b"), Matrices: []Matrix{grid(UDP, full), grid(UD, diagonal)}}}, nil, RDMARailOnly,
+			[]string{"info roce_filtered unknown"},
+		},
 		{
 			"another class crosses",
 			[]Peer{near("b", diagonal)},
@@ -314,17 +346,22 @@ func hostFacts() []situation {
 		rail("two addresses", func(r *Rail) { r.GIDChoices = 2 }, "info gid_ambiguous host a 1"),
 		rail("half a bond", func(r *Rail) { r.BondDown = []string{"eth3"} }, "warning bond_degraded nic a 1"),
 		rail("no counters", func(r *Rail) { r.CountersHidden = true }, "info counters_not_visible host a 1"),
-		rail("one narrow PCIe link is one finding", func(r *Rail) { r.PCIeWidth, r.PCIeBestWidth = 8, 16 }, "warning pcie_link_differs nic a 1"),
+		rail("one narrow PCIe link is one finding", func(r *Rail) { r.PCIeWidth, r.PCIeBestWidth = 8, 16 },
+			"warning pcie_link_differs nic a 1"),
 		node("every NIC at x8 of x16", allPCIe(8, 16, 32), "warning pcie_link_degraded nic a"),
 		node("every NIC a generation slow", allPCIe(16, 16, 16), "warning pcie_link_degraded nic a"),
 		node("every NIC in an x8 slot", allPCIe(8, 8, 32)),
 		node("a guess", func(n *Node) { n.RailGuess = "why" }, "info rails_guessed host a"),
 		node("no rails", func(n *Node) { n.Rails = nil }, "info no_rails host a"),
-		node("no library", func(n *Node) { n.Obstacles = []Obstacle{{Method: UD, Cause: NoLibrary, Error: "not found"}} }, "warning probe_unavailable host a 0"),
+		node("no library", func(n *Node) { n.Obstacles = []Obstacle{{Method: UD, Cause: NoLibrary, Error: "not found"}} },
+			"warning probe_unavailable host a 0"),
 		node("many neighbours", func(n *Node) { n.Neighbours, n.NeighbourLimit = 900, 1024 }, "warning neighbour_table_full host a"),
 		{"a shared name", nil, func(e *Evidence) { e.SharedNames = []string{"b"} }, Inconclusive, []string{"warning name_shared host b"}},
 		{"a broken list", nil, func(e *Evidence) { e.PeerListError = "cut off" }, Inconclusive, []string{"warning peer_list_stale host"}},
-		{"a peer lacks a rail", []Peer{{Node: Node{Name: "b", Rails: host("b").Rails[:2]}, Unmatched: true}}, nil, Inconclusive, []string{"warning rails_unmatched host b"}},
+		{
+			"a peer lacks a rail", []Peer{{Node: Node{Name: "b", Rails: host("b").Rails[:2]}, Unmatched: true}}, nil, Inconclusive,
+			[]string{"warning rails_unmatched host b"},
+		},
 	}
 }
 
@@ -335,7 +372,10 @@ func onInfiniBand() []situation {
 	subnet := func(s Subnet) func(*Evidence) { return func(e *Evidence) { e.Node.Rails[1].Subnet = s } }
 	const theirs, ours = "+.+ +.+ +.+", "+++ ... +++"
 	return []situation{
-		{"no manager", nil, func(e *Evidence) { e.Node.Rails[1].State = Initializing }, Inconclusive, []string{"critical no_subnet_manager subnet 1"}},
+		{
+			"no manager", nil, func(e *Evidence) { e.Node.Rails[1].State = Initializing }, Inconclusive,
+			[]string{"critical no_subnet_manager subnet 1"},
+		},
 		{"a restless master", nil, subnet(Subnet{ManagerChanges: 3}), Inconclusive, []string{"warning master_keeps_changing subnet"}},
 		{"symbol errors", nil, subnet(Subnet{SymbolErrors: 9}), Inconclusive, []string{"warning symbol_errors nic a 1"}},
 		{
@@ -347,7 +387,10 @@ func onInfiniBand() []situation {
 		},
 		{"another tenant", []Peer{peer("b", silent, NoSharedPKey)}, nil, Inconclusive, []string{"critical no_shared_pkey subnet"}},
 		{"limited members", []Peer{peer("b", silent, LimitedMembers)}, nil, Inconclusive, []string{"critical limited_members subnet"}},
-		{"a peer's rail in another subnet", []Peer{peer("b", theirs, OtherSubnet), peer("c", full, "")}, nil, FullMesh, []string{"critical other_subnet nic b 1"}},
+		{
+			"a peer's rail in another subnet", []Peer{peer("b", theirs, OtherSubnet), peer("c", full, "")}, nil, FullMesh,
+			[]string{"critical other_subnet nic b 1"},
+		},
 		{
 			"our rail in another subnet",
 			[]Peer{seeing(peer("b", ours, OtherSubnet), "c", full), peer("c", ours, OtherSubnet)},
@@ -355,7 +398,10 @@ func onInfiniBand() []situation {
 			[]string{"critical other_subnet nic a 1"},
 		},
 		{"two nodes cannot tell whose", []Peer{peer("b", ours, OtherSubnet)}, nil, FullMesh, []string{"critical other_subnet subnet 1"}},
-		{"one rail of every node in another subnet", []Peer{peer("b", "++. ++. ..+", OtherSubnet)}, nil, FullMesh, []string{"warning other_subnet subnet"}},
+		{
+			"one rail of every node in another subnet", []Peer{peer("b", "++. ++. ..+", OtherSubnet)}, nil, FullMesh,
+			[]string{"warning other_subnet subnet"},
+		},
 		{"a subnet for each rail is a design", []Peer{peer("b", diagonal, OtherSubnet)}, nil, RailOnly, nil},
 	}
 }
@@ -448,7 +494,10 @@ func TestDecodePlan(t *testing.T) {
 				node("a", "fd77:500:2500:7::1", "fd77:200:2200:7::1"), node("b", "fd77:500:2500:9::1", "fd77:200:2200:9::1"),
 				node("c", "fd77:500:7500:3::1", "fd77:200:7200:3::1"),
 			},
-			&Plan{Derived: true, RailBytes: []int{2, 4}, GroupBytes: []int{4}, NodeBytes: []int{7}, Groups: map[string]string{"a": "25", "b": "25", "c": "75"}},
+			&Plan{
+				Derived: true, RailBytes: []int{2, 4}, GroupBytes: []int{4}, NodeBytes: []int{7},
+				Groups: map[string]string{"a": "25", "b": "25", "c": "75"},
+			},
 		},
 		"no plan":  {[]Node{node("a", "10.0.0.7", "10.0.0.91"), node("b", "10.0.0.33", "10.0.0.4")}, nil},
 		"one node": {[]Node{node("a", "10.100.1.2", "10.101.1.2")}, nil},

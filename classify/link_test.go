@@ -12,7 +12,9 @@ func lossless(change func(*Evidence)) func(*Evidence) {
 	return func(e *Evidence) {
 		e.Classes = []Class{{TClass: 106}}
 		everyRail(&e.Node, func(r *Rail) {
-			r.QoS = QoS{PFC: new(Priorities(8)), Trust: TrustDSCP, SlowsDown: new(Priorities(255)), Notifies: new(Priorities(255)), CNPDSCP: new(48)}
+			r.QoS = QoS{
+				PFC: new(Priorities(8)), Trust: TrustDSCP, SlowsDown: new(Priorities(255)), Notifies: new(Priorities(255)), CNPDSCP: new(48),
+			}
 			for dscp := range 64 {
 				r.QoS.DSCPPriorities = append(r.QoS.DSCPPriorities, dscp/8)
 			}
@@ -29,7 +31,9 @@ func onRail1(change func(*Rail)) func(*Evidence) {
 func tried(p Peer, onlyControl int) Peer {
 	for at, c := range p.Matrices[1].All {
 		if c.Result == Fail {
-			p.ClassTrials = append(p.ClassTrials, ClassTrial{Src: at.Src, Dst: at.Dst, Class: Class{TClass: 106}, Tries: 10, OnlyControl: onlyControl})
+			p.ClassTrials = append(p.ClassTrials, ClassTrial{
+				Src: at.Src, Dst: at.Dst, Class: Class{TClass: 106}, Tries: 10, OnlyControl: onlyControl,
+			})
 		}
 	}
 	return p
@@ -51,13 +55,25 @@ func classesAndSettings() []situation {
 			[]string{"critical class_dropped leaf 10.1.0.1 1"},
 		},
 		{"the class is rewritten", []Peer{rewriting}, asIs, FullMesh, []string{"warning class_rewritten unknown 1"}},
-		{"jobs use class 0", both, lossless(func(e *Evidence) { e.Classes = []Class{{}} }), FullMesh, []string{"warning class_not_lossless host a"}},
+		{
+			"jobs use class 0", both, lossless(func(e *Evidence) { e.Classes = []Class{{}} }), FullMesh,
+			[]string{"warning class_not_lossless host a"},
+		},
 		{"lossy by design", both, lossless(func(e *Evidence) { everyRail(&e.Node, func(r *Rail) { *r.QoS.PFC = 0 }) }), FullMesh, nil},
 		{"one rail has no PFC", both, onRail1(func(r *Rail) { *r.QoS.PFC = 0 }), FullMesh, []string{"warning qos_differs host a 1"}},
 		{"one rail cannot be read", both, onRail1(func(r *Rail) { r.QoS = QoS{} }), FullMesh, nil},
-		{"one rail trusts PCP", both, onRail1(func(r *Rail) { r.QoS.Trust, r.QoS.DSCPPriorities = TrustPCP, nil }), FullMesh, []string{"warning class_not_lossless host a 1"}},
-		{"notifications are paused", both, onRail1(func(r *Rail) { *r.QoS.CNPDSCP = 26 }), FullMesh, []string{"warning cnp_on_paused_priority host a 1"}},
-		{"DCQCN is off", both, onRail1(func(r *Rail) { *r.QoS.SlowsDown = 0xf7 }), FullMesh, []string{"warning congestion_control_off host a 1"}},
+		{
+			"one rail trusts PCP", both, onRail1(func(r *Rail) { r.QoS.Trust, r.QoS.DSCPPriorities = TrustPCP, nil }), FullMesh,
+			[]string{"warning class_not_lossless host a 1"},
+		},
+		{
+			"notifications are paused", both, onRail1(func(r *Rail) { *r.QoS.CNPDSCP = 26 }), FullMesh,
+			[]string{"warning cnp_on_paused_priority host a 1"},
+		},
+		{
+			"DCQCN is off", both, onRail1(func(r *Rail) { *r.QoS.SlowsDown = 0xf7 }), FullMesh,
+			[]string{"warning congestion_control_off host a 1"},
+		},
 	}
 }
 
@@ -68,7 +84,10 @@ func linksAndOrders() []situation {
 	return []situation{
 		{"two drops, one burst of errors and some pauses", both, link(LinkEvents{Drops: 2, UncorrectedRises: 1, Paused: .4}), FullMesh, nil},
 		{"three drops", both, link(LinkEvents{Drops: 3, UncorrectedRises: 2}), FullMesh, []string{"critical link_flapping nic a 1"}},
-		{"errors keep rising", both, link(LinkEvents{Uncorrected: 2, UncorrectedRises: 2}), FullMesh, []string{"warning uncorrected_errors nic a 1"}},
+		{
+			"errors keep rising", both, link(LinkEvents{Uncorrected: 2, UncorrectedRises: 2}), FullMesh,
+			[]string{"warning uncorrected_errors nic a 1"},
+		},
 		{"paused", both, link(LinkEvents{Paused: .9}), FullMesh, []string{"warning pause_storm nic a 1"}},
 		{"a storm by the firmware's word", both, link(LinkEvents{Storms: 1}), FullMesh, []string{"warning pause_storm nic a 1"}},
 		{"saturated", both, link(LinkEvents{Saturated: []string{"symbol_error"}}), FullMesh, []string{"warning counter_saturated nic a 1"}},
@@ -82,10 +101,14 @@ func linksAndOrders() []situation {
 		{"later firmware will do", both, order(Order{Firmware: []string{">=28.38.2000"}}), FullMesh, nil},
 		{
 			"not as ordered", both, order(Order{Rails: 4, RateGbps: 800, MTU: 4200, Firmware: []string{"28.3", ">=28.39.1003"}}), FullMesh,
-			[]string{"critical rails_unexpected host a", "warning firmware_unexpected nic a", "warning mtu_unexpected host a", "warning rate_unexpected nic a"},
+			[]string{
+				"critical rails_unexpected host a", "warning firmware_unexpected nic a", "warning mtu_unexpected host a",
+				"warning rate_unexpected nic a",
+			},
 		},
 		{
-			"the order takes the place of the siblings", both, func(e *Evidence) { e.Order.RateGbps, e.Node.Rails[1].RateGbps = 400, 200 }, FullMesh,
+			"the order takes the place of the siblings", both, func(e *Evidence) { e.Order.RateGbps, e.Node.Rails[1].RateGbps = 400, 200 },
+			FullMesh,
 			[]string{"warning rate_unexpected nic a 1"},
 		},
 	}
@@ -93,7 +116,8 @@ func linksAndOrders() []situation {
 
 func TestAFindingOnAPortSaysWhatItsCountersShow(t *testing.T) {
 	for want, events := range map[string]LinkEvents{
-		"paused by the switch for 99% of the last minute.": {Paused: .99}, "no error and no pause in the last 15 minutes.": {Counted: true}, "for seconds.": {},
+		"paused by the switch for 99% of the last minute.": {Paused: .99}, "no error and no pause in the last 15 minutes.": {Counted: true},
+		"for seconds.": {},
 	} {
 		found := situation{change: onRail1(func(r *Rail) { r.Stalled, r.Link = true, events })}.report().Findings
 		if len(found) != 1 || !strings.HasSuffix(found[0].Summary, want) {

@@ -12,9 +12,6 @@ type path struct {
 	ipOnly bool
 }
 
-// climbs reports whether the path may go by the spines.
-func (p path) climbs() bool { return p.parts[len(p.parts)-1].kind == upperComponent }
-
 // allPaths returns the cells that say something about the network: those that
 // pass, and those that should, and that no host's own fault accounts for.
 func (a *analysis) allPaths() []path {
@@ -70,7 +67,9 @@ func (a *analysis) componentsOf(l *link, p Pair) []component {
 	if from == to {
 		return parts
 	}
-	parts = append(parts, component{kind: leafComponent, leaf: to}, component{kind: uplinkComponent, leaf: from}, component{kind: uplinkComponent, leaf: to})
+	parts = append(parts, component{kind: leafComponent, leaf: to}, component{kind: uplinkComponent, leaf: from}, component{
+		kind: uplinkComponent, leaf: to,
+	})
 	// With two tiers, all paths that leave a leaf may take the same spines.
 	for tier, top := spineTier, l.ip.At(p.Src, p.Dst).topTier(); tier <= top && a.wiring.hasCores(); tier++ {
 		for _, block := range slices.Compact([]leaf{a.wiring.blockOf(from, tier), a.wiring.blockOf(to, tier)}) {

@@ -29,7 +29,9 @@ func DecodePlan(nodes []Node) *Plan {
 	}
 	var rails []int
 	for number, r := range nodes[0].Rails {
-		if r.Address.IsValid() && !slices.ContainsFunc(nodes, func(n Node) bool { return n.rail(number).Address.BitLen() != r.Address.BitLen() }) &&
+		if r.Address.IsValid() && !slices.ContainsFunc(nodes, func(n Node) bool {
+			return n.rail(number).Address.BitLen() != r.Address.BitLen()
+		}) &&
 			(rails == nil || r.Address.BitLen() == nodes[0].Rails[rails[0]].Address.BitLen()) {
 			rails = append(rails, number)
 		}

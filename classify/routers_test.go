@@ -42,18 +42,25 @@ func TestARouterIsNamedOnlyWhenNothingAfterItCouldBeTheCause(t *testing.T) {
 		traces []Trace
 		want   string
 	}{
-		"a spine loses flows to every leaf": {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, ""), "critical spine_drops_flows spine " + bad},
-		"it loses them to one leaf":         {[]Peer{lossy}, traced("b", Ordinary, Fail, all[:1], leaf, bad, ""), ""},
-		"they get past it":                  {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, "10.1.1.1"), ""},
-		"it is silent":                      {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, "", ""), ""},
-		"a core is silent":                  {[]Peer{clean, inAnotherPod("c")}, traced("c", Ordinary, Fail, all, leaf, bad, "", "", ""), ""},
+		"a spine loses flows to every leaf": {
+			[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, ""), "critical spine_drops_flows spine " + bad,
+		},
+		"it loses them to one leaf": {[]Peer{lossy}, traced("b", Ordinary, Fail, all[:1], leaf, bad, ""), ""},
+		"they get past it":          {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, bad, "10.1.1.1"), ""},
+		"it is silent":              {[]Peer{lossy}, traced("b", Ordinary, Fail, all, leaf, "", ""), ""},
+		"a core is silent":          {[]Peer{clean, inAnotherPod("c")}, traced("c", Ordinary, Fail, all, leaf, bad, "", "", ""), ""},
 		"a core loses flows to one pod": {
 			[]Peer{clean, inAnotherPod("c")},
-			append(traced("c", Ordinary, Fail, all, leaf, bad, beyond, "", ""), traced("c", Ordinary, Pass, all, leaf, good, "10.221.0.1", "", "")...),
+			append(traced("c", Ordinary, Fail, all, leaf, bad, beyond, "", ""),
+				traced("c", Ordinary, Pass, all, leaf, good, "10.221.0.1", "", "")...),
 			"",
 		},
-		"RoCE ends at the spines":                           {[]Peer{filtered}, traced("b", RoCE, Unknown, all, leaf, good, ""), "info roce_filtered spine " + good},
-		"RoCE ends at the leaf, or on the way into a spine": {[]Peer{filtered}, traced("b", RoCE, Unknown, all, leaf, "", ""), "info roce_filtered unknown"},
+		"RoCE ends at the spines": {
+			[]Peer{filtered}, traced("b", RoCE, Unknown, all, leaf, good, ""), "info roce_filtered spine " + good,
+		},
+		"RoCE ends at the leaf, or on the way into a spine": {
+			[]Peer{filtered}, traced("b", RoCE, Unknown, all, leaf, "", ""), "info roce_filtered unknown",
+		},
 	} {
 		us := host("a")
 		us.Rails = append(us.Rails, us.Rails[0])

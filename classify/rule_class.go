@@ -98,7 +98,8 @@ func (a *analysis) rewrittenClass() []Finding {
 	if probes < leastProbes {
 		return nil
 	}
-	f := NewFinding(KindClassRewritten, fmt.Sprintf("Something on the way to %s %s. That has happened to %d probes lately.", firstFew(distinct(peers)), last, probes))
+	f := NewFinding(KindClassRewritten, fmt.Sprintf("Something on the way to %s %s. That has happened to %d probes lately.",
+		firstFew(distinct(peers)), last, probes))
 	if rails := railsInEvery(cells); len(rails) == 1 {
 		f.Rail = &rails[0]
 	}

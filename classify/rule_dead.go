@@ -114,12 +114,14 @@ func (a *analysis) deadFinding(s fault) Finding {
 	case tier == TierLeaf && first.kind == leafComponent:
 		f = NewFinding(KindLeafDead, fmt.Sprintf("Nothing passes %s: all %d cells through it fail, between %s.", first, len(s.paths), s.ends()))
 	case tier == TierLeaf:
-		f = NewFinding(KindRailIsolated, fmt.Sprintf("Rail %d works under its own leaf, but all %d cells that use that leaf's uplinks fail.", first.rail, len(s.paths)))
+		f = NewFinding(KindRailIsolated, fmt.Sprintf("Rail %d works under its own leaf, but all %d cells that use that leaf's uplinks fail.",
+			first.rail, len(s.paths)))
 	default:
 		if named, ok := a.namedByPeer(s, KindPortDead, KindLeafDead, KindRailIsolated); ok {
 			return named
 		}
-		f = NewFinding(KindPathDead, fmt.Sprintf("%d cells fail between %s. The fault is in %s.", len(s.paths), s.ends(), list(s.candidates, "or")))
+		f = NewFinding(KindPathDead, fmt.Sprintf("%d cells fail between %s. The fault is in %s.", len(s.paths), s.ends(),
+			list(s.candidates, "or")))
 		f.NextStep = s.experiment()
 	}
 	return a.blame(f, s)

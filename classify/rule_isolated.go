@@ -54,7 +54,9 @@ func (a *analysis) reachesAny(node string) bool {
 
 func (a *analysis) worksUnderLeavesOf(node string) bool {
 	group := a.wiring.groups.first
-	return slices.ContainsFunc(a.links, func(l link) bool { return l.works() && (group(l.from) == group(node) || group(l.to) == group(node)) })
+	return slices.ContainsFunc(a.links, func(l link) bool {
+		return l.works() && (group(l.from) == group(node) || group(l.to) == group(node))
+	})
 }
 
 // clearsTheWay reports whether other paths clear what lies between the ends of a dead link.

@@ -14,7 +14,8 @@ func (a *analysis) largePackets() []Finding {
 		return nil
 	}
 	f := stop.culprit.blame(NewFinding(KindLargeLost, "").against(peers...))
-	f.Summary = fmt.Sprintf("Packets of full path MTU are lost in the %ss, after %s, while small ones pass.%s", f.Tier, stop.last, a.LargestPacketSentence())
+	f.Summary = fmt.Sprintf("Packets of full path MTU are lost in the %ss, after %s, while small ones pass.%s", f.Tier, stop.last,
+		a.LargestPacketSentence())
 	return []Finding{f}
 }
 

@@ -33,7 +33,8 @@ func (a *analysis) linkHealth() (findings []Finding) {
 		case e.Pausing >= stormShare:
 			add(KindPauseStorm, "has paused its leaf for "+percent(e.Pausing)+" of the last minute.")
 		case e.Storms > 0:
-			add(KindPauseStorm, fmt.Sprintf("has paused its leaf for so long that its firmware has reported a storm, %d times in 15 minutes.", e.Storms))
+			add(KindPauseStorm, fmt.Sprintf("has paused its leaf for so long that its firmware has reported a storm, %d times in 15 minutes.",
+				e.Storms))
 		}
 		if len(e.Saturated) > 0 {
 			add(KindCounterSaturated, "has counted as many errors as fit in "+list(e.Saturated, "and")+".")

@@ -38,19 +38,22 @@ func (a *analysis) losslessSettings() []Finding {
 			if !sure || r.QoS.PFC == nil || *r.QoS.PFC == 0 || r.QoS.PFC.Has(priority) {
 				return ""
 			}
-			return fmt.Sprintf("the jobs' %s lands on priority %d, and PFC is on %s only. The port trusts %s.", class, priority, r.QoS.PFC, r.QoS.Trust)
+			return fmt.Sprintf("the jobs' %s lands on priority %d, and PFC is on %s only. The port trusts %s.", class, priority, r.QoS.PFC,
+				r.QoS.Trust)
 		}),
 		a.eachRail(KindCNPPaused, func(r Rail) string {
 			q := r.QoS
 			if q.PFC == nil || q.CNPDSCP == nil || *q.CNPDSCP >= len(q.DSCPPriorities) || !q.PFC.Has(q.DSCPPriorities[*q.CNPDSCP]) {
 				return ""
 			}
-			return fmt.Sprintf("congestion notifications have DSCP %d, and so priority %d, which PFC pauses.", *q.CNPDSCP, q.DSCPPriorities[*q.CNPDSCP])
+			return fmt.Sprintf("congestion notifications have DSCP %d, and so priority %d, which PFC pauses.", *q.CNPDSCP,
+				q.DSCPPriorities[*q.CNPDSCP])
 		}),
 		a.eachRail(KindCongestionControlOff, func(r Rail) string {
 			switch priority, _ := r.QoS.priority(class); {
 			case r.QoS.SlowsDown != nil && !r.QoS.SlowsDown.Has(priority):
-				return fmt.Sprintf("the NIC does not slow down on priority %d, that of the jobs' %s, when it is told of congestion.", priority, class)
+				return fmt.Sprintf("the NIC does not slow down on priority %d, that of the jobs' %s, when it is told of congestion.", priority,
+					class)
 			case r.QoS.Notifies != nil && !r.QoS.Notifies.Has(priority):
 				return fmt.Sprintf("the NIC tells no sender of congestion on priority %d, that of the jobs' %s.", priority, class)
 			default:
@@ -90,7 +93,8 @@ func (a *analysis) qosAmongRails() (findings []Finding) {
 			if len(odd) == len(usual) { // either may be the wrong one
 				rail = nil
 			}
-			if summary := fmt.Sprintf("%s has %s %s on %s, and %s on %s.", n.Name, name, values[i], railList(odd), values[0], railList(usual)); !named(rail) {
+			if summary := fmt.Sprintf("%s has %s %s on %s, and %s on %s.", n.Name, name, values[i], railList(odd), values[0],
+				railList(usual)); !named(rail) {
 				findings = append(findings, NewFinding(KindQoSDiffers, summary).onNode(n.Name, rail))
 			}
 		}

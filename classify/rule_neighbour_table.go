@@ -9,7 +9,8 @@ func (a *analysis) neighbourTable() []Finding {
 	if n.NeighbourLimit == 0 || n.Neighbours*10 < n.NeighbourLimit*8 {
 		return nil
 	}
-	f := NewFinding(KindNeighbourTable, fmt.Sprintf("The neighbour table of %s holds %d of at most %d entries.", n.Name, n.Neighbours, n.NeighbourLimit))
+	f := NewFinding(KindNeighbourTable, fmt.Sprintf("The neighbour table of %s holds %d of at most %d entries.", n.Name, n.Neighbours,
+		n.NeighbourLimit))
 	f.NextStep = fmt.Sprintf("Raise %s, and gc_thresh1 and gc_thresh2 with it.", n.NeighbourSetting)
 	return []Finding{f.onNode(n.Name, nil)}
 }

@@ -40,7 +40,9 @@ func (a *analysis) obstacles() []Finding {
 // lacksUDByDesign reports whether the only obstacle is that no rail has UD at all.
 func (a *analysis) lacksUDByDesign() bool {
 	up := slices.DeleteFunc(slices.Clone(a.Node.Rails), func(r Rail) bool { return r.State != Up })
-	return len(a.Node.Obstacles) == len(up) && !slices.ContainsFunc(a.Node.Obstacles, func(o Obstacle) bool { return o.Method != UD || o.Cause != Unsupported })
+	return len(a.Node.Obstacles) == len(up) && !slices.ContainsFunc(a.Node.Obstacles, func(o Obstacle) bool {
+		return o.Method != UD || o.Cause != Unsupported
+	})
 }
 
 func (c Cause) fix() string {
@@ -50,17 +52,20 @@ func (c Cause) fix() string {
 	case NoProvider:
 		return "install the NIC's libibverbs provider (ibverbs-providers, or the library that came with the vendor's driver)"
 	case WrongProvider:
-		return "use the libibverbs provider that came with the kernel's driver: the vendor's library with the vendor's driver, or the distribution's with its own"
+		return "use the libibverbs provider that came with the kernel's driver: the vendor's library with the vendor's driver, " +
+			"or the distribution's with its own"
 	case NoDeviceFile:
 		return "load ib_uverbs and, in a container, make /dev/infiniband visible"
 	case DeviceFiltered:
-		return "let the device filter pass the RDMA devices: under systemd, keep the unit's DeviceAllow lines and restart it once ib_uverbs is loaded, and in a container, add the devices"
+		return "let the device filter pass the RDMA devices: under systemd, " +
+			"keep the unit's DeviceAllow lines and restart it once ib_uverbs is loaded, and in a container, add the devices"
 	case NoBindToDevice:
 		return "run Linux 5.7 or later, or grant CAP_NET_RAW, which older kernels demand for SO_BINDTODEVICE"
 	case NoSocket:
 		return "check the interface and its address, and any policy that restricts this user's sockets"
 	case NoResources:
-		return "raise the memlock limit (ulimit -l, or LimitMEMLOCK in systemd), or see with rdma resource whether the device has run out of queue pairs"
+		return "raise the memlock limit (ulimit -l, or LimitMEMLOCK in systemd), " +
+			"or see with rdma resource whether the device has run out of queue pairs"
 	case Unsupported:
 		return "compare the device's firmware and limits with those of the other rails, in ibv_devinfo -v"
 	case NoAccess:

@@ -11,11 +11,13 @@ import (
 func (a *analysis) againstOrder() []Finding {
 	o := a.Order
 	a.found = slices.DeleteFunc(a.found, func(f Finding) bool {
-		return f.Kind == KindRateDiffers && o.RateGbps > 0 || f.Kind == KindMTUDiffers && o.MTU > 0 || f.Kind == KindFirmwareDiffers && o.Firmware != nil
+		return f.Kind == KindRateDiffers && o.RateGbps > 0 || f.Kind == KindMTUDiffers && o.MTU > 0 || f.Kind == KindFirmwareDiffers &&
+			o.Firmware != nil
 	})
 	return slices.Concat(a.countRails(),
 		a.eachRail(KindRateUnexpected, func(r Rail) string {
-			return known(r.RateGbps > 0 && r.RateGbps < o.RateGbps, fmt.Sprintf("the link runs at %g Gb/s, where %g is expected.", r.RateGbps, o.RateGbps))
+			return known(r.RateGbps > 0 && r.RateGbps < o.RateGbps,
+				fmt.Sprintf("the link runs at %g Gb/s, where %g is expected.", r.RateGbps, o.RateGbps))
 		}),
 		a.eachRail(KindMTUUnexpected, func(r Rail) string {
 			return known(o.MTU > 0 && r.MTU > 0 && r.MTU != o.MTU, fmt.Sprintf("the MTU is %d, where %d is expected.", r.MTU, o.MTU))
@@ -36,7 +38,8 @@ func (a *analysis) countRails() []Finding {
 		return nil
 	}
 	a.found = slices.DeleteFunc(a.found, func(f Finding) bool { return f.Kind == KindNoRails })
-	f := NewFinding(KindRailsUnexpected, fmt.Sprintf("%s has %d of the %d rails that are expected.", a.Node.Name, have, want)).onNode(a.Node.Name, nil)
+	f := NewFinding(KindRailsUnexpected, fmt.Sprintf("%s has %d of the %d rails that are expected.", a.Node.Name, have,
+		want)).onNode(a.Node.Name, nil)
 	if have > want {
 		f.Severity, f.Summary = Warning, fmt.Sprintf("%s has %d rails, which is more than the %d expected.", a.Node.Name, have, want)
 	}

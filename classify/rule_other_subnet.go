@@ -19,7 +19,8 @@ func (a *analysis) otherSubnets() (findings []Finding) {
 		if k := slices.IndexFunc(cells, func(p Pair) bool {
 			return a.shouldPass(p) && !slices.Contains(strays, p.Src) && !slices.Contains(strays, p.Dst)
 		}); k >= 0 {
-			f := NewFinding(KindOtherSubnet, fmt.Sprintf("Rail %d of %s and rail %d of %s are in different subnets, although the other rails reach each other.",
+			f := NewFinding(KindOtherSubnet, fmt.Sprintf("Rail %d of %s and rail %d of %s are in different subnets, "+
+				"although the other rails reach each other.",
 				cells[k].Src, a.Node.Name, cells[k].Dst, w.Name)).against(w.Name)
 			f.Severity = Warning
 			findings = append(findings, f)

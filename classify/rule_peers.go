@@ -9,7 +9,8 @@ import (
 func (a *analysis) peerStates() (findings []Finding) {
 	// All nodes share the list, so naming this one would make an alert for each.
 	if a.PeerListError != "" {
-		findings = append(findings, NewFinding(KindPeerListStale, fmt.Sprintf("The list of peers that %s uses may be old or not whole: %s.", a.Node.Name, a.PeerListError)))
+		findings = append(findings, NewFinding(KindPeerListStale,
+			fmt.Sprintf("The list of peers that %s uses may be old or not whole: %s.", a.Node.Name, a.PeerListError)))
 	}
 	for _, name := range a.SharedNames {
 		f := NewFinding(KindNameShared, fmt.Sprintf("Two hosts with other ports are both called %s, and one of them is not probed.", name))
@@ -36,7 +37,8 @@ func (a *analysis) peerStates() (findings []Finding) {
 }
 
 func (a *analysis) unmatched(w peerResult) Finding {
-	f := NewFinding(KindRailsUnmatched, fmt.Sprintf("%s has %d rails and %s has %d, and neither PCI addresses nor the addressing plan say which is which.",
+	f := NewFinding(KindRailsUnmatched, fmt.Sprintf("%s has %d rails and %s has %d, "+
+		"and neither PCI addresses nor the addressing plan say which is which.",
 		a.Node.Name, len(a.Node.Rails), w.Name, len(w.Rails)))
 	thirdNodeAgrees := slices.ContainsFunc(a.peers, func(o peerResult) bool { return !o.Unmatched && len(o.Rails) == len(a.Node.Rails) })
 	switch {
@@ -53,7 +55,8 @@ func (a *analysis) unmatched(w peerResult) Finding {
 func (a *analysis) methodsDisagree(w peerResult) Finding {
 	summary := fmt.Sprintf("Against %s, RC connections fail on cells where UD loses nothing.", w.Name)
 	if w.dissent != "" {
-		summary = fmt.Sprintf("Against %s, %s and %s give opposite results for the same cell, each with passing controls.", w.Name, w.rdma.m.Method, w.dissent)
+		summary = fmt.Sprintf("Against %s, %s and %s give opposite results for the same cell, each with passing controls.", w.Name,
+			w.rdma.m.Method, w.dissent)
 		a.accountFor(w, func(p Pair, _ Cell) bool { return p.Cross() })
 	}
 	return NewFinding(KindMethodsDisagree, summary).against(w.Name)

@@ -17,7 +17,8 @@ func (a *analysis) roceFilter() []Finding {
 	}
 	filtered := func(t Trace) bool {
 		w := a.peer(t.Peer)
-		return w.rdma.m.fails(t.Src, t.Dst) && matrixOf(w.Matrices, UDP).passes(t.Src, t.Dst) && (w.rdma.m.Controlled(Pair{t.Src, t.Dst}) || cutOff(w))
+		return w.rdma.m.fails(t.Src, t.Dst) && matrixOf(w.Matrices, UDP).passes(t.Src, t.Dst) &&
+			(w.rdma.m.Controlled(Pair{t.Src, t.Dst}) || cutOff(w))
 	}
 	stop, located := a.whereItStops(RoCE, KindRoCEFiltered, filtered)
 	if !located && a.Verdict != RDMARailOnly {
@@ -36,7 +37,8 @@ func (a *analysis) roceFilter() []Finding {
 		f.Severity = Critical // no design does that
 	}
 	if located {
-		f.Summary = fmt.Sprintf("Packets to UDP 4791 get as far as %s, hop %d, and no further, while those to an ordinary port go on.", stop.last, stop.hop+1)
+		f.Summary = fmt.Sprintf("Packets to UDP 4791 get as far as %s, hop %d, and no further, while those to an ordinary port go on.",
+			stop.last, stop.hop+1)
 		f.NextStep = "Ask for the filters that match UDP 4791 on that router, on its peers in the tier, and on the way into the next hop."
 	}
 	if stop.culprit.address.IsValid() {

@@ -14,7 +14,8 @@ func (a *analysis) droppingRouters() (findings []Finding) {
 	}
 	for _, r := range a.mostDeadRouters() {
 		f := r.blame(NewFinding(KindSpineDrops, "").against(peers...))
-		f.Summary = fmt.Sprintf("Flows that go by the %s %s never arrive, wherever they are going, while those by others do.", f.Tier, r.address)
+		f.Summary = fmt.Sprintf("Flows that go by the %s %s never arrive, wherever they are going, while those by others do.", f.Tier,
+			r.address)
 		f.NextStep = fmt.Sprintf("Drain that %s. It may answer other leaves from other addresses.", f.Tier)
 		findings = append(findings, f)
 	}

@@ -17,7 +17,10 @@ func routingFaults() []routingFault {
 	return []routingFault{
 		{KindNoRoute, NoRoute, PeerNoRoute, "%s has no route from %s to some of its peers' rails."},
 		{KindWrongEgress, WrongEgress, PeerWrongEgress, "%s routes by destination alone: traffic from %s would leave by another interface."},
-		{KindStrictRPFilter, ReversePath, "", "%s drops what other rails send to %s: rp_filter is strict there, and the best route back is by another interface."},
+		{
+			KindStrictRPFilter, ReversePath, "", "%s drops what other rails send to %s: rp_filter is strict there, " +
+				"and the best route back is by another interface.",
+		},
 		{KindARPFlux, WrongReturn, WrongArrival, "On %s, packets for %s come in by another interface, so the wrong NIC answers ARP."},
 	}
 }

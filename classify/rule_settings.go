@@ -20,6 +20,7 @@ func (a *analysis) workingSettings() []Finding {
 	f := NewFinding(KindSettingCrosses, fmt.Sprintf("%s That was measured from rail %d of %s to rail %d of %s.",
 		strings.Join(sentences, " "), last.Src, a.Node.Name, last.Dst, last.Peer)).against(last.Peer)
 	f.Severity = a.designSeverity()
-	f.NextStep = fmt.Sprintf("Run the check again with that %s to see the whole matrix, and give it to the jobs and the exporter.", list(knobs, "or"))
+	f.NextStep = fmt.Sprintf("Run the check again with that %s to see the whole matrix, and give it to the jobs and the exporter.",
+		list(knobs, "or"))
 	return []Finding{f}
 }

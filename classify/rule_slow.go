@@ -30,8 +30,10 @@ func (a *analysis) slowParts() (findings []Finding) {
 			continue
 		}
 		p := s.paths[0]
-		f := a.blame(NewFinding(KindSlowPath, fmt.Sprintf("The fastest round trip from rail %d of %s to rail %d of %s takes %s, against %s on other rails. The delay is in %s.",
-			p.Src, p.from, p.Dst, p.to, p.cell.RTT.Round(time.Microsecond), usualRTT(p.main).Round(time.Microsecond), list(s.candidates, "or"))), s)
+		f := a.blame(NewFinding(KindSlowPath, fmt.Sprintf("The fastest round trip from rail %d of %s to rail %d of %s takes %s, "+
+			"against %s on other rails. The delay is in %s.",
+			p.Src, p.from, p.Dst, p.to, p.cell.RTT.Round(time.Microsecond), usualRTT(p.main).Round(time.Microsecond),
+			list(s.candidates, "or"))), s)
 		if f.Tier != TierNIC {
 			// A queue in a switch may be the doing of what lies behind it.
 			f = f.among(f.Parts()...)

@@ -7,7 +7,8 @@ func (a *analysis) stalledPorts() (findings []Finding) {
 			if r.State != Up || !r.Stalled {
 				continue
 			}
-			f := NewFinding(KindPortStalled, railName(n, number)+" has link and accepts RDMA sends, but has not transmitted them for seconds.").onNode(n.Name, &number)
+			f := NewFinding(KindPortStalled, railName(n, number)+
+				" has link and accepts RDMA sends, but has not transmitted them for seconds.").onNode(n.Name, &number)
 			a.accountForPort(n.Name, number)
 			if n.Name != a.Node.Name {
 				f = f.against(n.Name)

@@ -11,10 +11,12 @@ func (a *analysis) subnetManagement() (findings []Finding) {
 	for number, r := range a.Node.Rails {
 		if r.State == Up && r.Subnet.ManagerChanges >= restless {
 			findings = append(findings, NewFinding(KindMasterChanging,
-				fmt.Sprintf("%s has seen the master subnet manager change %d times within an hour.", railName(a.Node, number), r.Subnet.ManagerChanges)))
+				fmt.Sprintf("%s has seen the master subnet manager change %d times within an hour.", railName(a.Node, number),
+					r.Subnet.ManagerChanges)))
 		}
 		if r.State == Up && r.Subnet.SymbolErrors > 0 {
-			summary := fmt.Sprintf("%s keeps counting symbol errors: %d within a quarter of an hour.", railName(a.Node, number), r.Subnet.SymbolErrors)
+			summary := fmt.Sprintf("%s keeps counting symbol errors: %d within a quarter of an hour.", railName(a.Node, number),
+				r.Subnet.SymbolErrors)
 			findings = append(findings, NewFinding(KindSymbolErrors, summary).onNode(a.Node.Name, &number))
 		}
 	}
@@ -33,7 +35,8 @@ func (a *analysis) mastersDiffer(w peerResult) []Finding {
 		ours, theirs := a.Node.rail(p.Src).Subnet.ManagerLID, w.rail(p.Dst).Subnet.ManagerLID
 		routed := a.Node.rail(p.Src).Subnet.Prefix != w.rail(p.Dst).Subnet.Prefix
 		if c.Result == Pass && ours != 0 && theirs != 0 && ours != theirs && !routed && w.APIError == "" {
-			summary := fmt.Sprintf("Rail %d of %s reaches rail %d of %s, yet they name different masters, at LIDs %d and %d.", p.Src, a.Node.Name, p.Dst, w.Name, ours, theirs)
+			summary := fmt.Sprintf("Rail %d of %s reaches rail %d of %s, yet they name different masters, at LIDs %d and %d.", p.Src, a.Node.Name,
+				p.Dst, w.Name, ours, theirs)
 			return []Finding{NewFinding(KindMastersDiffer, summary).against(w.Name)}
 		}
 	}

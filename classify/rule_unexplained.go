@@ -12,7 +12,8 @@ func (a *analysis) silentPeers() (findings []Finding) {
 			if !a.whollySilent(w, m) || len(a.unaccounted(w, m)) == 0 {
 				continue
 			}
-			f := NewFinding(KindNothingEchoes, fmt.Sprintf("%s lives, but no %s probe from %s is echoed, not even on the same rail.", w.Name, m.Method, a.Node.Name))
+			f := NewFinding(KindNothingEchoes, fmt.Sprintf("%s lives, but no %s probe from %s is echoed, not even on the same rail.", w.Name,
+				m.Method, a.Node.Name))
 			if m.Method.RDMA() {
 				f.NextStep = "Check the GID index and any filter on UDP 4791, then try ibv_rc_pingpong on one rail against a third node."
 			}
@@ -45,7 +46,8 @@ func (a *analysis) unexplainedCells() (findings []Finding) {
 		if len(cells) == 0 {
 			continue
 		}
-		f := NewFinding(KindRagged, fmt.Sprintf("Cells from %s to %s fail over %s, in a pattern that no rule explains. The first is from rail %d to rail %d.",
+		f := NewFinding(KindRagged, fmt.Sprintf("Cells from %s to %s fail over %s, in a pattern that no rule explains. "+
+			"The first is from rail %d to rail %d.",
 			a.Node.Name, w.Name, list(methods, "and"), cells[0].Src, cells[0].Dst))
 		parts := []Part{HostPart(a.Node.Name), HostPart(w.Name)}
 		for _, c := range a.commonTo(&a.links[k], cells) {

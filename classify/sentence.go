@@ -40,7 +40,8 @@ func railList(rails []int) string {
 // railName writes "Rail 3 (mlx5_4) of node2".
 func railName(n Node, number int) string {
 	if device := cmp.Or(n.rail(number).Device, n.rail(number).Netdev); device != "" {
-		return fmt.Sprintf("Rail %d (%s%s) of %s", number, device, known(n.rail(number).Port > 0, fmt.Sprint(" port ", n.rail(number).Port)), n.Name)
+		return fmt.Sprintf("Rail %d (%s%s) of %s", number, device, known(n.rail(number).Port > 0, fmt.Sprint(" port ", n.rail(number).Port)),
+			n.Name)
 	}
 	return fmt.Sprintf("Rail %d of %s", number, n.Name)
 }

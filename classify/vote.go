@@ -104,7 +104,8 @@ func oddNode(node string, differing []ballot, agreeing map[string][]ballot, usua
 	if len(agreeing[node]) > 0 || len(others) < 2 {
 		return Finding{}, false
 	}
-	f := NewFinding(KindPeerSetAside, fmt.Sprintf("The fabric is %s between %s and %s, which have %s with other nodes, so its verdict is set aside.",
+	f := NewFinding(KindPeerSetAside, fmt.Sprintf("The fabric is %s between %s and %s, which have %s with other nodes, "+
+		"so its verdict is set aside.",
 		differing[0].words(), node, firstFew(others), usual.words())).onNode(node, nil).against(targets...)
 	f.Tier, f.SeenBy = TierUnknown, distinct(probers)
 	return f, true
@@ -113,7 +114,9 @@ func oddNode(node string, differing []ballot, agreeing map[string][]ballot, usua
 func oddPairs(differing []ballot, all int, usual Judgement) Finding {
 	var says, probers, targets []string
 	for _, b := range differing {
-		says, probers, targets = append(says, fmt.Sprintf("%s from %s to %s", b.words(), b.from, b.to)), append(probers, b.from), append(targets, b.to)
+		says = append(says, fmt.Sprintf("%s from %s to %s", b.words(), b.from, b.to))
+		probers = append(probers, b.from)
+		targets = append(targets, b.to)
 	}
 	var parts []Part
 	for _, node := range []string{differing[0].from, differing[0].to} {
@@ -121,7 +124,8 @@ func oddPairs(differing []ballot, all int, usual Judgement) Finding {
 			parts = append(parts, HostPart(node))
 		}
 	}
-	f := NewFinding(KindPeersDisagree, fmt.Sprintf("Of %d pairs of nodes, %d differ from the commonest verdict, %s: %s.", all, len(differing), usual.words(), firstFew(says))).
+	f := NewFinding(KindPeersDisagree, fmt.Sprintf("Of %d pairs of nodes, %d differ from the commonest verdict, %s: %s.", all, len(differing),
+		usual.words(), firstFew(says))).
 		against(targets...).among(append(parts, SwitchPart(AnyLeaf), SwitchPart(AnySpine))...)
 	f.SeenBy = distinct(probers)
 	return f

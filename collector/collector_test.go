@@ -48,9 +48,12 @@ func source(t testing.TB, tree hosttest.Tree, peers int) (collector.Source, *sna
 	}
 	s := &snapshot.Status{
 		Node: "gpu1", Time: time.Now(), Interval: 5 * time.Second, Verdict: classify.RailOnly, Confirmed: true, Expect: classify.FullMesh,
-		Changed: snapshot.Change{At: time.Unix(1e9, 0)}, Totals: snapshot.Totals{Rounds: 7, PeersKnown: peers, Probes: map[classify.Method][]snapshot.RailTotals{}},
-		Findings: []classify.Finding{{Kind: classify.KindPortDead, Severity: classify.Critical, Tier: classify.TierNIC, Suspect: "a \"b\"", Rail: new(0)}},
-		Health:   classify.HealthFailed,
+		Changed: snapshot.Change{At: time.Unix(1e9, 0)},
+		Totals:  snapshot.Totals{Rounds: 7, PeersKnown: peers, Probes: map[classify.Method][]snapshot.RailTotals{}},
+		Findings: []classify.Finding{
+			{Kind: classify.KindPortDead, Severity: classify.Critical, Tier: classify.TierNIC, Suspect: "a \"b\"", Rail: new(0)},
+		},
+		Health: classify.HealthFailed,
 	}
 	for i, nic := range scanner.Scan(t.Context()).NICs {
 		s.Rails = append(s.Rails, snapshot.Rail{Number: i, NIC: nic, Status: nic.Condition()})
@@ -73,16 +76,18 @@ func source(t testing.TB, tree hosttest.Tree, peers int) (collector.Source, *sna
 	}
 	counters := host.NewCounters(tree.Root)
 	t.Cleanup(counters.Close)
-	return collector.Source{Status: func() *snapshot.Status { return s }, Counters: func(ctx context.Context, rails []snapshot.Rail) ([]snapshot.Counters, bool) {
-		counters.AddRises(ctx, rails)
-		return counters.Read(ctx, rails)
-	}}, s
+	return collector.Source{Status: func() *snapshot.Status { return s },
+		Counters: func(ctx context.Context, rails []snapshot.Rail) ([]snapshot.Counters, bool) {
+			counters.AddRises(ctx, rails)
+			return counters.Read(ctx, rails)
+		}}, s
 }
 
 func unplaced(rail int, node string) classify.Finding {
 	f := classify.NewFinding(classify.KindPathDead, "")
 	f.Rail, f.Candidates = &rail, []classify.Part{
-		{Type: classify.PartPort, Node: node, Rail: &rail}, {Type: classify.PartSwitch, Switches: []string{fmt.Sprintf("leaf-r%d-%s", rail, node)}},
+		{Type: classify.PartPort, Node: node, Rail: &rail},
+		{Type: classify.PartSwitch, Switches: []string{fmt.Sprintf("leaf-r%d-%s", rail, node)}},
 	}
 	return f
 }
@@ -109,11 +114,17 @@ func TestGoldenMetrics(t *testing.T) {
 		}
 		// One rail stands in for InfiniBand too.
 		status.Rails[0].Transport = snapshot.InfiniBand
-		status.Rails[0].Subnet = snapshot.Subnet{GUID: "0x1", Prefix: "0xfe80", LID: 4, SMLID: 1, PKeys: []snapshot.PKey{{Key: 1}, {Key: 1}, {Key: 0x7fff, Full: true}}}
+		status.Rails[0].Subnet = snapshot.Subnet{
+			GUID: "0x1", Prefix: "0xfe80", LID: 4, SMLID: 1, PKeys: []snapshot.PKey{{Key: 1}, {Key: 1}, {Key: 0x7fff, Full: true}},
+		}
 		audit, err := collector.Textfile(&snapshot.Audit{
-			Time: time.Unix(1e9, 0), Health: classify.HealthFailed, Findings: status.Findings[:1], Managers: []snapshot.Manager{{LID: 1, State: "master"}},
+			Time: time.Unix(1e9, 0), Health: classify.HealthFailed, Findings: status.Findings[:1],
+			Managers: []snapshot.Manager{{LID: 1, State: "master"}},
 			Features: []snapshot.Feature{{Name: "shield", State: snapshot.On}, {Name: "adaptive_routing", State: snapshot.Uncertain}},
-			Fabric:   &snapshot.Fabric{Complete: true, Layout: snapshot.RailAligned, LIDs: 1, LIDLimit: 4, Switches: []snapshot.Switch{{Name: "l", Tier: 1, Uplinks: 2, Oversubscription: 1.5}}},
+			Fabric: &snapshot.Fabric{
+				Complete: true, Layout: snapshot.RailAligned, LIDs: 1, LIDLimit: 4,
+				Switches: []snapshot.Switch{{Name: "l", Tier: 1, Uplinks: 2, Oversubscription: 1.5}},
+			},
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -143,8 +154,9 @@ func TestTheBusiestEightRailNodeStaysWithinItsSeries(t *testing.T) {
 // fullLink has every series that a link can have.
 func fullLink() snapshot.Local {
 	link := snapshot.Link{
-		Counts: map[snapshot.LinkCount]uint64{}, FEC: "rs", BitErrorRatio: new(1e-9), Celsius: new(60.0), Reporters: []snapshot.HealthReporter{{Name: "fw"}},
-		Events: classify.LinkEvents{DownReason: "no cable"},
+		Counts: map[snapshot.LinkCount]uint64{}, FEC: "rs", BitErrorRatio: new(1e-9), Celsius: new(60.0),
+		Reporters: []snapshot.HealthReporter{{Name: "fw"}},
+		Events:    classify.LinkEvents{DownReason: "no cable"},
 	}
 	for _, name := range []snapshot.LinkCount{
 		snapshot.LinkDrops, snapshot.BadFrames, snapshot.Discards, snapshot.CorrectedBits, snapshot.CorrectedBlocks,
@@ -166,16 +178,18 @@ func countSeries(t *testing.T, linkLayer string) {
 			tree.Write(d.Dir, "fw_ver", "232.0.219.1")
 			d.Counters()
 			for stuck, names := range map[string]string{
-				"15":    "local_link_integrity_errors excessive_buffer_overrun_errors",
-				"255":   "link_downed link_error_recovery port_xmit_constraint_errors port_rcv_constraint_errors",
-				"65535": "symbol_error port_rcv_errors port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_discards VL15_dropped",
+				"15":  "local_link_integrity_errors excessive_buffer_overrun_errors",
+				"255": "link_downed link_error_recovery port_xmit_constraint_errors port_rcv_constraint_errors",
+				"65535": "symbol_error port_rcv_errors port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_discards " +
+					"VL15_dropped",
 			} {
 				for name := range strings.FieldsSeq(names) {
 					d.Set("counters/"+name, stuck)
 				}
 			}
 			for n := range 60 {
-				d.Set(fmt.Sprint("hw_counters/vendor", n), "0", fmt.Sprint("pkeys/", n), fmt.Sprint(1+n), "link_layer", linkLayer, "lid", "0x2", "sm_lid", "0x1")
+				d.Set(fmt.Sprint("hw_counters/vendor", n), "0", fmt.Sprint("pkeys/", n), fmt.Sprint(1+n), "link_layer", linkLayer, "lid", "0x2",
+					"sm_lid", "0x1")
 			}
 		}
 		from, s := source(t, tree, 3)
@@ -185,7 +199,8 @@ func countSeries(t *testing.T, linkLayer string) {
 			}
 		}
 		for tclass := range uint8(4) {
-			s.Classes, s.Totals.Classes = append(s.Classes, classify.Class{TClass: tclass}), append(s.Totals.Classes, snapshot.ClassTally{TClass: tclass})
+			s.Classes = append(s.Classes, classify.Class{TClass: tclass})
+			s.Totals.Classes = append(s.Totals.Classes, snapshot.ClassTally{TClass: tclass})
 		}
 		for n := range 16 {
 			s.Findings = append(s.Findings, unplaced(n%8, fmt.Sprint(n)))
@@ -194,7 +209,8 @@ func countSeries(t *testing.T, linkLayer string) {
 			s.Findings = append(s.Findings, classify.Finding{Kind: classify.KindPortLossy, Suspect: fmt.Sprint(n)})
 		}
 		registry := prometheus.NewPedanticRegistry()
-		registry.MustRegister(collector.New(from), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		registry.MustRegister(collector.New(from), collectors.NewGoCollector(),
+			collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 		families, err := registry.Gather()
 		series := 0
 		for _, family := range families {

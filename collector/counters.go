@@ -9,7 +9,8 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// seriesOfCounters keeps an 8-rail node within 1,500 series. A rail's link shares them with its counters, of which those that say least come last.
+// seriesOfCounters keeps an 8-rail node within 1,500 series.
+// A rail's link shares them with its counters, of which those that say least come last.
 const seriesOfCounters = 74
 
 type counters struct {
@@ -37,12 +38,16 @@ func newCounters(c *catalog, read func(context.Context, []snapshot.Rail) ([]snap
 	return counters{
 		read: read, links: links, traffic: traffic,
 		classes: map[snapshot.CounterClass]family{
-			snapshot.ErrorCounter: c.counter("rail_errors_total", "By how much the counters of class error, those of the link, have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
-			snapshot.RetryCounter: c.counter("rail_retries_total", "By how much the counters of class retry have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
+			snapshot.ErrorCounter: c.counter("rail_errors_total", "By how much the counters of class error, those of the link, "+
+				"have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
+			snapshot.RetryCounter: c.counter("rail_retries_total",
+				"By how much the counters of class retry have risen since the exporter started. It is brought up to date every 30 s.", "rail"),
 		},
-		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, job, discard, congestion or other.",
+		vendor: c.counter("rail_events_total", "A port counter under the vendor's name. The class is error, retry, job, discard, "+
+			"congestion or other.",
 			"rail", "counter", "class"),
-		saturated: c.gauge("rail_events_saturated", "1 while a narrow counter is stuck at its maximum, and so no longer rises. Absent otherwise.", "rail", "counter", "class"),
+		saturated: c.gauge("rail_events_saturated",
+			"1 while a narrow counter is stuck at its maximum, and so no longer rises. Absent otherwise.", "rail", "counter", "class"),
 	}
 }
 

@@ -27,10 +27,13 @@ func newFabric(c *catalog) fabric {
 		expected:  c.gauge("fabric_expected_verdict", "1 for the verdict given to --fabric.expect.", "verdict"),
 		changed:   c.gauge("fabric_verdict_changed_timestamp_seconds", "When the verdict last changed."),
 		shape:     c.gauge("matrix_shape", "1 for the current shape of a peer's matrix, 0 for each other.", "peer", "method", "shape"),
-		reachable: c.gauge("cell_reachable_ratio", "Passes over known results for a cell, across peers. Absent with none.", "method", "src_rail", "dst_rail"),
-		finding:   findingFamily(c),
-		nextStep:  c.gauge("finding_kind_info", "1 for the kinds of the worst few findings, with the usual next step, which alerts quote.", "kind", "next_step"),
-		candidate: c.gauge("finding_candidate", "1 for each node or leaf address that could be the suspect of a path_dead or path_lossy on one rail. The fault label numbers the findings.",
+		reachable: c.gauge("cell_reachable_ratio", "Passes over known results for a cell, across peers. Absent with none.", "method",
+			"src_rail", "dst_rail"),
+		finding: findingFamily(c),
+		nextStep: c.gauge("finding_kind_info", "1 for the kinds of the worst few findings, with the usual next step, which alerts quote.",
+			"kind", "next_step"),
+		candidate: c.gauge("finding_candidate", "1 for each node or leaf address that could be the suspect of a path_dead or path_lossy on "+
+			"one rail. The fault label numbers the findings.",
 			"kind", "rail", "fault", "suspect"),
 	}
 }

@@ -36,14 +36,19 @@ func newLinks(c *catalog) links {
 	} {
 		l.counts[count.LinkCount] = c.counter("rail_"+string(count.LinkCount)+"_total", count.help, "rail")
 	}
-	l.pause = c.counter("rail_pause_seconds_total", "Time paused by PFC, for up to two priorities. The direction is that of the pause frames: received or sent.", "rail", "priority", "direction")
+	l.pause = c.counter("rail_pause_seconds_total",
+		"Time paused by PFC, for up to two priorities. The direction is that of the pause frames: received or sent.", "rail", "priority",
+		"direction")
 	l.fec = c.gauge("rail_fec_info", "1, with the active FEC mode: none, rs, baser or llrs.", "rail", "mode")
-	l.ber = c.gauge("rail_bit_error_ratio", "An estimate of the ratio before correction: the corrected bits of the last 30 s, over the link's rate.", "rail")
+	l.ber = c.gauge("rail_bit_error_ratio", "An estimate of the ratio before correction: the corrected bits of the last 30 s, "+
+		"over the link's rate.", "rail")
 	l.down = c.gauge("rail_down_reason_info", "1 while the link is down, with the driver's reason if it gives one.", "rail", "reason")
 	l.celsius = c.gauge("rail_temperature_celsius", "That of the NIC's hottest sensor.", "rail")
 	l.reporters = c.gauge("rail_devlink_unhealthy", "How many of the driver's devlink health reporters are in the error state.", "rail")
-	l.qos = c.gauge("rail_qos_info", "1, with the port's lossless settings. One that cannot be read is empty.", "rail", "pfc", "trust", "global_pause", "dcqcn")
-	l.gpuDirect = c.gauge("rail_gpudirect_info", "1, with what GPUDirect RDMA depends on. Absent on a node with no GPU.", "rail", "memory", "iommu", "path")
+	l.qos = c.gauge("rail_qos_info", "1, with the port's lossless settings. One that cannot be read is empty.", "rail", "pfc", "trust",
+		"global_pause", "dcqcn")
+	l.gpuDirect = c.gauge("rail_gpudirect_info", "1, with what GPUDirect RDMA depends on. Absent on a node with no GPU.", "rail", "memory",
+		"iommu", "path")
 	return l
 }
 
@@ -101,5 +106,7 @@ func mostPaused(r *snapshot.Rail) []snapshot.Pause {
 	if len(r.Link.Pauses) <= most {
 		return r.Link.Pauses
 	}
-	return slices.SortedStableFunc(slices.Values(r.Link.Pauses), func(a, b snapshot.Pause) int { return cmp.Compare(b.Total(), a.Total()) })[:most]
+	return slices.SortedStableFunc(slices.Values(r.Link.Pauses), func(a, b snapshot.Pause) int {
+		return cmp.Compare(b.Total(), a.Total())
+	})[:most]
 }

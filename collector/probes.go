@@ -18,21 +18,27 @@ type probes struct {
 
 func newProbes(c *catalog) probes {
 	return probes{
-		sent: c.counter("probes_total", "Small probes whose fate is known. Those to a dead or stalled peer are left out.", "method", "src_rail", "scope"),
+		sent: c.counter("probes_total", "Small probes whose fate is known. Those to a dead or stalled peer are left out.", "method", "src_rail",
+			"scope"),
 		lost: c.counter("probes_lost_total", "Small probes that got no echo.", "method", "src_rail", "scope"),
-		rtt: c.add("histogram", "probe_rtt_seconds", "Round trips of udp and ud probes, with the hosts' scheduling delay. A udp echo is timed by the kernel. Buckets start at 5 µs for ud, and at 50 µs for udp.",
+		rtt: c.add("histogram", "probe_rtt_seconds", "Round trips of udp and ud probes, with the hosts' scheduling delay. "+
+			"A udp echo is timed by the kernel. Buckets start at 5 µs for ud, and at 50 µs for udp.",
 			[]string{"method", "src_rail"}),
-		class: c.gauge("probe_class_info", "1 for each class that is probed, with where it came from. The role is jobs for that of the verdict, and else other.",
+		class: c.gauge("probe_class_info", "1 for each class that is probed, with where it came from. "+
+			"The role is jobs for that of the verdict, and else other.",
 			"tclass", "sl", "role", "tclass_from", "sl_from"),
-		otherSent:  c.counter("class_probes_total", "Probes in the other classes and in class 0, on cells that pass in the jobs' class.", "tclass", "sl"),
-		otherLost:  c.counter("class_probes_lost_total", "Those of them that got no echo.", "tclass", "sl"),
-		marked:     c.counter("probes_congestion_marked_total", "Small probes of all methods that a switch marked with ECN on their way out. That is no fault.", "src_rail"),
-		rcFailures: c.counter("rail_rc_failures_total", "Failed rc probes at either end of the rail. Each raises the NIC's retry counters.", "rail"),
-		rounds:     c.counter("rounds_total", "Rounds of probes."),
-		age:        c.gauge("round_age_seconds", "Time since the last round ended. Absent before the first."),
-		duration:   c.gauge("round_duration_seconds", "How long the last round took."),
-		interval:   c.gauge("probe_interval_seconds", "The value of --probe.interval."),
-		peers:      c.gauge("peers_known", "Other nodes in the list of peers."),
+		otherSent: c.counter("class_probes_total", "Probes in the other classes and in class 0, on cells that pass in the jobs' class.",
+			"tclass", "sl"),
+		otherLost: c.counter("class_probes_lost_total", "Those of them that got no echo.", "tclass", "sl"),
+		marked: c.counter("probes_congestion_marked_total",
+			"Small probes of all methods that a switch marked with ECN on their way out. That is no fault.", "src_rail"),
+		rcFailures: c.counter("rail_rc_failures_total", "Failed rc probes at either end of the rail. Each raises the NIC's retry counters.",
+			"rail"),
+		rounds:   c.counter("rounds_total", "Rounds of probes."),
+		age:      c.gauge("round_age_seconds", "Time since the last round ended. Absent before the first."),
+		duration: c.gauge("round_duration_seconds", "How long the last round took."),
+		interval: c.gauge("probe_interval_seconds", "The value of --probe.interval."),
+		peers:    c.gauge("peers_known", "Other nodes in the list of peers."),
 	}
 }
 

@@ -15,11 +15,14 @@ type subnet struct{ info, lid, lmc, manager, pkey, lidChanges, managerChanges fa
 
 func newSubnet(c *catalog) subnet {
 	return subnet{
-		info:           c.gauge("rail_subnet_info", "1 for an InfiniBand rail, with its identity. The prefix is empty while the port is not ACTIVE.", "rail", "port_guid", "subnet_prefix"),
-		lid:            c.gauge("rail_lid", "The base LID of an active port. It can change, so know a port by its GUID.", "rail"),
-		lmc:            c.gauge("rail_lmc", "The LID mask count of an active port.", "rail"),
-		manager:        c.gauge("rail_sm_lid", "The LID of the master subnet manager that an active port names.", "rail"),
-		pkey:           c.gauge("rail_pkey_info", "1 for each of an active port's first 8 partitions. The membership is full or limited.", "rail", "pkey", "membership"),
+		info: c.gauge("rail_subnet_info",
+			"1 for an InfiniBand rail, with its identity. The prefix is empty while the port is not ACTIVE.", "rail", "port_guid",
+			"subnet_prefix"),
+		lid:     c.gauge("rail_lid", "The base LID of an active port. It can change, so know a port by its GUID.", "rail"),
+		lmc:     c.gauge("rail_lmc", "The LID mask count of an active port.", "rail"),
+		manager: c.gauge("rail_sm_lid", "The LID of the master subnet manager that an active port names.", "rail"),
+		pkey: c.gauge("rail_pkey_info", "1 for each of an active port's first 8 partitions. The membership is full or limited.",
+			"rail", "pkey", "membership"),
 		lidChanges:     c.counter("rail_lid_changes_total", "Times that the port was given another LID.", "rail"),
 		managerChanges: c.counter("rail_sm_changes_total", "Times that the port named another master.", "rail"),
 	}

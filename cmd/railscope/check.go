@@ -43,13 +43,18 @@ type checkCommand struct {
 func addCheck(app *kingpin.Application) command {
 	c := &checkCommand{}
 	clause := app.Command("check", "Measure once, thoroughly, against the exporters of --peer or with the same command on other nodes.")
-	clause.Flag("rendezvous", "A folder that all nodes share, to meet in. Under srun there is a default.").PlaceHolder("DIR").StringVar(&c.rendezvous.Folder)
+	clause.Flag("rendezvous", "A folder that all nodes share, to meet in. Under srun there is a default.").
+		PlaceHolder("DIR").StringVar(&c.rendezvous.Folder)
 	clause.Flag("nodes", "How many nodes meet.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&c.rendezvous.Nodes, 1, 16384)})
-	clause.Flag("rendezvous.timeout", "How long to wait for late starters.").Default("3m").SetValue(parser{flag: "rendezvous.timeout", set: duration(&c.rendezvous.Wait)})
+	clause.Flag("rendezvous.timeout", "How long to wait for late starters.").Default("3m").SetValue(parser{
+		flag: "rendezvous.timeout", set: duration(&c.rendezvous.Wait),
+	})
 	clause.Flag("bandwidth", "Load each rail, and the management NIC, for a second. Needs a rendezvous.").BoolVar(&c.Bandwidth)
-	clause.Flag("thorough", "Go on until each port and each link on the map is known to lose less than --thorough.loss, for at most 5 minutes.").BoolVar(&c.thorough)
+	clause.Flag("thorough", "Go on until each port and each link on the map is known to lose less than --thorough.loss, "+
+		"for at most 5 minutes.").BoolVar(&c.thorough)
 	clause.Flag("thorough.loss", "That bound, as a ratio.").Default("0.001").Float64Var(&c.loss)
-	clause.Flag("out", "A folder for run.json, report.html, ports.csv, junit.xml and mori's files. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.Out)
+	clause.Flag("out", "A folder for run.json, report.html, ports.csv, junit.xml and mori's files. An earlier run in it is kept.").
+		PlaceHolder("DIR").StringVar(&c.Out)
 	signals := stopSignals()
 	if !signal.Ignored(syscall.SIGHUP) { // under nohup it goes on
 		signals = append(signals, syscall.SIGHUP)
@@ -57,7 +62,10 @@ func addCheck(app *kingpin.Application) command {
 	return command{
 		CmdClause: clause, run: c.run, signals: signals, formats: tableFormats(),
 		flags: slices.Concat(
-			[]string{"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "thorough", "thorough.loss", "bandwidth", "rendezvous.timeout", "peer.file", "peer.dns", "peer.count"},
+			[]string{
+				"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "thorough", "thorough.loss", "bandwidth", "rendezvous.timeout",
+				"peer.file", "peer.dns", "peer.count",
+			},
 			measuringFlags(), orderFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
 		examples: []example{
 			{"Check the nodes of a Slurm allocation.", "srun railscope check"},
@@ -153,7 +161,8 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, err
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
 	f.meets = true
 	c.Expected, _ = fleet.Hosts(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), os.Getenv("SLURM_JOB_NODELIST"))) // it only names the absent
-	f.credentials = nil                                                                                    // the others speak plain HTTP, as we do
+	// The others speak plain HTTP, as we do.
+	f.credentials = nil
 	f.peers.Port, c.rendezvous.Port, c.rendezvous.Hosts = own.Port(), own.Port(), rendezvous.Hosts(own.Addr())
 	c.rendezvous.Name, c.rendezvous.Gone = f.name, 30*f.timeout
 	shown := -1

@@ -17,7 +17,8 @@ import (
 )
 
 func addDemo(app *kingpin.Application) command {
-	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up, or with --nodes a whole fleet.")
+	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up, "+
+		"or with --nodes a whole fleet.")
 	var names []string
 	for _, s := range slices.Concat(sim.Scenarios(), sim.FleetScenarios()) {
 		names = append(names, s.Name)
@@ -25,7 +26,8 @@ func addDemo(app *kingpin.Application) command {
 	var config demo.Config
 	clause.Flag("scenario", "What is wrong with the fabric. Without it, faults come and go. One of: "+strings.Join(names, ", ")+".").
 		HintOptions(names...).PlaceHolder("NAME").SetValue(parser{flag: "scenario", set: oneOf(&config.Scenario, names...)})
-	clause.Flag("nodes", "Show a fleet of so many nodes, from 8 to 4096. Above 1024 their evidence is made up, and they have no pages.").PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&config.Nodes, 8, 4096)})
+	clause.Flag("nodes", "Show a fleet of so many nodes, from 8 to 4096. Above 1024 their evidence is made up, and they have no pages.").
+		PlaceHolder("N").SetValue(parser{flag: "nodes", set: number(&config.Nodes, 8, 4096)})
 	clause.Flag("once", "Exit after showing the result, instead of playing until interrupted.").BoolVar(&config.Once)
 
 	play := func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {

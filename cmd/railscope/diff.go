@@ -17,7 +17,10 @@ import (
 
 func addDiff(app *kingpin.Application) command {
 	clause := app.Command("diff", "Say what has changed between two saved runs. The status is 1 if anything got worse.")
-	paths := []*string{clause.Arg("before", "The earlier run's folder, or its run.json.").Required().String(), clause.Arg("after", "The later one's.").Required().String()}
+	paths := []*string{
+		clause.Arg("before", "The earlier run's folder, or its run.json.").Required().String(),
+		clause.Arg("after", "The later one's.").Required().String(),
+	}
 	compare := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 		var results [2]*snapshot.Result
 		for i, path := range paths {
@@ -43,8 +46,9 @@ func addDiff(app *kingpin.Application) command {
 		}
 		return exit.Passed, nil
 	}
-	return command{CmdClause: clause, run: compare, flags: []string{"format", "fabric.expect"}, formats: []string{"html"}, examples: []example{
-		{"Compare the checks before and after a maintenance.", "railscope diff runs/friday runs/monday"},
-		{"The same as a page.", "railscope diff --format html runs/friday runs/monday"},
-	}}
+	return command{CmdClause: clause, run: compare, flags: []string{"format", "fabric.expect"}, formats: []string{"html"},
+		examples: []example{
+			{"Compare the checks before and after a maintenance.", "railscope diff runs/friday runs/monday"},
+			{"The same as a page.", "railscope diff --format html runs/friday runs/monday"},
+		}}
 }

@@ -28,16 +28,21 @@ func addExplain(app *kingpin.Application) command {
 	kind := clause.Arg("kind", "A kind, such as port_dead. With none, all are listed.").NoEnvar().HintOptions(names...).String()
 	return command{
 		CmdClause: clause, flags: []string{"format"},
-		examples: []example{{"List every kind.", "railscope explain"}, {"Look up the kind that an alert names.", "railscope explain port_dead"}},
+		examples: []example{
+			{"List every kind.", "railscope explain"}, {"Look up the kind that an alert names.", "railscope explain port_dead"},
+		},
 		run: func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 			if *kind == "" {
-				return exit.Passed, show(stdout, f.format, catalog{snapshot.Version, classify.Catalog()}, func(c catalog) string { return report.Catalog(c.Kinds) })
+				return exit.Passed, show(stdout, f.format, catalog{snapshot.Version, classify.Catalog()}, func(c catalog) string {
+					return report.Catalog(c.Kinds)
+				})
 			}
 			entry, ok := classify.Kind(*kind).Entry()
 			if !ok {
 				return exit.Unusable, fmt.Errorf("%.80q is no kind of finding; railscope explain lists them", *kind)
 			}
-			return exit.Passed, show(stdout, f.format, catalog{snapshot.Version, []classify.Entry{entry}}, func(catalog) string { return report.Entry(entry) })
+			return exit.Passed, show(stdout, f.format, catalog{snapshot.Version, []classify.Entry{entry}},
+				func(catalog) string { return report.Entry(entry) })
 		},
 	}
 }

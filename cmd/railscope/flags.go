@@ -89,41 +89,54 @@ func addFlags(app *kingpin.Application) *flags {
 	app.Flag("node.name", "This node's name. The default is the host name.").PlaceHolder("NAME").StringVar(&f.name)
 	app.Flag("peer", "A peer: host, host:port, or a list such as gpu[001-128]. Repeatable. This node's own name is skipped.").
 		PlaceHolder("HOST").StringsVar(&f.peerEntries)
-	app.Flag("peer.file", "A Prometheus file_sd or plain host file, read again when it changes. Repeatable.").PlaceHolder("FILE").StringsVar(&f.peers.Files)
-	app.Flag("peer.dns", "A name with A or AAAA records, or one with SRV records that starts with _. Repeatable.").PlaceHolder("NAME").StringsVar(&f.peers.Names)
+	app.Flag("peer.file", "A Prometheus file_sd or plain host file, read again when it changes. Repeatable.").
+		PlaceHolder("FILE").StringsVar(&f.peers.Files)
+	app.Flag("peer.dns", "A name with A or AAAA records, or one with SRV records that starts with _. Repeatable.").
+		PlaceHolder("NAME").StringsVar(&f.peers.Names)
 	add("peer.count", "How many peers this node probes.", "3", number(&f.peers.Count, 1, 16))
-	app.Flag("peer.http-config", "TLS and authentication towards peers, in the form of Prometheus's http_config.").PlaceHolder("FILE").StringVar(&f.peerHTTP)
+	app.Flag("peer.http-config", "TLS and authentication towards peers, in the form of Prometheus's http_config.").
+		PlaceHolder("FILE").StringVar(&f.peerHTTP)
 
 	add("probe.interval", "Time between rounds. A changed cell is probed again at once.", "5s", duration(&f.interval))
 	add("probe.timeout", "How long to wait for an echo.", "1s", duration(&f.timeout))
 	add("probe.port", "The udp method's port. 0 picks a free one.", strconv.Itoa(defaultPort), number(&f.probePort, 0, 65535))
 	inRounds := commas(methodsWhere(func(s probe.Spec) bool { return s.Use != probe.CheckOnly }))
 	inChecks := commas(methodsWhere(func(s probe.Spec) bool { return s.Use == probe.CheckOnly }))
-	add("probe.methods", "The methods to run, of "+inRounds+". Only a check has "+inChecks+", and it runs all by default. Drop rc where nodes are drained on NIC error counters.",
+	add("probe.methods", "The methods to run, of "+inRounds+". Only a check has "+inChecks+
+		", and it runs all by default. Drop rc where nodes are drained on NIC error counters.",
 		inRounds, f.setMethods)
-	add("probe.sl", "The service level of RDMA probes, or several with commas. auto takes the jobs'.", "auto", classList(&f.host.Class.SLs, 15))
-	add("probe.tclass", "The traffic class of probes, which is 4 times the DSCP plus 2 for ECN, or several with commas. The verdict is that of the first. auto takes the jobs'.",
+	add("probe.sl", "The service level of RDMA probes, or several with commas. auto takes the jobs'.", "auto",
+		classList(&f.host.Class.SLs, 15))
+	add("probe.tclass", "The traffic class of probes, which is 4 times the DSCP plus 2 for ECN, or several with commas. "+
+		"The verdict is that of the first. auto takes the jobs'.",
 		"auto", classList(&f.host.Class.TClasses, 255))
 
-	add("rail.devices", "The rails in order, with commas: RDMA devices, or plain interfaces for IP only. 0=mlx5_0,2=mlx5_1 gives their numbers. The default is automatic.",
+	add("rail.devices", "The rails in order, with commas: RDMA devices, or plain interfaces for IP only. "+
+		"0=mlx5_0,2=mlx5_1 gives their numbers. The default is automatic.",
 		"", f.addDevices).PlaceHolder("DEVICES")
 	add("expect.rails", "How many rails the node should have.", "", number(&f.order.Rails, 1, snapshot.MaxRails)).PlaceHolder("N")
 	add("expect.rate", "The rate that each rail should have, in Gb/s.", "", f.setRate).PlaceHolder("GBPS")
 	add("expect.mtu", "The MTU that each rail's interface should have.", "", number(&f.order.MTU, 68, 65535)).PlaceHolder("BYTES")
-	add("expect.firmware", "The firmware that the rails should have: versions with commas, such as 28.39.1002, 28.41 or >=28.39.", "", f.setFirmware).PlaceHolder("VERSIONS")
-	app.Flag("firmware.table", "A CSV file of bad and minimum firmware versions, which extends the built-in one.").PlaceHolder("FILE").StringVar(&f.firmwareFile)
+	add("expect.firmware", "The firmware that the rails should have: versions with commas, such as 28.39.1002, 28.41 or >=28.39.", "",
+		f.setFirmware).PlaceHolder("VERSIONS")
+	app.Flag("firmware.table", "A CSV file of bad and minimum firmware versions, which extends the built-in one.").
+		PlaceHolder("FILE").StringVar(&f.firmwareFile)
 	add("rail.exclude", "A regular expression for whole names of RDMA devices that are never read.", "", f.setExclude).PlaceHolder("PATTERN")
 	add("rail.gid-index", "The GID to use on every rail: an index, or a network such as 10.0.0.0/8.", "auto", func(text string) (err error) {
 		f.host.GID, err = host.ParseGIDChoice(text)
 		return err
 	})
-	app.Flag("lldp.file", "The output of lldpcli -f json0 show neighbors, which gives the fleet the leaves' names. It is read when it is needed, and may be absent.").
+	app.Flag("lldp.file", "The output of lldpcli -f json0 show neighbors, which gives the fleet the leaves' names. "+
+		"It is read when it is needed, and may be absent.").
 		PlaceHolder("FILE").StringVar(&f.lldpFile)
-	add("fabric.expect", "The verdict that this fabric is designed to have: full_mesh, planes, rdma_rail_only or rail_only.", "", f.setExpect).PlaceHolder("VERDICT")
+	add("fabric.expect", "The verdict that this fabric is designed to have: full_mesh, planes, rdma_rail_only or rail_only.", "",
+		f.setExpect).PlaceHolder("VERDICT")
 
-	add("format", "The output of one-shot commands: text or json. check, fleet and report also have csv and junit, diff has html, and audit has prometheus.",
+	add("format", "The output of one-shot commands: text or json. check, fleet and report also have csv and junit, diff has html, "+
+		"and audit has prometheus.",
 		"text", oneOf(&f.format, "text", "json", "prometheus", "csv", "junit", "html"))
-	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info", oneOf(&f.logLevel, "debug", "info", "warn", "error"))
+	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info",
+		oneOf(&f.logLevel, "debug", "info", "warn", "error"))
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))
 
 	set := map[string]*bool{}
@@ -138,7 +151,9 @@ func addFlags(app *kingpin.Application) *flags {
 
 // measuringFlags and hostFlags name what the help of both serve and check shows.
 func measuringFlags() []string {
-	return []string{"rail.devices", "rail.exclude", "rail.gid-index", "probe.tclass", "probe.sl", "probe.methods", "probe.timeout", "probe.port"}
+	return []string{
+		"rail.devices", "rail.exclude", "rail.gid-index", "probe.tclass", "probe.sl", "probe.methods", "probe.timeout", "probe.port",
+	}
 }
 
 func orderFlags() []string {
@@ -204,8 +219,10 @@ func (f *flags) resolve() (err error) {
 func (f *flags) settings() []snapshot.Setting {
 	order := func(value float64) string { return strings.TrimPrefix(fmt.Sprint(value), "0") }
 	return []snapshot.Setting{
-		{Name: "peer.count", Value: strconv.Itoa(f.peers.Count)}, {Name: "probe.methods", Value: commas(f.methods)}, {Name: "probe.timeout", Value: f.timeout.String()},
-		{Name: "fabric.expect", Value: string(f.expect)}, {Name: "expect.rails", Value: order(float64(f.order.Rails))}, {Name: "expect.rate", Value: order(f.order.RateGbps)},
+		{Name: "peer.count", Value: strconv.Itoa(f.peers.Count)}, {Name: "probe.methods", Value: commas(f.methods)},
+		{Name: "probe.timeout", Value: f.timeout.String()},
+		{Name: "fabric.expect", Value: string(f.expect)}, {Name: "expect.rails", Value: order(float64(f.order.Rails))},
+		{Name: "expect.rate", Value: order(f.order.RateGbps)},
 		{Name: "expect.mtu", Value: order(float64(f.order.MTU))}, {Name: "expect.firmware", Value: strings.Join(f.order.Firmware, ",")},
 	}
 }

@@ -40,16 +40,20 @@ type fleetCommand struct {
 func addFleet(app *kingpin.Application) command {
 	c := &fleetCommand{}
 	clause := app.Command("fleet", "Read the exporters of many nodes, map the fabric, and name each fault once. It needs no RDMA.")
-	clause.Flag("fabric.names", "A file with an address or a network, and the name of its switch, on each line.").PlaceHolder("FILE").StringVar(&c.namesFile)
+	clause.Flag("fabric.names", "A file with an address or a network, and the name of its switch, on each line.").
+		PlaceHolder("FILE").StringVar(&c.namesFile)
 	clause.Flag("fabric.reverse-dns", "Name the other switches by the PTR records of their addresses.").Default("true").BoolVar(&c.reverseDNS)
-	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
+	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, "+
+		"for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
 	clause.Flag("out", "A folder for run.json and report.html. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.out)
 	c.addFlags(clause)
-	clause.Flag("serve", fmt.Sprintf("Read without end, and serve the result, on port %d unless --web.listen-address is given.", fleetPort)).BoolVar(&c.serve)
+	clause.Flag("serve", fmt.Sprintf("Read without end, and serve the result, on port %d unless --web.listen-address is given.",
+		fleetPort)).BoolVar(&c.serve)
 	return command{
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
-			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names", "fabric.map", "fabric.reverse-dns",
+			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names",
+			"fabric.map", "fabric.reverse-dns",
 			"serve", "web.listen-address", "web.config.file", "web.systemd-socket", "peer.http-config", "probe.interval", "probe.timeout",
 			"log.level", "log.format",
 		},
@@ -57,7 +61,10 @@ func addFleet(app *kingpin.Application) command {
 			{"Ask 512 nodes from a login node.", "railscope fleet --peer 'gpu[001-512]'"},
 			{"Is it the network, for a job?", "railscope fleet --peer 'gpu[001-512]' --job 4711"},
 			{"Was it, last night?", "railscope fleet --for 'gpu[017-024]' --prometheus.url http://prometheus:9090 --from 12h"},
-			{"Keep watching them, with the switches' own names.", "railscope fleet --serve --peer.file gpu-nodes.json --fabric.names switches.csv"},
+			{
+				"Keep watching them, with the switches' own names.",
+				"railscope fleet --serve --peer.file gpu-nodes.json --fabric.names switches.csv",
+			},
 		},
 	}
 }
@@ -181,7 +188,10 @@ func (c *fleetCommand) save(started time.Time, reading *snapshot.FleetReading, r
 	if c.out == "" {
 		return nil
 	}
-	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.FleetSource, Release: version.Version, Started: started, Nodes: []snapshot.NodeRun{}, Partial: true}
+	saved := &snapshot.Run{
+		Version: snapshot.RunVersion, Source: snapshot.FleetSource, Release: version.Version, Started: started, Nodes: []snapshot.NodeRun{},
+		Partial: true,
+	}
 	store, err := run.Claim(c.out, saved)
 	if err != nil {
 		return err

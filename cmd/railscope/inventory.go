@@ -18,7 +18,8 @@ func addInventory(app *kingpin.Application) command {
 	return command{
 		CmdClause: app.Command("inventory", "Show this node's rails, GIDs, GPUs and problems."), run: inventory,
 		flags: slices.Concat([]string{"format"}, orderFlags(), []string{
-			"rail.devices", "rail.exclude", "rail.gid-index", "fabric.expect", "probe.tclass", "probe.sl", "probe.methods", "node.name", "path.sysfs", "path.procfs",
+			"rail.devices", "rail.exclude", "rail.gid-index", "fabric.expect", "probe.tclass", "probe.sl", "probe.methods", "node.name",
+			"path.sysfs", "path.procfs",
 			"log.level", "log.format",
 		}),
 		examples: []example{

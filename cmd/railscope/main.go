@@ -87,7 +87,8 @@ func newApplication() (*kingpin.Application, *flags, map[string]command) {
 	app.HelpFlag.Short('h').NoEnvar()
 	f := addFlags(app)
 	commands := map[string]command{}
-	for _, add := range []func(*kingpin.Application) command{addServe, addFleet, addHealth, addInventory, addCheck, addReport, addDiff, addAudit, addExplain, addDemo} {
+	for _, add := range []func(*kingpin.Application) command{addServe, addFleet, addHealth, addInventory, addCheck, addReport, addDiff,
+		addAudit, addExplain, addDemo} {
 		c := add(app)
 		commands[c.FullCommand()] = c
 	}

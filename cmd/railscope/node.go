@@ -50,7 +50,9 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 		network.Close()
 		return nil, err
 	}
-	n := &node{network: network, counters: host.NewCounters(f.host.Sysfs), client: nodeapi.NewClient(5*f.timeout, f.credentials), peers: peers}
+	n := &node{
+		network: network, counters: host.NewCounters(f.host.Sysfs), client: nodeapi.NewClient(5*f.timeout, f.credentials), peers: peers,
+	}
 	config := agent.Config{
 		Name: f.name, Interval: f.interval, Timeout: f.timeout, Order: f.order, Expect: f.expect,
 		Host: scanner, Hub: probe.NewHub(network, logger), Peers: peers, Client: n.client, Logger: logger,

@@ -27,10 +27,14 @@ type question struct {
 }
 
 func (q *question) addFlags(clause *kingpin.CmdClause) {
-	clause.Flag("for", "Show only what touches these nodes or the paths between them, and say whether the network is at fault.").PlaceHolder("HOSTLIST").StringVar(&q.list)
-	clause.Flag("job", "The same, for the nodes of a Slurm job. For one that has ended it needs --prometheus.url.").PlaceHolder("ID").StringVar(&q.job)
-	clause.Flag("prometheus.url", "The Prometheus that scrapes the nodes and the fleet, to answer for the past.").PlaceHolder("URL").StringVar(&q.prometheus)
-	clause.Flag("from", "The start of that time: '2026-03-01 22:00' in local time, RFC 3339, or 12h for so long ago.").PlaceHolder("TIME").SetValue(parser{flag: "from", set: moment(&q.from)})
+	clause.Flag("for", "Show only what touches these nodes or the paths between them, and say whether the network is at fault.").
+		PlaceHolder("HOSTLIST").StringVar(&q.list)
+	clause.Flag("job", "The same, for the nodes of a Slurm job. For one that has ended it needs --prometheus.url.").
+		PlaceHolder("ID").StringVar(&q.job)
+	clause.Flag("prometheus.url", "The Prometheus that scrapes the nodes and the fleet, to answer for the past.").
+		PlaceHolder("URL").StringVar(&q.prometheus)
+	clause.Flag("from", "The start of that time: '2026-03-01 22:00' in local time, RFC 3339, or 12h for so long ago.").
+		PlaceHolder("TIME").SetValue(parser{flag: "from", set: moment(&q.from)})
 	clause.Flag("to", "Its end. The default is now.").PlaceHolder("TIME").SetValue(parser{flag: "to", set: moment(&q.to)})
 }
 

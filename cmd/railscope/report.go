@@ -56,10 +56,11 @@ func addReport(app *kingpin.Application) command {
 		}
 		return exit.For(all.Health), nil
 	}
-	return command{CmdClause: clause, run: conclude, formats: tableFormats(), flags: []string{"out", "format", "fabric.expect"}, examples: []example{
-		{"Read a run that check --out has saved.", "railscope report runs/monday"},
-		{"Write a report for each of several runs, with an index.", "railscope report --out pages runs/*"},
-	}}
+	return command{CmdClause: clause, run: conclude, formats: tableFormats(), flags: []string{"out", "format", "fabric.expect"},
+		examples: []example{
+			{"Read a run that check --out has saved.", "railscope report runs/monday"},
+			{"Write a report for each of several runs, with an index.", "railscope report --out pages runs/*"},
+		}}
 }
 
 // worse puts a known fault before an unknown.

@@ -28,7 +28,8 @@ import (
 func addServe(app *kingpin.Application) command {
 	var site report.Site
 	clause := app.Command("serve", "Probe the peers for ever, and serve metrics and a status page.").Default()
-	clause.Flag("fleet.url", "The page of railscope fleet --serve, which the status page then links to.").PlaceHolder("URL").SetValue(parser{flag: "fleet.url", set: func(text string) error {
+	clause.Flag("fleet.url", "The page of railscope fleet --serve, which the status page then links to.").
+		PlaceHolder("URL").SetValue(parser{flag: "fleet.url", set: func(text string) error {
 		if address, err := url.Parse(text); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 			return errors.New("it is not a URL such as http://login1:14792/")
 		}
@@ -36,13 +37,17 @@ func addServe(app *kingpin.Application) command {
 		return nil
 	}})
 	return command{
-		CmdClause: clause, signals: stopSignals(), run: func(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) { return serve(ctx, f, site) },
+		CmdClause: clause, signals: stopSignals(),
+		run: func(ctx context.Context, f *flags, _ io.Writer) (exit.Status, error) { return serve(ctx, f, site) },
 		flags: slices.Concat(
 			[]string{"peer", "peer.file", "peer.dns", "fabric.expect", "web.listen-address", "peer.count", "probe.interval"},
 			measuringFlags(), orderFlags(), []string{"fleet.url", "web.config.file", "peer.http-config", "web.systemd-socket"}, hostFlags()),
 		examples: []example{
 			{"Run this on every node, and scrape port 14791.", "railscope --peer 'gpu[001-128]' --fabric.expect full_mesh"},
-			{"Take the peers from Prometheus's own list, and say what each node should have.", "railscope --peer.file /etc/prometheus/gpu-nodes.json --expect.rails 8 --expect.rate 400"},
+			{
+				"Take the peers from Prometheus's own list, and say what each node should have.",
+				"railscope --peer.file /etc/prometheus/gpu-nodes.json --expect.rails 8 --expect.rate 400",
+			},
 		},
 	}
 }

@@ -14,15 +14,22 @@ func fabric() *dashboard.DashboardBuilder {
 		WithPanel(s.figure("Faults", "Findings of severity warning and above. It is empty while the fleet has no result.",
 			`count(group by (cluster, `+finding+`) (railscope_fleet_finding{@, severity!="info"}))`+
 				` or 0 * max(railscope_fleet_health{@, health!="unknown"} == 1)`).Span(8).Thresholds(steps(good, step(1, bad)))).
-		WithPanel(s.figure("Nodes read", "How many nodes have answered the fleet.", `sum(max by (cluster) (railscope_fleet_nodes_read{@}))`).Span(8).Thresholds(steps(good))).
-		WithPanel(s.figure("Switches", "Leaves, spines and cores on the map.", `count(group by (cluster, switch) (railscope_fleet_switch_info{@}))`).Span(8).Thresholds(steps(good))).
+		WithPanel(s.figure("Nodes read", "How many nodes have answered the fleet.",
+			`sum(max by (cluster) (railscope_fleet_nodes_read{@}))`).Span(8).Thresholds(steps(good))).
+		WithPanel(s.figure("Switches", "Leaves, spines and cores on the map.",
+			`count(group by (cluster, switch) (railscope_fleet_switch_info{@}))`).Span(8).Thresholds(steps(good))).
 		WithPanel(s.list("Faults now", "Each fault once. The loss is in percent, and 0 for a fault that is not one of loss.",
-			`sort_desc(100 * max by (`+finding+`) (railscope_fleet_finding_loss_ratio{@}) or 0 * max by (`+finding+`) (railscope_fleet_finding{@}))`,
+			`sort_desc(100 * max by (`+finding+`) (railscope_fleet_finding_loss_ratio{@}) or 0 * max by (`+finding+
+				`) (railscope_fleet_finding{@}))`,
 			"loss", "severity", "kind", "fault_tier", "suspect", "rail")).
-		WithPanel(s.graph("Loss at each faulty part", "percentunit", `max by (kind, suspect, rail) (railscope_fleet_finding_loss_ratio{@})`, "{{kind}} {{suspect}} {{rail}}")).
+		WithPanel(s.graph("Loss at each faulty part", "percentunit", `max by (kind, suspect, rail) (railscope_fleet_finding_loss_ratio{@})`,
+			"{{kind}} {{suspect}} {{rail}}")).
 		WithPanel(s.graph("Probes lost through leaves, the worst 10", "percentunit", switchLoss("leaf"), "{{name}} {{switch}}")).
-		WithPanel(s.graph("Probes lost through spines and cores, the worst 10", "percentunit", switchLoss("spine|core"), "{{name}} {{switch}}")).
-		WithPanel(s.list("Ports under each leaf", "A leaf with fewer ports than its neighbours has lost one to a wrong cable, or to a node that is down.",
+		WithPanel(s.graph("Probes lost through spines and cores, the worst 10", "percentunit", switchLoss("spine|core"),
+			"{{name}} {{switch}}")).
+		WithPanel(s.list("Ports under each leaf",
+			"A leaf with fewer ports than its neighbours has lost one to a wrong cable, or to a node that is down.",
 			`sort(count by (switch, name) (group by (cluster, switch, nodename, rail) (railscope_fleet_port_info{@})`+
-				` * on (cluster, switch) group_left (name) topk by (cluster, switch) (1, railscope_fleet_switch_info{@})))`, "ports", "switch", "name").Span(24))
+				` * on (cluster, switch) group_left (name) topk by (cluster, switch) (1, railscope_fleet_switch_info{@})))`, "ports", "switch",
+			"name").Span(24))
 }

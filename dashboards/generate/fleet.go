@@ -14,7 +14,8 @@ func fleet() *dashboard.DashboardBuilder {
 		WithPanel(s.figure("Confirmed", "The share of nodes on which two RDMA methods agree.",
 			`avg(railscope_fabric_verdict_confirmed{@})`).Span(4).Unit("percentunit").Thresholds(steps(partial, step(0.9, good)))).
 		WithPanel(s.figure("Suspects", "Distinct suspects and rails in findings of severity warning and above.",
-			`count(count by (cluster, suspect, rail) (railscope_finding{@, severity!="info"})) or vector(0)`).Span(4).Thresholds(steps(good, step(1, bad)))).
+			`count(count by (cluster, suspect, rail) (railscope_finding{@, severity!="info"})) or vector(0)`).Span(4).Thresholds(steps(good,
+			step(1, bad)))).
 		WithPanel(s.figure("Rails down", "Ports that are not ACTIVE, and missing NICs.",
 			`sum(1 - railscope_rail_up{@})`).Span(4).Thresholds(steps(good, step(1, bad)))).
 		WithPanel(s.matrix("IP", "cell:railscope_cell_reachable_ratio:avg", "udp")).
@@ -30,11 +31,13 @@ func fleet() *dashboard.DashboardBuilder {
 				` or group by (nodename, verdict) ((railscope_fabric_verdict{@, verdict="full_mesh"} == 1)`+named+`))`,
 			"", "nodename", "verdict").Span(8).OverrideByName("nodename", toNode())).
 		WithPanel(s.list("Firmware", "More than one row for a model is drift.",
-			`count by (model, version, driver, driver_version) (railscope_rail_firmware_info{@})`, "rails", "model", "version", "driver", "driver_version")).
+			`count by (model, version, driver, driver_version) (railscope_rail_firmware_info{@})`, "rails", "model", "version", "driver",
+			"driver_version")).
 		WithPanel(s.list("The jobs' class", "More than one row means that nodes measure different things.",
 			`count by (tclass, sl, tclass_from) (railscope_probe_class_info{@, role="jobs"})`, "nodes", "tclass", "sl", "tclass_from")).
 		WithPanel(s.list("Lossless settings", "More than one row is drift. A setting that cannot be read is empty.",
 			`count by (pfc, trust, global_pause, dcqcn) (railscope_rail_qos_info{@})`, "rails", "pfc", "trust", "global_pause", "dcqcn")).
 		WithPanel(s.list("MTU", "More than one row is drift.", `count_values("bytes", railscope_rail_mtu_bytes{@})`, "rails", "bytes").Span(6)).
-		WithPanel(s.list("GID index", "More than one row is drift.", `count_values("index", railscope_rail_gid_index{@})`, "rails", "index").Span(6))
+		WithPanel(s.list("GID index", "More than one row is drift.", `count_values("index", railscope_rail_gid_index{@})`, "rails",
+			"index").Span(6))
 }

@@ -21,7 +21,8 @@ func TestTheCommittedDashboardsAreCurrent(t *testing.T) {
 func TestLinksShowAndRatesSpanFourSlowScrapes(t *testing.T) {
 	files, _ := render()
 	for name, content := range files {
-		if bytes.Contains(content, []byte("inControlsMenu")) || bytes.Count(content, []byte(`"interval": "1m"`)) != bytes.Count(content, []byte(`"expr"`)) {
+		if bytes.Contains(content, []byte("inControlsMenu")) ||
+			bytes.Count(content, []byte(`"interval": "1m"`)) != bytes.Count(content, []byte(`"expr"`)) {
 			t.Errorf("%s hides its links, or has a query with no least step", name)
 		}
 	}

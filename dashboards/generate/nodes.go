@@ -18,14 +18,18 @@ func nodes() *dashboard.DashboardBuilder {
 		WithPanel(s.figure("With a verdict", "A node with none says nothing about the network.",
 			`count((railscope_fabric_verdict{cluster=~"$cluster", verdict!="inconclusive"} == 1)`+theirs+`) or vector(0)`).Span(8)).
 		WithPanel(s.figure("Faults on their paths", "It is empty while no fleet has a result.",
-			`count(`+faults+`) or 0 * max(railscope_fleet_health{cluster=~"$cluster", health!="unknown"} == 1)`).Span(8).Thresholds(steps(good, step(1, bad)))).
-		WithPanel(s.list("Faults on their ports, or on the switches and links above them", "With how many of the chosen nodes send through each.",
+			`count(`+faults+`) or 0 * max(railscope_fleet_health{cluster=~"$cluster", health!="unknown"} == 1)`).Span(8).Thresholds(steps(good,
+			step(1, bad)))).
+		WithPanel(s.list("Faults on their ports, or on the switches and links above them",
+			"With how many of the chosen nodes send through each.",
 			faults, "nodes", "severity", "kind", "fault_tier", "suspect", "rail")).
 		WithPanel(s.graph("Those faults over time, in nodes", "none", faults, "{{kind}} {{suspect}} {{rail}}")).
 		WithPanel(s.graph("RDMA probes lost, the worst 10 ports", "percentunit",
-			`topk(10, sum by (nodename, rail) (`+rate("railscope_probes_lost_total")+`) / sum by (nodename, rail) (`+rate("railscope_probes_total")+`))`, "{{nodename}} rail {{rail}}")).
+			`topk(10, sum by (nodename, rail) (`+rate("railscope_probes_lost_total")+`) / sum by (nodename, rail) (`+
+				rate("railscope_probes_total")+`))`, "{{nodename}} rail {{rail}}")).
 		WithPanel(s.graph("Median RDMA round trip, by rail", "s",
 			roundTrip(0.5, "rail", rate), "rail {{rail}}")).
 		WithPanel(s.list("Health of each node", "As the node itself sees it, which includes the faults of its peers.",
-			`group by (nodename, health) ((railscope_health{cluster=~"$cluster"} == 1)`+theirs+`)`, "", "nodename", "health").OverrideByName("nodename", toNode()).Span(24))
+			`group by (nodename, health) ((railscope_health{cluster=~"$cluster"} == 1)`+theirs+`)`, "", "nodename",
+			"health").OverrideByName("nodename", toNode()).Span(24))
 }

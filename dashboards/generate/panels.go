@@ -68,7 +68,8 @@ func (s scope) figure(title, description, expr string) *stat.PanelBuilder {
 func verdictColours[B interface {
 	OverrideByName(string, []dashboard.DynamicConfigValue) B
 }](builder B) B {
-	for _, v := range [][2]string{{"full_mesh", good}, {"planes", partial}, {"rdma_rail_only", bad}, {"rail_only", "dark-purple"}, {"inconclusive", neutral}} {
+	for _, v := range [][2]string{{"full_mesh", good}, {"planes", partial}, {"rdma_rail_only", bad}, {"rail_only", "dark-purple"},
+		{"inconclusive", neutral}} {
 		builder = builder.OverrideByName(v[0], fixedColour(v[1]))
 	}
 	return builder
@@ -106,7 +107,8 @@ func (s scope) verdictOverTime(metric string) *timeseries.PanelBuilder {
 func (s scope) graph(title, unit, expr, legend string) *timeseries.PanelBuilder {
 	return timeseries.NewPanelBuilder().Title(title).Datasource(source()).Span(12).Height(8).Unit(unit).Min(0).
 		WithTarget(s.query(expr).Range().LegendFormat(legend)).
-		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).
+			Placement(common.LegendPlacementBottom)).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
 }
 
@@ -121,9 +123,10 @@ func (s scope) list(title, description, expr, value string, labels ...string) *t
 	for i, label := range labels {
 		order[label] = i
 	}
-	return s.table(title, description, expr).Span(12).Height(8).NoValue("-").WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: options{
-		"excludeByName": options{"Time": true, "Value": value == ""}, "indexByName": order, "renameByName": options{"Value": value},
-	}})
+	return s.table(title, description, expr).Span(12).Height(8).NoValue("-").
+		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: options{
+			"excludeByName": options{"Time": true, "Value": value == ""}, "indexByName": order, "renameByName": options{"Value": value},
+		}})
 }
 
 // matrix shows a layer's cells as a grid. Labels are text, and would sort 10 before 2.
@@ -134,16 +137,23 @@ func (s scope) matrix(layer, metric string, methods ...string) *table.PanelBuild
 	}
 	const corner = `src_rail\dst_rail`
 	convert := func(field, to string) dashboard.DataTransformerConfig {
-		return dashboard.DataTransformerConfig{Id: "convertFieldType", Options: options{"conversions": []options{{"targetField": field, "destinationType": to}}}}
+		return dashboard.DataTransformerConfig{
+			Id: "convertFieldType", Options: options{"conversions": []options{{"targetField": field, "destinationType": to}}},
+		}
 	}
 	sortBy := func(field string) dashboard.DataTransformerConfig {
 		return dashboard.DataTransformerConfig{Id: "sortBy", Options: options{"sort": []options{{"field": field}}}}
 	}
-	return s.table(layer+": rail to rail", "The share of probed peers that each source rail (row) reaches on each destination rail (column).", strings.Join(parts, " or ")).
+	return s.table(layer+": rail to rail", "The share of probed peers that each source rail (row) reaches on each destination rail (column).",
+		strings.Join(parts, " or ")).
 		Span(12).Height(13).MinWidth(50).Align(common.FieldTextAlignmentCenter).CellHeight(common.TableCellHeightSm).
 		Transformations([]dashboard.DataTransformerConfig{
 			convert("dst_rail", "number"), sortBy("dst_rail"), convert("dst_rail", "string"),
-			{Id: "groupingToMatrix", Options: options{"rowField": "src_rail", "columnField": "dst_rail", "valueField": "Value", "emptyValue": "null"}},
+			{
+				Id: "groupingToMatrix", Options: options{
+					"rowField": "src_rail", "columnField": "dst_rail", "valueField": "Value", "emptyValue": "null",
+				},
+			},
 			convert(corner, "number"), sortBy(corner),
 			{Id: "organize", Options: options{"renameByName": options{corner: "from"}}},
 		}).
@@ -162,7 +172,8 @@ func step(from float64, colour string) dashboard.Threshold {
 }
 
 func steps(base string, rest ...dashboard.Threshold) cog.Builder[dashboard.ThresholdsConfig] {
-	return dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(append([]dashboard.Threshold{{Color: base}}, rest...))
+	return dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(append([]dashboard.Threshold{{Color: base}},
+		rest...))
 }
 
 // toNode makes a column of node names into links.

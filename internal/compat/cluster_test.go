@@ -17,7 +17,9 @@ import (
 
 // These clusters have loopback as their only rail.
 func onLoopback(name string) []string {
-	return []string{"--node.name", name, "--rail.devices", "lo", "--probe.methods", "udp", "--probe.port", "0", "--web.listen-address", "127.0.0.1:0"}
+	return []string{
+		"--node.name", name, "--rail.devices", "lo", "--probe.methods", "udp", "--probe.port", "0", "--web.listen-address", "127.0.0.1:0",
+	}
 }
 
 func await(t *testing.T, pattern string, read func() string) string {
@@ -82,7 +84,8 @@ func TestExportersOfBothBuilds(t *testing.T) {
 			return metrics
 		})
 		for _, route := range []string{
-			"GET /", "GET /metrics", "GET /-/healthy", "GET /-/ready", "GET /api/v1/status", "GET /api/v1/node", "POST /api/v1/rc", "POST /api/v1/annex",
+			"GET /", "GET /metrics", "GET /-/healthy", "GET /-/ready", "GET /api/v1/status", "GET /api/v1/node", "POST /api/v1/rc",
+			"POST /api/v1/annex",
 		} {
 			method, path, _ := strings.Cut(route, " ")
 			one, _ := fetch(t, method, responder, path)
@@ -90,7 +93,8 @@ func TestExportersOfBothBuilds(t *testing.T) {
 				t.Errorf("%s gives %s on one build, and %s on the other", route, one, other)
 			}
 		}
-		if out, _ := second.run(t, append([]string{"check", "--peer", responder}, onLoopback("c")...)...); !strings.Contains(out, "IP (udp): full") {
+		if out, _ := second.run(t, append([]string{"check", "--peer", responder}, onLoopback("c")...)...); !strings.Contains(out,
+			"IP (udp): full") {
 			t.Errorf("a check says\n%s", out)
 		}
 	})

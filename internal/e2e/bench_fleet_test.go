@@ -53,7 +53,8 @@ func groupTimes(t *testing.T, prometheus string, evaluations int) (lines []strin
 				}
 			}
 		}
-		if text, err := get(prometheus + "/api/v1/rules"); err != nil || json.Unmarshal([]byte(text), &rules) != nil || len(rules.Data.Groups) == 0 {
+		if text, err := get(prometheus + "/api/v1/rules"); err != nil || json.Unmarshal([]byte(text), &rules) != nil ||
+			len(rules.Data.Groups) == 0 {
 			t.Fatalf("no rules: %v", err)
 		}
 		for _, g := range rules.Data.Groups {
@@ -101,7 +102,8 @@ func TestFleetCost(t *testing.T) {
 	defer fleet.Close()
 	var targets strings.Builder
 	for n := range nodes {
-		fmt.Fprintf(&targets, "  - {targets: [%s], labels: {__metrics_path__: /gpu%d, instance: gpu%[2]d, cluster: a}}\n", fleet.Listener.Addr(), n)
+		fmt.Fprintf(&targets, "  - {targets: [%s], labels: {__metrics_path__: /gpu%d, instance: gpu%[2]d, cluster: a}}\n",
+			fleet.Listener.Addr(), n)
 	}
 	prometheus := startPrometheusEvery(t, "10s", "30s", targets.String())
 	eventually(t, 15*time.Minute, func() error {
@@ -117,7 +119,8 @@ func TestFleetCost(t *testing.T) {
 		ask(t, prometheus, expr)
 		path := "/api/v1/query?query=" + url.QueryEscape(expr)
 		if p.Type == "timeseries" {
-			path = fmt.Sprintf("/api/v1/query_range?start=%d&end=%d&step=30&query=%s", time.Now().Add(-6*time.Hour).Unix(), time.Now().Unix(), url.QueryEscape(expr))
+			path = fmt.Sprintf("/api/v1/query_range?start=%d&end=%d&step=30&query=%s", time.Now().Add(-6*time.Hour).Unix(), time.Now().Unix(),
+				url.QueryEscape(expr))
 		}
 		var took []float64
 		for range 3 {

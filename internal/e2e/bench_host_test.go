@@ -80,7 +80,8 @@ func spawn(t *testing.T, program string, args ...string) target {
 func nodeExporter(t *testing.T, tree string) target {
 	t.Helper()
 	// Debian's is too old to read the vendor's counters.
-	return spawn(t, filepath.Join(cacheDir(), "node_exporter"), "--path.sysfs", tree, "--collector.disable-defaults", "--collector.infiniband")
+	return spawn(t, filepath.Join(cacheDir(), "node_exporter"), "--path.sysfs", tree, "--collector.disable-defaults",
+		"--collector.infiniband")
 }
 
 func (e target) await(t *testing.T, text string) (body string) {
@@ -98,7 +99,8 @@ func (e target) await(t *testing.T, text string) (body string) {
 func (e target) scrape(t *testing.T, times int) (ms, reads float64) {
 	t.Helper()
 	before, read := cpu(t, e.pid), procField(t, e.pid, "io", "syscr")
-	sh(t, `curl --silent --fail --noproxy '*' --rate 50/s -H 'Accept-Encoding: gzip' -H 'Accept: application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5' '%s?[1-%d]' >/dev/null`, e.url, times)
+	sh(t, `curl --silent --fail --noproxy '*' --rate 50/s -H 'Accept-Encoding: gzip' -H 'Accept: `+
+		`application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5' '%s?[1-%d]' >/dev/null`, e.url, times)
 	return (cpu(t, e.pid) - before).Seconds() * 1000 / float64(times), (procField(t, e.pid, "io", "syscr") - read) / float64(times)
 }
 
@@ -112,7 +114,9 @@ func TestBenchScrape(t *testing.T) {
 	fabric, counters := sim.New(sim.DemoLayout()), host.NewCounters(tree)
 	var rails []snapshot.Rail
 	for i := range 8 {
-		rails = append(rails, snapshot.Rail{Number: i, NIC: snapshot.NIC{Device: fmt.Sprint("mlx5_", i), Port: 1, Netdev: fmt.Sprint("rail", i), Transport: snapshot.RoCE}})
+		rails = append(rails, snapshot.Rail{
+			Number: i, NIC: snapshot.NIC{Device: fmt.Sprint("mlx5_", i), Port: 1, Netdev: fmt.Sprint("rail", i), Transport: snapshot.RoCE},
+		})
 	}
 	options := sim.Options{Interval: time.Hour, Timeout: time.Second}
 	for i := 1; i < fabric.Nodes; i++ {

@@ -43,7 +43,8 @@ func TestBenchLab(t *testing.T) {
 	for _, g := range l.nodes {
 		g.run(t, "mkdir /peers; cp /shared/* /peers")
 	}
-	for _, s := range []situation{{"Round", benchRound}, {"ColdStart", benchColdStart}, {"Check", benchCheck}, {"Fault", benchFault}, {"Memory", benchMemory}, {"Matrix", benchMatrix}} {
+	for _, s := range []situation{{"Round", benchRound}, {"ColdStart", benchColdStart}, {"Check", benchCheck}, {"Fault", benchFault},
+		{"Memory", benchMemory}, {"Matrix", benchMatrix}} {
 		t.Run(s.name, func(t *testing.T) {
 			s.test(t, l)
 			for _, g := range l.nodes {
@@ -157,13 +158,15 @@ func benchMemory(t *testing.T, l *lab) {
 	l.await(t, patience, append(healthy(), confirmed())...)
 	us.rounds(t, 12)
 	row(t, "resident on Soft-RoCE, with one peer: %s kB", us.run(t, "awk '/^VmRSS/ { print $2 }' /proc/%s/status", us.pid))
-	t.Log(us.run(t, `awk '$1 ~ /-/ { file = $6 } /^Rss/ { kB[file] += $2 } END { for (file in kB) print kB[file], file }' /proc/%s/smaps | sort -rn | head -n 12`, us.pid))
+	t.Log(us.run(t, `awk '$1 ~ /-/ { file = $6 } /^Rss/ { kB[file] += $2 } END { for (file in kB) print kB[file], `+
+		`file }' /proc/%s/smaps | sort -rn | head -n 12`, us.pid))
 }
 
 // benchMatrix measures the same fabric as scripts do: a row of eight cells at a time.
 func benchMatrix(t *testing.T, l *lab) {
 	l.inject(t, l.roceFilter())
-	const each = "for rail in 0 1 2 3 4 5 6 7; do (LD_LIBRARY_PATH=/peers timeout 15 /peers/ib_write_bw -x 1 -s 64 -n 5 -F -p %d$rail -d %s >/dev/null 2>&1 && echo passed) & done; wait"
+	const each = "for rail in 0 1 2 3 4 5 6 7; do (LD_LIBRARY_PATH=/peers timeout 15 /peers/ib_write_bw -x 1 -s 64 -n 5 -F -p %d$rail -d " +
+		"%s >/dev/null 2>&1 && echo passed) & done; wait"
 	began, passed := time.Now(), 0
 	for src := range labRails {
 		served := make(chan error)

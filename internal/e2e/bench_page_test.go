@@ -23,7 +23,8 @@ func TestBenchFleetPage(t *testing.T) {
 	for _, search := range []string{"", "", "", "?find=node[1-512]", "?find=node"} {
 		page, _ := get(url + search)
 		b.open(url + search)
-		t.Logf("%q: %d kB, drawn after %s ms", search, len(page)/1000, b.eval(`new Promise(done => requestAnimationFrame(() => setTimeout(() => done(Math.round(performance.now())))))`))
+		t.Logf("%q: %d kB, drawn after %s ms", search, len(page)/1000,
+			b.eval(`new Promise(done => requestAnimationFrame(() => setTimeout(() => done(Math.round(performance.now())))))`))
 		if len(page) > 1e6 {
 			t.Error("the page is over 1 MB")
 		}

@@ -56,7 +56,8 @@ func TestBenchReport(t *testing.T) {
 // No host is called: the mistake in the last entry ends the command once all else has been read.
 func TestBenchPeerFile(t *testing.T) {
 	const hosts = 1 << 17
-	for name, entry := range map[string]string{"one group": "  - %s\n", "a group for each host": "- targets: [%s]\n  labels: {rack: r12, pod: p3}\n"} {
+	for name, entry := range map[string]string{"one group": "  - %s\n",
+		"a group for each host": "- targets: [%s]\n  labels: {rack: r12, pod: p3}\n"} {
 		var text strings.Builder
 		text.WriteString("- targets:\n  - gpu000000.invalid\n")
 		for i := 2; i < hosts; i++ {
@@ -64,7 +65,8 @@ func TestBenchPeerFile(t *testing.T) {
 		}
 		fmt.Fprintf(&text, entry, "gpu.invalid:0")
 		path := writeFile(t, "peers.yml", text.String())
-		if out, _ := exec.CommandContext(t.Context(), binary, "fleet", "--peer.file", path).CombinedOutput(); !strings.Contains(string(out), `port "0"`) {
+		if out, _ := exec.CommandContext(t.Context(), binary, "fleet", "--peer.file", path).CombinedOutput(); !strings.Contains(string(out),
+			`port "0"`) {
 			t.Fatalf("got %.500s", out)
 		}
 		for range 3 {

@@ -26,7 +26,8 @@ type browser struct {
 func newBrowser(t *testing.T) browser {
 	t.Helper()
 	// The tests run as root, where Chromium's sandbox does not start.
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.DisableGPU)...)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(),
+		append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.DisableGPU)...)
 	tab, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(func() { closeTab(); stop() })
 	b := browser{t, tab}
@@ -60,7 +61,8 @@ func (b browser) open(url string) {
 // try returns the value of a script as text. In it, $ and $$ select elements.
 func (b browser) try(script string) (string, error) {
 	return chromedp.Run(b.tab, chromedp.Evaluate[string](
-		"(async ($, $$) => String(await ("+script+")))(s => document.querySelector(s), s => [...document.querySelectorAll(s)])", chromedp.EvalAwaitPromise))
+		"(async ($, $$) => String(await ("+script+")))(s => document.querySelector(s), s => [...document.querySelectorAll(s)])",
+		chromedp.EvalAwaitPromise))
 }
 
 func (b browser) eval(script string) string {
@@ -91,7 +93,8 @@ func (b browser) emulate(width int64, medium, scheme string) {
 	b.Helper()
 	b.do(chromedp.EmulateViewport(width, 800))
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	if _, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: medium, Features: features}); err != nil {
+	if _, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Media: medium, Features: features}); err != nil {
 		b.Fatal(err)
 	}
 }
@@ -114,7 +117,8 @@ func (b browser) save(path string, picture chromedp.Action[[]byte]) {
 const unreadable = `[
 	...$$("main *").filter(e => e.getClientRects().length && [...e.childNodes].some(n => n.nodeType == 3 && n.data.trim()))
 		.filter(e => parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM?.().a ?? 1) * 0.75 < 7).map(e => "small: " + e.textContent),
-	...[document.documentElement, ...$$(".scroll, .peer, .group, .card")].filter(e => e.scrollWidth > e.clientWidth + 1).map(e => "clipped: " + e.innerText.slice(0, 60)),
+	...[document.documentElement, ...$$(".scroll, .peer, .group, .card")]
+		.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => "clipped: " + e.innerText.slice(0, 60)),
 ].slice(0, 5).join("; ")`
 
 // inspect checks the open page for accessibility in both colour schemes, and for legibility on a phone and on paper.
@@ -143,7 +147,8 @@ func (b browser) inspect(name string, shown ...string) {
 		if got := b.eval(unreadable); got != "" && look.width != screen {
 			b.Errorf("%s, %+v: %s", name, look, got)
 		}
-		drawn := b.eval(`$$("svg g").filter(g => g.getClientRects().length).map(g => [...g.classList].join(" ") + ": " + [...g.querySelectorAll("text")].map(t => t.textContent).join(" ")).join("\n")`)
+		drawn := b.eval(`$$("svg g").filter(g => g.getClientRects().length).map(g => [...g.classList].join(" ") + ": ` +
+			`" + [...g.querySelectorAll("text")].map(t => t.textContent).join(" ")).join("\n")`)
 		if err := lacks(strings.ReplaceAll(drawn, "\n", "; "), shown); err != nil {
 			b.Errorf("%s, %+v: %v", name, look, err)
 		}

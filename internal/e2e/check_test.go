@@ -105,7 +105,8 @@ func (l *lab) sweepTogether(t *testing.T, flags string) outcome {
 func (o outcome) is(t *testing.T, status string, verdict classify.Verdict, ip, rdma classify.Shape) {
 	t.Helper()
 	if o.status != status || o.Verdict != verdict || !o.Confirmed || o.Partial || len(o.Matrices) != 5*len(o.Nodes) {
-		t.Errorf("status %s, %s, confirmed %t, %d matrices: %s\n%v\n%v", o.status, o.Verdict, o.Confirmed, len(o.Matrices), o.stderr, o.Findings, o.Questions)
+		t.Errorf("status %s, %s, confirmed %t, %d matrices: %s\n%v\n%v", o.status, o.Verdict, o.Confirmed, len(o.Matrices), o.stderr,
+			o.Findings, o.Questions)
 	}
 	for _, m := range o.Matrices {
 		want, unknown := map[bool]classify.Shape{true: rdma, false: ip}[m.Method.RDMA()], map[classify.Reason]int{}
@@ -154,18 +155,21 @@ func testCheckFullMesh(t *testing.T, l *lab) {
 			t.Error("NCCL is told a GID index")
 		}
 		o.advises(t, "MORI_IB_GID_INDEX", fmt.Sprint(*o.Rails[0].GIDIndex))
-		if a := o.Advice; !strings.Contains(a.Management, "is an RDMA mesh") || len(a.Affinity) != labRails || len(a.Limits) != 2 || len(o.Sweeps)+len(o.Questions) > 0 {
+		if a := o.Advice; !strings.Contains(a.Management, "is an RDMA mesh") || len(a.Affinity) != labRails || len(a.Limits) != 2 ||
+			len(o.Sweeps)+len(o.Questions) > 0 {
 			t.Errorf("the advice is %+v, and the questions are %v", a, o.Questions)
 		}
 	}
 	var run snapshot.Run
-	if content, err := os.ReadFile(filepath.Join(l.shared, "mesh/run.json")); err != nil || json.Unmarshal(content, &run) != nil || len(run.Nodes) != 2 {
+	if content, err := os.ReadFile(filepath.Join(l.shared, "mesh/run.json")); err != nil || json.Unmarshal(content, &run) != nil ||
+		len(run.Nodes) != 2 {
 		t.Fatalf("run.json has %d nodes: %v", len(run.Nodes), err)
 	}
 	for _, n := range run.Nodes {
 		routes, rules := strings.Join(n.Before.Routes, "\n"), strings.Join(n.After.Rules, "\n")
 		sent := n.After.Interfaces["eth8"]["tx_packets"] - n.Before.Interfaces["eth8"]["tx_packets"]
-		if !strings.Contains(routes, "dev eth8 table 107") || !strings.Contains(rules, "oif eth8 lookup 107") || len(n.After.Neighbours) < labRails || sent < 5*labRails {
+		if !strings.Contains(routes, "dev eth8 table 107") || !strings.Contains(rules, "oif eth8 lookup 107") ||
+			len(n.After.Neighbours) < labRails || sent < 5*labRails {
 			t.Errorf("eth8 sent %d packets, and the host's state is\n%s\n%s\n%v", sent, routes, rules, n.After.Neighbours)
 		}
 	}
@@ -176,7 +180,8 @@ func testCheckBandwidth(t *testing.T, l *lab) {
 	defer sh(t, "tc -n %s qdisc del dev %s root", l.leaf(6), l.port(2, 6))
 	// Probes of full size are UD, and the first packet of an RC message has opcode 0.
 	sh(t, "ip netns exec %s nft 'add table ip seen; add set ip seen ports { type inet_service; flags dynamic; }; "+
-		"add chain ip seen c { type filter hook forward priority 0; }; add rule ip seen c iifname %s udp dport 4791 @th,64,8 0 add @ports { udp sport }'", l.leaf(0), l.port(1, 0))
+		"add chain ip seen c { type filter hook forward priority 0; }; add rule ip seen c iifname %s udp dport 4791 @th,64,8 0 add @ports { "+
+		"udp sport }'", l.leaf(0), l.port(1, 0))
 	o := l.checkTogether(t, "--bandwidth")
 	if ports := sh(t, "ip netns exec %s nft list set ip seen ports", l.leaf(0)); strings.Count(ports, ",") < 3 {
 		t.Errorf("the streams of rail 0 came from too few ports: %s", ports)
@@ -193,7 +198,8 @@ func testCheckBandwidth(t *testing.T, l *lab) {
 
 func testCheckRoCEFilter(t *testing.T, l *lab) {
 	l.inject(t, l.roceFilter())
-	for _, o := range []outcome{l.checkPeers(t, "--fabric.expect full_mesh"), l.sweepTogether(t, "--fabric.expect full_mesh --out /shared/filter")} {
+	for _, o := range []outcome{l.checkPeers(t, "--fabric.expect full_mesh"),
+		l.sweepTogether(t, "--fabric.expect full_mesh --out /shared/filter")} {
 		o.is(t, "1", classify.RDMARailOnly, classify.ShapeFull, classify.ShapeDiagonal)
 		o.swept(t, "")
 		o.advises(t, "NCCL_CROSS_NIC", "0")

@@ -184,7 +184,8 @@ func (*clos) onArrival(t *testing.T, space, rule string, ports ...string) {
 	t.Helper()
 	rules := "add table netdev fault\n"
 	for _, port := range ports {
-		rules += fmt.Sprintf("add chain netdev fault %[1]s { type filter hook ingress device %[1]q priority 0; }\nadd rule netdev fault %[1]s %s\n", port, rule)
+		rules += fmt.Sprintf("add chain netdev fault %[1]s { type filter hook ingress device %[1]q priority 0; "+
+			"}\nadd rule netdev fault %[1]s %s\n", port, rule)
 	}
 	sh(t, "ip netns exec %s nft --file %s", space, writeFile(t, "rules", rules))
 	t.Cleanup(func() { sh(t, "ip netns exec %s nft flush ruleset", space) })

@@ -39,7 +39,7 @@ func TestClassesAndFlaps(t *testing.T) {
 			c.awaitFleet(t, within, each.want, repaired)
 			t.Log(sh(t, "%s fleet %s --peer %s || test $? = 1", binary, noDNS, c.everyNode()))
 		})
-		repaired = append(repaired, partOf(each.want[0]))
+		repaired = each.want
 	}
 }
 
@@ -71,12 +71,14 @@ func TestACheckOfSpinesThatDropTheJobsClass(t *testing.T) {
 		return f.Kind == classify.KindClassDropped && f.Severity == classify.Critical
 	})
 	c.awaitFleet(t, patience, []string{"class_dropped among [spines]"}, nil)
-	if m := c.node(1).await(t, 0); m.sum("probes_congestion_marked_total", label("src_rail", 0)) == 0 || m.sum("finding", label("kind", "class_rewritten")) > 0 {
+	if m := c.node(1).await(t, 0); m.sum("probes_congestion_marked_total", label("src_rail", 0)) == 0 ||
+		m.sum("finding", label("kind", "class_rewritten")) > 0 {
 		t.Error("the marks of congestion are not counted, or are taken for a fault")
 	}
 	out, err := c.node(1).command(t, "check", "--peer", c.everyNode(), "--probe.tclass=106").Output()
 	text := strings.Join(strings.Fields(string(out)), " ")
-	if fmt.Sprint(err) != "exit status 1" || !strings.Contains(text, "CRITICAL class_dropped") || !strings.Contains(text, "DSCP 26 (traffic class 106), from --probe.tclass") {
+	if fmt.Sprint(err) != "exit status 1" || !strings.Contains(text, "CRITICAL class_dropped") ||
+		!strings.Contains(text, "DSCP 26 (traffic class 106), from --probe.tclass") {
 		t.Errorf("%v:\n%s", err, out)
 	}
 }

@@ -105,7 +105,8 @@ func testIsolatedNode(t *testing.T, c *clos) func(classify.Finding) bool {
 		c.breakPort(t, 11, rail)
 	}
 	named := func(f classify.Finding) bool {
-		return f.Kind == classify.KindNodeIsolated && f.Severity == classify.Critical && f.Suspect == "gpu011" && f.Culprit.String() == "host gpu011"
+		return f.Kind == classify.KindNodeIsolated && f.Severity == classify.Critical && f.Suspect == "gpu011" &&
+			f.Culprit.String() == "host gpu011"
 	}
 	for _, n := range observers {
 		n.awaitFault(t, patience, named)
@@ -128,7 +129,8 @@ func testOneSmallMTU(t *testing.T, c *clos) func(classify.Finding) bool {
 		c.node(n).awaitFault(t, 2*patience, rightSize)
 	}
 	return func(f classify.Finding) bool {
-		return f.Kind == classify.KindLargeLost && (rightSize(f) || !strings.Contains(f.Summary, "passes has")) && (namesNobody(f) || c.owner[f.Suspect] == "spine0s1")
+		return f.Kind == classify.KindLargeLost && (rightSize(f) || !strings.Contains(f.Summary, "passes has")) &&
+			(namesNobody(f) || c.owner[f.Suspect] == "spine0s1")
 	}
 }
 
@@ -144,7 +146,8 @@ func TestACheckRightAfterAPortDies(t *testing.T) {
 	if err := json.Unmarshal(out, &result); err != nil {
 		t.Fatal(err)
 	}
-	if f := result.Findings; len(f) != 1 || f[0].Kind != classify.KindPortDead || f[0].Culprit.String() != "gpu002 rail 1" || result.Health != classify.HealthFailed {
+	if f := result.Findings; len(f) != 1 || f[0].Kind != classify.KindPortDead || f[0].Culprit.String() != "gpu002 rail 1" ||
+		result.Health != classify.HealthFailed {
 		t.Errorf("the check is %s, with %s", result.Health, describe(f))
 	}
 }

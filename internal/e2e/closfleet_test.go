@@ -62,8 +62,10 @@ func TestFleetOnTwoTiers(t *testing.T) {
 			c.drop(t, "gpu005", onePercent, "rail1")
 		}, []string{"port_lossy gpu005 rail 1"}},
 		{"a port that is down 6 s in every 20", false, later, func(t *testing.T, _ *clos) {
-			rules := writeFile(t, "rules", "add table netdev fault\nadd chain netdev fault c { type filter hook ingress device gpu014 priority 0; policy drop; }\n")
-			daemon(t, "ip", "netns", "exec", "leaf1r3", "sh", "-c", "while :; do nft --file "+rules+"; sleep 6; nft flush ruleset; sleep 14; done")
+			rules := writeFile(t, "rules", "add table netdev fault\nadd chain netdev fault c { type filter hook ingress device gpu014 priority "+
+				"0; policy drop; }\n")
+			daemon(t, "ip", "netns", "exec", "leaf1r3", "sh", "-c",
+				"while :; do nft --file "+rules+"; sleep 6; nft flush ruleset; sleep 14; done")
 			t.Cleanup(func() { sh(t, "ip netns exec leaf1r3 nft flush ruleset") })
 		}, []string{"flapping gpu014 rail 3"}},
 		{"a dead spine", false, soon, router("spine0s1", ""), []string{"spine_drops_flows spine0s1"}},
@@ -77,21 +79,30 @@ func TestFleetOnIPv6(t *testing.T) {
 	layout.ipv6 = true
 	runFleet(t, layout, twoTierMap, []fleetCase{
 		{"a dead link and a dead port", true, time.Minute, breakLinkAndPort, []string{"link_dead leaf1r2 spine0s3", "port_dead gpu027 rail 0"}},
-		{"a dead spine", false, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "spine0s1", "") }, []string{"spine_drops_flows spine0s1"}},
+		{
+			"a dead spine", false, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "spine0s1", "") },
+			[]string{"spine_drops_flows spine0s1"},
+		},
 	})
 }
 
 func TestFleetOnThreeTiers(t *testing.T) {
 	runFleet(t, thirtyTwoNodes(2), "16 leaves, 8 spines, 4 cores, 72 links", []fleetCase{
 		{"a dead core", true, time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core1", "") }, []string{"spine_drops_flows core1"}},
-		{"a dead link to a core", false, time.Minute, func(t *testing.T, c *clos) { c.breakLink(t, "spine1s3", "core3") }, []string{"link_dead spine1s3 core3"}},
+		{
+			"a dead link to a core", false, time.Minute, func(t *testing.T, c *clos) { c.breakLink(t, "spine1s3", "core3") },
+			[]string{"link_dead spine1s3 core3"},
+		},
 	})
 }
 
 // Between two pods, a core and its links carry the same flows, so slight loss there gets candidates.
 func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
 	runFleet(t, thirtyTwoNodes(4), "16 leaves, 16 spines, 4 cores, 80 links", []fleetCase{
-		{"a core with 1% loss", true, 3 * time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core2", onePercent) }, []string{"spine_lossy core2"}},
+		{
+			"a core with 1% loss", true, 3 * time.Minute, func(t *testing.T, c *clos) { c.breakRouter(t, "core2", onePercent) },
+			[]string{"spine_lossy core2"},
+		},
 	})
 }
 
@@ -113,7 +124,8 @@ func mappedFleet(t *testing.T, layout closLayout, wantedMap string) *clos {
 		if found := c.named(f); len(found) > 0 {
 			t.Fatalf("a healthy fabric has %v", found)
 		}
-		if got := fmt.Sprintf("%d leaves, %d spines, %d cores, %d links", tiers["leaf"], tiers["spine"], tiers["core"], len(f.Links)); got != wantedMap || f.Health != classify.HealthOK {
+		if got := fmt.Sprintf("%d leaves, %d spines, %d cores, %d links", tiers["leaf"], tiers["spine"], tiers["core"],
+			len(f.Links)); got != wantedMap || f.Health != classify.HealthOK {
 			return fmt.Errorf("the fleet is %s, and its map has %s: %v", f.Health, got, f.Notes)
 		}
 		return nil
@@ -150,7 +162,8 @@ func (c *clos) showInTheManual(t *testing.T) {
 	const link = "CRITICAL link_dead .tier link, leaf-r2-gpu009 to spine-10.200.0.7, rail 2."
 	c.nameNodes(t)
 	followPage(t, "README.md", t.TempDir()).await(t, patience, "railscope fleet", `\? Yes\.`, link, "!gpu027", fails)
-	followPage(t, "docs/fleet.md", t.TempDir()).await(t, patience, "railscope fleet", "Nodes: 32. Leaves: 16. Spines: 4.", link, "CRITICAL port_dead .tier nic, gpu027, rail 0.", fails)
+	followPage(t, "docs/fleet.md", t.TempDir()).await(t, patience, "railscope fleet", "Nodes: 32. Leaves: 16. Spines: 4.", link,
+		"CRITICAL port_dead .tier nic, gpu027, rail 0.", fails)
 }
 
 // awaitServed waits until the fleet's server shows findings of these kinds, as metrics and on its page.
@@ -160,7 +173,8 @@ func awaitServed(t *testing.T, want []string) {
 		text, metricsErr := get("http://127.0.0.1:14792/metrics")
 		page, pageErr := get("http://127.0.0.1:14792/")
 		for _, finding := range want {
-			if kind, _, _ := strings.Cut(finding, " "); metrics(text).sum("fleet_finding", label("kind", kind)) == 0 || !strings.Contains(page, kind) {
+			if kind, _, _ := strings.Cut(finding, " "); metrics(text).sum("fleet_finding", label("kind", kind)) == 0 ||
+				!strings.Contains(page, kind) {
 				return fmt.Errorf("%s is not served: %w\n%s", kind, errors.Join(metricsErr, pageErr), page)
 			}
 		}
@@ -173,7 +187,8 @@ func awaitServed(t *testing.T, want []string) {
 func (c *clos) saveAndReport(t *testing.T, want []string) {
 	t.Helper()
 	var f snapshot.Fleet
-	out := sh(t, "%[2]s fleet %[3]s --peer %[4]s --out %[1]s >/dev/null 2>&1 || true; test -s %[1]s/report.html; %[2]s report --format json %[1]s || test $? = 1",
+	out := sh(t, "%[2]s fleet %[3]s --peer %[4]s --out %[1]s >/dev/null 2>&1 || true; test -s %[1]s/report.html; "+
+		"%[2]s report --format json %[1]s || test $? = 1",
 		t.TempDir(), binary, noDNS, c.everyNode())
 	if err := json.Unmarshal([]byte(out), &f); err != nil || !slices.Equal(c.named(f), want) {
 		t.Errorf("the saved run has %q: %v", c.named(f), err)
@@ -248,7 +263,8 @@ func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []st
 		}
 		for _, one := range found {
 			part := partOf(one)
-			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, one) && !slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
+			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, one) &&
+				!slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
 				saved := sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | tail -n 30", binary, noDNS, c.everyNode(), cacheDir())
 				t.Fatalf("an innocent part is named: %s\n%s", one, saved)
 			}

@@ -106,7 +106,8 @@ func (l *lab) names(t *testing.T, labels func(*guest) string) {
 	for _, g := range l.nodes {
 		pattern := regexp.MustCompile(labels(g))
 		g.await(t, patience, func(m metrics) error {
-			if all := m.match("finding"); len(all) == 0 || slices.ContainsFunc(all, func(line string) bool { return !pattern.MatchString(line) }) {
+			if all := m.match("finding"); len(all) == 0 ||
+				slices.ContainsFunc(all, func(line string) bool { return !pattern.MatchString(line) }) {
 				return fmt.Errorf("the findings are not just %s", pattern)
 			}
 			return nil

@@ -94,7 +94,8 @@ func TestTheFabricDashboardAndOneAlertForOneFault(t *testing.T) {
 	daemon(t, binary, "fleet", "--serve", noDNS, "--probe.interval=1s", "--web.listen-address="+fleet, "--peer="+strings.Join(nodes, ","))
 	targets := fmt.Sprintf("  - targets: [%s, %s]", fleet, strings.Join(nodes, ", "))
 	for _, prometheus := range []string{startPrometheus(t, targets), startPrometheus3(t, targets)} {
-		ask(t, prometheus, `count(ALERTS{alertname=~".*Finding"}) == 1 and on () ALERTS{alertname="RailscopeFleetFinding", kind="link_dead"} and on () railscope_finding`)
+		ask(t, prometheus, `count(ALERTS{alertname=~".*Finding"}) == 1 and on () ALERTS{alertname="RailscopeFleetFinding", `+
+			`kind="link_dead"} and on () railscope_finding`)
 		askPanels(t, prometheus, "fabric", ".*", "", 0)
 		askPanels(t, prometheus, "nodes", ".*", "", 0)
 	}
@@ -120,7 +121,9 @@ func readBoard(t *testing.T, name string) (b board) {
 // askPanels waits for data from every query of a dashboard, and returns how many grids it has checked.
 func askPanels(t *testing.T, prometheus, name, cluster, instance string, rails int) (grids int) {
 	t.Helper()
-	b, variables := readBoard(t, name), strings.NewReplacer("$cluster", cluster, "$instance", instance, "$nodes", "node[1-4]", "$node", "node1", "$__rate_interval", "1m")
+	b := readBoard(t, name)
+	variables := strings.NewReplacer("$cluster", cluster, "$instance", instance, "$nodes", "node[1-4]", "$node", "node1",
+		"$__rate_interval", "1m")
 	for _, v := range b.Templating.List {
 		if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
 			ask(t, prometheus, variables.Replace(fmt.Sprintf("group by (%s) (%s)", parts[2], parts[1])))
@@ -170,7 +173,8 @@ func TestDemoStack(t *testing.T) {
 	aside(t)
 	daemon(t, "env", "-C", root, "deploy/demo-stack", "--scenario", "dead-port")
 	eventually(t, patience, func() error {
-		_, err := query("http://127.0.0.1:9090", `count(nodename:railscope_fabric_verdict:reach == 3) == 4 and on () ALERTS{alertname="RailscopeNodeFinding"}`)
+		_, err := query("http://127.0.0.1:9090", `count(nodename:railscope_fabric_verdict:reach == 3) == 4 and on () `+
+			`ALERTS{alertname="RailscopeNodeFinding"}`)
 		return err
 	})
 }

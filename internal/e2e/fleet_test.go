@@ -72,21 +72,27 @@ func TestAStrangerGetsNothing(t *testing.T) {
 	plainCluster(t, 3, "tls", 2, 2)
 	folder := t.TempDir()
 	sh(t, `cd %s; for name in cluster stranger; do
-		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name -addext subjectAltName=DNS:railscope -keyout $name.key -out $name.crt; done
+		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name \
+			-addext subjectAltName=DNS:railscope -keyout $name.key -out $name.crt; done
 		cat >web.yml <<'END'
-tls_server_config: {cert_file: cluster.crt, key_file: cluster.key, client_ca_file: cluster.crt, client_auth_type: RequireAndVerifyClientCert}
+tls_server_config: {cert_file: cluster.crt, key_file: cluster.key, client_ca_file: cluster.crt,
+  client_auth_type: RequireAndVerifyClientCert}
 basic_auth_users: {peer: '%s'}
 END
 		cat >peer.yml <<END
 tls_config: {ca_file: cluster.crt, cert_file: cluster.crt, key_file: cluster.key, server_name: railscope}
 basic_auth: {username: peer, password: rails}
 END`, folder, hashOf(t, "rails"))
-	flags := []string{"--peer", "198.19.3.[1-2]", "--rail.devices", "rail0,rail1", "--web.config.file", folder + "/web.yml", "--peer.http-config", folder + "/peer.yml"}
+	flags := []string{
+		"--peer", "198.19.3.[1-2]", "--rail.devices", "rail0,rail1", "--web.config.file", folder + "/web.yml", "--peer.http-config",
+		folder + "/peer.yml",
+	}
 	for n := 1; n <= 2; n++ {
 		startExporter(t, fmt.Sprint("tls", n), fmt.Sprint("198.19.3.", n), folder+"/log", t.TempDir(), flags...)
 	}
 	curl := func(options, path string) string {
-		return sh(t, "cd %s; curl --silent --noproxy '*' --cacert cluster.crt --resolve railscope:14791:198.19.3.2 %s https://railscope:14791%s || true", folder, options, path)
+		return sh(t, "cd %s; curl --silent --noproxy '*' --cacert cluster.crt --resolve railscope:14791:198.19.3.2 %s "+
+			"https://railscope:14791%s || true", folder, options, path)
 	}
 	const member = "--cert cluster.crt --key cluster.key --user peer:rails"
 	eventually(t, patience, func() error {
@@ -95,15 +101,18 @@ END`, folder, hashOf(t, "rails"))
 	if !strings.Contains(curl(member, "/api/v1/node"), `"token"`) {
 		t.Error("a member gets no token")
 	}
-	for _, stranger := range []string{"--user peer:rails", "--cert stranger.crt --key stranger.key --user peer:rails", "--cert cluster.crt --key cluster.key --user peer:guess"} {
-		for _, answer := range []string{curl(stranger, "/api/v1/node"), curl(stranger+" --data {}", "/api/v1/rc"), curl(stranger+" --data {}", "/api/v1/annex")} {
+	for _, stranger := range []string{"--user peer:rails", "--cert stranger.crt --key stranger.key --user peer:rails",
+		"--cert cluster.crt --key cluster.key --user peer:guess"} {
+		for _, answer := range []string{curl(stranger, "/api/v1/node"), curl(stranger+" --data {}", "/api/v1/rc"),
+			curl(stranger+" --data {}", "/api/v1/annex")} {
 			if answer != "" && !strings.HasPrefix(answer, "Unauthorized") {
 				t.Errorf("with %s, a stranger gets %q", stranger, answer)
 			}
 		}
 	}
 	check := "nsenter --net=/run/netns/tls1 %s check --node.name tls1 --peer 198.19.3.2 --rail.devices rail0,rail1 %s || true"
-	if with, without := sh(t, check, binary, "--peer.http-config "+folder+"/peer.yml"), sh(t, check, binary, ""); !strings.Contains(with, "IP (udp): full") || !strings.Contains(without, "peer_unreachable") {
+	if with, without := sh(t, check, binary, "--peer.http-config "+folder+"/peer.yml"),
+		sh(t, check, binary, ""); !strings.Contains(with, "IP (udp): full") || !strings.Contains(without, "peer_unreachable") {
 		t.Errorf("a check says\n%s\nand with no credentials\n%s", with, without)
 	}
 }

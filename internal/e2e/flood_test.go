@@ -79,7 +79,8 @@ func badProbe(random *rand.Rand, token snapshot.Token) []byte {
 
 func TestFloodsChangeNoFinding(t *testing.T) {
 	router := plainCluster(t, 5, "f", 2, 4)
-	sh(t, "ip link add flood up type veth peer name flood netns %[1]s; ip address add 10.99.0.2/24 dev flood; ip -n %[1]s address add 10.99.0.1/24 dev flood\n"+
+	sh(t, "ip link add flood up type veth peer name flood netns %[1]s; ip address add 10.99.0.2/24 dev flood; "+
+		"ip -n %[1]s address add 10.99.0.1/24 dev flood\n"+
 		"ip -n %[1]s link set flood up; ip route add 10.100.1.2 via 10.99.0.1", router)
 	log := filepath.Join(t.TempDir(), "log")
 	var nodes []*exporter

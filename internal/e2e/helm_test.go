@@ -42,7 +42,8 @@ func renderChart(t *testing.T, values string) (r release) {
 	// The packaged chart must hold the files that the links lead to.
 	folder := t.TempDir()
 	out := sh(t, `PATH=%[1]s/.cache/kubernetes/bin:$PATH; helm package %[1]s/deploy/helm/railscope --destination %[2]s >&2
-		helm lint --strict --values %[3]s %[2]s/*.tgz >&2; helm template gpus %[2]s/*.tgz --namespace monitoring --values %[3]s`, root, folder, writeFile(t, "values.yml", values))
+		helm lint --strict --values %[3]s %[2]s/*.tgz >&2
+		helm template gpus %[2]s/*.tgz --namespace monitoring --values %[3]s`, root, folder, writeFile(t, "values.yml", values))
 	for document := range strings.SplitSeq(strings.TrimPrefix(out, "---\n")+"\n", "\n---\n") {
 		switch _, kind, _ := strings.Cut(document, "apiVersion: "); strings.Join(strings.Fields(kind)[:3], " ") {
 		case "apps/v1 kind: DaemonSet":
@@ -68,14 +69,16 @@ func TestHelmChart(t *testing.T) {
 	aside(t)
 	r := renderChart(t, "{expect: full_mesh, fleet: {enabled: false}, podMonitor: {enabled: true}, prometheusRule: {enabled: true}}")
 	boards, _ := filepath.Glob(root + "/dashboards/*.json")
-	if got, want := fmt.Sprint(len(r.daemons), len(r.services), len(r.monitors), len(r.rules), len(r.dashboards)), fmt.Sprint(1, 1, 1, 2, len(boards)); got != want {
+	if got, want := fmt.Sprint(len(r.daemons), len(r.services), len(r.monitors), len(r.rules), len(r.dashboards)),
+		fmt.Sprint(1, 1, 1, 2, len(boards)); got != want {
 		t.Fatalf("the numbers of objects are %s, want %s", got, want)
 	}
 	pod, service := r.daemons[0].Spec.Template, r.services[0]
 	container := pod.Spec.Containers[0]
 	if !pod.Spec.HostNetwork || !*pod.Spec.SecurityContext.RunAsNonRoot || service.Spec.ClusterIP != core.ClusterIPNone ||
 		!cmp.Equal(service.Spec.Selector, pod.Labels) || !cmp.Equal(r.monitors[0].Spec.Selector.MatchLabels, pod.Labels) ||
-		*r.monitors[0].Spec.PodMetricsEndpoints[0].Port != container.Ports[0].Name || !slices.Contains(container.Args, "--peer.dns="+service.Name+".monitoring.svc:14791") {
+		*r.monitors[0].Spec.PodMetricsEndpoints[0].Port != container.Ports[0].Name ||
+		!slices.Contains(container.Args, "--peer.dns="+service.Name+".monitoring.svc:14791") {
 		t.Errorf("the pod, service and monitor do not fit: %+v", r)
 	}
 	sh(t, "%s inventory --path.sysfs %s '%s' || test $? = 1", binary, t.TempDir(), strings.Join(container.Args, "' '"))
@@ -89,14 +92,17 @@ func TestHelmChart(t *testing.T) {
 	}
 	for _, board := range r.dashboards {
 		name := strings.TrimPrefix(board.Name, "gpus-") + ".json"
-		if want, err := os.ReadFile(root + "/dashboards/" + name); err != nil || strings.TrimSpace(board.Data[name]) != strings.TrimSpace(string(want)) {
+		if want, err := os.ReadFile(root + "/dashboards/" + name); err != nil ||
+			strings.TrimSpace(board.Data[name]) != strings.TrimSpace(string(want)) {
 			t.Errorf("%s differs from its file: %v", name, err)
 		}
 	}
 
-	r = renderChart(t, "{rdma: {resources: {rdma/shared: 1}}, tlsSecret: tls, prometheusRule: {enabled: false}, podMonitor: {enabled: true, endpoint: {scheme: https}}}")
+	r = renderChart(t, "{rdma: {resources: {rdma/shared: 1}}, tlsSecret: tls, prometheusRule: {enabled: false}, podMonitor: {enabled: "+
+		"true, endpoint: {scheme: https}}}")
 	spec := r.daemons[0].Spec.Template.Spec
-	if c := spec.Containers[0]; c.SecurityContext.Privileged != nil || *c.SecurityContext.AllowPrivilegeEscalation || len(c.Resources.Limits) != 2 ||
+	if c := spec.Containers[0]; c.SecurityContext.Privileged != nil || *c.SecurityContext.AllowPrivilegeEscalation ||
+		len(c.Resources.Limits) != 2 ||
 		spec.Volumes[0].Secret.SecretName != "tls" || c.VolumeMounts[0].Name != spec.Volumes[0].Name || len(r.rules) > 0 {
 		t.Errorf("with a device plugin and TLS, the pod is %+v", spec)
 	}
@@ -109,9 +115,11 @@ func TestHelmChartRunsTheFleet(t *testing.T) {
 	selects := func(s core.Service) bool { return cmp.Equal(s.Spec.Selector, pod.Labels) }
 	scrapes := func(m monitoring.PodMonitor) bool { return cmp.Equal(m.Spec.Selector.MatchLabels, pod.Labels) }
 	args, names := strings.Join(pod.Spec.Containers[0].Args, " "), r.dashboards[0]
-	if !slices.ContainsFunc(r.services, selects) || !slices.ContainsFunc(r.monitors, scrapes) || cmp.Equal(pod.Labels, r.daemons[0].Spec.Template.Labels) ||
+	if !slices.ContainsFunc(r.services, selects) || !slices.ContainsFunc(r.monitors, scrapes) ||
+		cmp.Equal(pod.Labels, r.daemons[0].Spec.Template.Labels) ||
 		pod.Spec.Volumes[0].ConfigMap.Name != names.Name || names.Data["names"] != "10.200.0.0/24 spine01\n" ||
-		args != "fleet --serve --peer.dns=gpus-railscope.monitoring.svc:9000 --fabric.names="+pod.Spec.Containers[0].VolumeMounts[0].MountPath+"/names" {
+		args != "fleet --serve --peer.dns=gpus-railscope.monitoring.svc:9000 --fabric.names="+pod.Spec.Containers[0].VolumeMounts[0].MountPath+
+			"/names" {
 		t.Errorf("the fleet's pod, service, monitor and names do not fit: %+v", r)
 	}
 }
@@ -122,11 +130,13 @@ func TestHelmChartTakesPeersMemlockAndAffinity(t *testing.T) {
 		{nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}, {matchFields: [{key: metadata.name, operator: In, values: [b]}]}]}}}}`)
 	node := r.daemons[0].Spec.Template.Spec
 	for _, pod := range []core.PodSpec{node, r.fleets[0].Spec.Template.Spec} {
-		if args := strings.Join(pod.Containers[0].Args, " "); !strings.Contains(args, "--peer=gpu[0001-5000]:14791") || strings.Contains(args, "dns") {
+		if args := strings.Join(pod.Containers[0].Args, " "); !strings.Contains(args, "--peer=gpu[0001-5000]:14791") ||
+			strings.Contains(args, "dns") {
 			t.Errorf("the flags are %s", args)
 		}
 	}
-	if added := node.Containers[0].SecurityContext.Capabilities.Add; *node.SecurityContext.RunAsUser != 0 || *node.SecurityContext.RunAsNonRoot || fmt.Sprint(added) != "[IPC_LOCK]" {
+	if added := node.Containers[0].SecurityContext.Capabilities.Add; *node.SecurityContext.RunAsUser != 0 ||
+		*node.SecurityContext.RunAsNonRoot || fmt.Sprint(added) != "[IPC_LOCK]" {
 		t.Errorf("the pod has %v and %v", node.SecurityContext, added)
 	}
 	terms := node.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms

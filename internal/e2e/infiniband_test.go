@@ -36,11 +36,13 @@ func newSubnet(t *testing.T, cabled func(host, rail int) int) subnet {
 	var description strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(ports)) { // the order gives the GUIDs
 		links := ports[name]
-		fmt.Fprintf(&description, "%s\t%d %q\n%s\n", map[bool]string{true: "Hca", false: "Switch"}[len(links) == 1], len(links), name, strings.Join(links, ""))
+		fmt.Fprintf(&description, "%s\t%d %q\n%s\n", map[bool]string{true: "Hca", false: "Switch"}[len(links) == 1], len(links), name,
+			strings.Join(links, ""))
 	}
 	s := subnet{folder: t.TempDir()}
 	socket := "IBSIM_SOCKNAME=" + fmt.Sprintf("%x", t.Name()[len(t.Name())-4:])
-	s.environment = fmt.Sprintf("cd %s; export %s LD_PRELOAD=%s OSM_CACHE_DIR=. OSM_TMP_DIR=. SIM_HOST='gpu0 mlx5_0'; ", s.folder, socket, sh(t, "dpkg -L libumad2sim0 | grep 'so$'"))
+	s.environment = fmt.Sprintf("cd %s; export %s LD_PRELOAD=%s OSM_CACHE_DIR=. OSM_TMP_DIR=. SIM_HOST='gpu0 mlx5_0'; ", s.folder, socket,
+		sh(t, "dpkg -L libumad2sim0 | grep 'so$'"))
 	daemon(t, "env", socket, "ibsim", "--no-console", "--start", writeFile(t, "net", description.String()))
 	s.await(t, "ibnetdiscover", "leaf13")
 	return s
@@ -88,7 +90,8 @@ func TestAuditOfAHealthySubnet(t *testing.T) {
 	first := s.await(t, "sminfo", "SMINFO_MASTER")
 	for _, form := range []string{"", "-p", "-g", "-f"} {
 		a, warnings := s.audit(t, "ibnetdiscover "+form+"; sminfo; saquery SMIR; saquery -s")
-		if f := a.Fabric; warnings != "" || f.Layout != snapshot.RailAligned || f.Hosts != 8 || f.Leaves != 8 || f.Spines != 2 || len(a.Managers) != 1 || a.Managers[0].Name != "gpu0 mlx5_0" {
+		if f := a.Fabric; warnings != "" || f.Layout != snapshot.RailAligned || f.Hosts != 8 || f.Leaves != 8 || f.Spines != 2 ||
+			len(a.Managers) != 1 || a.Managers[0].Name != "gpu0 mlx5_0" {
 			t.Errorf("ibnetdiscover %s gives %s: %+v, %+v", form, warnings, f, a.Managers)
 		}
 	}
@@ -121,9 +124,11 @@ func TestAuditOfOtherTools(t *testing.T) {
 			t.Errorf("%s gives %s: %+v", form, warnings, f)
 		}
 	}
-	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1", "saquery", "ibstat"} {
+	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1",
+		"saquery", "ibstat"} {
 		said := sh(t, "%s audit %s 2>&1 || echo status $?", binary, writeFile(t, "output", s.await(t, tool+" || true", "")))
-		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") || !strings.Contains(strings.Split(said, ", and not ")[0], name) {
+		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") ||
+			!strings.Contains(strings.Split(said, ", and not ")[0], name) {
 			t.Errorf("the output of %s gives: %s", tool, said)
 		}
 	}
@@ -141,7 +146,8 @@ func TestAuditOfAMiscabledSubnet(t *testing.T) {
 	s.await(t, "sminfo", "SMINFO_MASTER")
 	for _, form := range []string{"", "-p", "-g", "-f"} {
 		a, warnings := s.audit(t, "ibnetdiscover "+form+"; saquery SMIR")
-		if warnings != "embedded_master, miscabled gpu6, miscabled gpu6" || !strings.HasPrefix(a.Findings[1].Summary, "gpu6, mlx5_0, is on leaf leaf11 port 5, belongs on leaf leaf10") {
+		if warnings != "embedded_master, miscabled gpu6, miscabled gpu6" ||
+			!strings.HasPrefix(a.Findings[1].Summary, "gpu6, mlx5_0, is on leaf leaf11 port 5, belongs on leaf leaf10") {
 			t.Errorf("ibnetdiscover %s gives %v", form, a.Findings)
 		}
 	}
@@ -153,11 +159,13 @@ func TestAuditOfAMiscabledSubnet(t *testing.T) {
 		mount -t tmpfs etc /etc; mkdir /etc/rdma; echo routing_engine ar_updn >/etc/rdma/opensm.conf; %[2]s/deploy/systemd/railscope-audit'
 		promtool check metrics <%[3]s/audit.prom; grep ^railscope_audit_feature_enabled %[3]s/audit.prom`, s.environment, project, textfiles)
 	address := freeAddress(t)
-	daemon(t, "prometheus-node-exporter", "--web.listen-address", address, "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory", textfiles)
+	daemon(t, "prometheus-node-exporter", "--web.listen-address", address, "--collector.disable-defaults", "--collector.textfile",
+		"--collector.textfile.directory", textfiles)
 	_, nodes := simulated(t, sim.Layout{Nodes: 2, Rails: 4, InfiniBand: true})
 	prometheus := startPrometheus(t, fmt.Sprintf("  - targets: [%s, %s]", address, strings.Join(nodes, ", ")))
 	askPanels(t, prometheus, "infiniband", ".*", "", 0)
-	ask(t, prometheus, `count(ALERTS{alertname="RailscopeNodeFinding", suspect="gpu6"}) == 2 and on () ALERTS{alertname="RailscopeSubnetFinding", kind="embedded_master"}`)
+	ask(t, prometheus, `count(ALERTS{alertname="RailscopeNodeFinding", suspect="gpu6"}) == 2 and on () `+
+		`ALERTS{alertname="RailscopeSubnetFinding", kind="embedded_master"}`)
 }
 
 // The audit must predict what OpenSM makes of a partitions.conf.
@@ -189,7 +197,8 @@ func TestAuditAgreesWithOpenSM(t *testing.T) {
 				want = append(want, fmt.Sprintf("0x%04x", key|map[bool]int{true: 0x8000}[slices.Contains(p.Full, "ALL")]))
 			}
 			sh(t, "%stimeout 60 opensm --once --log_file log --Pconfig %s", s.environment, path)
-			got := strings.Fields(sh(t, `%sSIM_HOST='gpu3 mlx5_1' smpquery --Direct pkeys 0 | grep -o '0x[0-9a-f]*' | grep -v 0x0000`, s.environment))
+			got := strings.Fields(sh(t, `%sSIM_HOST='gpu3 mlx5_1' smpquery --Direct pkeys 0 | grep -o '0x[0-9a-f]*' | grep -v 0x0000`,
+				s.environment))
 			slices.Sort(got)
 			if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 				t.Errorf("OpenSM gives %v, and the audit %v, for\n%s", got, want, config)

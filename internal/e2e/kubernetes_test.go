@@ -21,14 +21,17 @@ func startKubernetes(t *testing.T) kubernetes {
 	sh(t, "cd %s; openssl genrsa -out key 2048 2>&1; echo secret,admin,1,system:masters >tokens", folder)
 	config := writeFile(t, "config", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u, namespace: gpus}}],
   clusters: [{name: c, cluster: {server: "https://%s", insecure-skip-tls-verify: true}}], users: [{name: u, user: {token: secret}}]}`, server))
-	daemon(t, bin+"etcd", "--data-dir", folder+"/etcd", "--unsafe-no-fsync", "--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", peer)
+	daemon(t, bin+"etcd", "--data-dir", folder+"/etcd", "--unsafe-no-fsync", "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
+		"--listen-peer-urls", peer)
 	daemon(t, bin+"kube-apiserver", "--etcd-servers", etcd, "--cert-dir", folder, "--token-auth-file", folder+"/tokens", "--allow-privileged",
-		"--bind-address=127.0.0.1", "--secure-port", strings.TrimPrefix(server, "127.0.0.1:"), "--advertise-address=198.18.255.1", "--endpoint-reconciler-type=none",
+		"--bind-address=127.0.0.1", "--secure-port", strings.TrimPrefix(server, "127.0.0.1:"), "--advertise-address=198.18.255.1",
+		"--endpoint-reconciler-type=none",
 		"--service-account-issuer=test", "--service-account-key-file", folder+"/key", "--service-account-signing-key-file", folder+"/key",
 		"--service-cluster-ip-range=10.96.0.0/24", "--disable-admission-plugins=TaintNodesByCondition")
 	k := kubernetes{t, fmt.Sprintf("export PATH=%s:$PATH KUBECONFIG=%s HOME=%s; ", bin, config, folder)}
 	k.await("kubectl get --raw /readyz", "ok")
-	daemon(t, bin+"kube-controller-manager", "--kubeconfig", config, "--leader-elect=false", "--secure-port=0", "--controllers=daemonset,deployment,replicaset,serviceaccount")
+	daemon(t, bin+"kube-controller-manager", "--kubeconfig", config, "--leader-elect=false", "--secure-port=0",
+		"--controllers=daemonset,deployment,replicaset,serviceaccount")
 	daemon(t, bin+"kube-scheduler", "--kubeconfig", config, "--leader-elect=false", "--secure-port=0")
 	return k
 }
@@ -68,7 +71,8 @@ func TestTheChartOnKubernetes(t *testing.T) {
 		install = `helm upgrade --install 1.a ` + root + `/deploy/helm/railscope --set-json 'nodeSelector={"nvidia.com/gpu.present":"true"}' `
 		allow   = "kubectl label namespace gpus pod-security.kubernetes.io/enforce=privileged --overwrite"
 		// With no kubelet, a pod that is deleted stays, and has the time of that.
-		pods = `kubectl get pods --output go-template='{{range .items}}{{if not .metadata.deletionTimestamp}}{{.spec.nodeName}}{{"\n"}}{{end}}{{end}}' --selector app.kubernetes.io/name=`
+		pods = `kubectl get pods --output go-template='{{range .items}}{{if not ` +
+			`.metadata.deletionTimestamp}}{{.spec.nodeName}}{{"\n"}}{{end}}{{end}}' --selector app.kubernetes.io/name=`
 	)
 	k.run(install, allow, "No PodMonitor was made")
 	k.await("kubectl get events --field-selector reason=FailedCreate | grep -o 'violates PodSecurity' | uniq", "violates PodSecurity")

@@ -135,7 +135,8 @@ func (l *lab) addNode(t *testing.T, number int) *guest {
 		l.boot(t, g)
 	}
 	for rail := range labRails {
-		sh(t, "ip -n %[2]s address add %[3]s dev %[1]s; ip -n %[2]s link set %[1]s mtu 9000 up", l.port(number, rail), l.leaf(rail), l.onLink(100+rail, number, 1))
+		sh(t, "ip -n %[2]s address add %[3]s dev %[1]s; ip -n %[2]s link set %[1]s mtu 9000 up", l.port(number, rail), l.leaf(rail),
+			l.onLink(100+rail, number, 1))
 	}
 	return g
 }
@@ -146,7 +147,9 @@ func (l *lab) boot(t *testing.T, g *guest) {
 	if l.nics == systemd {
 		image = cacheDir() + "/amd64"
 		if number == 2 {
-			image, machine, console = cacheDir()+"/arm64", []string{"qemu-system-aarch64", "-m", "640", "-machine", "virt", "-cpu", "cortex-a72"}, "ttyAMA0"
+			image = cacheDir() + "/arm64"
+			machine = []string{"qemu-system-aarch64", "-m", "640", "-machine", "virt", "-cpu", "cortex-a72"}
+			console = "ttyAMA0"
 		}
 	}
 	args := []string{
@@ -219,7 +222,8 @@ func (l *lab) inject(t *testing.T, f fault) (repair func()) {
 	table := fmt.Sprint("inet fault", time.Now().UnixNano())
 	var add, remove strings.Builder
 	for _, d := range f {
-		fmt.Fprintf(&add, "ip netns exec %s nft 'add table %s; add chain %[2]s %[3]s { type filter hook %[3]s priority 0; }; add rule %[2]s %[3]s %[4]s drop' &\n",
+		fmt.Fprintf(&add, "ip netns exec %s nft 'add table %s; add chain %[2]s %[3]s { type filter hook %[3]s priority 0; }; "+
+			"add rule %[2]s %[3]s %[4]s drop' &\n",
 			d.router, table, d.hook, d.match)
 		fmt.Fprintf(&remove, "ip netns exec %s nft 'add table %[2]s; delete table %[2]s' &\n", d.router, table)
 	}

@@ -35,14 +35,17 @@ func testLosslessReaders(t *testing.T, l *lab) {
 	s := g.inventory(t, "")
 	compareWithDCB(t, g, s.Rails[0].QoS)
 	compareWithEthtool(t, g, s.Rails[0])
-	if got := fmt.Sprint(s.Classes[0], " from ", s.Classes[0].TClassFrom); got != "DSCP 26 (traffic class 106) from the DSCP map, for lossless priority 3" {
+	if got := fmt.Sprint(s.Classes[0], " from ",
+		s.Classes[0].TClassFrom); got != "DSCP 26 (traffic class 106) from the DSCP map, for lossless priority 3" {
 		t.Errorf("the class is %s", got)
 	}
-	if health := g.run(t, "devlink health show"); fmt.Sprint(s.Rails[0].Link.Reporters) != "[{fw_fatal false 1}]" || !strings.Contains(health, "state error error 1") {
+	if health := g.run(t, "devlink health show"); fmt.Sprint(s.Rails[0].Link.Reporters) != "[{fw_fatal false 1}]" ||
+		!strings.Contains(health, "state error error 1") {
 		t.Errorf("the reporters are %v, and devlink has %s", s.Rails[0].Link.Reporters, health)
 	}
 	// The other rails have none of it, which must not read as off.
-	if other := s.Rails[1]; other.QoS.PFC != nil || other.Link.FEC != "" || !strings.Contains(fmt.Sprint(other.Unknown), "the driver has no DCB") || len(s.Findings) > 0 {
+	if other := s.Rails[1]; other.QoS.PFC != nil || other.Link.FEC != "" ||
+		!strings.Contains(fmt.Sprint(other.Unknown), "the driver has no DCB") || len(s.Findings) > 0 {
 		t.Errorf("rail 1 has %+v, and the node %s", other.Local, describe(s.Findings))
 	}
 	if found := g.inventory(t, "--probe.tclass 0").Findings; len(found) != 1 || found[0].Kind != classify.KindClassNotLossless {
@@ -94,9 +97,12 @@ func compareWithEthtool(t *testing.T, g *guest, r snapshot.Rail) {
 	}
 	counts := r.Link.Counts
 	for name, ours := range map[string]uint64{
-		"rx_crc_errors_phy": counts[snapshot.BadFrames], "rx_discards_phy": counts[snapshot.Discards], "rx_global_pause": counts[snapshot.GlobalPauses],
-		"tx_pause_storm_warning_events": counts[snapshot.PauseStorms], "rx_prio3_pause_duration": *r.Link.Pauses[0].Received, "tx_prio3_pause_duration": *r.Link.Pauses[0].Sent,
-		"corrected_blocks": counts[snapshot.CorrectedBlocks], "uncorrectable_blocks": counts[snapshot.Uncorrected], "corrected_bits": counts[snapshot.CorrectedBits],
+		"rx_crc_errors_phy": counts[snapshot.BadFrames], "rx_discards_phy": counts[snapshot.Discards],
+		"rx_global_pause":               counts[snapshot.GlobalPauses],
+		"tx_pause_storm_warning_events": counts[snapshot.PauseStorms], "rx_prio3_pause_duration": *r.Link.Pauses[0].Received,
+		"tx_prio3_pause_duration": *r.Link.Pauses[0].Sent,
+		"corrected_blocks":        counts[snapshot.CorrectedBlocks], "uncorrectable_blocks": counts[snapshot.Uncorrected],
+		"corrected_bits": counts[snapshot.CorrectedBits],
 	} {
 		if !regexp.MustCompile(`(?m)^\s*` + name + `: ` + strconv.FormatUint(ours, 10) + `$`).MatchString(out) {
 			t.Errorf("%s is %d, where ethtool has:\n%s", name, ours, out)

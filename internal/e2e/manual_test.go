@@ -73,7 +73,8 @@ func (p *manualPage) await(t *testing.T, limit time.Duration, start string, patt
 	}
 	began, script := time.Now(), writeFile(t, "command", command)
 	eventually(t, limit, func() error {
-		out = sh(t, `export PATH=$PATH:$(realpath %s/bin) RAILSCOPE_FABRIC_REVERSE_DNS=false; cd %s; %s bash %s 2>&1 || echo "[exit status $?]"`, root, p.folder, enter, script)
+		out = sh(t, `export PATH=$PATH:$(realpath %s/bin) RAILSCOPE_FABRIC_REVERSE_DNS=false; cd %s; `+
+			`%s bash %s 2>&1 || echo "[exit status $?]"`, root, p.folder, enter, script)
 		return lacks(out, patterns)
 	})
 	t.Logf("%.0f s: %s", time.Since(began).Seconds(), command)
@@ -106,7 +107,8 @@ func lacks(text string, patterns []string) error {
 func TestTheManualsOtherOutput(t *testing.T) {
 	aside(t)
 	concepts := followPage(t, "docs/concepts.md", t.TempDir())
-	for _, shapes := range []string{"full RDMA .ud.: full", "full RDMA .ud.: diagonal", "diagonal RDMA .ud.: diagonal", "ragged RDMA .ud.: ragged", "ragged RDMA .ud.: ragged"} {
+	for _, shapes := range []string{"full RDMA .ud.: full", "full RDMA .ud.: diagonal", "diagonal RDMA .ud.: diagonal",
+		"ragged RDMA .ud.: ragged", "ragged RDMA .ud.: ragged"} {
 		concepts.await(t, patience, "railscope demo", `^IP .udp.: `+shapes)
 	}
 	followPage(t, "docs/findings.md", t.TempDir()).run(t, "railscope explain", "link_dead", "Shut the link")

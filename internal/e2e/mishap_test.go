@@ -19,7 +19,8 @@ func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
 	for _, command := range []string{"audit", "report /dev/stdin"} {
 		for signal, status := range map[string]string{"TERM": "143", "INT": "130"} {
 			// The first write of the feeder returns only once the command has read from the pipe.
-			got := sh(t, `cd %s; mkfifo pipe; env --default-signal %s %s <pipe & exec 3>pipe; head -c 200000 /dev/zero >&3; kill -%s $!; wait $! || echo $?`,
+			got := sh(t, `cd %s; mkfifo pipe; env --default-signal %s %s <pipe & exec 3>pipe; head -c 200000 /dev/zero >&3; kill -%s $!; `+
+				`wait $! || echo $?`,
 				t.TempDir(), sh(t, "realpath %s", binary), command, signal)
 			if got != status {
 				t.Errorf("%s ends with %q on SIG%s", command, got, signal)
@@ -68,7 +69,8 @@ func TestASignalDuringACallLeavesAPartialRun(t *testing.T) {
 			<-r.Context().Done()
 		}))
 		out := t.TempDir()
-		check := exec.CommandContext(t.Context(), "env", "--default-signal", binary, "check", "--path.sysfs", t.TempDir(), "--peer", peer.Listener.Addr().String(), "--out", out)
+		check := exec.CommandContext(t.Context(), "env", "--default-signal", binary, "check", "--path.sysfs", t.TempDir(), "--peer",
+			peer.Listener.Addr().String(), "--out", out)
 		if err := check.Start(); err != nil {
 			t.Fatal(err)
 		}

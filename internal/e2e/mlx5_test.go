@@ -13,7 +13,10 @@ import (
 // withNICs returns what to put before a command, for it to run in a network namespace with a
 // modelled ConnectX on each interface. docs/testing.md describes the model.
 func withNICs(space string, interfaces []string) []string {
-	return []string{"ip", "netns", "exec", space, "testdata/mlx5/with-nics", "--cache", "/run/lib", "--state", nicState(space), strings.Join(interfaces, ","), "--"}
+	return []string{
+		"ip", "netns", "exec", space, "testdata/mlx5/with-nics", "--cache", "/run/lib", "--state", nicState(space),
+		strings.Join(interfaces, ","), "--",
+	}
 }
 
 // nicState is the folder of a node's switches.
@@ -24,11 +27,13 @@ func (l *lab) startNamespace(t *testing.T, g *guest) {
 	t.Helper()
 	g.space = l.name(g.name)
 	script := fmt.Sprintf("ip netns add %[1]s; ip link add %[2]s master %[3]s up type veth peer name eth0 netns %[1]s\n"+
-		"ip -n %[1]s address add %[4]s/24 dev eth0; ip -n %[1]s link set eth0 up; ip -n %[1]s link set lo up\n", g.space, l.name(fmt.Sprintf("n%dm", g.number)), l.name("mgmt"), g.address)
+		"ip -n %[1]s address add %[4]s/24 dev eth0; ip -n %[1]s link set eth0 up; ip -n %[1]s link set lo up\n", g.space,
+		l.name(fmt.Sprintf("n%dm", g.number)), l.name("mgmt"), g.address)
 	var interfaces []string
 	for rail := range labRails {
 		interfaces = append(interfaces, netdev(rail))
-		script += fmt.Sprintf("ip link add %s netns %s type veth peer name %s netns %s\n", l.port(g.number, rail), l.leaf(rail), netdev(rail), g.space)
+		script += fmt.Sprintf("ip link add %s netns %s type veth peer name %s netns %s\n", l.port(g.number, rail), l.leaf(rail), netdev(rail),
+			g.space)
 	}
 	sh(t, "%s", script)
 	// Its own /tmp, host name and /etc/hosts make it look like a guest.

@@ -67,7 +67,8 @@ func testLargePages(t *testing.T, l *lab) {
 	// A check asks for more connections than anything else does, and holds those that fail the longest.
 	l.inject(t, l.deadPort(2, 6))
 	check := l.nodes[0].run(t, "%s; %s check --peer node[1-4] >/dev/null 2>&1 & echo $!; wait $! || true", pages, l.nodes[0].railscope())
-	for g, pids := range map[*guest][]string{l.nodes[0]: {check, l.nodes[0].pid}, l.nodes[1]: {l.nodes[1].pid}, l.nodes[2]: {l.nodes[2].pid}} {
+	for g, pids := range map[*guest][]string{l.nodes[0]: {check, l.nodes[0].pid}, l.nodes[1]: {l.nodes[1].pid},
+		l.nodes[2]: {l.nodes[2].pid}} {
 		for _, pid := range pids {
 			var now, peak float64
 			_, err := fmt.Sscan(sh(t, "cat %s/locked/%s", nicState(g.space), pid), &now, &peak)
@@ -144,7 +145,8 @@ func testWrongABI(t *testing.T, l *lab) {
 	const version = "/sys/class/infiniband_verbs/uverbs4/abi_version"
 	g.run(t, "echo 8 >"+version)
 	defer g.run(t, "echo 1 >"+version)
-	if out := g.run(t, "%s inventory || true", g.railscope()); !strings.Contains(strings.Join(strings.Fields(out), " "), "provider that came with the kernel's driver") {
+	if out := g.run(t, "%s inventory || true", g.railscope()); !strings.Contains(strings.Join(strings.Fields(out), " "),
+		"provider that came with the kernel's driver") {
 		t.Errorf("the inventory says\n%s", out)
 	}
 }

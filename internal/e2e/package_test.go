@@ -15,20 +15,23 @@ func TestPackages(t *testing.T) {
 		t.Errorf("the files are\n%s", sums)
 	}
 	for pattern, machine := range map[string]string{"amd64": "3e", "arm64": "b7"} {
-		for _, unpack := range []string{"dpkg --fsys-tarfile *%s.deb | tar -xO ./usr/bin/railscope", "tar -xzOf *%s.tar.gz --wildcards '*/bin/railscope'"} {
+		for _, unpack := range []string{"dpkg --fsys-tarfile *%s.deb | tar -xO ./usr/bin/railscope",
+			"tar -xzOf *%s.tar.gz --wildcards '*/bin/railscope'"} {
 			if got := sh(t, "cd %s; "+unpack+" | tail -c +19 | head -c 1 | od -An -tx1", dist, pattern); got != machine {
 				t.Errorf("%s holds a program for machine %s", unpack, got)
 			}
 		}
 	}
-	if files := sh(t, "rpm --query --list --package %s/*x86_64.rpm; rpm --query --configfiles --package %[1]s/*aarch64.rpm", dist); !strings.Contains(files, "/usr/bin/railscope\n") ||
+	if files := sh(t, "rpm --query --list --package %s/*x86_64.rpm; rpm --query --configfiles --package %[1]s/*aarch64.rpm",
+		dist); !strings.Contains(files, "/usr/bin/railscope\n") ||
 		!strings.Contains(files, "/railscope.service\n") || !strings.HasSuffix(files, "\n/etc/default/railscope") {
 		t.Errorf("the .rpm holds\n%s", files)
 	}
 
 	// dpkg installs it for real, over layers that end with the shell.
 	out := sh(t, `cd %s; unshare --mount sh -ec '
-		for folder in usr etc var; do mkdir $folder $folder.work; mount -t overlay overlay -o lowerdir=/$folder,upperdir=$folder,workdir=$folder.work /$folder; done
+		for folder in usr etc var; do mkdir $folder $folder.work
+			mount -t overlay overlay -o lowerdir=/$folder,upperdir=$folder,workdir=$folder.work /$folder; done
 		dpkg --install %s/*amd64.deb
 		railscope --version
 		%s railscope demo --once --scenario rail-only --web.listen-address 127.0.0.1:0
@@ -43,7 +46,8 @@ func TestPackages(t *testing.T) {
 		dpkg --purge railscope
 		test ! -e /usr/bin/railscope'`, t.TempDir(), dist, asNobody)
 	version := sh(t, "%s --version | head -n 1", binary)
-	for _, text := range []string{version, "Verdict: rail_only", "Overall exposure level", "railscope-fleet.json", ".TH railscope 1", "peer.http-config", "openibd.service.wants/railscope.service"} {
+	for _, text := range []string{version, "Verdict: rail_only", "Overall exposure level", "railscope-fleet.json", ".TH railscope 1",
+		"peer.http-config", "openibd.service.wants/railscope.service"} {
 		if !strings.Contains(out, text) || strings.Contains(out, "complaint") || strings.Contains(version, "version ,") {
 			t.Fatalf("%q is missing, or systemd complains, in\n%s", text, out)
 		}

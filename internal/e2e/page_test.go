@@ -29,7 +29,8 @@ func statusWith(t *testing.T, rails int, faults ...sim.Fault) *snapshot.Status {
 	var s *snapshot.Status
 	eventually(t, patience, func() error {
 		s = fabric.Node(0).Status()
-		if !s.Verdict.Conclusive() || len(s.Findings) != len(faults) || slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit == nil }) {
+		if !s.Verdict.Conclusive() || len(s.Findings) != len(faults) ||
+			slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit == nil }) {
 			return errors.New(describe(s.Findings))
 		}
 		return nil
@@ -63,8 +64,10 @@ func TestTheNodePage(t *testing.T) {
 	b.run("a fault shows while text is selected, and nothing is lost", func(b browser) {
 		b.await(headline, "^ok .* card good . No fault")
 		b.emulate(800, "screen", "light")
-		b.eval(`(getSelection().selectAllChildren($("#rails h2")), $("#rails .scroll").focus(), $("#rails .scroll").scrollLeft = 90, $("#rails").scrollIntoView())`)
-		const place = `[getSelection(), document.activeElement.ariaLabel, $("#rails .scroll").scrollLeft, Math.round($("#rails").getBoundingClientRect().top / 10)].join()`
+		b.eval(`(getSelection().selectAllChildren($("#rails h2")), $("#rails .scroll").focus(), $("#rails .scroll").scrollLeft = 90, ` +
+			`$("#rails").scrollIntoView())`)
+		const place = `[getSelection(), document.activeElement.ariaLabel, $("#rails .scroll").scrollLeft, ` +
+			`Math.round($("#rails").getBoundingClientRect().top / 10)].join()`
 		before := b.eval(place)
 		shown.Store(broken)
 		b.await(headline, `^failed · port_dead at node2, rail 3 .* card critical \| 1 fault`)
@@ -88,9 +91,10 @@ func TestTheNodePage(t *testing.T) {
 	b.run("names stay text", func(b browser) {
 		const markup = `<img src=x onerror="document.title='run'">`
 		shown.Store(&snapshot.Status{
-			Node: markup, Verdict: classify.FullMesh, Rails: []snapshot.Rail{{NIC: snapshot.NIC{Device: markup}}}, PeerPages: map[string]string{markup: "javascript:alert(1)"},
-			Matrices: []snapshot.Matrix{{Peer: markup, Matrix: classify.Matrix{Cells: [][]classify.Cell{{{Reason: markup}}}}}},
-			Findings: []classify.Finding{{Suspect: markup, Summary: markup}},
+			Node: markup, Verdict: classify.FullMesh, Rails: []snapshot.Rail{{NIC: snapshot.NIC{Device: markup}}},
+			PeerPages: map[string]string{markup: "javascript:alert(1)"},
+			Matrices:  []snapshot.Matrix{{Peer: markup, Matrix: classify.Matrix{Cells: [][]classify.Cell{{{Reason: markup}}}}}},
+			Findings:  []classify.Finding{{Suspect: markup, Summary: markup}},
 		})
 		b.await(`$$("img, a[href^=javascript]").length + " " + $("main").innerText`, "^0 ", "(<img src.*){6}")
 		shown.Store(broken)
@@ -99,7 +103,8 @@ func TestTheNodePage(t *testing.T) {
 	b.run("a stopped exporter is plain wherever one is", func(b browser) {
 		b.eval(`scrollTo(0, 1e6)`)
 		server.Close()
-		b.await(`[scrollY > 300, document.title, document.elementFromPoint(100, 10).innerText].join()`, `^true,out of date.* not answering\. This page is [1-9]\d* s old`)
+		b.await(`[scrollY > 300, document.title, document.elementFromPoint(100, 10).innerText].join()`,
+			`^true,out of date.* not answering\. This page is [1-9]\d* s old`)
 	})
 }
 
@@ -136,7 +141,8 @@ func TestTheDemo(t *testing.T) {
 		b.await(`$("h1").innerText`, "fleet")
 	})
 	b.run("an exporter links to its fleet", func(b browser) {
-		daemon(b.T, binary, "--web.listen-address", "127.0.0.1:14931", "--probe.port", "14931", "--path.sysfs", b.TempDir(), "--fleet.url", "http://127.0.0.1:14792/")
+		daemon(b.T, binary, "--web.listen-address", "127.0.0.1:14931", "--probe.port", "14931", "--path.sysfs", b.TempDir(), "--fleet.url",
+			"http://127.0.0.1:14792/")
 		eventually(b.T, patience, func() error { _, err := get("http://127.0.0.1:14931"); return err })
 		b.open("http://127.0.0.1:14931")
 		b.await(`$("nav a").innerText + $("nav a").href`, "^The fleethttp://127.0.0.1:14792/$")

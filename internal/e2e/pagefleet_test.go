@@ -57,19 +57,23 @@ func TestTheFleetPage(t *testing.T) {
 
 	b.run("what was opened, closed and typed is kept", func(b browser) {
 		b.await(headline, "^ok .* card good . All 32 nodes are fine")
-		b.do(chromedp.Click(chromedp.CSS("#switches summary")), chromedp.Click(chromedp.CSS("#nodes summary")), chromedp.SendKeys(chromedp.CSS("#find"), "gpu[009-"))
+		b.do(chromedp.Click(chromedp.CSS("#switches summary")), chromedp.Click(chromedp.CSS("#nodes summary")),
+			chromedp.SendKeys(chromedp.CSS("#find"), "gpu[009-"))
 		shown.Store(fleetWith(synthetic.Small(1, 1), deadLinkAndLossyPort()...))
 		b.await(headline, `^failed · 2 faults .* card critical \| 2 faults. The worst is link_dead at leaf-r2-gpu009 to spine`)
 		b.await(`[$("#switches details").open, $("#nodes details").open, document.activeElement.value].join()`, `^true,false,gpu\[009-$`)
-		b.await(`$("#findings .card").innerText`, `Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Nodes affected gpu\[009-016\] ?Copy Next: Shut`)
+		b.await(`$("#findings .card").innerText`,
+			`Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Nodes affected gpu\[009-016\] ?Copy Next: Shut`)
 		b.do(chromedp.Click(chromedp.CSS("button.copy")))
 		b.await(`getSelection()`, `^gpu\[009-016\]$`)
 	})
 	b.run("the address holds a search", func(b browser) {
 		b.do(chromedp.SendKeys(chromedp.CSS("#find"), "016]"+kb.Enter))
-		b.await(`decodeURIComponent(location.search) + " " + $$("#nodes a").length + " " + $("#verdict").innerText`, `^\?find=gpu\[009-016\] 8 .*1 fault: link_dead.*The whole fleet's health is failed, with 2 faults`)
+		b.await(`decodeURIComponent(location.search) + " " + $$("#nodes a").length + " " + $("#verdict").innerText`,
+			`^\?find=gpu\[009-016\] 8 .*1 fault: link_dead.*The whole fleet's health is failed, with 2 faults`)
 		b.open(server.URL + "?find=leaf-r1-gpu017")
-		b.await(`$("#verdict").innerText + $("#switches").innerText + $(".found").textContent`, `No fault touches gpu\[017-024\]`, `leaf-r1-gpu017 leaf gpu\[017-024\]`, "The leaf of rail 1")
+		b.await(`$("#verdict").innerText + $("#switches").innerText + $(".found").textContent`, `No fault touches gpu\[017-024\]`,
+			`leaf-r1-gpu017 leaf gpu\[017-024\]`, "The leaf of rail 1")
 		b.open(server.URL + "?find=<none>")
 		b.await(`$("#search").innerText`, "Nothing matches")
 	})
@@ -119,7 +123,8 @@ func TestSavedReports(t *testing.T) {
 	})
 	b.run("a fleet's run", func(b browser) {
 		c := synthetic.Small(1, 2)
-		show(b, report.HTML(nil, run.FleetResult(fleetWith(c, synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Spine, Pod: 1, Spine: 2}, Loss: 1, Start: synthetic.LargeLength - 3*time.Minute}))))
+		show(b, report.HTML(nil, run.FleetResult(fleetWith(c, synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Spine, Pod: 1, Spine: 2},
+			Loss: 1, Start: synthetic.LargeLength - 3*time.Minute}))))
 		b.inspect("fleet-run", "broken: ✕ spine")
 	})
 	b.run("failures show on paper with no backgrounds", func(b browser) {
@@ -127,7 +132,8 @@ func TestSavedReports(t *testing.T) {
 		b.open("file://" + folder + "/report-1.html")
 		b.inspect("first-release", "✕")
 		b.emulate(paper, "print", "light")
-		b.await(`(s => [s.color, s.outlineWidth, s.backgroundColor].join(" "))(getComputedStyle($("td.fail")))`, `^rgb\(0, 0, 0\) 3px rgba\(0, 0, 0, 0\)$`)
+		b.await(`(s => [s.color, s.outlineWidth, s.backgroundColor].join(" "))(getComputedStyle($("td.fail")))`,
+			`^rgb\(0, 0, 0\) 3px rgba\(0, 0, 0, 0\)$`)
 		b.open("file://" + folder + "/index.html")
 		b.inspect("index")
 	})
@@ -140,7 +146,8 @@ func TestSavedReports(t *testing.T) {
 			return cmp.Or(map[[2]int]int{{1, 1}: 2, {2, 2}: 1}[[2]int{host, rail}], rail)
 		})
 		out := b.TempDir()
-		text := sh(b.T, "for i in 1 2; do (%sibnetdiscover) | %s audit --out %s || test $? = 1; done; test -s %[3]s/report.html", s.environment, binary, out)
+		text := sh(b.T, "for i in 1 2; do (%sibnetdiscover) | %s audit --out %s || test $? = 1; done; test -s %[3]s/report.html", s.environment,
+			binary, out)
 		const instruction = `Swap the cables in leaf02 port \d+ \(from gpu1 mlx5_1\) and leaf01 port \d+ \(from gpu2 mlx5_2\)\.`
 		if err := lacks(text, []string{"(" + instruction + ".*){2}", "!(Swap the.*){3}", `Captured on 20\d\d-`}); err != nil {
 			b.Error(err)

@@ -19,16 +19,21 @@ func plainCluster(t *testing.T, id int, prefix string, nodes, rails int) (router
 	t.Helper()
 	router = prefix + "router"
 	var here, there, inside strings.Builder
-	fmt.Fprintf(&here, "netns add %s\nlink add %smgmt type bridge\naddress add 198.19.%d.254/24 dev %[2]smgmt\nlink set %[2]smgmt up\n", router, prefix, id)
+	fmt.Fprintf(&here, "netns add %s\nlink add %smgmt type bridge\naddress add 198.19.%d.254/24 dev %[2]smgmt\nlink set %[2]smgmt up\n",
+		router, prefix, id)
 	for n := 1; n <= nodes; n++ {
 		name := fmt.Sprint(prefix, n)
 		fmt.Fprintf(&here, "netns add %[1]s\nlink add %[1]sm master %[2]smgmt up type veth peer name mgmt netns %[1]s\n", name, prefix)
 		fmt.Fprintf(&inside, "ip -n %s -batch - <<END\nlink set lo up\naddress add 198.19.%d.%d/24 dev mgmt\nlink set mgmt up\n", name, id, n)
 		for r := range rails {
-			fmt.Fprintf(&here, "link add n%dr%d address 02:00:00:00:00:01 netns %s type veth peer name rail%[2]d address 02:00:00:00:00:02 netns %[4]s\n", n, r, router, name)
-			fmt.Fprintf(&there, "address add 10.%d.%d.1/24 dev n%[2]dr%d\nlink set n%[2]dr%[3]d up\nneighbour add 10.%[1]d.%[2]d.2 lladdr 02:00:00:00:00:02 dev n%[2]dr%[3]d\n", 100+r, n, r)
-			fmt.Fprintf(&inside, "address add 10.%[1]d.%[2]d.2/24 dev rail%[3]d\nlink set rail%[3]d up\nroute add default via 10.%[1]d.%[2]d.1 table %[1]d\n"+
-				"neighbour add 10.%[1]d.%[2]d.1 lladdr 02:00:00:00:00:01 dev rail%[3]d\nrule add from 10.%[1]d.%[2]d.2 table %[1]d\nrule add oif rail%[3]d table %[1]d\n", 100+r, n, r)
+			fmt.Fprintf(&here, "link add n%dr%d address 02:00:00:00:00:01 netns %s type veth peer name rail%[2]d address 02:00:00:00:00:02 "+
+				"netns %[4]s\n", n, r, router, name)
+			fmt.Fprintf(&there, "address add 10.%d.%d.1/24 dev n%[2]dr%d\nlink set n%[2]dr%[3]d up\nneighbour add 10.%[1]d.%[2]d.2 lladdr "+
+				"02:00:00:00:00:02 dev n%[2]dr%[3]d\n", 100+r, n, r)
+			fmt.Fprintf(&inside, "address add 10.%[1]d.%[2]d.2/24 dev rail%[3]d\nlink set rail%[3]d up\nroute add default via 10.%[1]d.%[2]d.1 "+
+				"table %[1]d\n"+
+				"neighbour add 10.%[1]d.%[2]d.1 lladdr 02:00:00:00:00:01 dev rail%[3]d\nrule add from 10.%[1]d.%[2]d.2 table %[1]d\nrule add oif "+
+				"rail%[3]d table %[1]d\n", 100+r, n, r)
 		}
 		inside.WriteString("END\n")
 	}
@@ -54,7 +59,9 @@ func startExporter(t *testing.T, name, address, log, sysfs string, flags ...stri
 		t.Fatal(err)
 	}
 	defer file.Close()
-	e.cmd = exec.CommandContext(t.Context(), "nsenter", append([]string{"--net=/run/netns/" + name, binary, "--node.name", name, "--path.sysfs", sysfs}, flags...)...)
+	e.cmd = exec.CommandContext(t.Context(), "nsenter", append([]string{
+		"--net=/run/netns/" + name, binary, "--node.name", name, "--path.sysfs", sysfs,
+	}, flags...)...)
 	e.cmd.Stderr = file
 	if err := e.cmd.Start(); err != nil {
 		t.Fatal(err)

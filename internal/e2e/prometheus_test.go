@@ -53,7 +53,8 @@ func version3(t *testing.T) string {
 func startPrometheus3(t *testing.T, groups string) string {
 	t.Helper()
 	command := []string{version3(t) + "/prometheus", "--enable-feature=native-histograms"}
-	return runPrometheus(t, command, freeAddress(t), "5s", "5s", groups+"\n  convert_classic_histograms_to_nhcb: true\n  scrape_protocols: [PrometheusText0.0.4]")
+	return runPrometheus(t, command, freeAddress(t), "5s", "5s",
+		groups+"\n  convert_classic_histograms_to_nhcb: true\n  scrape_protocols: [PrometheusText0.0.4]")
 }
 
 func runPrometheus(t *testing.T, command []string, address, scrape, evaluate, extra string) string {
@@ -66,7 +67,8 @@ scrape_configs:
 - job_name: railscope
   static_configs:
 %s`, scrape, evaluate, rules, extra)
-	daemon(t, command[0], append(command[1:], "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", address)...)
+	daemon(t, command[0], append(command[1:], "--config.file", writeFile(t, "prometheus.yml", config), "--storage.tsdb.path", t.TempDir(),
+		"--web.listen-address", address)...)
 	eventually(t, patience, func() error {
 		_, err := get("http://" + address + "/-/ready")
 		return err
@@ -107,7 +109,8 @@ receivers: [{name: webhook, webhook_configs: [{url: %q}]}]`, webhook.URL)
 	address := freeAddress(t)
 	daemon(t, "prometheus-alertmanager", "--config.file", writeFile(t, "alertmanager.yml", config), "--storage.path", t.TempDir(),
 		"--web.listen-address", address, "--cluster.listen-address", "")
-	startPrometheus(t, fmt.Sprintf("  - targets: [%s]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}\n", strings.Join(targets, ", "), address))
+	startPrometheus(t, fmt.Sprintf("  - targets: [%s]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}\n",
+		strings.Join(targets, ", "), address))
 	return p
 }
 

@@ -32,7 +32,8 @@ PartitionName=all Nodes=ALL Default=YES
 `, sh(t, "hostname -s"), t.TempDir(), network, strings.Join(nodes, ","), len(nodes), extra))
 	t.Setenv("SLURM_CONF", config)
 	sh(t, "chmod 755 /run; mungekey --force --keyfile /run/munge.key")
-	daemon(t, "munged", "--foreground", "--force", "--socket", "/run/munge.socket", "--key-file", "/run/munge.key", "--pid-file", "/run/munge.pid", "--seed-file", "/run/munge.seed")
+	daemon(t, "munged", "--foreground", "--force", "--socket", "/run/munge.socket", "--key-file", "/run/munge.key", "--pid-file",
+		"/run/munge.pid", "--seed-file", "/run/munge.seed")
 	eventually(t, patience, func() error {
 		_, err := shell("munge --no-input --socket /run/munge.socket")
 		return err
@@ -55,7 +56,8 @@ func TestSlurm(t *testing.T) {
 	startSlurm(t, "198.19.1", []string{"slurm1", "slurm2"}, "")
 
 	out := sh(t, `cd %s; timeout 200 srun --nodes 2 railscope check 2>&1 || echo "status $?"`, work)
-	for text, times := range map[string]int{"IP (udp): full": 1, "Verdict: inconclusive": 1, "The same from slurm2 to slurm1": 1, "\n   3  +  +  +  +": 1, "status 3": 1} {
+	for text, times := range map[string]int{"IP (udp): full": 1, "Verdict: inconclusive": 1, "The same from slurm2 to slurm1": 1,
+		"\n   3  +  +  +  +": 1, "status 3": 1} {
 		if strings.Count(out, text) != times {
 			t.Errorf("%q is not %d times in\n%s", text, times, out)
 		}
@@ -73,5 +75,6 @@ func TestSlurm(t *testing.T) {
 	// Spur runs a script on every node, and gives a bare step no folder of submission.
 	script, _ := filepath.Abs(root + "/deploy/spur/check.sh")
 	work = t.TempDir()
-	sh(t, `cd %s; timeout 200 srun --nodes 2 env -u SLURM_SUBMIT_DIR -u SLURM_STEP_NUM_NODES %s >/dev/null 2>&1 || test $? = 3; test -s railscope-*/junit.xml`, work, script)
+	sh(t, `cd %s; timeout 200 srun --nodes 2 env -u SLURM_SUBMIT_DIR -u SLURM_STEP_NUM_NODES %s >/dev/null 2>&1 || test $? = 3; `+
+		`test -s railscope-*/junit.xml`, work, script)
 }

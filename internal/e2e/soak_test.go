@@ -23,7 +23,8 @@ func (g *guest) levels(t *testing.T) map[string]float64 {
 	for range 12 {
 		text := string(g.rounds(t, 3))
 		now := map[string]float64{}
-		for name, metric := range map[string]string{"goroutines": "go_goroutines", "threads": "go_threads", "descriptors": "process_open_fds", "live heap bytes": "go_gc_heap_live_bytes"} {
+		for name, metric := range map[string]string{"goroutines": "go_goroutines", "threads": "go_threads", "descriptors": "process_open_fds",
+			"live heap bytes": "go_gc_heap_live_bytes"} {
 			now[name] = number(t, regexp.MustCompile(`(?m)^` + metric + ` (\S+)`).FindStringSubmatch(text)[1])
 		}
 		// The kernel counts every verbs object of a control group, address handles among them.
@@ -47,7 +48,8 @@ func TestSoak(t *testing.T) {
 func soak(t *testing.T, l *lab) {
 	const flags = "--probe.interval 100ms"
 	us, peer := l.nodes[0], l.nodes[1]
-	us.start(t, "mkdir /groups; mount -t cgroup2 none /groups; echo +rdma >/groups/cgroup.subtree_control; mkdir /groups/soak; echo 0 >/groups/soak/cgroup.procs", flags)
+	us.start(t, "mkdir /groups; mount -t cgroup2 none /groups; echo +rdma >/groups/cgroup.subtree_control; mkdir /groups/soak; "+
+		"echo 0 >/groups/soak/cgroup.procs", flags)
 	peer.start(t, "", flags)
 	l.forbid(t, anyRailOnly+"|fatal error|SIGSEGV")
 	settle := func() map[string]float64 {
@@ -85,7 +87,8 @@ func soak(t *testing.T, l *lab) {
 			{"peers killed", func() { peer.stop(t); peer.start(t, pause, flags) }},
 			{"freezes", func() { g.run(t, "kill -STOP %s\n%skill -CONT %[1]s", g.pid, pause) }},
 			{"CPUs starved", func() {
-				g.run(t, "hogs=; for hog in 1 2 3 4; do dash -c 'while :; do :; done' & renice -n -5 $!; hogs=\"$hogs $!\"; done\n%s%[1]skill $hogs", pause)
+				g.run(t, "hogs=; for hog in 1 2 3 4; do dash -c 'while :; do :; done' & renice -n -5 $!; hogs=\"$hogs $!\"; "+
+					"done\n%s%[1]skill $hogs", pause)
 			}},
 		}
 		m := mishaps[random.IntN(len(mishaps))]
@@ -99,14 +102,17 @@ func soak(t *testing.T, l *lab) {
 
 	after := settle()
 	// Go keeps the threads that it has made, and a responder remembers up to 256 probers.
-	slack := map[string]float64{"goroutines": 4, "threads": 12, "descriptors": 2, "live heap bytes": before["live heap bytes"] / 5, "verbs objects": 16}
+	slack := map[string]float64{
+		"goroutines": 4, "threads": 12, "descriptors": 2, "live heap bytes": before["live heap bytes"] / 5, "verbs objects": 16,
+	}
 	for name, was := range before {
 		row(t, "%s: %.0f before, %.0f after", name, was, after[name])
 		if was == 0 || after[name] > was+slack[name] {
 			t.Errorf("the %s have not returned to their level", name)
 		}
 	}
-	took := us.run(t, "now() { cut -d' ' -f1 /proc/uptime; }; began=$(now); kill -TERM %s; while [ -d /proc/%[1]s ]; do sleep 0.05; done; awk \"BEGIN { print $(now) - $began }\"", us.pid)
+	took := us.run(t, "now() { cut -d' ' -f1 /proc/uptime; }; began=$(now); kill -TERM %s; while [ -d /proc/%[1]s ]; do sleep 0.05; done; "+
+		"awk \"BEGIN { print $(now) - $began }\"", us.pid)
 	row(t, "SIGTERM ended it in %s s", took)
 	if number(t, took) > 2 {
 		t.Error("that is over 2 s")

@@ -34,7 +34,8 @@ func TestSystemd(t *testing.T) {
 	})
 	t.Run("every method on arm64", func(t *testing.T) {
 		out := arm.run(t, "systemctl stop railscope; %s railscope check --peer node1 --probe.timeout 3s --format json", asNobody)
-		if err := lacks(out, []string{`"verdict": "full_mesh"`, `"confirmed": true`, `"method": "udp"`, `"method": "ud"`, `"method": "rc"`, `"method": "cm"`, `"method": "icmp"`}); err != nil {
+		if err := lacks(out, []string{`"verdict": "full_mesh"`, `"confirmed": true`, `"method": "udp"`, `"method": "ud"`, `"method": "rc"`,
+			`"method": "cm"`, `"method": "icmp"`}); err != nil {
 			t.Error(err)
 		}
 	})

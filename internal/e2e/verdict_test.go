@@ -81,7 +81,8 @@ func testHealthy(t *testing.T, l *lab) {
 	}
 
 	var inventory snapshot.Status
-	if err := json.Unmarshal([]byte(g.run(t, "%s /railscope inventory --format json", asNobody)), &inventory); err != nil || len(inventory.Rails) != labRails {
+	if err := json.Unmarshal([]byte(g.run(t, "%s /railscope inventory --format json", asNobody)), &inventory); err != nil ||
+		len(inventory.Rails) != labRails {
 		t.Fatalf("inventory has %d rails: %v", len(inventory.Rails), err)
 	}
 	for i, r := range inventory.Rails {

@@ -20,7 +20,9 @@ import (
 // idle returns the evidence of a node with no peers.
 func idle(name string, process uint32) *snapshot.Evidence {
 	now := flows.At(time.Now())
-	return &snapshot.Evidence{Node: name, Process: process, Verdict: classify.FullMesh, Interval: 5 * time.Second, Flows: &flows.Report{Time: now, Until: now}}
+	return &snapshot.Evidence{
+		Node: name, Process: process, Verdict: classify.FullMesh, Interval: 5 * time.Second, Flows: &flows.Report{Time: now, Until: now},
+	}
 }
 
 func twoNodesOfThree(_ context.Context, address string, _ snapshot.Cursor) (*snapshot.Evidence, error) {
@@ -33,7 +35,8 @@ func twoNodesOfThree(_ context.Context, address string, _ snapshot.Cursor) (*sna
 
 func TestEachNodeCountsOnce(t *testing.T) {
 	f, _ := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
-	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok   false []} {b full_mesh ok   false []} {c inconclusive unknown  connection refused false []}]" || f.Findings[0].Suspect != "c" {
+	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok   false []} {b full_mesh ok   false []} {c inconclusive "+
+		"unknown  connection refused false []}]" || f.Findings[0].Suspect != "c" {
 		t.Errorf("%s: %v", got, f.Findings)
 	}
 }
@@ -59,7 +62,8 @@ func TestTwoExportersWithOneNameAreAFinding(t *testing.T) {
 		return idle("localhost", uint32(address[0])), nil
 	}
 	f, _ := Reader{Fetch: fetch, ListError: func() error { return errors.New("cut short") }}.Read(t.Context(), []string{"a:1", "b:1"})
-	if got := fmt.Sprint(f.Findings); f.Health != classify.HealthDegraded || !strings.Contains(got, "at a:1 and b:1 are both called localhost") || !strings.Contains(got, "not whole: cut short") {
+	if got := fmt.Sprint(f.Findings); f.Health != classify.HealthDegraded ||
+		!strings.Contains(got, "at a:1 and b:1 are both called localhost") || !strings.Contains(got, "not whole: cut short") {
 		t.Error(got)
 	}
 }
@@ -122,7 +126,9 @@ func TestEpisodesAndChangesKeepNoReading(t *testing.T) {
 		c := synthetic.Small(1, 1)
 		for k := range faults {
 			start := time.Duration(k+1) * each
-			c.Faults = append(c.Faults, synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Port, Node: 2 * k}, Loss: 1, Start: start, End: start + each/2})
+			c.Faults = append(c.Faults, synthetic.Fault{
+				Part: synthetic.Part{Kind: synthetic.Port, Node: 2 * k}, Loss: 1, Start: start, End: start + each/2,
+			})
 		}
 		w := watching(c, 0)
 		for range 3 * (faults + 2) {
@@ -130,8 +136,7 @@ func TestEpisodesAndChangesKeepNoReading(t *testing.T) {
 			w.Update(t.Context())
 		}
 		events, episodes := w.Latest().Events, w.Latest().Episodes
-		w = nil //nolint:ineffassign,wastedassign // only what it has served is to stay
-		with := liveHeap()
+		with := liveHeap() // w is no longer used, so only what it has served stays
 		if len(episodes) != faults || len(events) < 2*faults {
 			t.Fatalf("%d episodes, %d changes", len(episodes), len(events))
 		}

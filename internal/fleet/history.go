@@ -55,7 +55,8 @@ func (h History) Read(ctx context.Context) (*snapshot.Fleet, error) {
 		`group by (nodename) ((railscope_fabric_verdict{verdict!="inconclusive"} == 1)` + named + `)`,
 		`group(railscope_fleet_nodes_read > 0)`,
 		`group by (` + labels + `) (railscope_fleet_node_finding{NODES} or max_over_time(railscope_fleet_node_finding{NODES}[RANGE]))`,
-		`group by (` + labels + `) ((railscope_finding{severity!="info"} or max_over_time(railscope_finding{severity!="info"}[RANGE]))` + named + `)`,
+		`group by (` + labels + `) ((railscope_finding{severity!="info"} or max_over_time(railscope_finding{severity!="info"}[RANGE]))` +
+			named + `)`,
 	} {
 		var err error
 		if results[i], err = h.query(ctx, expr); err != nil {
@@ -63,8 +64,9 @@ func (h History) Read(ctx context.Context) (*snapshot.Fleet, error) {
 		}
 	}
 	f := &snapshot.Fleet{
-		Version: snapshot.Version, Time: h.To, Nodes: []snapshot.FleetNode{}, Switches: []snapshot.FleetSwitch{}, Links: []snapshot.FleetLink{}, Findings: []classify.Finding{},
-		For: &snapshot.Scope{Nodes: natural.HostList(h.Nodes), Answer: snapshot.No, From: h.From, To: h.To},
+		Version: snapshot.Version, Time: h.To, Nodes: []snapshot.FleetNode{}, Switches: []snapshot.FleetSwitch{}, Links: []snapshot.FleetLink{},
+		Findings: []classify.Finding{},
+		For:      &snapshot.Scope{Nodes: natural.HostList(h.Nodes), Answer: snapshot.No, From: h.From, To: h.To},
 	}
 	const mostOfTheTime = 0.9
 	h.cover(f.For, results[0])
@@ -102,8 +104,11 @@ func (h History) cover(scope *snapshot.Scope, verdicts model.Matrix) {
 	for _, s := range verdicts {
 		measured = append(measured, h.asked(s.Metric["nodename"]))
 	}
-	scope.TimeMeasured, scope.Coverage.Measured = min(1, h.share(verdicts)/float64(len(h.Nodes))), sanitize.Text(natural.HostList(measured), 1<<16)
-	scope.Coverage.NotMeasured = natural.HostList(slices.DeleteFunc(slices.Clone(h.Nodes), func(name string) bool { return slices.Contains(measured, name) }))
+	scope.TimeMeasured = min(1, h.share(verdicts)/float64(len(h.Nodes)))
+	scope.Coverage.Measured = sanitize.Text(natural.HostList(measured), 1<<16)
+	scope.Coverage.NotMeasured = natural.HostList(slices.DeleteFunc(slices.Clone(h.Nodes), func(name string) bool {
+		return slices.Contains(measured, name)
+	}))
 }
 
 // A pastFinding is one with the nodes that had its series.
@@ -116,7 +121,10 @@ func (h History) addFindings(f *snapshot.Fleet, series model.Matrix, ofFleet boo
 	past := map[classify.Key]*pastFinding{}
 	for _, s := range series {
 		label := func(name model.LabelName) string { return sanitize.Text(string(s.Metric[name]), 253) }
-		key := classify.Key{Kind: classify.Kind(label("kind")), Severity: classify.Severity(label("severity")), Tier: classify.Tier(label("fault_tier")), Suspect: label("suspect"), Rail: label("rail")}
+		key := classify.Key{
+			Kind: classify.Kind(label("kind")), Severity: classify.Severity(label("severity")), Tier: classify.Tier(label("fault_tier")),
+			Suspect: label("suspect"), Rail: label("rail"),
+		}
 		first, last := s.Values[0].Timestamp, s.Values[len(s.Values)-1].Timestamp
 		p := cmp.Or(past[key], &pastFinding{topology.Reach{}, first, last})
 		past[key], p.first, p.last, p.reach[h.asked(s.Metric["nodename"])] = p, min(p.first, first), max(p.last, last), label("spared")
@@ -139,7 +147,8 @@ func (h History) addFindings(f *snapshot.Fleet, series model.Matrix, ofFleet boo
 
 func (p *pastFinding) finding(key classify.Key) classify.Finding {
 	entry, _ := key.Kind.Entry()
-	f := classify.NewFinding(key.Kind, fmt.Sprintf("%s It was last seen at %s UTC.", entry.Meaning, p.last.Time().UTC().Format(time.DateTime)))
+	f := classify.NewFinding(key.Kind, fmt.Sprintf("%s It was last seen at %s UTC.", entry.Meaning,
+		p.last.Time().UTC().Format(time.DateTime)))
 	f.Severity, f.Tier, f.Suspect, f.Since = key.Severity, key.Tier, key.Suspect, p.first.Time().UTC().Truncate(time.Second)
 	if rail, err := strconv.Atoi(key.Rail); err == nil {
 		f.Rail = &rail

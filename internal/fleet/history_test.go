@@ -33,9 +33,13 @@ func TestThePast(t *testing.T) {
 	type scraped = map[string]model.Matrix
 	both, fleet := model.Matrix{series(21, "nodename", "a.example"), series(21, "nodename", "b")}, model.Matrix{series(21)}
 	for want, answers := range map[string]scraped{
-		"no ok []":                  {"verdict": both, "nodes_read": fleet, "railscope_finding": {finding("a", "port_dead", "nic", "a", "")}},
-		"yes failed [leaf_dead]":    {"verdict": both, "nodes_read": fleet, "node_finding": {finding("b", "leaf_dead", "leaf", "leaf02", "")}},
-		"no ok [] in one pod":       {"verdict": both, "nodes_read": fleet, "node_finding": {finding("a", "spine_lossy", "core", "c", "pod"), finding("b", "spine_lossy", "core", "c", "pod")}},
+		"no ok []":               {"verdict": both, "nodes_read": fleet, "railscope_finding": {finding("a", "port_dead", "nic", "a", "")}},
+		"yes failed [leaf_dead]": {"verdict": both, "nodes_read": fleet, "node_finding": {finding("b", "leaf_dead", "leaf", "leaf02", "")}},
+		"no ok [] in one pod": {
+			"verdict": both, "nodes_read": fleet, "node_finding": {
+				finding("a", "spine_lossy", "core", "c", "pod"), finding("b", "spine_lossy", "core", "c", "pod"),
+			},
+		},
 		"not_known unknown []":      {"verdict": both[:1], "nodes_read": fleet},
 		"not_known unknown [] half": {"verdict": {both[0], series(10, "nodename", "b")}, "nodes_read": fleet},
 		"yes failed [port_dead]":    {"verdict": both, "railscope_finding": {finding("a", "port_dead", "nic", "b", "")}},
@@ -52,7 +56,8 @@ func TestThePast(t *testing.T) {
 			fmt.Fprintf(w, `{"status": "success", "data": {"resultType": "matrix", "result": %s}}`, content)
 		}))
 		client, _ := api.NewClient(api.Config{Address: server.URL})
-		f, err := History{API: prometheus.NewAPI(client), Nodes: []string{"a", "b"}, From: from, To: from.Add(100 * time.Second)}.Read(t.Context())
+		f, err := History{API: prometheus.NewAPI(client), Nodes: []string{"a", "b"}, From: from,
+			To: from.Add(100 * time.Second)}.Read(t.Context())
 		server.Close()
 		if err != nil {
 			t.Fatal(err)

@@ -55,7 +55,8 @@ func parseJob(out string) (job Job, err error) {
 	}
 	job.Start = time.Unix(start, 0).UTC()
 	// A running job's end is its time limit.
-	if end, err := strconv.ParseInt(fields[2], 10, 64); err == nil && !regexp.MustCompile(`^(RUNNING|SUSPENDED|CONFIGURING)`).MatchString(fields[3]) {
+	if end, err := strconv.ParseInt(fields[2], 10, 64); err == nil &&
+		!regexp.MustCompile(`^(RUNNING|SUSPENDED|CONFIGURING)`).MatchString(fields[3]) {
 		job.End = time.Unix(end, 0).UTC()
 	}
 	job.Nodes, err = Hosts(fields[0])

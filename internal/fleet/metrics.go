@@ -29,17 +29,30 @@ func Metrics() []Metric {
 	return []Metric{
 		{"railscope_fleet_health", "1 for the fleet's health, 0 for each other.", []string{"health"}, health},
 		{"railscope_fleet_finding", "1 while a finding holds.", ofFinding, eachFinding(func(classify.Finding) float64 { return 1 })},
-		{"railscope_fleet_finding_loss_ratio", "The share of probes that a finding's part loses.", ofFinding, eachFinding(func(f classify.Finding) float64 { return f.LossRatio })},
-		{"railscope_fleet_finding_info", "1 for each finding, with the words for its alert.", append(slices.Clip(ofFinding), "affected", "next_step"), findingWords},
 		{
-			"railscope_fleet_node_finding", "1 for each node whose traffic can meet a warning or worse. Traffic among nodes that all have the same spared label does not.",
+			"railscope_fleet_finding_loss_ratio", "The share of probes that a finding's part loses.", ofFinding,
+			eachFinding(func(f classify.Finding) float64 { return f.LossRatio }),
+		},
+		{
+			"railscope_fleet_finding_info", "1 for each finding, with the words for its alert.",
+			append(slices.Clip(ofFinding), "affected", "next_step"), findingWords,
+		},
+		{
+			"railscope_fleet_node_finding", "1 for each node whose traffic can meet a warning or worse. " +
+				"Traffic among nodes that all have the same spared label does not.",
 			append(slices.Clip(ofFinding), "nodename", "spared"), nodeFindings,
 		},
 		{"railscope_fleet_nodes", "How many nodes have each health.", []string{"health"}, nodesByHealth},
 		{"railscope_fleet_nodes_read", "How many nodes have answered.", nil, nodesRead},
 		{"railscope_fleet_switch_info", "1 for each switch on the map.", ofSwitch, switches},
-		{"railscope_fleet_switch_loss_ratio", "The share of the probes through a switch that were lost in the last 36 intervals, but for the flows of a culprit elsewhere.", ofSwitch, switchLoss},
-		{"railscope_fleet_port_info", "1 for each port whose leaf is known. The label switch is that leaf's id.", []string{"nodename", "rail", "switch"}, ports},
+		{
+			"railscope_fleet_switch_loss_ratio", "The share of the probes through a switch that were lost in the last 36 intervals, " +
+				"but for the flows of a culprit elsewhere.", ofSwitch, switchLoss,
+		},
+		{
+			"railscope_fleet_port_info", "1 for each port whose leaf is known. The label switch is that leaf's id.",
+			[]string{"nodename", "rail", "switch"}, ports,
+		},
 		{"railscope_fleet_read_timestamp_seconds", "When the nodes were last read.", nil, readTime},
 	}
 }
@@ -90,7 +103,8 @@ func findingWords(f *snapshot.Fleet, set setter) {
 			if one.LossRatio > 0 && (one.Rail == nil && one.Tier != classify.TierHost) {
 				affected = "many nodes"
 			}
-			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, 500), sanitize.Text(one.NextStep, 600))
+			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, 500),
+				sanitize.Text(one.NextStep, 600))
 		}
 	}
 }

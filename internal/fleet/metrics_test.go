@@ -21,8 +21,10 @@ func TestMetrics(t *testing.T) {
 	unplaced.LossRatio = 0.01
 	w.latest.Store(&snapshot.Fleet{
 		Time: time.Now(), Findings: []classify.Finding{unplaced, unplaced},
-		Nodes:    []snapshot.FleetNode{{Name: "a", Leaves: []string{"", "leaf-r1-a"}}, {Name: "b", Error: "connection refused"}},
-		Switches: []snapshot.FleetSwitch{{ID: "leaf-r1-a", Name: "leaf02", Tier: classify.TierLeaf, Probes: snapshot.Losses{200, 1}}, {ID: "unused"}},
+		Nodes: []snapshot.FleetNode{{Name: "a", Leaves: []string{"", "leaf-r1-a"}}, {Name: "b", Error: "connection refused"}},
+		Switches: []snapshot.FleetSwitch{
+			{ID: "leaf-r1-a", Name: "leaf02", Tier: classify.TierLeaf, Probes: snapshot.Losses{200, 1}}, {ID: "unused"},
+		},
 	})
 	series := map[string]string{
 		"railscope_fleet_finding_loss_ratio": `{fault_tier="unknown",kind="path_lossy",rail="",severity="warning",suspect=""} 0.01`,
@@ -35,7 +37,8 @@ func TestMetrics(t *testing.T) {
 		if !strings.Contains(string(manual), "| `"+m.Name+"` |") {
 			t.Errorf("docs/fleet.md lacks %s", m.Name)
 		}
-		if want := "# HELP " + m.Name + " " + m.Help + "\n# TYPE " + m.Name + " gauge\n" + m.Name + series[m.Name] + "\n"; series[m.Name] != "" {
+		if want := "# HELP " + m.Name + " " + m.Help + "\n# TYPE " + m.Name + " gauge\n" + m.Name + series[m.Name] +
+			"\n"; series[m.Name] != "" {
 			if err := testutil.GatherAndCompare(registry, strings.NewReader(want), m.Name); err != nil {
 				t.Error(err)
 			}

@@ -37,11 +37,15 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	kept := setOf(nodes)
 	f.Nodes = slices.DeleteFunc(slices.Clone(f.Nodes), func(n snapshot.FleetNode) bool { return !kept[n.Name] })
 	f.Ports = slices.DeleteFunc(slices.Clone(f.Ports), func(p snapshot.Port) bool { return !kept[p.Node] })
-	f.Findings = slices.DeleteFunc(slices.Clone(f.Findings), func(finding classify.Finding) bool { return !reachOf(paths, finding).Touches(nodes) })
+	f.Findings = slices.DeleteFunc(slices.Clone(f.Findings), func(finding classify.Finding) bool {
+		return !reachOf(paths, finding).Touches(nodes)
+	})
 	f.For = &snapshot.Scope{Nodes: natural.HostList(nodes), Answer: snapshot.No, Coverage: paths.Coverage(nodes)}
 	unread := len(f.Nodes) < len(nodes) || slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return n.Error != "" })
 	f.Unmeasured = f.Unmeasured && slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return n.Unmeasured })
-	f.Episodes = slices.DeleteFunc(slices.Clone(f.Episodes), func(e snapshot.Episode) bool { return !reachOf(paths, e.Finding).Touches(nodes) })
+	f.Episodes = slices.DeleteFunc(slices.Clone(f.Episodes), func(e snapshot.Episode) bool {
+		return !reachOf(paths, e.Finding).Touches(nodes)
+	})
 	if unread || f.Unmeasured || f.Pending || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
 		f.For.Answer = snapshot.NotKnown
 	}

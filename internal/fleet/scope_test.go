@@ -14,7 +14,9 @@ import (
 func TestIsItTheNetwork(t *testing.T) {
 	type part = synthetic.Part
 	port, leaf := part{Kind: synthetic.Port, Node: 10, Rail: 2}, part{Kind: synthetic.Leaf, Group: 1, Rail: 3}
-	link, spine, core := part{Kind: synthetic.Uplink, Group: 1, Spine: 2}, part{Kind: synthetic.Spine, Spine: 1}, part{Kind: synthetic.Core, Spine: 1}
+	link := part{Kind: synthetic.Uplink, Group: 1, Spine: 2}
+	spine := part{Kind: synthetic.Spine, Spine: 1}
+	core := part{Kind: synthetic.Core, Spine: 1}
 	// Groups have eight nodes, and the second pod starts at n16.
 	for broken, answers := range map[part]map[string]string{
 		port:  {"n[8-11]": "yes failed 1", "n10": "yes failed 1", "n[11-31]": "no ok 0", "n[11-32]": "not_known unknown 0"},
@@ -37,7 +39,8 @@ func TestIsItTheNetwork(t *testing.T) {
 
 func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
 	whole := diagnose.Reading(synthetic.Small(1, 2).Reading(3 * time.Minute))
-	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}", "n[0,16]": "n[0,16]  {8 8} {40 40}"} {
+	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}",
+		"n[0,16]": "n[0,16]  {8 8} {40 40}"} {
 		nodes, _ := Hosts(list)
 		if c := For(whole, nodes).For.Coverage; fmt.Sprint(c.Measured, " ", c.NotMeasured, " ", c.Ports, c.Links) != want {
 			t.Errorf("%s: %+v", list, c)
@@ -77,7 +80,8 @@ func TestOldProbesAnswerNothing(t *testing.T) {
 		n.Flows.Skew = -25 * time.Minute
 	}
 	nodes, _ := Hosts("n[0-5]")
-	if f := For(diagnose.Reading(r), nodes); f.For.Answer != snapshot.NotKnown || f.For.Coverage.Ports != (snapshot.Share{Measured: 4, All: 24}) {
+	if f := For(diagnose.Reading(r), nodes); f.For.Answer != snapshot.NotKnown ||
+		f.For.Coverage.Ports != (snapshot.Share{Measured: 4, All: 24}) {
 		t.Errorf("%+v", f.For)
 	}
 }

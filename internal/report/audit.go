@@ -31,7 +31,10 @@ func AuditHTML(a *snapshot.Audit) string {
 		Cards    cards
 		Repairs  []repair
 		Diagrams []drawing
-	}{Audit: a, Summary: auditSummary(a), Tables: auditTables(a), Cards: cardsOf(oncePerRepair(a.Findings), "", nil, false), Repairs: repairsOf(a)}
+	}{
+		Audit: a, Summary: auditSummary(a), Tables: auditTables(a), Cards: cardsOf(oncePerRepair(a.Findings), "", nil, false),
+		Repairs: repairsOf(a),
+	}
 	for _, width := range drawingWidths() {
 		if a.Fabric != nil && len(a.Fabric.Switches) > 0 {
 			view.Diagrams = append(view.Diagrams, switchDiagram(a, width))
@@ -51,13 +54,16 @@ func auditSummary(a *snapshot.Audit) (lines []string) {
 	}
 	lines = append(lines, "Read: "+strings.Join(kinds, ", ")+".")
 	if len(a.OtherFabrics) > 0 {
-		lines = append(lines, fmt.Sprintf("The topologies are of %d fabrics, which are judged apart. They follow, the largest first.", len(a.Fabrics())))
+		lines = append(lines, fmt.Sprintf("The topologies are of %d fabrics, which are judged apart. They follow, the largest first.",
+			len(a.Fabrics())))
 	}
 	for _, f := range a.Fabrics() {
 		lines = append(lines, fabricSummary(f)...)
 	}
 	for _, f := range a.Features {
-		name := map[string]string{"adaptive_routing": "Adaptive routing", "shield": "SHIELD", "hash_based_forwarding": "Hash-based forwarding"}[f.Name]
+		name := map[string]string{
+			"adaptive_routing": "Adaptive routing", "shield": "SHIELD", "hash_based_forwarding": "Hash-based forwarding",
+		}[f.Name]
 		lines = append(lines, fmt.Sprintf("%s is %s (%s).", name, f.State, f.Reason))
 	}
 	return append(lines, a.Notes...)
@@ -73,12 +79,16 @@ func fabricSummary(f *snapshot.Fabric) (lines []string) {
 			snapshot.RailAligned: fmt.Sprintf("The fabric is rail-aligned, with %s.", plural(len(f.Rails), "rail")),
 			snapshot.NodeAligned: fmt.Sprintf("The fabric is node-aligned: all %d adapters of a host are on one leaf.", len(f.Rails)),
 			snapshot.SingleRail:  "Hosts have one adapter each, so there are no rails to align.",
-			snapshot.NoLayout:    "The fabric is neither rail-aligned nor node-aligned, as far as the adapters' names show, so its cabling is not judged.",
+			snapshot.NoLayout: "The fabric is neither rail-aligned nor node-aligned, as far as the adapters' names show, " +
+				"so its cabling is not judged.",
 		}[f.Layout],
-			fmt.Sprintf("Hosts: %d, and %d with fewer adapters. Leaves: %d. Spines: %d. Tiers: %d. Subnets: %d.", f.Hosts, f.OtherHosts, f.Leaves, f.Spines, f.Tiers, f.Subnets),
-			fmt.Sprintf("Adapters: %d, of which %d have no host's name. Aggregation nodes: %d. LIDs: %d of %d.", f.Adapters, f.UnnamedAdapters, f.AggregationNodes, f.LIDs, f.LIDLimit))
+			fmt.Sprintf("Hosts: %d, and %d with fewer adapters. Leaves: %d. Spines: %d. Tiers: %d. Subnets: %d.", f.Hosts, f.OtherHosts, f.Leaves,
+				f.Spines, f.Tiers, f.Subnets),
+			fmt.Sprintf("Adapters: %d, of which %d have no host's name. Aggregation nodes: %d. LIDs: %d of %d.", f.Adapters, f.UnnamedAdapters,
+				f.AggregationNodes, f.LIDs, f.LIDLimit))
 	} else {
-		lines = append(lines, fmt.Sprintf("As far as the topology goes, it has %s and %s.", plural(f.Hosts+f.OtherHosts, "host"), plural(f.Adapters, "adapter")))
+		lines = append(lines, fmt.Sprintf("As far as the topology goes, it has %s and %s.", plural(f.Hosts+f.OtherHosts, "host"),
+			plural(f.Adapters, "adapter")))
 	}
 	return lines
 }
@@ -96,7 +106,9 @@ func auditTables(a *snapshot.Audit) (tables []table) {
 	}
 	for _, s := range switches {
 		if s.Tier == 1 {
-			leaves = append(leaves, []string{s.Name, optional(s.Group), optional(s.Rail), strconv.Itoa(s.Downlinks), strconv.Itoa(s.Uplinks), ratio(s)})
+			leaves = append(leaves, []string{
+				s.Name, optional(s.Group), optional(s.Rail), strconv.Itoa(s.Downlinks), strconv.Itoa(s.Uplinks), ratio(s),
+			})
 		}
 	}
 	for _, m := range a.Managers {

@@ -34,14 +34,17 @@ func cableDiagram(cables []snapshot.Miscabled) drawing {
 	var leaves, adapters []box
 	for i, m := range cables {
 		leaves = append(leaves, d.add(newBox(2+i*step, 2, width, switchHeight, "switch", m.Leaf, fmt.Sprint("port ", m.Port))))
-		adapters = append(adapters, d.add(newBox(2+i*step, adapterY, width, switchHeight, "suspect", m.Host, fmt.Sprintf("%s, rail %d", m.Adapter, m.Rail))))
+		adapters = append(adapters, d.add(newBox(2+i*step, adapterY, width, switchHeight, "suspect", m.Host,
+			fmt.Sprintf("%s, rail %d", m.Adapter, m.Rail))))
 		d.join(leaves[i], adapters[i], "fails", "The cable as it is")
 	}
 	if len(cables) == 1 {
 		leaves = append(leaves, d.add(newBox(2+step, 2, width, switchHeight, "switch", cables[0].BelongsOn, "a free port")))
 	}
 	for i, adapter := range adapters {
-		d.Lines = append(d.Lines, line{leaves[1-i].X + width/2, 2 + switchHeight, adapter.X + width/2, adapterY, "passes", "The cable as it should be"})
+		d.Lines = append(d.Lines, line{
+			leaves[1-i].X + width/2, 2 + switchHeight, adapter.X + width/2, adapterY, "passes", "The cable as it should be",
+		})
 	}
 	return d
 }

@@ -26,12 +26,15 @@ func viewOf(d *snapshot.Diff) diffView {
 		v.Table = append(v.Table, []string{string(one.Trend), one.What, one.Where, cmp.Or(one.Before, "-"), cmp.Or(one.After, "-")})
 	}
 	if d.Worse {
-		v.Headline, v.Class = fmt.Sprintf("Worse: %d. Better: %d. Other changes: %d.", counts[snapshot.Worse], counts[snapshot.Better], counts[snapshot.Changed]), "critical"
+		v.Headline = fmt.Sprintf("Worse: %d. Better: %d. Other changes: %d.", counts[snapshot.Worse], counts[snapshot.Better],
+			counts[snapshot.Changed])
+		v.Class = "critical"
 	} else if v.Table != nil {
 		v.Headline = fmt.Sprintf("Nothing got worse. Better: %d. Other changes: %d.", counts[snapshot.Better], counts[snapshot.Changed])
 	}
 	for i, side := range []snapshot.DiffSide{d.Before, d.After} {
-		v.Sides = append(v.Sides, fmt.Sprintf("%s %s, %s UTC, health %s", []string{"Before:", "After: "}[i], side.Name, side.Time.UTC().Format(time.DateTime), side.Health))
+		v.Sides = append(v.Sides, fmt.Sprintf("%s %s, %s UTC, health %s", []string{"Before:", "After: "}[i], side.Name,
+			side.Time.UTC().Format(time.DateTime), side.Health))
 	}
 	return v
 }

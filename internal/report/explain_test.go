@@ -15,7 +15,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the tables of docs/findings.md")
 
 func TestTheManualListsTheCatalogue(t *testing.T) {
-	const path, begin, end = "../../docs/findings.md", "<!-- \"make generate\" writes these tables from the catalogue. -->\n", "<!-- End of the tables. -->\n"
+	const path, begin, end = "../../docs/findings.md", "<!-- \"make generate\" writes these tables from the catalogue. -->\n",
+		"<!-- End of the tables. -->\n"
 	var tables strings.Builder
 	for topic, entries := range byTopic(classify.Catalog()) {
 		fmt.Fprintf(&tables, "\n### %s\n\n| Kind | Severity | Tier | Whose fault | Meaning |\n| --- | --- | --- | --- | --- |\n", topic)

@@ -22,7 +22,9 @@ func fleetSize(f *snapshot.Fleet) string {
 
 func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	var b strings.Builder
-	b.WriteString(healthLine(&snapshot.Status{Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending}))
+	b.WriteString(healthLine(&snapshot.Status{
+		Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending,
+	}))
 	if f.For != nil {
 		b.WriteString(scopeText(f.For))
 	} else {

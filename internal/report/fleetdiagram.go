@@ -193,7 +193,8 @@ func (d *fleetDiagram) group(g *group, x, y, width int) {
 	var notes []markedPort
 	for i, leaf := range g.leaves {
 		m := weightier(d.marks[leaf.id], d.marks["leaves"])
-		b := newBox(x+(width-inRow*leafStep+2)/2+i%inRow*leafStep, y+6+i/inRow*leafStep, leafStep-2, leafStep-2, "nic "+m.class, cmp.Or(m.symbol, strconv.Itoa(leaf.rail)))
+		b := newBox(x+(width-inRow*leafStep+2)/2+i%inRow*leafStep, y+6+i/inRow*leafStep, leafStep-2, leafStep-2, "nic "+m.class,
+			cmp.Or(m.symbol, strconv.Itoa(leaf.rail)))
 		b.Detail = fmt.Sprintf("The leaf of rail %d: %s", leaf.rail, d.nameOf(leaf.id))
 		d.boxes[leaf.id], d.frames[leaf.id] = d.add(b), frame
 		if d.marks[leaf.id].class != "" {

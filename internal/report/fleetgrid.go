@@ -54,7 +54,8 @@ func groupsOf(f *snapshot.Fleet) (groups []*group) {
 	for leaf, all := range firstLeaves {
 		keys[leaf] = commonest(all)
 	}
-	for _, n := range slices.SortedFunc(slices.Values(f.Nodes), func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) }) {
+	for _, n := range slices.SortedFunc(slices.Values(f.Nodes),
+		func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) }) {
 		votes := known(n)
 		for i, leaf := range votes {
 			votes[i] = keys[leaf]

@@ -55,7 +55,9 @@ func newFleetView(f *snapshot.Fleet, search snapshot.Search, live bool) *fleetVi
 	groups := groupsOf(f)
 	v := &fleetView{
 		Fleet: f, Search: search, Size: fleetSize(f), Cards: cardsOf(f.Findings, f.Verdict, pages, live),
-		Top:      topOf(&snapshot.Status{Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending}, fine),
+		Top: topOf(&snapshot.Status{
+			Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending,
+		}, fine),
 		Drawings: fleetDiagrams(f, groups, search.Switches), Groups: gridOf(f, groups, pages, live),
 	}
 	if f.Time.IsZero() {

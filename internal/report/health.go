@@ -51,7 +51,8 @@ type badgeView struct{ Class, Label string }
 
 func badge(health classify.Health) badgeView {
 	look := map[classify.Health][2]string{
-		classify.HealthOK: {"good", "✓"}, classify.HealthDegraded: {"warning", "!"}, classify.HealthFailed: {"critical", "✕"}, classify.HealthUnknown: {"info", "?"},
+		classify.HealthOK: {"good", "✓"}, classify.HealthDegraded: {"warning", "!"}, classify.HealthFailed: {"critical", "✕"},
+		classify.HealthUnknown: {"info", "?"},
 	}[health]
 	return badgeView{look[0], look[1] + " Health: " + string(health)}
 }
@@ -84,7 +85,8 @@ func latestChanges(events []snapshot.Event) (rows [][]string) {
 		case snapshot.FindingChanged:
 			what = fmt.Sprintf("The fault of %s is now %s", cmp.Or(e.Finding.Since, e.Time).UTC().Format(time.TimeOnly), faultName(*e.Finding))
 		case snapshot.FindingCleared:
-			what = fmt.Sprintf("Cleared %s, which began at %s", faultName(*e.Finding), cmp.Or(e.Finding.Since, e.Time).UTC().Format(time.TimeOnly))
+			what = fmt.Sprintf("Cleared %s, which began at %s", faultName(*e.Finding),
+				cmp.Or(e.Finding.Since, e.Time).UTC().Format(time.TimeOnly))
 		}
 		rows = append(rows, []string{e.Time.UTC().Format(time.DateTime), what})
 	}

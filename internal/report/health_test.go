@@ -12,11 +12,13 @@ import (
 func TestEveryOutputLeadsWithTheHealth(t *testing.T) {
 	dead := classify.NewFinding(classify.KindPortDead, "The port is dead.")
 	for want, s := range map[string]snapshot.Status{
-		"Health: ok (full_mesh, confirmed)":                         {Verdict: classify.FullMesh, Confirmed: true},
-		"Health: failed (full_mesh, confirmed; 1 critical finding)": {Verdict: classify.FullMesh, Confirmed: true, Findings: []classify.Finding{dead}},
-		"Health: failed (rail_only, where full_mesh is expected)":   {Verdict: classify.RailOnly, Expect: classify.FullMesh},
-		"Health: unknown (full_mesh; a fault may be starting)":      {Verdict: classify.FullMesh, Pending: true},
-		"Health: unknown (stale)":                                   {Verdict: classify.Inconclusive, Stale: true},
+		"Health: ok (full_mesh, confirmed)": {Verdict: classify.FullMesh, Confirmed: true},
+		"Health: failed (full_mesh, confirmed; 1 critical finding)": {
+			Verdict: classify.FullMesh, Confirmed: true, Findings: []classify.Finding{dead},
+		},
+		"Health: failed (rail_only, where full_mesh is expected)": {Verdict: classify.RailOnly, Expect: classify.FullMesh},
+		"Health: unknown (full_mesh; a fault may be starting)":    {Verdict: classify.FullMesh, Pending: true},
+		"Health: unknown (stale)":                                 {Verdict: classify.Inconclusive, Stale: true},
 	} {
 		s.Health, s.Interval = s.Condition().Health(), time.Second
 		result := &snapshot.Result{Status: s}

@@ -64,8 +64,10 @@ func linkTable(s *snapshot.Status) [][]string {
 func linkFacts(r *snapshot.Rail, jobs classify.Class) map[string]string {
 	facts, link := r.QoS.Settings(jobs), r.Link
 	for name, count := range map[string]snapshot.LinkCount{
-		"link drops": snapshot.LinkDrops, "bad frames": snapshot.BadFrames, "discards": snapshot.Discards, "FEC: corrected bits": snapshot.CorrectedBits,
-		"FEC: not corrected": snapshot.Uncorrected, "PCIe: corrected errors": snapshot.PCIeCorrectable, "PCIe: other errors": snapshot.PCIeUncorrectable,
+		"link drops": snapshot.LinkDrops, "bad frames": snapshot.BadFrames, "discards": snapshot.Discards,
+		"FEC: corrected bits": snapshot.CorrectedBits,
+		"FEC: not corrected":  snapshot.Uncorrected, "PCIe: corrected errors": snapshot.PCIeCorrectable,
+		"PCIe: other errors": snapshot.PCIeUncorrectable,
 	} {
 		if value, ok := link.Counts[count]; ok {
 			facts[name] = fmt.Sprint(value)
@@ -78,7 +80,8 @@ func linkFacts(r *snapshot.Rail, jobs classify.Class) map[string]string {
 		facts["devlink health"] = cmp.Or(strings.Join(link.Events.Unhealthy, ","), "healthy")
 	}
 	facts["FEC"], facts["down for"] = link.FEC, link.Events.DownReason
-	facts["GPUDirect: memory by"], facts["GPUDirect: IOMMU"], facts["GPUDirect: path"] = r.GPUDirect.Memory, r.GPUDirect.IOMMU, r.GPUDirect.Path
+	facts["GPUDirect: memory by"], facts["GPUDirect: IOMMU"], facts["GPUDirect: path"] = r.GPUDirect.Memory, r.GPUDirect.IOMMU,
+		r.GPUDirect.Path
 	maps.DeleteFunc(facts, func(_, value string) bool { return value == "" })
 	return facts
 }

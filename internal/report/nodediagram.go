@@ -39,7 +39,8 @@ func nodeDiagram(n snapshot.NodeRun) (all []drawing) {
 					if r.Status == classify.Up {
 						class, state = "nic", address(r.Address)
 					}
-					if nic := d.add(newBox(6, nicY, columnWidth-8, nicHeight, class, fmt.Sprint("rail ", r.Number), r.Name(), state, r.PCI)); c.gpu != nil {
+					if nic := d.add(newBox(6, nicY, columnWidth-8, nicHeight, class, fmt.Sprint("rail ", r.Number), r.Name(), state,
+						r.PCI)); c.gpu != nil {
 						d.join(gpu, nic, "derived", "Paired by their places in the PCIe tree")
 					}
 				}

@@ -54,7 +54,8 @@ func NewPage() Page {
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	return Page{
-		Policy:   fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:; form-action 'self'", digest(pageCSS), digest(pageJS)),
+		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:; form-action 'self'",
+			digest(pageCSS), digest(pageJS)),
 		template: templates(),
 	}
 }
@@ -64,9 +65,11 @@ func templates() *template.Template {
 		"style":  func() template.CSS { return template.CSS(pageCSS) }, //nolint:gosec // our own file
 		"script": func() template.JS { return template.JS(pageJS) },    //nolint:gosec // our own file
 		"join":   strings.Join, "when": when, "utc": utc, "badge": badge, "table": newTable, "cell": newCellView,
-		"title": title, "alsoTried": alsoTried, "reasons": reasons, "standing": standing, "classLine": classLine, "healthSince": healthSince, "latestChanges": latestChanges,
-		"railTable": railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes, "topologyTable": topologyTable,
-		"provenance": provenance, "coverageText": coverageText, "settingsText": settingsText, "portTable": portTable,
+		"title": title, "alsoTried": alsoTried, "reasons": reasons, "standing": standing, "classLine": classLine, "healthSince": healthSince,
+		"latestChanges": latestChanges,
+		"railTable":     railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes,
+		"topologyTable": topologyTable,
+		"provenance":    provenance, "coverageText": coverageText, "settingsText": settingsText, "portTable": portTable,
 		"sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
 	}).ParseFS(templateFiles, "templates/*"))
 }

@@ -81,7 +81,8 @@ func portTable(r *snapshot.Result) [][]string {
 			loss = strconv.FormatFloat(float64(p.Probes.Lost())/float64(p.Probes.Sent()), 'g', 2, 64)
 		}
 		rows = append(rows, []string{
-			p.Node, strconv.Itoa(p.Rail), string(p.Result), strings.Trim(fmt.Sprint(p.Findings), "[]"), names[p.Leaf], positive(p.RateGbps), p.Firmware,
+			p.Node, strconv.Itoa(p.Rail), string(p.Result), strings.Trim(fmt.Sprint(p.Findings), "[]"), names[p.Leaf], positive(p.RateGbps),
+			p.Firmware,
 			strconv.Itoa(p.Probes.Sent()), strconv.Itoa(p.Probes.Lost()), loss,
 		})
 	}
@@ -124,7 +125,9 @@ func JUnit(r *snapshot.Result) string {
 	cases := []junitCase{whole}
 	for _, f := range r.Findings {
 		if f.Severity.AtLeast(classify.Warning) {
-			cases = append(cases, junitCase{Class: "fabric", Name: fmt.Sprintf("%s (%s)", f.Kind, blamed(f)), Failure: &junitMessage{f.Summary, f.NextStep}})
+			cases = append(cases, junitCase{
+				Class: "fabric", Name: fmt.Sprintf("%s (%s)", f.Kind, blamed(f)), Failure: &junitMessage{f.Summary, f.NextStep},
+			})
 		}
 	}
 	for _, p := range r.Ports {

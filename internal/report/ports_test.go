@@ -11,10 +11,15 @@ import (
 
 func threePorts() *snapshot.Result {
 	return &snapshot.Result{
-		Status:   snapshot.Status{Health: classify.HealthFailed, Findings: []classify.Finding{classify.NewFinding(classify.KindPortDead, "<dead>")}},
+		Status: snapshot.Status{
+			Health: classify.HealthFailed, Findings: []classify.Finding{classify.NewFinding(classify.KindPortDead, "<dead>")},
+		},
 		Switches: []snapshot.FleetSwitch{{ID: "leaf-r0-a", Name: `=cmd("x"),y`}},
 		Ports: []snapshot.Port{
-			{Node: "a", Result: snapshot.PortPasses, Leaf: "leaf-r0-a", Probes: snapshot.Losses{4000, 1}, PortFacts: snapshot.PortFacts{RateGbps: 400, Firmware: "28.1"}},
+			{
+				Node: "a", Result: snapshot.PortPasses, Leaf: "leaf-r0-a", Probes: snapshot.Losses{4000, 1},
+				PortFacts: snapshot.PortFacts{RateGbps: 400, Firmware: "28.1"},
+			},
 			{Node: "a", Rail: 1, Result: snapshot.PortFails, Findings: []classify.Kind{classify.KindPortDead}, Probes: snapshot.Losses{9, 9}},
 			{Node: "<b>", Result: snapshot.PortNotMeasured},
 		},

@@ -23,7 +23,9 @@ type switchView struct {
 }
 
 func switchDiagram(a *snapshot.Audit, width int) drawing {
-	v := switchView{drawing: drawing{Title: "Leaves and spines"}, fabric: a.Fabric, marked: map[string]string{}, y: 2, columns: width / columnStep}
+	v := switchView{
+		drawing: drawing{Title: "Leaves and spines"}, fabric: a.Fabric, marked: map[string]string{}, y: 2, columns: width / columnStep,
+	}
 	for _, f := range slices.Backward(a.Findings) {
 		if f.Severity.AtLeast(classify.Warning) {
 			v.marked[f.Suspect] = string(f.Kind)
@@ -92,7 +94,9 @@ func (v *switchView) block(b block) {
 		for _, spine := range b.spines {
 			if links := v.fabric.Switches[leaf].Above[spine]; few && links > 0 {
 				upper, lower := spines[spine], leaves[leaf]
-				v.Lines = append(v.Lines, line{upper.X + upper.Width/2, upper.Y + upper.Height, lower.X + lower.Width/2, lower.Y, "", plural(links, "link")})
+				v.Lines = append(v.Lines, line{
+					upper.X + upper.Width/2, upper.Y + upper.Height, lower.X + lower.Width/2, lower.Y, "", plural(links, "link"),
+				})
 			}
 		}
 	}
@@ -120,9 +124,11 @@ func (v *switchView) bundle(lower []int) {
 func (v *switchView) grid(members []int) map[int]box {
 	all, rails := v.fabric.Switches, len(v.fabric.Rails)
 	cell, taken, next := map[int]int{}, map[int]bool{}, 0
-	if len(members) > v.columns && slices.ContainsFunc(members, func(i int) bool { return optional(all[i].Rail) != optional(all[members[0]].Rail) }) {
+	if len(members) > v.columns && slices.ContainsFunc(members,
+		func(i int) bool { return optional(all[i].Rail) != optional(all[members[0]].Rail) }) {
 		groups := map[int]int{}
-		for _, i := range slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return *cmp.Or(all[a].Group, new(0)) - *cmp.Or(all[b].Group, new(0)) }) {
+		for _, i := range slices.SortedStableFunc(slices.Values(members),
+			func(a, b int) int { return *cmp.Or(all[a].Group, new(0)) - *cmp.Or(all[b].Group, new(0)) }) {
 			if all[i].Rail == nil {
 				continue
 			}

@@ -97,7 +97,8 @@ func findingsText(findings []classify.Finding) string {
 	}
 	var b strings.Builder
 	for _, f := range findings {
-		fmt.Fprintf(&b, "\n%s %s (%s)\n%s\n%s\n", strings.ToUpper(string(f.Severity)), f.Kind, blamed(f), wrap(f.Summary, "  "), wrap("Next: "+f.NextStep, "  "))
+		fmt.Fprintf(&b, "\n%s %s (%s)\n%s\n%s\n", strings.ToUpper(string(f.Severity)), f.Kind, blamed(f), wrap(f.Summary, "  "),
+			wrap("Next: "+f.NextStep, "  "))
 		for _, line := range attribution(f) {
 			fmt.Fprintln(&b, wrap(line, "  "))
 		}

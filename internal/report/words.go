@@ -24,7 +24,8 @@ func title(m snapshot.Matrix) string {
 // standing says how the verdict compares with the design, and how sure it is.
 func standing(s *snapshot.Status) string {
 	var parts []string
-	if s.Verdict != classify.Planes && slices.ContainsFunc(s.Matrices, func(m snapshot.Matrix) bool { return m.Shape == classify.ShapeRagged && m.Method.RDMA() }) {
+	if s.Verdict != classify.Planes && slices.ContainsFunc(s.Matrices,
+		func(m snapshot.Matrix) bool { return m.Shape == classify.ShapeRagged && m.Method.RDMA() }) {
 		parts = append(parts, "That is read from the rails that work, and some do not.")
 	}
 	switch {
@@ -208,7 +209,12 @@ func firstFew(names []string) string {
 
 // railTable returns a header and a row for each rail, without the empty columns.
 func railTable(rails []snapshot.Rail) [][]string {
-	table := [][]string{{"Rail", "Device", "State", "Link", "Gb/s", "Interface", "Address", "GID index", "Port GUID", "LID", "SM LID", "P_Keys", "MTU", "Path MTU", "PCI", "NUMA", "PCIe", "GPU", "Model", "Firmware", "Driver"}}
+	table := [][]string{
+		{
+			"Rail", "Device", "State", "Link", "Gb/s", "Interface", "Address", "GID index", "Port GUID", "LID", "SM LID", "P_Keys", "MTU",
+			"Path MTU", "PCI", "NUMA", "PCIe", "GPU", "Model", "Firmware", "Driver",
+		},
+	}
 	for _, r := range rails {
 		var device, address, pcie, state string
 		if r.Device != "" {
@@ -231,8 +237,10 @@ func railTable(rails []snapshot.Rail) [][]string {
 			r.RateGbps = 0
 		}
 		table = append(table, []string{
-			strconv.Itoa(r.Number), device, state, r.LinkLayer, positive(r.RateGbps), r.Netdev, address, optional(r.GIDIndex), r.GUID, positive(r.LID), positive(r.SMLID), pkeys(r.PKeys),
-			positive(r.MTU), positive(r.PathMTU), r.PCI, optional(r.NUMA), pcie, r.GPU, r.Model, r.Firmware, strings.TrimSpace(r.Driver + " " + r.DriverVersion),
+			strconv.Itoa(r.Number), device, state, r.LinkLayer, positive(r.RateGbps), r.Netdev, address, optional(r.GIDIndex), r.GUID,
+			positive(r.LID), positive(r.SMLID), pkeys(r.PKeys),
+			positive(r.MTU), positive(r.PathMTU), r.PCI, optional(r.NUMA), pcie, r.GPU, r.Model, r.Firmware,
+			strings.TrimSpace(r.Driver + " " + r.DriverVersion),
 		})
 	}
 	for column := len(table[0]) - 1; column > 0; column-- {
@@ -283,7 +291,8 @@ func topologyNotes(t classify.Topology) (notes []string) {
 	case classify.Shared:
 		notes = append(notes, "Measured: the rails share one spine tier.")
 	case classify.Disjoint:
-		notes = append(notes, "Measured: no two rails have seen the same spine address. That proves no partition, as a router may answer each link from another address.")
+		notes = append(notes, "Measured: no two rails have seen the same spine address. That proves no partition, "+
+			"as a router may answer each link from another address.")
 	}
 	if p := t.Plan; p != nil {
 		note := fmt.Sprintf("Derived from the addresses, counting bytes from 0: the rail is in %v and the node in %v", p.RailBytes, p.NodeBytes)

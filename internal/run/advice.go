@@ -20,7 +20,8 @@ func (r reading) advice() snapshot.Advice {
 		a.AllToAll = "All-to-all and expert-parallel jobs will hang or fail in QP set-up, unless the library pairs only NICs of one plane."
 		a.PointToPoint = "Point-to-point transfers work if each connection keeps to one plane."
 	case classify.RailOnly, classify.RDMARailOnly:
-		a.AllToAll = "All-to-all and expert-parallel jobs will hang or fail in QP set-up, unless the library picks the local NIC on the peer's rail. " +
+		a.AllToAll = "All-to-all and expert-parallel jobs will hang or fail in QP set-up, " +
+			"unless the library picks the local NIC on the peer's rail. " +
 			"Do not send all ranks through one NIC instead: that can deadlock them."
 		a.PointToPoint = "Point-to-point and KV-cache transfers work if each connection keeps to one rail."
 	default:
@@ -38,7 +39,9 @@ func (r reading) advice() snapshot.Advice {
 func (r reading) affinity() (pairs []snapshot.Affinity) {
 	for _, p := range r.first.Evidence.Peers {
 		for i, ours := range r.first.Rails {
-			passes := slices.ContainsFunc(p.Matrices, func(m classify.Matrix) bool { return m.Method.RDMA() && m.At(i, i).Result == classify.Pass })
+			passes := slices.ContainsFunc(p.Matrices, func(m classify.Matrix) bool {
+				return m.Method.RDMA() && m.At(i, i).Result == classify.Pass
+			})
 			if !passes || i >= len(p.Rails) {
 				continue
 			}
@@ -71,16 +74,19 @@ func (r reading) settings(a *snapshot.Advice) {
 		set(strings.Join(slices.Compact(devices), ","), "MORI_RDMA_DEVICES") // mori takes neither "=" nor a port
 	}
 	if slices.ContainsFunc(nodes, r.namesDiffer) {
-		a.Notes = append(a.Notes, fmt.Sprintf("The devices have other names on some nodes: NCCL_IB_HCA and MORI_RDMA_DEVICES are right for %s only.", r.Node))
+		a.Notes = append(a.Notes, fmt.Sprintf("The devices have other names on some nodes: "+
+			"NCCL_IB_HCA and MORI_RDMA_DEVICES are right for %s only.", r.Node))
 	}
 	indexes := gidIndexes(nodes)
 	switch index, swept := r.working(classify.GIDIndex); {
 	case swept:
 		set(strconv.Itoa(index), "MORI_IB_GID_INDEX")
-		a.Notes = append(a.Notes, fmt.Sprintf("Only GID index %d crosses rails. From NCCL 2.21 on, give the network of its addresses in NCCL_IB_ADDR_RANGE. Before that, set NCCL_IB_GID_INDEX to %[1]d.", index))
+		a.Notes = append(a.Notes, fmt.Sprintf("Only GID index %d crosses rails. From NCCL 2.21 on, "+
+			"give the network of its addresses in NCCL_IB_ADDR_RANGE. Before that, set NCCL_IB_GID_INDEX to %[1]d.", index))
 	case len(indexes) == 1:
 		set(strconv.Itoa(indexes[0]), "MORI_IB_GID_INDEX")
-		a.Notes = append(a.Notes, fmt.Sprintf("From NCCL 2.21 on, leave NCCL_IB_GID_INDEX unset: NCCL finds the GID itself, also after its index has moved. "+
+		a.Notes = append(a.Notes, fmt.Sprintf("From NCCL 2.21 on, leave NCCL_IB_GID_INDEX unset: NCCL finds the GID itself, "+
+			"also after its index has moved. "+
 			"Before that, set it to %d. A pod with a network of its own has other indexes than its host.", indexes[0]))
 	case len(indexes) > 1:
 		a.Notes = append(a.Notes, "The GID index differs between NICs, so no one value of NCCL_IB_GID_INDEX or MORI_IB_GID_INDEX is right. "+
@@ -90,7 +96,8 @@ func (r reading) settings(a *snapshot.Advice) {
 		set("2", "NCCL_CROSS_NIC")
 	} else if r.Verdict.Conclusive() {
 		set("0", "NCCL_CROSS_NIC", "NCCL_PXN_DISABLE")
-		a.Notes = append(a.Notes, "NCCL_CROSS_NIC binds rings and trees only, and only if all nodes use the same GPUs. From NCCL 2.12 on, send, receive and all-to-all "+
+		a.Notes = append(a.Notes, "NCCL_CROSS_NIC binds rings and trees only, and only if all nodes use the same GPUs. From NCCL 2.12 on, "+
+			"send, receive and all-to-all "+
 			"keep to a rail by PXN, which needs NVLink. It is on by default: do not set NCCL_P2P_PXN_LEVEL to 0.")
 	}
 	for _, knob := range []struct {
@@ -103,7 +110,8 @@ func (r reading) settings(a *snapshot.Advice) {
 	} {
 		if value, ok := r.working(knob.Knob); ok {
 			set(strconv.Itoa(value), knob.names...)
-			a.Notes = append(a.Notes, fmt.Sprintf("With %s %d one cell crosses rails. If a check with it shows a full mesh, NCCL_CROSS_NIC can be 2.", knob.Words(), value))
+			a.Notes = append(a.Notes, fmt.Sprintf("With %s %d one cell crosses rails. If a check with it shows a full mesh, "+
+				"NCCL_CROSS_NIC can be 2.", knob.Words(), value))
 		} else if knob.used != 0 {
 			set(strconv.Itoa(int(knob.used)), knob.names...)
 		}
@@ -189,7 +197,10 @@ func (r reading) limits() (lines []string) {
 	for _, n := range r.run.Nodes {
 		for _, rail := range n.Rails {
 			if l := rail.Limits; l.QueuePairs > 0 {
-				qps, entries, regions, sizes = append(qps, l.QueuePairs), append(entries, l.CQEntries), append(regions, l.Regions), append(sizes, l.RegionBytes)
+				qps = append(qps, l.QueuePairs)
+				entries = append(entries, l.CQEntries)
+				regions = append(regions, l.Regions)
+				sizes = append(sizes, l.RegionBytes)
 			}
 		}
 		if n.Memlock != nil && *n.Memlock >= 0 {
@@ -197,11 +208,13 @@ func (r reading) limits() (lines []string) {
 		}
 	}
 	if qps != nil {
-		lines = append(lines, fmt.Sprintf("Each NIC offers max_qp %d, max_cqe %d, max_mr %d and max_mr_size %s. A larger registration fails as if memlock were too low.",
+		lines = append(lines, fmt.Sprintf("Each NIC offers max_qp %d, max_cqe %d, max_mr %d and max_mr_size %s. "+
+			"A larger registration fails as if memlock were too low.",
 			slices.Min(qps), slices.Min(entries), slices.Min(regions), size(slices.Min(sizes))))
 	}
 	if memlock != nil {
-		lines = append(lines, fmt.Sprintf("memlock is %s here. Jobs need it unlimited: ulimit -l unlimited.", size(uint64(slices.Min(memlock)))))
+		lines = append(lines, fmt.Sprintf("memlock is %s here. Jobs need it unlimited: ulimit -l unlimited.",
+			size(uint64(slices.Min(memlock)))))
 	} else if r.first.Memlock != nil {
 		lines = append(lines, "memlock is unlimited.")
 	}

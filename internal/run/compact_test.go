@@ -16,11 +16,16 @@ import (
 
 func TestTheRunOfALargeClusterOpens(t *testing.T) {
 	const nodes, neighbours = 4096, 4096
-	state := snapshot.HostState{Addresses: []string{"10.0.0.1/24 dev rail0"}, Neighbours: slices.Repeat([]string{"fd00:0:0:1000::1000 dev rail0 lladdr 02:00:00:00:00:01 nud 0x4"}, neighbours)}
+	state := snapshot.HostState{
+		Addresses:  []string{"10.0.0.1/24 dev rail0"},
+		Neighbours: slices.Repeat([]string{"fd00:0:0:1000::1000 dev rail0 lladdr 02:00:00:00:00:01 nud 0x4"}, neighbours),
+	}
 	saved := &snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope}
 	for i := range nodes {
 		// In a file that a person has saved, these quotation marks would be taken for JSON's own.
-		saved.Nodes = append(saved.Nodes, snapshot.NodeRun{Evidence: classify.Evidence{Node: classify.Node{Name: fmt.Sprint("“gpu”", i)}}, Before: state, After: state})
+		saved.Nodes = append(saved.Nodes, snapshot.NodeRun{
+			Evidence: classify.Evidence{Node: classify.Node{Name: fmt.Sprint("“gpu”", i)}}, Before: state, After: state,
+		})
 	}
 	Compact(saved)
 	store, err := Claim(t.TempDir(), saved)
@@ -35,7 +40,8 @@ func TestTheRunOfALargeClusterOpens(t *testing.T) {
 		t.Fatalf("it does not open whole: %v", err)
 	}
 	last := runs[0].Nodes[nodes-1].After
-	if want := []string{"neighbours: only 131 of 4096 are kept in a run of this size"}; !slices.Equal(last.Errors, want) || len(last.Addresses) != 1 {
+	if want := []string{"neighbours: only 131 of 4096 are kept in a run of this size"}; !slices.Equal(last.Errors, want) ||
+		len(last.Addresses) != 1 {
 		t.Errorf("it keeps %v, and says %q", last.Addresses, last.Errors)
 	}
 }

@@ -25,7 +25,11 @@ func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
 		result.Release = run.Release
 		return result
 	}
-	r := reading{run: run, Result: &snapshot.Result{Source: run.Source, Partial: run.Partial, Release: run.Release, Settings: run.Settings, Nodes: []snapshot.NodeSays{}}}
+	r := reading{
+		run: run, Result: &snapshot.Result{
+			Source: run.Source, Partial: run.Partial, Release: run.Release, Settings: run.Settings, Nodes: []snapshot.NodeSays{},
+		},
+	}
 	if len(run.Nodes) > 0 {
 		r.first = run.Nodes[0]
 	}

@@ -19,7 +19,9 @@ func classifyFleet(reading *snapshot.FleetReading, expect classify.Verdict) *sna
 
 // FleetResult returns a fleet's result as that of a run.
 func FleetResult(f *snapshot.Fleet) *snapshot.Result {
-	r := &snapshot.Result{Source: snapshot.FleetSource, Nodes: []snapshot.NodeSays{}, Switches: f.Switches, Links: f.Links, Notes: f.Notes, Ports: f.Ports}
+	r := &snapshot.Result{
+		Source: snapshot.FleetSource, Nodes: []snapshot.NodeSays{}, Switches: f.Switches, Links: f.Links, Notes: f.Notes, Ports: f.Ports,
+	}
 	r.Status = snapshot.Status{
 		Version: f.Version, Time: f.Time, Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Pending: f.Pending, Unmeasured: f.Unmeasured,
 		Classes: f.Classes, Findings: f.Findings, Rails: []snapshot.Rail{},
@@ -27,7 +29,9 @@ func FleetResult(f *snapshot.Fleet) *snapshot.Result {
 	var names []string
 	for _, n := range f.Nodes {
 		names = append(names, n.Name)
-		r.Nodes = append(r.Nodes, snapshot.NodeSays{Name: n.Name, Judgement: classify.Judgement{Verdict: n.Verdict}, Health: n.Health, Leaves: n.Leaves})
+		r.Nodes = append(r.Nodes, snapshot.NodeSays{
+			Name: n.Name, Judgement: classify.Judgement{Verdict: n.Verdict}, Health: n.Health, Leaves: n.Leaves,
+		})
 	}
 	r.Coverage = new(topology.PathsOf(f).Coverage(names))
 	return r

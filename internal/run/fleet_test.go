@@ -31,7 +31,8 @@ func TestASavedFleetReadsAsItDid(t *testing.T) {
 	if page := report.HTML(loaded, result); !strings.Contains(page, "The link from &lt;b&gt;leaf to") {
 		t.Error(page)
 	}
-	for _, bad := range []string{`"fleet":null`, `"fleet":{"nodes":[null]}`, `"fleet":{"nodes":[{"version":1,"node":"a","cells":[{"dst":-1}]}]}`} {
+	for _, bad := range []string{`"fleet":null`, `"fleet":{"nodes":[null]}`,
+		`"fleet":{"nodes":[{"version":1,"node":"a","cells":[{"dst":-1}]}]}`} {
 		if _, err := parseRun("run.json", `{"version":1,"source":"fleet",`+bad+"}"); err == nil {
 			t.Errorf("%s is accepted", bad)
 		}

@@ -68,7 +68,8 @@ func TestAVersion1RunOpensWhole(t *testing.T) {
 		t.Errorf("(-saved +kept):\n%s", diff)
 	}
 	r := Conclude(runs[0].Run, "")
-	if r.Verdict != classify.RDMARailOnly || !r.Confirmed || len(r.Matrices) != 10 || len(r.Sweeps) != 8 || r.Findings[0].Tier != classify.TierSpine || r.Health != classify.HealthFailed {
+	if r.Verdict != classify.RDMARailOnly || !r.Confirmed || len(r.Matrices) != 10 || len(r.Sweeps) != 8 ||
+		r.Findings[0].Tier != classify.TierSpine || r.Health != classify.HealthFailed {
 		t.Errorf("it reads as\n%s", report.Result(r))
 	}
 	if status := Conclude(runs[0].Run, classify.RDMARailOnly).Health; status != classify.HealthOK {
@@ -83,7 +84,8 @@ func TestMoriFiles(t *testing.T) {
 	}
 	noPing := edit(result, `OK( +cross)`, "FAIL$1")
 	// gpu-b has lost rail 1, so its later rails have moved up.
-	shifted := edit(edit(matrix, `(?s)src.dst.*totals`, "src\\dst r0 r1 r2\nr0 OK -- --\nr1 -- -- --\nr2 -- OK --\nr3 -- -- OK\ntotals"), "B=4", "B=3")
+	shifted := edit(edit(matrix, `(?s)src.dst.*totals`, "src\\dst r0 r1 r2\nr0 OK -- --\nr1 -- -- --\nr2 -- OK --\nr3 -- -- OK\ntotals"),
+		"B=4", "B=3")
 	short := "0 ionic_0 enp0s0 fd10:100::2\n1 ionic_2 enp2s0 fd10:300::2\n2 ionic_3 enp3s0 fd10:400::2\n"
 	for name, c := range map[string]struct {
 		files   []string
@@ -94,19 +96,37 @@ func TestMoriFiles(t *testing.T) {
 		"ping fails too":           {[]string{"result.txt", noPing}, classify.RailOnly, "rests on one cross-rail RDMA cell"},
 		"no ping rows":             {[]string{"result.txt", edit(result, `(?m)^rail\d.*\n`, "")}, classify.RailOnly, ""},
 		"the cell passes":          {[]string{"result.txt", edit(result, "UNREACH", "REACH")}, classify.FullMesh, "rests on one"},
-		"the last line wins":       {[]string{"result.txt", edit(result, "DONE", "cross-rail A.ionic_0 -> B.rail1 : REACHABLE\nDONE")}, classify.FullMesh, ""},
-		"the control fails":        {[]string{"result.txt", edit(result, ": REACH", ": UNREACH")}, classify.Inconclusive, "control failed"},
-		"the cell's rail is dead":  {[]string{"result.txt", edit(result, `(rail1 +)OK`, "${1}FAIL")}, classify.Inconclusive, ""},
-		"ping shows planes":        {[]string{"result.txt", edit(noPing, `(rail0\S+ +rail2|rail2\S+ +rail0|rail1\S+ +rail3|rail3\S+ +rail1) +FAIL`, "$1 OK")}, classify.Inconclusive, ""},
-		"RDMA skipped":             {[]string{"result.txt", edit(result, `(?s)### RDMA.*UNREACHABLE`, "### RDMA: SKIPPED (ibv_rc_pingpong not found or no rails)")}, classify.Inconclusive, "not found"},
-		"no DONE":                  {[]string{"result.txt", edit(result, "DONE", "")}, classify.Inconclusive, "cut short"},
-		"cut inside a row":         {[]string{"matrix.txt", edit(matrix, `(?s)(\nr2 +-- +-).*`, "$1")}, classify.Inconclusive, "cut short"},
-		"against itself":           {[]string{"result.txt", edit(result, "target=gpu-b", "target=gpu-a")}, classify.Inconclusive, "against itself"},
-		"a matrix":                 {[]string{"matrix.txt", matrix}, classify.RailOnly, "no control, but reports success with 106"},
-		"a whole folder":           {[]string{"matrix.txt", matrix, "result.txt", result, "addrs.gpu-a.lab", a, "addrs.gpu-b.lab", b}, classify.RDMARailOnly, "ionic_3→ionic_3"},
-		"no ibv_rc_pingpong":       {[]string{"matrix.txt", edit(matrix, `  OK`, "  --")}, classify.Inconclusive, "control failed"},
-		"aborted":                  {[]string{"matrix.txt", "cross-rail RDMA verification  node=a  job=1\nABORTED: need >=2 active RoCE rails, found 1.\n"}, classify.Inconclusive, "need >=2"},
-		"a NIC down":               {[]string{"matrix.txt", shifted, "addrs.gpu-b.lab", short}, classify.RailOnly, "rail_down (tier nic, gpu-b.lab, rail 1)"},
+		"the last line wins": {
+			[]string{"result.txt", edit(result, "DONE", "cross-rail A.ionic_0 -> B.rail1 : REACHABLE\nDONE")}, classify.FullMesh, "",
+		},
+		"the control fails":       {[]string{"result.txt", edit(result, ": REACH", ": UNREACH")}, classify.Inconclusive, "control failed"},
+		"the cell's rail is dead": {[]string{"result.txt", edit(result, `(rail1 +)OK`, "${1}FAIL")}, classify.Inconclusive, ""},
+		"ping shows planes": {
+			[]string{"result.txt", edit(noPing, `(rail0\S+ +rail2|rail2\S+ +rail0|rail1\S+ +rail3|rail3\S+ +rail1) +FAIL`, "$1 OK")},
+			classify.Inconclusive, "",
+		},
+		"RDMA skipped": {
+			[]string{"result.txt", edit(result, `(?s)### RDMA.*UNREACHABLE`, "### RDMA: SKIPPED (ibv_rc_pingpong not found or no rails)")},
+			classify.Inconclusive, "not found",
+		},
+		"no DONE":          {[]string{"result.txt", edit(result, "DONE", "")}, classify.Inconclusive, "cut short"},
+		"cut inside a row": {[]string{"matrix.txt", edit(matrix, `(?s)(\nr2 +-- +-).*`, "$1")}, classify.Inconclusive, "cut short"},
+		"against itself": {
+			[]string{"result.txt", edit(result, "target=gpu-b", "target=gpu-a")}, classify.Inconclusive, "against itself",
+		},
+		"a matrix": {[]string{"matrix.txt", matrix}, classify.RailOnly, "no control, but reports success with 106"},
+		"a whole folder": {
+			[]string{"matrix.txt", matrix, "result.txt", result, "addrs.gpu-a.lab", a, "addrs.gpu-b.lab", b}, classify.RDMARailOnly,
+			"ionic_3→ionic_3",
+		},
+		"no ibv_rc_pingpong": {[]string{"matrix.txt", edit(matrix, `  OK`, "  --")}, classify.Inconclusive, "control failed"},
+		"aborted": {
+			[]string{"matrix.txt", "cross-rail RDMA verification  node=a  job=1\nABORTED: need >=2 active RoCE rails, found 1.\n"},
+			classify.Inconclusive, "need >=2",
+		},
+		"a NIC down": {
+			[]string{"matrix.txt", shifted, "addrs.gpu-b.lab", short}, classify.RailOnly, "rail_down (tier nic, gpu-b.lab, rail 1)",
+		},
 		"a NIC down, and no addrs": {[]string{"matrix.txt", shifted}, classify.Inconclusive, "rails_unmatched"},
 		"empty addrs":              {[]string{"matrix.txt", matrix, "addrs.gpu-b.lab", ""}, classify.RailOnly, "is empty"},
 		"InfiniBand's addrs alone": {[]string{"addrs.n", "0 mlx5_0\n1 mlx5_1 ib1\n"}, classify.Inconclusive, "no measurement"},
@@ -117,7 +137,8 @@ func TestMoriFiles(t *testing.T) {
 			continue
 		}
 		text := report.Result(r)
-		if r.Verdict != c.verdict || r.Confirmed || !strings.Contains(strings.Join(strings.Fields(text), " "), c.says) || strings.Contains(text, "is ruled out") {
+		if r.Verdict != c.verdict || r.Confirmed || !strings.Contains(strings.Join(strings.Fields(text), " "), c.says) ||
+			strings.Contains(text, "is ruled out") {
 			t.Errorf("%s: want %s, unconfirmed, and %q in\n%s", name, c.verdict, c.says, text)
 		}
 		// Saved by other hands, the files read the same.
@@ -212,8 +233,10 @@ func FuzzRun(f *testing.F) {
 	const cell = `{"result":"pass","sent":9,"lost":4,"hops":4}`
 	const node = `"rails":[{"state":"up","address":"10.0.0.1"},{"state":"up","address":"10.1.0.1"}]`
 	const matrices = `"matrices":[{"method":"ud","cells":[[` + cell + `,{"result":"fail"}],[{"result":"fail"},` + cell + `]]}]`
-	f.Add(`{"version":1,"source":"railscope","nodes":[{"rails":[{},{"rail":1}],"evidence":{"node":{"name":"a",` + node + `},"peers":[{"name":"b",` + node + `,` + matrices +
-		`,"view":{"links":[{"peer":"c",` + matrices + `}]}}],"traces":[{"peer":"b","src_rail":0,"dst_rail":1,"packet":"roce","hops":["10.0.0.2",""]}],` +
+	f.Add(`{"version":1,"source":"railscope","nodes":[{"rails":[{},{"rail":1}],"evidence":{"node":{"name":"a",` + node +
+		`},"peers":[{"name":"b",` + node + `,` + matrices +
+		`,"view":{"links":[{"peer":"c",` + matrices +
+		`}]}}],"traces":[{"peer":"b","src_rail":0,"dst_rail":1,"packet":"roce","hops":["10.0.0.2",""]}],` +
 		`"sweeps":[{"knob":"gid_index","peer":"b","dst_rail":1,"trials":[{"value":1,"control":"pass","cross":"pass"}]}],"bandwidth":{"peer":"b","rails_gbps":[1,9]}}}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if run, err := parseRun("", text); err == nil {

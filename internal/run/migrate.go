@@ -168,7 +168,9 @@ func migratePeer(cells []cellV1, scale flows.Scale, length time.Duration) flows.
 			f.spread(&all, flow, c.rewritten, length)
 			c.spreadControls(&all, flow, way)
 			if f.Path != nil {
-				p.Paths = append(p.Paths, flows.Path{Flow: flow, Routers: f.Path, Traced: scale.Now.Add(-f.Traced.Duration()), Reached: int(f.Reached)})
+				p.Paths = append(p.Paths, flows.Path{
+					Flow: flow, Routers: f.Path, Traced: scale.Now.Add(-f.Traced.Duration()), Reached: int(f.Reached),
+				})
 			}
 		}
 	}

@@ -53,7 +53,8 @@ func (r reading) askAboutTheRun(d *questionList) {
 	case len(r.run.Missing) > 0:
 		d.ask("These nodes came, and gave no result: "+some(r.run.Missing)+".", "Run the check again, and read those nodes' standard error.")
 	case r.run.Absent > 0:
-		d.ask(fmt.Sprintf("%d of %d nodes did not come.", r.run.Absent, r.run.Absent+len(r.run.Nodes)), "See why the check did not start on them, and run it again.")
+		d.ask(fmt.Sprintf("%d of %d nodes did not come.", r.run.Absent, r.run.Absent+len(r.run.Nodes)),
+			"See why the check did not start on them, and run it again.")
 	case r.Partial && r.Source == snapshot.Railscope:
 		d.ask("The run was interrupted, so it holds only what had been measured by then.", "Run the check again, to its end.")
 	}
@@ -72,24 +73,29 @@ func (r reading) askAboutTheRun(d *questionList) {
 	if r.Verdict.Conclusive() && silent != nil {
 		d.ask("The verdict does not cover "+some(silent)+", which reached none.", "Run railscope inventory there, then check again.")
 	}
-	if rdma := func(rail snapshot.Rail) bool { return rail.Transport != snapshot.IPOnly }; len(r.Rails) > 0 && !slices.ContainsFunc(r.Rails, rdma) {
+	if rdma := func(rail snapshot.Rail) bool { return rail.Transport != snapshot.IPOnly }; len(r.Rails) > 0 &&
+		!slices.ContainsFunc(r.Rails, rdma) {
 		d.ask("The rails are plain interfaces, so only IP was measured.", "Name RDMA devices in --rail.devices, or leave it out.")
 	}
 }
 
 func (r reading) askAboutMethods(d *questionList) {
 	if slices.ContainsFunc(r.Matrices, func(m snapshot.Matrix) bool { return m.Spot }) && r.Verdict.Conclusive() {
-		d.ask("The verdict rests on one cross-rail RDMA cell and one control. The other cells, and the destination rail's own control, were not measured.",
+		d.ask("The verdict rests on one cross-rail RDMA cell and one control. The other cells, and the destination rail's own control, "+
+			"were not measured.",
 			"Run railscope check, which measures every cell with its controls.")
 	} else if r.Verdict.Conclusive() && !r.Confirmed {
-		d.ask("Only one RDMA method shows this verdict, so it may be that method's doing.", "Run railscope check with its default methods, which are three.")
+		d.ask("Only one RDMA method shows this verdict, so it may be that method's doing.",
+			"Run railscope check with its default methods, which are three.")
 	}
 	for _, n := range r.run.Nodes {
 		if why, skipped := n.Skipped[classify.CM]; skipped {
-			d.ask("Would RDMA CM give the same result? It did not run: "+sanitize.Text(why, 200)+".", "Load rdma_ucm and open /dev/infiniband/rdma_cm to this user, on both nodes.")
+			d.ask("Would RDMA CM give the same result? It did not run: "+sanitize.Text(why, 200)+".",
+				"Load rdma_ucm and open /dev/infiniband/rdma_cm to this user, on both nodes.")
 		}
 		if why, skipped := n.Skipped[classify.ICMP]; skipped {
-			d.ask("Does ping behave as UDP does? It did not run: "+sanitize.Text(why, 200)+".", "Run ping -I INTERFACE from one rail to a peer's address on another.")
+			d.ask("Does ping behave as UDP does? It did not run: "+sanitize.Text(why, 200)+".",
+				"Run ping -I INTERFACE from one rail to a peer's address on another.")
 		}
 	}
 	works := map[[3]string]bool{}
@@ -106,7 +112,8 @@ func (r reading) askAboutMethods(d *questionList) {
 		works[[3]string{m.Node, m.Peer, string(m.Method)}] = passed
 		if !passed && uncontrolled && works[[3]string{m.Node, m.Peer, string(first)}] && r.Source == snapshot.Railscope {
 			tool := cmp.Or(map[classify.Method]string{classify.CM: "rping", classify.ICMP: "ping -I"}[m.Method], "ibv_rc_pingpong")
-			d.ask(fmt.Sprintf("Why does %s fail on the same rail? With no control, it is set aside.", m.Method), "Run "+tool+" between the two nodes on one rail.")
+			d.ask(fmt.Sprintf("Why does %s fail on the same rail? With no control, it is set aside.", m.Method),
+				"Run "+tool+" between the two nodes on one rail.")
 		}
 	}
 }
@@ -122,11 +129,14 @@ func (r reading) askAboutSweeps(d *questionList) {
 		switch name := s.Knob.Words(); {
 		case !r.Verdict.Below(classify.FullMesh):
 		case s.Outcome == classify.Works:
-			d.ask(fmt.Sprintf("Does every cell cross rails with %s %s? One does.", name, hints[0]), "Run the check again with "+flagFor(s.Knob, hints[0])+".")
+			d.ask(fmt.Sprintf("Does every cell cross rails with %s %s? One does.", name, hints[0]),
+				"Run the check again with "+flagFor(s.Knob, hints[0])+".")
 		case s.Outcome == classify.NoEvidence && hints != nil:
-			d.ask(fmt.Sprintf("Does the %s matter? Its sweep has no control, but reports success with %s.", name, some(hints)), "Run railscope check with "+flagFor(s.Knob, hints[0])+".")
+			d.ask(fmt.Sprintf("Does the %s matter? Its sweep has no control, but reports success with %s.", name, some(hints)),
+				"Run railscope check with "+flagFor(s.Knob, hints[0])+".")
 		case s.Outcome == classify.NoEvidence:
-			d.ask(fmt.Sprintf("Does the %s matter? Its sweep has no passing same-rail control.", name), "Run railscope check, which puts a control beside every value.")
+			d.ask(fmt.Sprintf("Does the %s matter? Its sweep has no passing same-rail control.", name),
+				"Run railscope check, which puts a control beside every value.")
 		}
 	}
 	onHost := slices.ContainsFunc(r.Findings, func(f classify.Finding) bool {
@@ -135,14 +145,18 @@ func (r reading) askAboutSweeps(d *questionList) {
 	switch {
 	case !r.Verdict.Below(classify.FullMesh):
 	case onHost:
-		d.ask("Would the switches carry RDMA across rails? The hosts' own routes stop it first.", "Add the routes that the finding names on two nodes, and check those again.")
+		d.ask("Would the switches carry RDMA across rails? The hosts' own routes stop it first.",
+			"Add the routes that the finding names on two nodes, and check those again.")
 	case len(r.Sweeps) == 0:
-		d.ask("Would another service level, MTU, traffic class or GID index cross rails?", "Run railscope check with the ud method, which sweeps all four.")
+		d.ask("Would another service level, MTU, traffic class or GID index cross rails?",
+			"Run railscope check with the ud method, which sweeps all four.")
 	}
 }
 
 func flagFor(knob classify.Knob, value string) string {
-	flags := map[classify.Knob]string{classify.ServiceLevel: "--probe.sl ", classify.TrafficClass: "--probe.tclass ", classify.GIDIndex: "--rail.gid-index "}
+	flags := map[classify.Knob]string{
+		classify.ServiceLevel: "--probe.sl ", classify.TrafficClass: "--probe.tclass ", classify.GIDIndex: "--rail.gid-index ",
+	}
 	if flags[knob] == "" {
 		return "the rails' MTU set for a path MTU of " + value
 	}
@@ -171,7 +185,8 @@ func (r reading) askOperator() (asks []string) {
 		return append(asks, "Are the rails separate InfiniBand subnets, or separate partitions, by design?")
 	}
 	if r.Topology.SpineTier == classify.Shared {
-		asks = append(asks, "We measure one spine tier that all rails share. Is that right, and is it then policy that keeps RDMA from crossing?")
+		asks = append(asks, "We measure one spine tier that all rails share. Is that right, "+
+			"and is it then policy that keeps RDMA from crossing?")
 	} else {
 		asks = append(asks, "Do the rails share one spine tier, or has each its own?")
 	}

@@ -105,7 +105,9 @@ func phaseOf(flow int) float64 {
 func factsOf(n classify.Node) *snapshot.Evidence {
 	e := &snapshot.Evidence{Node: n.Name}
 	for _, r := range n.Rails {
-		e.Rails = append(e.Rails, snapshot.PortFacts{State: r.State, Gateway: r.Gateway, Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps})
+		e.Rails = append(e.Rails, snapshot.PortFacts{
+			State: r.State, Gateway: r.Gateway, Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
+		})
 	}
 	return e
 }

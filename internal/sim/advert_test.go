@@ -48,7 +48,9 @@ func FuzzAdvert(f *testing.F) {
 	for _, seed := range [][2]string{
 		{"", "<html>"},
 		{"", `{"version":1,"name":"node1","rails":[]}`},
-		{"", `{"version":1,"name":"x","rails":[{"rail":0,"status":"up"}],"view":{"links":[{"peer":"node1","matrices":[{"method":"ud","cells":[[{}],[]]}]}]}}`},
+		{
+			"", `{"version":1,"name":"x","rails":[{"rail":0,"status":"up"}],"view":{"links":[{"peer":"node1","matrices":[{"method":"ud","cells":[[{}],[]]}]}]}}`,
+		},
 		{`"node2"`, `"<img src=x>` + "\xff\\n" + `"`},
 		{`"node2"`, `"node3"`},
 		{`"node1"`, `"node2"`},
@@ -75,7 +77,10 @@ func FuzzAdvert(f *testing.F) {
 				defer fabric.Node(i).Stop()
 			}
 			us := fabric.Node(0)
-			a := us.Start(sim.Options{Peers: peer.NewRings([]string{"node2", "node3"}, "node1", func(string) bool { return false }, 3), Client: garbling{fabric, old, replacement}})
+			a := us.Start(sim.Options{
+				Peers:  peer.NewRings([]string{"node2", "node3"}, "node1", func(string) bool { return false }, 3),
+				Client: garbling{fabric, old, replacement},
+			})
 			defer us.Stop()
 			time.Sleep(30 * time.Second)
 

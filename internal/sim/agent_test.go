@@ -132,7 +132,8 @@ func TestScenarios(t *testing.T) {
 				time.Sleep(time.Minute)
 				expected := want[scenario.Name]
 				c.during(30*time.Second, func(s *snapshot.Status) error {
-					if diff := cmp.Diff(expected.findings, keys(s)); s.Node == "node1" && (diff != "" || s.Verdict != expected.verdict || !s.Confirmed) {
+					if diff := cmp.Diff(expected.findings, keys(s)); s.Node == "node1" &&
+						(diff != "" || s.Verdict != expected.verdict || !s.Confirmed) {
 						return fmt.Errorf("%s, confirmed %t; findings (-want +got):\n%s", s.Verdict, s.Confirmed, diff)
 					}
 					return nil

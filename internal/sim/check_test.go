@@ -41,7 +41,8 @@ func TestACheckOfEachScenario(t *testing.T) {
 			got := keys(&r.Status)
 			if located, ok := map[string]string{
 				"no-host-routes": "no_route host node1; no_route host node2; no_route host node3", "dead-spine": "spine_drops_flows spine1",
-				"dead-leaf": "leaf_dead leaf-r5-node1", "lossy-leaf": "leaf_lossy leaf-r5-node1", "dead-link": "link_dead link leaf-r5-node1 to spine1",
+				"dead-leaf": "leaf_dead leaf-r5-node1", "lossy-leaf": "leaf_lossy leaf-r5-node1",
+				"dead-link": "link_dead link leaf-r5-node1 to spine1",
 			}[s.Name]; ok {
 				got, want.findings = []string{culprits(sim.Layout{}, r.Fleet())}, []string{located}
 			}

@@ -16,14 +16,23 @@ func TestADroppedClassIsAFindingOfItsOwn(t *testing.T) {
 		verdict     classify.Verdict
 		node, fleet string
 	}{
-		"by every spine": {[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: sim.EverySpine}}, classify.RailOnly, "class_dropped", "class_dropped spines"},
-		"by one spine":   {[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}}, classify.FullMesh, "class_dropped", "class_dropped spine1"},
+		"by every spine": {
+			[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: sim.EverySpine}}, classify.RailOnly, "class_dropped", "class_dropped spines",
+		},
+		"by one spine": {
+			[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}}, classify.FullMesh, "class_dropped", "class_dropped spine1",
+		},
 		"beside a dead port": {
 			[]uint8{106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}, {Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: 1}},
 			classify.FullMesh, "class_dropped port_dead", "class_dropped spine1; port_dead node2 rail 3",
 		},
-		"as the second of a list": {[]uint8{0, 106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}}, classify.FullMesh, "class_dropped", "class_dropped leaves or spines"},
-		"not by loss at random":   {[]uint8{106}, []sim.Fault{{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: .3}}, classify.FullMesh, "port_lossy", "port_lossy node2 rail 3"},
+		"as the second of a list": {
+			[]uint8{0, 106}, []sim.Fault{{Kind: sim.DropsClass, Spine: 1}}, classify.FullMesh, "class_dropped", "class_dropped leaves or spines",
+		},
+		"not by loss at random": {
+			[]uint8{106}, []sim.Fault{{Kind: sim.PortLoss, Node: 1, Rail: 3, Loss: .3}}, classify.FullMesh, "port_lossy",
+			"port_lossy node2 rail 3",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -50,7 +59,8 @@ func TestADroppedClassIsAFindingOfItsOwn(t *testing.T) {
 
 func TestACheckFindsADroppedClass(t *testing.T) {
 	for spine, want := range map[int]string{sim.EverySpine: "class_dropped spines", 1: "class_dropped spine1"} {
-		if r := surveyOf(t, sim.Layout{Nodes: 3, Rails: 4, Spines: 2, TClasses: []uint8{106}}, sim.FullMesh, sim.Fault{Kind: sim.DropsClass, Spine: spine}); culprits(sim.Layout{}, r.Fleet()) != want {
+		if r := surveyOf(t, sim.Layout{Nodes: 3, Rails: 4, Spines: 2, TClasses: []uint8{106}}, sim.FullMesh,
+			sim.Fault{Kind: sim.DropsClass, Spine: spine}); culprits(sim.Layout{}, r.Fleet()) != want {
 			t.Errorf("got %s, want %s", culprits(sim.Layout{}, r.Fleet()), want)
 		}
 	}

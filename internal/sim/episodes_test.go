@@ -143,7 +143,8 @@ func TestAllSurfacesAgreeAfterARepair(t *testing.T) {
 			f := w.Latest()
 			port := f.Ports[slices.IndexFunc(f.Ports, func(p snapshot.Port) bool { return p.Node == "node4" && p.Rail == 1 })]
 			says := []bool{
-				len(f.Findings) > 0, f.Health == classify.HealthFailed, f.Nodes[3].Health == classify.HealthFailed, port.Result == snapshot.PortFails,
+				len(f.Findings) > 0, f.Health == classify.HealthFailed, f.Nodes[3].Health == classify.HealthFailed,
+				port.Result == snapshot.PortFails,
 				f.Episodes[0].Ended.IsZero(), fleet.For(f, []string{"node4"}).For.Answer == snapshot.Yes,
 			}
 			if len(slices.Compact(slices.Clone(says))) != 1 {
@@ -199,7 +200,8 @@ func TestAnExporterThatHardlyRunsIsStalledAndNoPartIsNamed(t *testing.T) {
 	watch(t, func(w watched) {
 		w.starve(2*time.Minute, []int{3}, func() { w.during(0, quietly(classify.FullMesh, classify.Inconclusive)) })
 		f, own := w.Latest(), w.Node(3).Status()
-		if culprits(w.Layout, f) != "node_stalled" || f.Findings[0].Suspect != "node4" || f.Health != classify.HealthUnknown || story(f.Events) != "" {
+		if culprits(w.Layout, f) != "node_stalled" || f.Findings[0].Suspect != "node4" || f.Health != classify.HealthUnknown ||
+			story(f.Events) != "" {
 			w.t.Errorf("the fleet is %s with %v, after %q", f.Health, f.Findings, story(f.Events))
 		}
 		if !slices.Equal(keys(own), []string{"node_stalled host node4"}) || own.Health != classify.HealthUnknown {
@@ -218,7 +220,8 @@ func TestAFaultStaysWhileTheCPUsAreStarved(t *testing.T) {
 		time.Sleep(30 * time.Second)
 		since := w.Latest().Findings[0].Since
 		stays := func() {
-			if f, own := w.Latest(), w.Node(3).Status(); f.Health != classify.HealthFailed || !f.Findings[0].Since.Equal(since) || own.Health == classify.HealthOK {
+			if f, own := w.Latest(), w.Node(3).Status(); f.Health != classify.HealthFailed || !f.Findings[0].Since.Equal(since) ||
+				own.Health == classify.HealthOK {
 				w.t.Fatalf("the node is %s, and the fleet %s with %v", own.Health, f.Health, f.Findings)
 			}
 		}

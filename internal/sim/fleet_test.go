@@ -57,7 +57,8 @@ func TestTheFleetNamesEachScenario(t *testing.T) {
 			run(t, layout, sim.Options{}, func(c cluster) {
 				time.Sleep(20 * time.Second)
 				c.Set(s.Design, s.Faults...)
-				time.Sleep(map[bool]time.Duration{true: 90 * time.Second, false: 35 * time.Second}[s.Name == "lossy-link" || s.Name == "flapping-port"])
+				time.Sleep(map[bool]time.Duration{true: 90 * time.Second, false: 35 * time.Second}[s.Name == "lossy-link" ||
+					s.Name == "flapping-port"])
 				if got := culprits(layout, c.fleet()); got != want[s.Name] {
 					c.t.Errorf("got %q, want %q", got, want[s.Name])
 				}
@@ -98,7 +99,10 @@ func (c cluster) await(limit time.Duration, done func() bool) {
 			c.t.Fatalf("after %s, node4 has %q", limit, keys(c.Node(3).Status()))
 		}
 		c.during(5*time.Second, func(s *snapshot.Status) error {
-			if slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit != nil && f.Culprit.String() != "node4 rail 1" }) {
+			if slices.ContainsFunc(s.Findings, func(f classify.Finding) bool {
+				return f.Culprit != nil &&
+					f.Culprit.String() != "node4 rail 1"
+			}) {
 				return errors.New("an innocent part is named")
 			}
 			return nil

@@ -81,7 +81,8 @@ func (f *Fabric) climb(s *state, p packet, j *journey) bool {
 	if s.plane(upRail) != s.plane(downRail) || f.linkDrops(s, from, upRail, spine) || !cross(uplink(spine, f.Group(from), upRail)) {
 		return false
 	}
-	if here, there := f.Pod(f.Group(from)), f.Pod(f.Group(to)); here != there && (!cross(coreLink(spine, here)) || !cross(coreLink(spine, there).Next())) {
+	if here, there := f.Pod(f.Group(from)), f.Pod(f.Group(to)); here != there &&
+		(!cross(coreLink(spine, here)) || !cross(coreLink(spine, there).Next())) {
 		return false
 	}
 	return !f.linkDrops(s, to, downRail, spine) && !f.leafDrops(s, to, downRail) && j.enter(p, uplink(spine, f.Group(to), downRail).Next())

@@ -54,8 +54,9 @@ func (n *Node) Scan(ctx context.Context) snapshot.Inventory {
 func (n *Node) link() snapshot.Link {
 	paused := uint64(time.Since(n.born).Microseconds() / 2000)
 	return snapshot.Link{
-		Counts: map[snapshot.LinkCount]uint64{snapshot.LinkDrops: 0, snapshot.Uncorrected: 0}, FEC: "rs", BitErrorRatio: new(1e-9), Celsius: new(55.0),
-		Pauses: []snapshot.Pause{{Priority: 3, Received: &paused, Sent: new(paused / 4)}},
+		Counts: map[snapshot.LinkCount]uint64{snapshot.LinkDrops: 0, snapshot.Uncorrected: 0}, FEC: "rs", BitErrorRatio: new(1e-9),
+		Celsius: new(55.0),
+		Pauses:  []snapshot.Pause{{Priority: 3, Received: &paused, Sent: new(paused / 4)}},
 	}
 }
 

@@ -15,13 +15,19 @@ func TestInfiniBand(t *testing.T) {
 		fault sim.Fault
 		conclusion
 	}{
-		"no manager":      {sim.Fault{Kind: sim.NoManager, Node: 1, Rail: 2}, conclusion{classify.FullMesh, []string{"no_subnet_manager subnet 2"}}},
-		"two masters":     {sim.Fault{Kind: sim.OtherMaster, Node: 1}, conclusion{classify.FullMesh, []string{"masters_differ subnet"}}},
-		"another tenant":  {sim.Fault{Kind: sim.OtherPartition, Node: 1}, conclusion{classify.FullMesh, []string{"no_shared_pkey subnet"}}},
-		"another subnet":  {sim.Fault{Kind: sim.OtherSubnet, Node: 1, Rail: 2}, conclusion{classify.FullMesh, []string{"other_subnet nic node2 2"}}},
-		"one is limited":  {sim.Fault{Kind: sim.LimitedMember, Node: 1}, conclusion{classify.FullMesh, nil}},
-		"all are limited": {sim.Fault{Kind: sim.LimitedMember, Node: sim.EveryNode}, conclusion{classify.Inconclusive, []string{"limited_members subnet"}}},
-		"symbol errors":   {sim.Fault{Kind: sim.SymbolErrors, Rail: 1}, conclusion{classify.FullMesh, []string{"symbol_errors nic node1 1"}}},
+		"no manager": {
+			sim.Fault{Kind: sim.NoManager, Node: 1, Rail: 2}, conclusion{classify.FullMesh, []string{"no_subnet_manager subnet 2"}},
+		},
+		"two masters":    {sim.Fault{Kind: sim.OtherMaster, Node: 1}, conclusion{classify.FullMesh, []string{"masters_differ subnet"}}},
+		"another tenant": {sim.Fault{Kind: sim.OtherPartition, Node: 1}, conclusion{classify.FullMesh, []string{"no_shared_pkey subnet"}}},
+		"another subnet": {
+			sim.Fault{Kind: sim.OtherSubnet, Node: 1, Rail: 2}, conclusion{classify.FullMesh, []string{"other_subnet nic node2 2"}},
+		},
+		"one is limited": {sim.Fault{Kind: sim.LimitedMember, Node: 1}, conclusion{classify.FullMesh, nil}},
+		"all are limited": {
+			sim.Fault{Kind: sim.LimitedMember, Node: sim.EveryNode}, conclusion{classify.Inconclusive, []string{"limited_members subnet"}},
+		},
+		"symbol errors": {sim.Fault{Kind: sim.SymbolErrors, Rail: 1}, conclusion{classify.FullMesh, []string{"symbol_errors nic node1 1"}}},
 		"a restless master": {sim.Fault{Kind: sim.RestlessMaster, Node: sim.EveryNode},
 			conclusion{classify.FullMesh, []string{"master_keeps_changing subnet"}}},
 	} {

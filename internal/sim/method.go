@@ -57,7 +57,8 @@ func (m *method) Send(ctx context.Context, b *probe.Batch) {
 		}
 		// A connection is set up over the management network, and retransmits.
 		to, _ := m.node.fabric.locate(dst.GID.Unmap())
-		if peer, thaw := m.node.fabric.nodes[to].state(); peer == nil || thaw != nil || time.Duration(m.node.fabric.managementDelay.Load()) > m.timeout {
+		if peer, thaw := m.node.fabric.nodes[to].state(); peer == nil || thaw != nil ||
+			time.Duration(m.node.fabric.managementDelay.Load()) > m.timeout {
 			b.Skip(i, classify.Unavailable)
 			continue
 		}

@@ -40,8 +40,11 @@ func TestANodesCostDoesNotGrowWithTheCluster(t *testing.T) {
 			before, rounds := sent(), a.Status().Totals.Rounds
 			time.Sleep(time.Minute)
 			s := a.Status()
-			series := testutil.CollectAndCount(collector.New(collector.Source{Status: func() *snapshot.Status { return withoutRC(s) }, Counters: fabric.Node(0).ReadCounters}))
-			cost := fmt.Sprint(s.Verdict, ": ", (sent()-before)/(s.Totals.Rounds-rounds), " probes a round, ", series, " series, ", len(s.Evidence.Peers), " peers held")
+			series := testutil.CollectAndCount(collector.New(collector.Source{
+				Status: func() *snapshot.Status { return withoutRC(s) }, Counters: fabric.Node(0).ReadCounters,
+			}))
+			cost := fmt.Sprint(s.Verdict, ": ", (sent()-before)/(s.Totals.Rounds-rounds), " probes a round, ", series, " series, ",
+				len(s.Evidence.Peers), " peers held")
 			costs[cost] = append(costs[cost], size)
 		})
 	}

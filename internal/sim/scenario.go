@@ -50,7 +50,9 @@ func FleetLayout(nodes int) Layout {
 // FleetScenarios lists those that take many nodes to place.
 func FleetScenarios() []Scenario {
 	return []Scenario{
-		one("lossy-link", "The link from node1's leaf of rail 5 to one spine loses 5% of packets.", Fault{Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 0.05}),
+		one("lossy-link", "The link from node1's leaf of rail 5 to one spine loses 5% of packets.", Fault{
+			Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 0.05,
+		}),
 		one("dropped-class", "One spine of each pod drops the jobs' class, and passes class 0.", Fault{Kind: DropsClass, Spine: 1}),
 		one("rewritten-class", "The leaf of node1's rail 5 does not trust DSCP.", Fault{Kind: LeafRewrites, Rail: 5}),
 		one("dead-core", "One core forwards nothing.", Fault{Kind: DeadCore, Spine: 1}),

@@ -56,7 +56,9 @@ func draw(seed int) *trial {
 	}
 	for count := pick(r, 0, 1, 1, 2, 2); len(c.faults) < count; {
 		f := c.drawFault(r)
-		repeats := slices.ContainsFunc(c.faults, func(o sim.Fault) bool { return c.place(o) == c.place(f) || c.cutAllPaths(o, f) || c.cutAllPaths(f, o) })
+		repeats := slices.ContainsFunc(c.faults, func(o sim.Fault) bool {
+			return c.place(o) == c.place(f) || c.cutAllPaths(o, f) || c.cutAllPaths(f, o)
+		})
 		if !repeats && (f.Kind != sim.Swapped || f.Rail != f.OtherRail) && (f.Kind != sim.DeadCore || c.GroupsPerPod > 0) {
 			c.faults = append(c.faults, f)
 		}
@@ -72,9 +74,11 @@ func (c *trial) drawFault(r *rand.Rand) sim.Fault {
 	f := sim.Fault{
 		Node: r.IntN(c.Nodes), Rail: r.IntN(c.Rails), OtherRail: r.IntN(c.Rails), Spine: r.IntN(c.Spines), Delay: time.Millisecond, Loss: 1,
 		Way: pick(r, sim.BothWays, sim.Sending, sim.Receiving), Silent: r.IntN(2) == 0,
-		Kind: pick(r, sim.PortLoss, sim.PortLoss, sim.PortLoss, sim.PortLoss, sim.PortLoss, sim.LeafLoss, sim.LeafLoss, sim.LeafLoss, sim.LinkLoss, sim.LinkLoss,
+		Kind: pick(r, sim.PortLoss, sim.PortLoss, sim.PortLoss, sim.PortLoss, sim.PortLoss, sim.LeafLoss, sim.LeafLoss, sim.LeafLoss,
+			sim.LinkLoss, sim.LinkLoss,
 			sim.DeadSpine, sim.DeadSpine, sim.DeadCore, sim.DeadCore, sim.CutOff, sim.LinkDown, sim.SlowPort, sim.Swapped, sim.RoCEFilter,
-			pick(r, sim.SmallMTU, sim.OneSmallMTU), pick(r, sim.NoRoutes, sim.WrongEgress), pick(r, sim.StrictRPFilter, sim.ARPFlux, sim.FullNeighbours)),
+			pick(r, sim.SmallMTU, sim.OneSmallMTU), pick(r, sim.NoRoutes, sim.WrongEgress),
+			pick(r, sim.StrictRPFilter, sim.ARPFlux, sim.FullNeighbours)),
 	}
 	switch r.IntN(5) {
 	case 0:

@@ -17,8 +17,9 @@ import (
 func label(f sim.Fault) string {
 	name := map[sim.FaultKind]string{
 		sim.PortLoss: "port", sim.LinkDown: "link down", sim.SlowPort: "slow port", sim.Swapped: "swapped cables", sim.LeafLoss: "leaf",
-		sim.LinkLoss: "uplink", sim.DeadSpine: "dead spine", sim.DeadCore: "dead core", sim.CutOff: "isolated node", sim.RoCEFilter: "RoCE filter",
-		sim.SmallMTU: "small MTU", sim.OneSmallMTU: "small MTU", sim.NoRoutes: "host setting", sim.WrongEgress: "host setting",
+		sim.LinkLoss: "uplink", sim.DeadSpine: "dead spine", sim.DeadCore: "dead core", sim.CutOff: "isolated node",
+		sim.RoCEFilter: "RoCE filter",
+		sim.SmallMTU:   "small MTU", sim.OneSmallMTU: "small MTU", sim.NoRoutes: "host setting", sim.WrongEgress: "host setting",
 		sim.StrictRPFilter: "host setting", sim.ARPFlux: "host setting", sim.FullNeighbours: "host setting",
 	}[f.Kind]
 	switch {
@@ -99,7 +100,8 @@ func (c *trial) blames(f classify.Finding, fault sim.Fault) bool {
 	case sim.RoCEFilter:
 		return f.Kind == classify.KindRoCEFiltered && r.Tier > 1
 	default:
-		return f.Kind == classify.KindLargeLost && r.Tier > 1 && (fault.Kind == sim.SmallMTU || fault.Kind == sim.OneSmallMTU && r.Index == fault.Spine)
+		return f.Kind == classify.KindLargeLost && r.Tier > 1 &&
+			(fault.Kind == sim.SmallMTU || fault.Kind == sim.OneSmallMTU && r.Index == fault.Spine)
 	}
 }
 
@@ -122,7 +124,8 @@ func (c *trial) holds(p classify.Part, fault sim.Fault, exact bool) bool {
 	case "port":
 		return index(p.Node) == fault.Node && (p.Rail != nil && *p.Rail == fault.Rail || p.Rail == nil && (!exact || fault.Kind == sim.ARPFlux))
 	case "host":
-		return index(p.Node) == fault.Node && (fault.Kind != sim.Swapped || p.Rail != nil && (*p.Rail == fault.Rail || *p.Rail == fault.OtherRail))
+		return index(p.Node) == fault.Node && (fault.Kind != sim.Swapped || p.Rail != nil &&
+			(*p.Rail == fault.Rail || *p.Rail == fault.OtherRail))
 	case "leaf":
 		return p.Type == classify.PartSwitch && (c.isLeaf(p.Switches[0], at) || !exact && p.Switches[0] == "leaves")
 	case "uplink":

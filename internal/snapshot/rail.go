@@ -107,7 +107,9 @@ func Node(name string, rails []Rail) classify.Node {
 		case EFA:
 			n.Rails[i].Firmware = ""
 		case InfiniBand:
-			n.Rails[i].Subnet = classify.Subnet{Prefix: r.Prefix, ManagerLID: int(r.SMLID), ManagerChanges: r.Recent.SMChanges, SymbolErrors: r.Recent.SymbolErrors}
+			n.Rails[i].Subnet = classify.Subnet{
+				Prefix: r.Prefix, ManagerLID: int(r.SMLID), ManagerChanges: r.Recent.SMChanges, SymbolErrors: r.Recent.SymbolErrors,
+			}
 			if !r.Address.IsValid() {
 				n.Rails[i].MTU = 0 // an idle IPoIB interface says nothing about the rail
 			}

@@ -30,7 +30,8 @@ type Run struct {
 	// Partial is set for a run that was cut short, and Missing names the nodes that gave nothing.
 	Partial bool     `json:"partial,omitempty"`
 	Missing []string `json:"missing,omitempty"`
-	// Absent counts the nodes that did not come to a rendezvous. NotProbed names them where that is known, or else the listed exporters that were left out.
+	// Absent counts the nodes that did not come to a rendezvous.
+	// NotProbed names them where that is known, or else the listed exporters that were left out.
 	Absent    int      `json:"absent,omitempty"`
 	NotProbed []string `json:"not_probed,omitempty"`
 	// Settings holds flags.

@@ -41,7 +41,8 @@ func (d *Diagnosis) unaccounted(findings []classify.Finding) []classify.Finding 
 	return classify.WithoutExplained(classify.WorstOfEach(kept))
 }
 
-// beyondTheFlows reports whether a finding rests on probes that the flows leave out: of another class, or on cells that the design does not carry.
+// beyondTheFlows reports whether a finding rests on probes that the flows leave out: of another
+// class, or on cells that the design does not carry.
 func (d *Diagnosis) beyondTheFlows(f classify.Finding) bool {
 	return f.Kind == classify.KindClassDropped && f.Derived || f.Kind == classify.KindRoCEFiltered && d.design.Verdict != classify.FullMesh
 }
@@ -79,7 +80,8 @@ func (a *accountant) accountsFor(f classify.Finding, symptom classify.Symptom) b
 	}
 	// Gateways' answers and traces can single out what flows cannot.
 	settles := func(fault *fault) bool { return !fault.named() && !fault.Over && a.singlesOut(f, fault) }
-	return len(causes) > 0 && (!slices.ContainsFunc(causes, settles) || slices.ContainsFunc(causes, func(o *fault) bool { return o.named() && !o.Over }))
+	return len(causes) > 0 && (!slices.ContainsFunc(causes, settles) ||
+		slices.ContainsFunc(causes, func(o *fault) bool { return o.named() && !o.Over }))
 }
 
 // mayCause leaves out slight loss, as it fails no cell.

@@ -32,7 +32,8 @@ func TestAPortOnAnotherRailsLeaf(t *testing.T) {
 		}
 	}
 	f := Reading(r)
-	if describe(c, f) != "port_miscabled n8r1; port_miscabled n8r2" || f.Findings[0].Summary != "Rail 1 of n8 hangs on leaf-r2-n9, a leaf of rail 2." {
+	if describe(c, f) != "port_miscabled n8r1; port_miscabled n8r2" ||
+		f.Findings[0].Summary != "Rail 1 of n8 hangs on leaf-r2-n9, a leaf of rail 2." {
 		t.Errorf("%s: %+v", describe(c, f), f.Findings)
 	}
 }
@@ -53,7 +54,9 @@ func moveFlows(p *flows.Peer, to func(classify.Pair) classify.Pair) {
 func infiniBand(c *synthetic.Clos, r *snapshot.FleetReading) []snapshot.CabledSwitch {
 	cabling := []snapshot.CabledSwitch{{GUID: "0xff", Name: "the spine", Tier: classify.TierSpine}}
 	for _, leaf := range c.Parts(synthetic.Leaf) {
-		cabling = append(cabling, snapshot.CabledSwitch{GUID: fmt.Sprint("0x", len(cabling)), Name: leaf.String(), Tier: classify.TierLeaf, Above: []string{"0xff"}})
+		cabling = append(cabling, snapshot.CabledSwitch{
+			GUID: fmt.Sprint("0x", len(cabling)), Name: leaf.String(), Tier: classify.TierLeaf, Above: []string{"0xff"},
+		})
 	}
 	for k, n := range r.Nodes {
 		for rail := range n.Rails {
@@ -75,7 +78,8 @@ func TestACaptureTellsAPortFromItsLeaf(t *testing.T) {
 		r := c.Reading(length)
 		r.Cabling = infiniBand(c, r)
 		f := Reading(r)
-		if len(f.Findings) != 1 || fmt.Sprint(f.Findings[0].Kind, " ", f.Findings[0].Suspect) != want || len(f.Switches) != 17 || len(f.Links) != 16 {
+		if len(f.Findings) != 1 || fmt.Sprint(f.Findings[0].Kind, " ", f.Findings[0].Suspect) != want || len(f.Switches) != 17 ||
+			len(f.Links) != 16 {
 			t.Errorf("%s gives %d switches, %d links and %+v", part, len(f.Switches), len(f.Links), f.Findings)
 		}
 	}

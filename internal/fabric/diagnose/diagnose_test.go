@@ -26,7 +26,8 @@ const length = 5 * time.Minute
 
 // faultOn takes a part by its true name. The fault is three minutes old at the reading.
 func faultOn(c *synthetic.Clos, name string, loss float64) synthetic.Fault {
-	for _, kind := range []synthetic.Kind{synthetic.Host, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine, synthetic.CoreLink, synthetic.Core} {
+	for _, kind := range []synthetic.Kind{synthetic.Host, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine,
+		synthetic.CoreLink, synthetic.Core} {
 		for _, p := range c.Parts(kind) {
 			if p.String() == name {
 				return synthetic.Fault{Part: p, Loss: loss, Start: length - 3*time.Minute}
@@ -69,26 +70,30 @@ func situations() map[string]situation {
 	flapping, large := func(f *synthetic.Fault) { f.Flapping = true }, func(f *synthetic.Fault) { f.LargeOnly = true }
 	always := func(f *synthetic.Fault) { f.Start = 0 }
 	return map[string]situation{
-		"a dead port":                     {1, in, losses{"n3r1": 1}, nil, "port_dead n3r1"},
-		"a dead host":                     {1, in, losses{"n3": 1}, nil, "node_isolated n3"},
-		"a dead link":                     {1, in, losses{link: 1}, nil, "link_dead " + link},
-		"a dead unnumbered link":          {1, loopback, losses{link: 1}, nil, "link_dead " + link},
-		"a dead leaf":                     {1, in, losses{"leaf1r2": 1}, nil, "leaf_dead leaf1r2"},
-		"a dead spine":                    {1, in, losses{"spine0s3": 1}, nil, "spine_drops_flows spine0s3"},
-		"a dead core":                     {2, in, losses{"core1c0": 1}, nil, "spine_drops_flows core1c0"},
-		"a dead link to a core":           {2, in, losses{"spine0s1 core1c0": 1}, nil, "link_dead spine0s1 core1c0"},
-		"a lossy port":                    {1, in, losses{"n3r1": .03}, nil, "port_lossy n3r1"},
-		"a lossy host":                    {1, in, losses{"n3": .03}, nil, "node_lossy n3"},
-		"a lossy link":                    {1, in, losses{link: .01}, nil, "link_lossy " + link},
-		"a lossy leaf":                    {1, in, losses{"leaf1r2": .05}, nil, "leaf_lossy leaf1r2"},
-		"a lossy spine":                   {1, in, losses{"spine0s3": .01}, nil, "spine_lossy spine0s3"},
-		"a link that loses half":          {1, in, losses{link: .5}, nil, "link_lossy " + link},
-		"a flapping port":                 {1, in, losses{"n3r1": 1}, flapping, "flapping n3r1"},
-		"a flapping link":                 {1, in, losses{link: 1}, flapping, "flapping " + link},
-		"large packets lost on a link":    {1, in, losses{link: 1}, large, "large_packets_lost " + link},
-		"two ports under one leaf":        {1, in, losses{"n3r1": .1, "n6r1": .1}, nil, "port_lossy n3r1; port_lossy n6r1"},
-		"two links of one spine":          {1, in, losses{link: 1, "leaf2r0 spine0s3": 1}, nil, "link_dead " + link + "; link_dead leaf2r0 spine0s3"},
-		"two dead spines":                 {1, loopback, losses{"spine0s0": 1, "spine0s2": 1}, nil, "spine_drops_flows spine0s0; spine_drops_flows spine0s2"},
+		"a dead port":                  {1, in, losses{"n3r1": 1}, nil, "port_dead n3r1"},
+		"a dead host":                  {1, in, losses{"n3": 1}, nil, "node_isolated n3"},
+		"a dead link":                  {1, in, losses{link: 1}, nil, "link_dead " + link},
+		"a dead unnumbered link":       {1, loopback, losses{link: 1}, nil, "link_dead " + link},
+		"a dead leaf":                  {1, in, losses{"leaf1r2": 1}, nil, "leaf_dead leaf1r2"},
+		"a dead spine":                 {1, in, losses{"spine0s3": 1}, nil, "spine_drops_flows spine0s3"},
+		"a dead core":                  {2, in, losses{"core1c0": 1}, nil, "spine_drops_flows core1c0"},
+		"a dead link to a core":        {2, in, losses{"spine0s1 core1c0": 1}, nil, "link_dead spine0s1 core1c0"},
+		"a lossy port":                 {1, in, losses{"n3r1": .03}, nil, "port_lossy n3r1"},
+		"a lossy host":                 {1, in, losses{"n3": .03}, nil, "node_lossy n3"},
+		"a lossy link":                 {1, in, losses{link: .01}, nil, "link_lossy " + link},
+		"a lossy leaf":                 {1, in, losses{"leaf1r2": .05}, nil, "leaf_lossy leaf1r2"},
+		"a lossy spine":                {1, in, losses{"spine0s3": .01}, nil, "spine_lossy spine0s3"},
+		"a link that loses half":       {1, in, losses{link: .5}, nil, "link_lossy " + link},
+		"a flapping port":              {1, in, losses{"n3r1": 1}, flapping, "flapping n3r1"},
+		"a flapping link":              {1, in, losses{link: 1}, flapping, "flapping " + link},
+		"large packets lost on a link": {1, in, losses{link: 1}, large, "large_packets_lost " + link},
+		"two ports under one leaf":     {1, in, losses{"n3r1": .1, "n6r1": .1}, nil, "port_lossy n3r1; port_lossy n6r1"},
+		"two links of one spine": {
+			1, in, losses{link: 1, "leaf2r0 spine0s3": 1}, nil, "link_dead " + link + "; link_dead leaf2r0 spine0s3",
+		},
+		"two dead spines": {
+			1, loopback, losses{"spine0s0": 1, "spine0s2": 1}, nil, "spine_drops_flows spine0s0; spine_drops_flows spine0s2",
+		},
 		"a port that has never passed":    {1, in, losses{"n3r1": 1}, always, "port_dead n3r1"},
 		"a spine that has never answered": {1, in, losses{"spine0s3": 1}, always, "path_dead [spines]"},
 		"loss beside a dead spine":        {1, in, losses{"spine0s3": 1, "n3r1": .1}, nil, "port_lossy n3r1; spine_drops_flows spine0s3"},
@@ -196,7 +201,8 @@ func TestANewFaultIsPending(t *testing.T) {
 }
 
 func TestOnlyACulpritsRowShowsItsLosses(t *testing.T) {
-	for _, kind := range []synthetic.Kind{synthetic.Host, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine, synthetic.CoreLink, synthetic.Core} {
+	for _, kind := range []synthetic.Kind{synthetic.Host, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine,
+		synthetic.CoreLink, synthetic.Core} {
 		c := synthetic.Small(1, 1)
 		c.Pods, c.Cores = 2, 2
 		c.Faults = []synthetic.Fault{faultOn(c, c.Parts(kind)[1].String(), 1)}
@@ -308,7 +314,9 @@ func TestALossCountsAgainstThePathOfItsOwnTime(t *testing.T) {
 	for p := range peersOf(r.Nodes...) {
 		moved, count := flows.At(r.Time.Add(-200*time.Second)), len(p.Paths)
 		for i := range count {
-			k := slices.IndexFunc(p.Paths[:count], func(o flows.Path) bool { return o.Flow > p.Paths[i].Flow && p.Cell(o.Flow) == p.Cell(p.Paths[i].Flow) })
+			k := slices.IndexFunc(p.Paths[:count], func(o flows.Path) bool {
+				return o.Flow > p.Paths[i].Flow && p.Cell(o.Flow) == p.Cell(p.Paths[i].Flow)
+			})
 			if k >= 0 {
 				p.Paths = append(p.Paths, flows.Path{Flow: p.Paths[i].Flow, Routers: p.Paths[k].Routers, Until: moved - 1})
 				p.Paths[i].Since = moved

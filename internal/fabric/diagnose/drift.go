@@ -84,7 +84,8 @@ func drift(nodes []*snapshot.Evidence) (findings []classify.Finding) {
 		for _, key := range order {
 			for _, f := range s.oddOnes(byValue[key]) {
 				// A node that has lost its QoS settings differs in several.
-				if f.Kind != classify.KindQoSDiffers || !slices.ContainsFunc(findings, func(o classify.Finding) bool { return o.Kind == f.Kind && o.Affected == f.Affected }) {
+				if f.Kind != classify.KindQoSDiffers ||
+					!slices.ContainsFunc(findings, func(o classify.Finding) bool { return o.Kind == f.Kind && o.Affected == f.Affected }) {
 					findings = append(findings, f)
 				}
 			}

@@ -96,32 +96,12 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 		if f.dead() && mo.symptom == classify.SmallLost {
 			f.narrowByTraces()
 		}
-		f.candidates = append(f.candidates, d.offTheMap(f)...)
+		d.addOffTheMap(f)
 		if d.Self == "" || f.touches(d.Self) {
 			d.faults = append(d.faults, f)
 		}
 	}
 	return solution.Faults
-}
-
-// offTheMap returns what could carry the same flows as a fault's part, and is not on the map.
-func (d *Diagnosis) offTheMap(f *fault) (parts []part) {
-	add := func(tier classify.Tier) {
-		if any := (part{tier: tier, unmapped: true}); !slices.Contains(f.candidates, any) && !slices.Contains(parts, any) {
-			parts = append(parts, any)
-		}
-	}
-	p := f.part()
-	for _, s := range []*topology.Switch{p.lower, p.upper} {
-		if s != nil && s.OneWay {
-			add(s.Tier)
-		}
-	}
-	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
-	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
-		add(classify.TierSpine)
-	}
-	return parts
 }
 
 func (f *fault) touches(node string) bool {

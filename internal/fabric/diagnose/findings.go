@@ -57,7 +57,8 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 	found.Affected = natural.HostList(ends)
 	if f.named() {
 		d.blame(&found, f.part())
-		found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.%s", f.part().subject(), what, f.direction(), evidence, f.part().portFacts())
+		found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.%s", f.part().subject(), what, f.direction(), evidence,
+			f.part().portFacts())
 	} else {
 		found.Tier, found.Candidates, found.Rail = classify.TierUnknown, f.ids(), f.commonRail()
 		found.Summary = fmt.Sprintf("Something %s, and several parts would account for %s.", what, evidence)
@@ -305,6 +306,7 @@ func foldRewrites(sightings []track.Sighting) []track.Sighting {
 	}
 	one := slices.MinFunc(all, func(a, b track.Sighting) int { return a.Since.Compare(b.Since) })
 	policy := classify.NewFinding(classify.KindClassRewritten, fmt.Sprintf("%s So do %d other parts.", one.Summary, len(all)-1))
-	policy.Since, policy.Candidates = one.Since, []classify.Part{classify.SwitchPart(classify.AnyLeaf), classify.SwitchPart(classify.AnySpine)}
+	policy.Since = one.Since
+	policy.Candidates = []classify.Part{classify.SwitchPart(classify.AnyLeaf), classify.SwitchPart(classify.AnySpine)}
 	return append(slices.DeleteFunc(sightings, rewrites), track.Sighting{Finding: policy, LastLoss: one.LastLoss})
 }

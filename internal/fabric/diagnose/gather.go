@@ -96,7 +96,8 @@ func (g *gatherer) usable(series flows.Series) (bursts []binned) {
 	for i := range series {
 		span := series[i].Shift(g.session.From.Flows.Skew)
 		bin, fits := g.clock.binOf(span)
-		if fits && !(span.From == span.To && slices.ContainsFunc(stalls, span.Overlaps)) {
+		stalled := span.From == span.To && slices.ContainsFunc(stalls, span.Overlaps)
+		if fits && !stalled {
 			bursts = append(bursts, binned{&series[i], bin})
 		}
 	}

@@ -68,7 +68,9 @@ func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
 		return groups
 	}
 	groups = append(groups, &to.through, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
-	leaves, spines, core := [directions]*topology.Switch{w.src.Leaf, w.dst.Leaf}, [directions]*topology.Switch{w.route[0], w.route[0]}, w.route[1]
+	leaves := [directions]*topology.Switch{w.src.Leaf, w.dst.Leaf}
+	spines := [directions]*topology.Switch{w.route[0], w.route[0]}
+	core := w.route[1]
 	if w.high {
 		spines[downward] = w.route[2]
 		groups = append(groups, &mo.anyCore)

@@ -106,7 +106,8 @@ func (d *Diagnosis) foldDownLeaves(findings []classify.Finding) []classify.Findi
 			continue
 		}
 		nodes := leaf.Nodes()
-		f := classify.NewFinding(classify.KindLeafDead, fmt.Sprintf("The leaf %s has lost its links to all %d nodes under it.", leaf.Label(), len(nodes)))
+		f := classify.NewFinding(classify.KindLeafDead,
+			fmt.Sprintf("The leaf %s has lost its links to all %d nodes under it.", leaf.Label(), len(nodes)))
 		f.Suspect, f.Rail, f.Culprit, f.Affected = leaf.Label(), new(leaf.Rail), new(classify.SwitchPart(leaf.ID)), natural.HostList(nodes)
 		f.NextStep = "Check that the leaf has power and is running. Until then, drain " + f.Affected + "."
 		findings = slices.DeleteFunc(findings, func(o classify.Finding) bool {
@@ -128,7 +129,8 @@ func foldFilters(findings []classify.Finding) []classify.Finding {
 	if len(filters) < 2 {
 		return findings
 	}
-	one := classify.NewFinding(classify.KindRoCEFiltered, "Plain UDP passes between the leaves, and RoCE does not. Traces of RoCE packets stop at several routers.")
+	one := classify.NewFinding(classify.KindRoCEFiltered,
+		"Plain UDP passes between the leaves, and RoCE does not. Traces of RoCE packets stop at several routers.")
 	one.Severity, one.Since = filters[0].Severity, filters[0].Since
 	one.Candidates = []classify.Part{classify.SwitchPart(classify.AnyLeaf), classify.SwitchPart(classify.AnySpine)}
 	if slices.ContainsFunc(filters, func(f classify.Finding) bool { return f.Tier == classify.TierSpine }) {
@@ -140,7 +142,8 @@ func foldFilters(findings []classify.Finding) []classify.Finding {
 // addMiscabled adds a finding for each port on another rail's leaf, in the place of those for the swaps that nodes have seen.
 func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding {
 	for _, p := range d.Map.Miscabled() {
-		f := classify.NewFinding(classify.KindPortMiscabled, fmt.Sprintf("Rail %d of %s hangs on %s, a leaf of rail %d.", p.Rail, p.Node, p.Leaf.Label(), p.Leaf.Rail))
+		f := classify.NewFinding(classify.KindPortMiscabled,
+			fmt.Sprintf("Rail %d of %s hangs on %s, a leaf of rail %d.", p.Rail, p.Node, p.Leaf.Label(), p.Leaf.Rail))
 		f.Suspect, f.Rail, f.Affected, f.Culprit = p.Node, new(p.Rail), p.Node, new(p.Part())
 		onIt := func(o classify.Finding) bool {
 			return o.Kind == classify.KindRailsSwapped && f.Culprit.Within(o.Parts())

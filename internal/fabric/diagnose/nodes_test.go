@@ -20,7 +20,8 @@ func TestFindingsOfHostsAppearOnce(t *testing.T) {
 		node.Rails[2].State = classify.Down
 		node.Findings, r.Nodes[31].Findings = append(node.Findings, f), append(r.Nodes[31].Findings, f)
 	}
-	if f := Reading(r); describe(c, f) != "leaf_dead leaf0r2; rail_down n8r2" || f.Findings[0].Affected != "n[0-7]" || f.Nodes[8].Health != classify.HealthFailed {
+	if f := Reading(r); describe(c, f) != "leaf_dead leaf0r2; rail_down n8r2" || f.Findings[0].Affected != "n[0-7]" ||
+		f.Nodes[8].Health != classify.HealthFailed {
 		t.Errorf("%s: %+v", describe(c, f), f.Findings)
 	}
 }
@@ -30,7 +31,8 @@ func TestNodesThatDoNotAnswer(t *testing.T) {
 	c.Faults = []synthetic.Fault{faultOn(c, "n3r1", 1)}
 	r := c.Reading(length)
 	r.Nodes, r.Silent = r.Nodes[:30], []snapshot.SilentNode{{Name: "n30", Error: "refused"}, {Name: "n31", Error: "refused"}}
-	if f := Reading(r); describe(c, f) != "node_unreachable []; port_dead n3r1" || f.Findings[1].Affected != "n[30-31]" || f.Nodes[31].Health != classify.HealthUnknown {
+	if f := Reading(r); describe(c, f) != "node_unreachable []; port_dead n3r1" || f.Findings[1].Affected != "n[30-31]" ||
+		f.Nodes[31].Health != classify.HealthUnknown {
 		t.Errorf("%s: %+v", describe(c, f), f.Findings)
 	}
 }
@@ -133,5 +135,36 @@ func TestANodeIsNoWitnessWhileItIsStalled(t *testing.T) {
 	r.Nodes[3].Flows.Stalls = []flows.Span{{From: flows.At(r.Time.Add(-time.Minute)), To: flows.At(r.Time)}}
 	if f := Reading(r); describe(c, f) != "node_stalled []" || f.Health != classify.HealthUnknown {
 		t.Errorf("%s: %s", f.Health, describe(c, f))
+	}
+}
+
+func TestANodeAloneNamesNoSoundPartAboveTheLeaves(t *testing.T) {
+	const link = "leaf1r2 spine0s3"
+	c := synthetic.Small(4, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, link, 1)}
+	c.Faults[0].Start = 10 * time.Second
+	all, found := c.Reading(40*time.Second), 0
+	for _, self := range all.Nodes {
+		r := &snapshot.FleetReading{Time: all.Time}
+		for _, n := range all.Nodes {
+			if n == self || slices.ContainsFunc(self.Flows.Peers, func(p flows.Peer) bool { return p.Name == n.Node }) {
+				// With no verdict only the same rail counts, which leaves the least to go by.
+				undecided := *n
+				undecided.Verdict = classify.Inconclusive
+				r.Nodes = append(r.Nodes, &undecided)
+			}
+		}
+		view := Open(r)
+		view.Self = self.Node
+		f := view.Diagnose().Once(Own{})
+		found += len(f.Findings)
+		for _, finding := range f.Findings {
+			if finding.Culprit != nil && c.TrueName(f, *finding.Culprit) != link {
+				t.Errorf("%s names %s", self.Node, c.TrueName(f, *finding.Culprit))
+			}
+		}
+	}
+	if found < 8 {
+		t.Errorf("only %d nodes find anything", found)
 	}
 }

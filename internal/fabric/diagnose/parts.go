@@ -153,7 +153,8 @@ func unmappedModes(all, unknown *locate.Group) []locate.Mode {
 }
 
 func unmappedUplinkModes(leaf *switchGroups) (modes []locate.Mode) {
-	up, down := unmappedModes(&leaf.uplinks[upward], &leaf.unknownUplink[upward]), unmappedModes(&leaf.uplinks[downward], &leaf.unknownUplink[downward])
+	up := unmappedModes(&leaf.uplinks[upward], &leaf.unknownUplink[upward])
+	down := unmappedModes(&leaf.uplinks[downward], &leaf.unknownUplink[downward])
 	for i := range up {
 		modes = append(modes, directed([directions]locate.Mode{up[i], down[i]})...)
 	}

@@ -42,9 +42,12 @@ func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetN
 	}
 	all := []snapshot.FleetNode{}
 	for _, n := range d.nodes {
-		condition := classify.Condition{Verdict: cmp.Or(n.Verdict, classify.Inconclusive), Findings: own[n.Node], Incomplete: d.unmeasured[n.Node]}
+		condition := classify.Condition{
+			Verdict: cmp.Or(n.Verdict, classify.Inconclusive), Findings: own[n.Node], Incomplete: d.unmeasured[n.Node],
+		}
 		all = append(all, snapshot.FleetNode{
-			Name: n.Node, Verdict: condition.Verdict, Health: condition.Health(), Unmeasured: d.unmeasured[n.Node], Leaves: d.Map.LeavesOf(n.Node),
+			Name: n.Node, Verdict: condition.Verdict, Health: condition.Health(), Unmeasured: d.unmeasured[n.Node],
+			Leaves: d.Map.LeavesOf(n.Node),
 		})
 	}
 	for _, s := range d.reading.Silent {
@@ -113,13 +116,13 @@ func (c *culprits) above(s *topology.Switch, way ...*topology.Switch) bool {
 // Flows that lose probes at a culprit count against the culprit alone.
 func (c *culprits) probes(groups []locate.Group, from int, culprit bool) (sum snapshot.Losses, stale bool) {
 	latest := -1
-	for i := range groups {
-		for bin := from; bin < len(groups[i].Clean); bin++ {
-			if passed := int(groups[i].Clean[bin].Passed); passed > 0 {
+	for _, g := range groups {
+		for bin := from; bin < len(g.Clean); bin++ {
+			if passed := int(g.Clean[bin].Passed); passed > 0 {
 				sum, latest = sum.Add(snapshot.Losses{passed, 0}), max(latest, bin)
 			}
 		}
-		for _, f := range groups[i].Lossy {
+		for _, f := range g.Lossy {
 			for _, s := range f.Samples {
 				if int(s.Bin) >= from && (culprit || !c.crossed[f.ID]) {
 					sum = sum.Add(snapshot.Losses{int(s.Passed + s.Lost), int(s.Lost)})

@@ -75,7 +75,8 @@ func (m *Map) DescribeCabling(f *snapshot.Fleet) {
 	}
 	f.Notes = append(f.Notes, "The switches are those of the capture. InfiniBand has no traces, so faults above the leaves get candidates.")
 	if missing := slices.DeleteFunc(slices.Clone(m.Ports), func(p *Port) bool { return p.placed }); len(missing) > 0 {
-		f.Notes = append(f.Notes, fmt.Sprintf("The capture lacks %d of %d ports, such as rail %d of %s.", len(missing), len(m.Ports), missing[0].Rail, missing[0].Node))
+		f.Notes = append(f.Notes, fmt.Sprintf("The capture lacks %d of %d ports, such as rail %d of %s.", len(missing), len(m.Ports),
+			missing[0].Rail, missing[0].Node))
 	}
 }
 

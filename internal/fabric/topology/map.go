@@ -198,7 +198,8 @@ func (m *Map) Notes() (notes []string) {
 	crosses := slices.ContainsFunc(m.cells, func(c cell) bool { return c.hops > oneRouter })
 	switch {
 	case m.blurred:
-		notes = append(notes, "Traces do not tell the spines apart, as when routers answer from the way back or flows are not pinned to a path. "+
+		notes = append(notes, "Traces do not tell the spines apart, as when routers answer from the way back or flows are not pinned to "+
+			"a path. "+
 			"Faults above the leaves get candidates.")
 	case crosses && !slices.ContainsFunc(m.Switches, func(s *Switch) bool { return s.Tier != classify.TierLeaf }):
 		notes = append(notes, "No router above the leaves has answered a trace of a probe's flow, so faults there get candidates.")

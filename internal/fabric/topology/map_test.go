@@ -105,3 +105,14 @@ func TestANodesIDsLeadToTheMapsSwitches(t *testing.T) {
 		}
 	}
 }
+
+// A node maps from a few others' traces, so it sees some addresses of a subnet and not their mates.
+func TestAMapFromFewNodesJoinsNoSpines(t *testing.T) {
+	for seed := range uint64(4) {
+		c := synthetic.Small(seed, 1)
+		nodes := c.Reading(20 * time.Second).Nodes
+		for first := range nodes[:8] {
+			shape(t, c, topology.New([]*snapshot.Evidence{nodes[first], nodes[first+8], nodes[first+16]}, nil))
+		}
+	}
+}

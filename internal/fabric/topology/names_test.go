@@ -7,7 +7,8 @@ import (
 )
 
 func TestNames(t *testing.T) {
-	list, err := ParseNames("Switches, 2026\nname;address;note\n\"su1 leaf\";10.0.0.1/31;checked\n10.0.0.0/24 rack # a network\nfd00::1,spine03\n")
+	list, err := ParseNames("Switches, 2026\nname;address;note\n\"su1 leaf\";10.0.0.1/31;checked\n10.0.0.0/24 rack # a network\n" +
+		"fd00::1,spine03\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -20,7 +21,8 @@ func TestNames(t *testing.T) {
 			t.Errorf("%s is %q", address, got)
 		}
 	}
-	for text, want := range map[string]string{"10.0.0.1 a\n10.0.0.300 b": "line 2", "10.0.0.1": "line 1", "address,name": "no line", "10.0.0.1 a\n10.0.0.1 b": "second name"} {
+	for text, want := range map[string]string{"10.0.0.1 a\n10.0.0.300 b": "line 2", "10.0.0.1": "line 1", "address,name": "no line",
+		"10.0.0.1 a\n10.0.0.1 b": "second name"} {
 		if _, err := ParseNames(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", text, err)
 		}

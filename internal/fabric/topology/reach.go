@@ -21,7 +21,9 @@ type Paths struct {
 
 // PathsOf reads a result's map.
 func PathsOf(f *snapshot.Fleet) *Paths {
-	p := &Paths{fleet: f, tiers: map[string]classify.Tier{}, below: map[string][]string{}, groups: map[string]string{}, pods: map[string]string{}}
+	p := &Paths{
+		fleet: f, tiers: map[string]classify.Tier{}, below: map[string][]string{}, groups: map[string]string{}, pods: map[string]string{},
+	}
 	for _, s := range f.Switches {
 		p.tiers[s.ID], p.below[s.ID] = s.Tier, nil
 	}

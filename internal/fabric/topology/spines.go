@@ -88,29 +88,32 @@ func (g *meetings) addSubnets(addresses []netip.Addr) {
 	for number, address := range addresses {
 		before[address] = endBefore(int32(number))
 	}
+	ofFour := inSubnetsOfFour(addresses[1:])
 	for number, address := range addresses {
 		end := endAt(int32(number))
-		for _, mate := range mates(address) {
-			if k, seen := before[mate]; seen && g.tiers[end] != "" && g.tiers[end] == g.tiers[k] && g.sides[end].leaf == g.sides[k].leaf {
-				g.pairs = append(g.pairs, [2]int32{end, k})
-				break
-			}
+		if k, seen := before[mate(address, ofFour)]; seen && g.tiers[end] != "" && g.tiers[end] == g.tiers[k] &&
+			g.sides[end].leaf == g.sides[k].leaf {
+			g.pairs = append(g.pairs, [2]int32{end, k})
 		}
 	}
 }
 
-// mates returns the address that the other end of a link has in a subnet of two, and then in one of four.
-func mates(a netip.Addr) []netip.Addr {
-	switch raw := a.As16(); raw[15] % 4 {
-	case 0:
-		return []netip.Addr{a.Next()}
-	case 1:
-		return []netip.Addr{a.Prev(), a.Next()}
-	case 2:
-		return []netip.Addr{a.Next(), a.Prev()}
-	default:
-		return []netip.Addr{a.Prev()}
+// inSubnetsOfFour reports whether no address is the first or the last of four, which among so many is no accident.
+// One address cannot tell: in subnets of two, its neighbour on the other side belongs to the next link.
+func inSubnetsOfFour(addresses []netip.Addr) bool {
+	const many = 8
+	return len(addresses) >= many && !slices.ContainsFunc(addresses, func(a netip.Addr) bool {
+		place := a.As16()[15] % 4
+		return place == 0 || place == 3
+	})
+}
+
+// mate returns the address of the other end of a link.
+func mate(a netip.Addr, inSubnetOfFour bool) netip.Addr {
+	if odd := a.As16()[15]%2 == 1; odd == inSubnetOfFour {
+		return a.Next()
 	}
+	return a.Prev()
 }
 
 // switches numbers the switch of each end. A stray pair that comes early can join two switches, so several orders are tried.

@@ -77,8 +77,9 @@ const (
 func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
 	known := e.known()
 	named := known.Culprit != nil && s.Culprit != nil
+	outages := named && s.dated() && e.latest.dated()
 	switch {
-	case e.sighted && !(named && s.dated() && e.latest.dated()): // only the outages of one part come in numbers
+	case e.sighted && !outages: // only the outages of one part come in numbers
 		return another
 	case !sameTrouble(known, s.Finding), s.dated() && !e.adjoins(s, m):
 		return another

@@ -116,11 +116,13 @@ func TestFaultsWithDates(t *testing.T) {
 		outages           []outage
 		episodes, changes string
 	}{
-		"one that comes back is two":                   {[]outage{{'a', 2, 11, 0}, {'a', 35, 44, 0}}, "a2-11 a35-44", "+a -a +a -a"},
-		"unless it does so at once":                    {[]outage{{'a', 2, 11, 0}, {'a', 14, 20, 0}}, "a2-20", "+a -a"},
-		"a brief one is none":                          {[]outage{{'a', 2, 3, 0}}, "", ""},
-		"one that is found late has its own start":     {[]outage{{'p', 2, 40, 30}}, "p2-40", "+p -p"},
-		"flapping takes in its first outages":          {[]outage{{'a', 2, 4, 0}, {'a', 11, 13, 0}, {'f', 2, 40, 20}}, "f2-40", "+a -a +a -a +f -f"},
+		"one that comes back is two":               {[]outage{{'a', 2, 11, 0}, {'a', 35, 44, 0}}, "a2-11 a35-44", "+a -a +a -a"},
+		"unless it does so at once":                {[]outage{{'a', 2, 11, 0}, {'a', 14, 20, 0}}, "a2-20", "+a -a"},
+		"a brief one is none":                      {[]outage{{'a', 2, 3, 0}}, "", ""},
+		"one that is found late has its own start": {[]outage{{'p', 2, 40, 30}}, "p2-40", "+p -p"},
+		"flapping takes in its first outages": {
+			[]outage{{'a', 2, 4, 0}, {'a', 11, 13, 0}, {'f', 2, 40, 20}}, "f2-40", "+a -a +a -a +f -f",
+		},
 		"a repaired part does not take the next fault": {[]outage{{'a', 2, 11, 0}, {'x', 13, 30, 0}}, "a2-11 x13-30", "+a +x -a -x"},
 	} {
 		var s story

@@ -128,7 +128,8 @@ func (a *Auditor) addSegment(s segment, whole bool) error {
 		}
 		a.partitions, found[snapshot.PartitionsInput] = parsePartitions(s), true
 	}
-	for _, kind := range []snapshot.InputKind{snapshot.TopologyInput, snapshot.ManagersInput, snapshot.OptionsInput, snapshot.PartitionsInput} {
+	for _, kind := range []snapshot.InputKind{snapshot.TopologyInput, snapshot.ManagersInput, snapshot.OptionsInput,
+		snapshot.PartitionsInput} {
 		if !found[kind] {
 			continue
 		}

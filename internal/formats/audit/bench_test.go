@@ -19,10 +19,12 @@ func BenchmarkCommand(b *testing.B) {
 			}
 			for b.Loop() {
 				// A child starts with its parent's peak, so GNU time stands between.
-				cmd := exec.CommandContext(b.Context(), "/usr/bin/time", "--format", "peak %M", "../../../bin/railscope", "audit", "--out", filepath.Dir(path), path)
+				cmd := exec.CommandContext(b.Context(), "/usr/bin/time", "--format", "peak %M", "../../../bin/railscope", "audit", "--out",
+					filepath.Dir(path), path)
 				out, _ := cmd.CombinedOutput()
 				var peak float64
-				if _, err := fmt.Sscan(string(out[strings.LastIndex(string(out), "peak ")+5:]), &peak); err != nil || !strings.Contains(string(out), "is rail-aligned") {
+				if _, err := fmt.Sscan(string(out[strings.LastIndex(string(out), "peak ")+5:]), &peak); err != nil ||
+					!strings.Contains(string(out), "is rail-aligned") {
 					b.Fatalf("%v: %.2000s", err, out)
 				}
 				b.ReportMetric(peak/1000, "MB")

@@ -178,7 +178,9 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 				findings = append(findings, c.missingAdapter(h, rail, belongs))
 			case sure && belongs != nil && belongs != h.leaf(rail):
 				_, name, _ := adapter.split()
-				m := snapshot.Miscabled{Host: h.name, Adapter: name, Rail: rail, Leaf: h.leaf(rail).name, Port: adapter.links[0].toPort, BelongsOn: belongs.name}
+				m := snapshot.Miscabled{
+					Host: h.name, Adapter: name, Rail: rail, Leaf: h.leaf(rail).name, Port: adapter.links[0].toPort, BelongsOn: belongs.name,
+				}
 				out.Miscabled = append(out.Miscabled, m)
 			}
 		}
@@ -192,7 +194,8 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 			}
 		}
 		if groups != nil {
-			f := classify.NewFinding(classify.KindLeafMissing, fmt.Sprintf("The leaf of rail %d (%s) is missing for %s.", rail, c.rails[rail], some(groups)))
+			f := classify.NewFinding(classify.KindLeafMissing,
+				fmt.Sprintf("The leaf of rail %d (%s) is missing for %s.", rail, c.rails[rail], some(groups)))
 			f.Rail = &rail
 			findings = append(findings, f)
 		}
@@ -216,11 +219,13 @@ func (c *cabling) describeGroup(hosts []*host) string {
 			leaves = append(leaves, leaf.name)
 		}
 	}
-	return fmt.Sprintf("the group of %d hosts from %s to %s, whose other leaves are %s", len(hosts), hosts[0].name, hosts[len(hosts)-1].name, some(leaves))
+	return fmt.Sprintf("the group of %d hosts from %s to %s, whose other leaves are %s", len(hosts), hosts[0].name, hosts[len(hosts)-1].name,
+		some(leaves))
 }
 
 func (c *cabling) missingAdapter(h *host, rail int, belongs *node) classify.Finding {
-	f := classify.NewFinding(classify.KindAdapterMissing, fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, h.build[rail]))
+	f := classify.NewFinding(classify.KindAdapterMissing,
+		fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, h.build[rail]))
 	f = onHost(f, h.name, &rail)
 	if belongs != nil {
 		f.Summary += " It belongs on leaf " + belongs.name + "."

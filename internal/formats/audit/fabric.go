@@ -115,7 +115,8 @@ func (f *fabric) judge(managers []*node) (*snapshot.Fabric, []classify.Finding) 
 	if cut != nil {
 		out.Complete, out.Tiers = false, 0
 		return out, append(findings, classify.NewFinding(classify.KindCaptureCut,
-			"The topology in "+some(cut)+" is cut short: it does not list every cable from both ends. The counts are too low, and cabling and uplinks are not judged."))
+			"The topology in "+some(cut)+" is cut short: it does not list every cable from both ends. The counts are too low, "+
+				"and cabling and uplinks are not judged."))
 	}
 	cabling := newCabling(hosts, f.adapters)
 	out.Layout = cabling.layout()

@@ -83,7 +83,8 @@ func TestDesignsAreNoFaults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := fatTree(3, 6, 4, byRail)
 			c.change(p)
-			if got := inspect(t, p.plain()); keys(got) != c.want || got.Fabric.Tiers != 2 || strings.Contains(report.Audit(got), "oversubscribed 0.") {
+			if got := inspect(t, p.plain()); keys(got) != c.want || got.Fabric.Tiers != 2 ||
+				strings.Contains(report.Audit(got), "oversubscribed 0.") {
 				t.Errorf("want %s in\n%s", c.want, report.Audit(got))
 			}
 		})
@@ -151,7 +152,8 @@ func (p *plan) linkInfo(line bool) string {
 	var b strings.Builder
 	for _, c := range p.boxes {
 		if !line && c.isSwitch {
-			fmt.Fprintf(&b, "Switch: 0x%016x %s:\n%12d   64[  ] ==(                Down/ Polling)==>             [  ] \"\" ( )\n", c.guid, c.name, c.lid)
+			fmt.Fprintf(&b, "Switch: 0x%016x %s:\n%12d   64[  ] ==(                Down/ Polling)==>             [  ] \"\" ( )\n", c.guid, c.name,
+				c.lid)
 		} else if !line {
 			fmt.Fprintf(&b, "CA: %s:\n", c.name)
 		}

@@ -118,7 +118,8 @@ func (p *plan) plain() string {
 		switch {
 		case len(c.wires) == 0:
 		case c.isSwitch:
-			fmt.Fprintf(&b, "\nvendid=0x2c9\nswitchguid=%#x(%[1]x)\nSwitch\t64 \"S-%016[1]x\"\t\t# \"%s\" enhanced port 0 lid %d lmc 0\n", c.guid, c.name, c.lid)
+			fmt.Fprintf(&b, "\nvendid=0x2c9\nswitchguid=%#x(%[1]x)\nSwitch\t64 \"S-%016[1]x\"\t\t# \"%s\" enhanced port 0 lid %d lmc 0\n", c.guid,
+				c.name, c.lid)
 			for _, w := range c.wires {
 				fmt.Fprintf(&b, "[%d]\t%s\t\t# \"%s\" lid %d %s\n", w.port, w.to.id(w.toPort), w.to.name, w.to.lid, w.rate)
 			}

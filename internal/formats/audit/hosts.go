@@ -75,7 +75,8 @@ func findHosts(adapters, managers []*node) hosts {
 			continue
 		}
 		h.compute = append(h.compute, one)
-		if isIts := func(labels []string) bool { return slices.Equal(labels, one.build) }; !isIts(h.rails) && !slices.ContainsFunc(h.otherRails, isIts) {
+		if isIts := func(labels []string) bool { return slices.Equal(labels, one.build) }; !isIts(h.rails) &&
+			!slices.ContainsFunc(h.otherRails, isIts) {
 			h.otherRails = append(h.otherRails, one.build)
 		}
 		for _, a := range one.rails {

@@ -45,7 +45,8 @@ func (o *options) laneFindings() (findings []classify.Finding) {
 	}
 	if o.dropsNotifications() {
 		findings = append(findings, graded(classify.KindNotificationsDropped, severity,
-			fmt.Sprintf("pfrn_sl is %d, which is mapped to VL15, so switches silently drop their notices of failed links.%s", o.numbers["pfrn_sl"], caveat)))
+			fmt.Sprintf("pfrn_sl is %d, which is mapped to VL15, so switches silently drop their notices of failed links.%s",
+				o.numbers["pfrn_sl"], caveat)))
 	}
 	if places := o.mapped(func(_, lane int) bool { return lane == dropLane }); places != nil {
 		findings = append(findings, graded(classify.KindLevelDropped, severity,

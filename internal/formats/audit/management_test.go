@@ -18,7 +18,8 @@ func sminfo(lid int, guid uint64, state int) string {
 func saquery(states ...int) (text string) {
 	for i, state := range states {
 		text += fmt.Sprintf("SMInfoRecord dump:\n\t\tRID\n\t\tLID...................%d\n\t\tSMInfo dump:\n\t\tGUID..................0x%016x\n"+
-			"\t\tSM_Key................0x%s\n\t\tActCount..............9\n\t\tPriority..............3\n\t\tSMState...............%d\n", i+1, i+1, secret, state)
+			"\t\tSM_Key................0x%s\n\t\tActCount..............9\n\t\tPriority..............3\n\t\tSMState...............%d\n", i+1, i+1,
+			secret, state)
 	}
 	return text
 }
@@ -27,7 +28,8 @@ const secret = "5ec2e75ec2e7"
 
 func TestManagers(t *testing.T) {
 	p := fatTree(1, 2, 1, byRail)
-	const ports = "IsSM ports\nPortInfoRecord dump:\n\t\tEndPortLid......1\n\t\tPortNum......%d\n\t\tbase_lid......1\n\t\tmaster_sm_base_lid......1\n\nIsSMdisabled ports\n"
+	const ports = "IsSM ports\nPortInfoRecord dump:\n\t\tEndPortLid......1\n\t\tPortNum......%d\n\t\tbase_lid......1\n" +
+		"\t\tmaster_sm_base_lid......1\n\nIsSMdisabled ports\n"
 	const ibdiagnet = "# by ibdiagnet\nSM - master\n    Port=%d lid=0x0004 guid=0x00000000000000aa dev=54000 priority:15\n"
 	for text, want := range map[string]string{
 		sminfo(1, 1, 3) + sminfo(9, 1, 3):                    "", // only its LID has changed
@@ -78,7 +80,8 @@ func TestOptions(t *testing.T) {
 		sound + "qos_sl2vl 15\nqos_ca_sl2vl 0,1\nqos_swe_sl2vl 0, 1\n": {"on on unknown", ""},
 	} {
 		got := inspect(t, text)
-		if states := fmt.Sprint(got.Features[0].State, " ", got.Features[1].State, " ", got.Features[2].State); [2]string{states, keys(got)} != want {
+		if states := fmt.Sprint(got.Features[0].State, " ", got.Features[1].State, " ", got.Features[2].State); [2]string{states,
+			keys(got)} != want {
 			t.Errorf("%s\nwant %q in\n%s", text, want, report.Audit(got))
 		}
 		sameAsSent(t, text)
@@ -103,7 +106,8 @@ func TestKeysAreNeverShown(t *testing.T) {
 }
 
 func TestPartitions(t *testing.T) {
-	const apart, tenants = "Default=0x7fff,ipoib: ALL=limited, SELF=full;\n", "a=0x8001,defmember=full: 0x11,\n  0x12; # one\nb=0x0002: 0x21=full, 34=fu;\n"
+	const apart, tenants = "Default=0x7fff,ipoib: ALL=limited, SELF=full;\n",
+		"a=0x8001,defmember=full: 0x11,\n  0x12; # one\nb=0x0002: 0x21=full, 34=fu;\n"
 	for text, want := range map[string]string{
 		"Default=0xffff: ALL=full;\n":                 "",
 		apart + tenants:                               "",
@@ -126,7 +130,8 @@ func TestPartitions(t *testing.T) {
 		sameAsSent(t, text)
 	}
 	got := inspect(t, apart+tenants+"s=0x100: 0x11, 0x99=full;").Partitions
-	if want := "{s 0x0100 [0x0000000000000099] [0x0000000000000011] Full members talk to all members, and limited ones only to full ones.}"; len(got) != 4 || fmt.Sprint(got[3]) != want {
+	const want = "{s 0x0100 [0x0000000000000099] [0x0000000000000011] Full members talk to all members, and limited ones only to full ones.}"
+	if len(got) != 4 || fmt.Sprint(got[3]) != want {
 		t.Errorf("the partitions are %v", got)
 	}
 	if output := exercise(t, "partitions.conf", "# nothing yet\n"); !strings.Contains(output, "partitions.conf has no entry") {
@@ -152,7 +157,8 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 		}
 	}
 	var a Auditor
-	if a.Read(folder, nil) == nil || os.WriteFile(filepath.Join(folder, "sm"), []byte(saquery(3)), 0o600) != nil || a.Read(folder, nil) != nil {
+	if a.Read(folder, nil) == nil || os.WriteFile(filepath.Join(folder, "sm"), []byte(saquery(3)), 0o600) != nil ||
+		a.Read(folder, nil) != nil {
 		t.Error("a folder must have a file that is read")
 	}
 	if notes := a.Result().Notes; len(notes) != 1 || !strings.Contains(notes[0], "binary, empty, ibstat, partitions.conf and result.txt") {
@@ -165,7 +171,8 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 }
 
 func FuzzManagers(f *testing.F) {
-	f.Add(saquery(3, 2) + sminfo(1, 1, 3) + "IsSM ports\nPortInfoRecord dump:\nbase_lid..1\nmaster_sm_base_lid..1\nSM - master\nPort=0 lid=0x1 guid=0x1 dev=1 priority:1\n")
+	f.Add(saquery(3, 2) + sminfo(1, 1, 3) + "IsSM ports\nPortInfoRecord dump:\nbase_lid..1\nmaster_sm_base_lid..1\nSM - master\nPort=0 " +
+		"lid=0x1 guid=0x1 dev=1 priority:1\n")
 	for _, heading := range []string{"IsSM ports", "SM - master"} { // a field after a new listing belongs to no record
 		f.Add(saquery(3, 2) + heading + "\nbase_lid..1\n")
 	}

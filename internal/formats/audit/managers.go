@@ -134,7 +134,8 @@ func (ms managers) findings() (findings []classify.Finding) {
 		case cut:
 			add(classify.KindCaptureCut, "The list of subnet managers, from saquery SMIR, is cut short.")
 		case len(masters) > 1:
-			add(classify.KindTwoMasters, fmt.Sprintf("Both %s and %s are master at once, and write the switches' tables.", &masters[0], &masters[1]))
+			add(classify.KindTwoMasters, fmt.Sprintf("Both %s and %s are master at once, and write the switches' tables.", &masters[0],
+				&masters[1]))
 		case len(masters) == 1 && masters[0].guid != 0 && previous[masters[0].subnet()] != masters[0].guid:
 			m := &masters[0]
 			history[m.subnet()], previous[m.subnet()] = append(history[m.subnet()], m.String()), m.guid
@@ -154,11 +155,13 @@ func (ms managers) findings() (findings []classify.Finding) {
 	}
 	for _, subnet := range slices.Sorted(maps.Keys(names)) {
 		if len(names[subnet]) > 2 {
-			add(classify.KindManyManagers, fmt.Sprintf("There are %d subnet managers, where at most two are advised: %s.", len(names[subnet]), some(names[subnet])))
+			add(classify.KindManyManagers, fmt.Sprintf("There are %d subnet managers, where at most two are advised: %s.", len(names[subnet]),
+				some(names[subnet])))
 		}
 	}
 	if m := ms.embeddedMaster(); m != nil {
-		add(classify.KindEmbeddedMaster, fmt.Sprintf("The master, %s, runs inside a switch, so there is no adaptive routing, SHIELD, congestion control or SHARP.", m))
+		add(classify.KindEmbeddedMaster, fmt.Sprintf("The master, %s, runs inside a switch, so there is no adaptive routing, SHIELD, "+
+			"congestion control or SHARP.", m))
 	}
 	return findings
 }

@@ -61,7 +61,9 @@ func parseOptions(s segment) *options {
 				o.note(key + " is not a number, so OpenSM ignores that line.")
 			}
 		case key == "routing_engine":
-			o.engines = slices.DeleteFunc(strings.Split(strings.ReplaceAll(value, ", ", ","), ","), func(name string) bool { return !engine.MatchString(name) })
+			o.engines = slices.DeleteFunc(strings.Split(strings.ReplaceAll(value, ", ", ","), ","), func(name string) bool {
+				return !engine.MatchString(name)
+			})
 		case key == "qos":
 			o.qos = new(value == "TRUE")
 			if !*o.qos && value != "FALSE" {

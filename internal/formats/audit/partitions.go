@@ -44,7 +44,8 @@ type partitions struct {
 }
 
 func looksLikePartitions(s segment, whole bool) bool {
-	entry := regexp.MustCompile(`(?m)^\s*([\w. -]*=\s*(0[xX][[:xdigit:]]{1,4}\s*[,:]|0[xX][[:xdigit:]]{1,4}\s+\S|\d+\s*[,:])|[\w.-]+\s*(,[^:\n]*)?:.*\b(ALL|SELF|0x[[:xdigit:]]{6,})\b.*;)`)
+	entry := regexp.MustCompile(`(?m)^\s*([\w. ` +
+		`-]*=\s*(0[xX][[:xdigit:]]{1,4}\s*[,:]|0[xX][[:xdigit:]]{1,4}\s+\S|\d+\s*[,:])|[\w.-]+\s*(,[^:\n]*)?:.*\b(ALL|SELF|0x[[:xdigit:]]{6,})\b.*;)`)
 	// Most lines of the file belong to entries. One line that happens to look like one proves nothing.
 	part := regexp.MustCompile(`^(0[xX][[:xdigit:]]+|ALL\w*|SELF|mgid)\b[^"()\[\]]*$|^[^"()\[\]]*[,;:]\s*(#.*)?$|^[^"()\[\]]*=[^"()\[\]]*(#.*)?$`)
 	lines, fitting := 0, 0

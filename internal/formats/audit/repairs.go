@@ -20,11 +20,13 @@ func instruct(all []snapshot.Miscabled) (findings []classify.Finding) {
 			m.Instruction = fmt.Sprintf("Swap the cables in %s and %s.", cable(others[0]), cable(m))
 			others[0].Instruction, waiting[back] = m.Instruction, others[1:]
 		} else {
-			m.Instruction, waiting[way] = fmt.Sprintf("Move the cable in %s to a free port of %s.", cable(m), m.BelongsOn), append(waiting[way], m)
+			m.Instruction = fmt.Sprintf("Move the cable in %s to a free port of %s.", cable(m), m.BelongsOn)
+			waiting[way] = append(waiting[way], m)
 		}
 	}
 	for _, m := range all {
-		f := classify.NewFinding(classify.KindMiscabled, fmt.Sprintf("%s, %s, is on leaf %s port %d, belongs on leaf %s.", m.Host, m.Adapter, m.Leaf, m.Port, m.BelongsOn))
+		f := classify.NewFinding(classify.KindMiscabled,
+			fmt.Sprintf("%s, %s, is on leaf %s port %d, belongs on leaf %s.", m.Host, m.Adapter, m.Leaf, m.Port, m.BelongsOn))
 		f.NextStep = m.Instruction + " Leave it if a host numbers its adapters differently on purpose."
 		findings = append(findings, onHost(f, m.Host, &m.Rail))
 	}

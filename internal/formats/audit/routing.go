@@ -128,7 +128,8 @@ func (o *options) findings() (findings []classify.Finding) {
 		findings = append(findings, graded(kind, warnIf(warn), summary))
 	}
 	if slices.ContainsFunc(o.engines, o.refused) {
-		add(classify.KindFatTreeLMC, true, fmt.Sprintf("Fat-tree routing does not support lmc %d, so OpenSM runs %s instead.", o.numbers["lmc"], o.engine()))
+		add(classify.KindFatTreeLMC, true, fmt.Sprintf("Fat-tree routing does not support lmc %d, so OpenSM runs %s instead.", o.numbers["lmc"],
+			o.engine()))
 	}
 	// It is a fault where one half of the file asks for what the other half prevents.
 	asked := slices.ContainsFunc(o.engines, adaptive) || o.number("ar_mode", 0) > 0

@@ -34,7 +34,8 @@ func segments(text string) (all []segment) {
 		trimmed := strings.TrimSpace(line)
 		divides := strings.ContainsAny(trimmed, "@$>") || strings.HasPrefix(trimmed, "bash-") || strings.HasPrefix(trimmed, "sh-")
 		divides = divides && prompt.MatchString(trimmed)
-		for _, opening := range []string{"Last login:", "Script started", "Script done", "```", "[sudo] ", "=~=~=", "Connection to ", "logout"} {
+		for _, opening := range []string{"Last login:", "Script started", "Script done", "```", "[sudo] ", "=~=~=", "Connection to ",
+			"logout"} {
 			divides = divides || strings.HasPrefix(trimmed, opening)
 		}
 		if divides {

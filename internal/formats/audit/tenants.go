@@ -89,7 +89,8 @@ func (ps *partitions) findings() (findings []classify.Finding) {
 		}
 		// A tenant is a list of ports. One full port of it may be a gateway; all of them are a leak.
 		ports := slices.Collect(maps.Keys(p.ports))
-		if p != standard && p.adapters == outside && len(ports) > 0 && !slices.ContainsFunc(ports, func(guid uint64) bool { return standard.of(guid) != full }) {
+		if p != standard && p.adapters == outside && len(ports) > 0 &&
+			!slices.ContainsFunc(ports, func(guid uint64) bool { return standard.of(guid) != full }) {
 			joined = append(joined, p.String())
 		}
 	}

@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 func asSent(text string) []string {
 	wide, _ := binary.Append([]byte{0xff, 0xfe}, binary.LittleEndian, utf16.Encode([]rune(strings.ReplaceAll(text, "\n", "\r\n"))))
 	return []string{
-		"Welcome: this host is watched\nLast login: Thu Jan 1 from 192.0.2.1\n[root@sm ~]# show it\nibwarn: [1] mad_rpc: failed; dport (Lid 1)\n" + text + "\n\x1b[01;32mroot@sm\x1b[0m:~# ",
+		"Welcome: this host is watched\nLast login: Thu Jan 1 from 192.0.2.1\n[root@sm ~]# show it\nibwarn: [1] mad_rpc: failed; " +
+			"dport (Lid 1)\n" + text + "\n\x1b[01;32mroot@sm\x1b[0m:~# ",
 		string(wide), strings.ReplaceAll(text, "\t", "    "), regexp.MustCompile("(?m)^").ReplaceAllString(text, "  "),
 	}
 }
@@ -112,7 +113,8 @@ func TestTopologies(t *testing.T) {
 			if f := got.Fabric; keys(got) != c.want || f.Layout != snapshot.RailAligned || f.Spines != 2 || f.Tiers != 2 {
 				t.Errorf("want %s in\n%s", c.want, report.Audit(got))
 			}
-			grouped := strings.NewReplacer("]\t\t#", "][ext 3]\t\t#", "\nvendid", "\nChassis 1 (guid 0x1)\n# Spine Nodes\nvendid", "NDR\n", "NDR s=1 w=2 v=4 e=8\n").Replace(p.plain())
+			grouped := strings.NewReplacer("]\t\t#", "][ext 3]\t\t#", "\nvendid", "\nChassis 1 (guid 0x1)\n# Spine Nodes\nvendid", "NDR\n",
+				"NDR s=1 w=2 v=4 e=8\n").Replace(p.plain())
 			sameAsSent(t, p.plain(), p.ports(), grouped, strings.ReplaceAll(p.plain(), "\t", ""))
 		})
 	}
@@ -158,10 +160,13 @@ func TestLIDBudget(t *testing.T) {
 // Whatever the names and the size, one moved cable is found, and nothing else is blamed.
 func TestOneMovedCableIsFound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		groups, hosts, rails := rapid.IntRange(1, 3).Draw(t, "groups"), rapid.IntRange(4, 8).Draw(t, "hosts"), rapid.IntRange(3, 8).Draw(t, "rails")
+		groups := rapid.IntRange(1, 3).Draw(t, "groups")
+		hosts := rapid.IntRange(4, 8).Draw(t, "hosts")
+		rails := rapid.IntRange(3, 8).Draw(t, "rails")
 		p := fatTree(groups, hosts, rails, byRail)
 		host, rail := fmt.Sprint("h0-", rapid.IntRange(0, hosts-1).Draw(t, "host")), rapid.IntRange(0, rails-1).Draw(t, "rail")
-		home, leaf := fmt.Sprint("l0-", rail), fmt.Sprintf("l%d-%d", rapid.IntRange(0, groups-1).Draw(t, "group"), rapid.IntRange(0, rails-1).Draw(t, "leaf"))
+		home := fmt.Sprint("l0-", rail)
+		leaf := fmt.Sprintf("l%d-%d", rapid.IntRange(0, groups-1).Draw(t, "group"), rapid.IntRange(0, rails-1).Draw(t, "leaf"))
 		p.move(fmt.Sprint(host, " mlx5_", rail), leaf)
 		belongs := p.find(home)
 		for _, c := range p.boxes {
@@ -174,7 +179,8 @@ func TestOneMovedCableIsFound(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := a.Result().Fabric.Miscabled
-		if leaf == home && got != nil || leaf != home && (len(got) != 1 || got[0].Host != host || !strings.HasSuffix(got[0].BelongsOn, guidText(belongs.guid))) {
+		if leaf == home && got != nil || leaf != home &&
+			(len(got) != 1 || got[0].Host != host || !strings.HasSuffix(got[0].BelongsOn, guidText(belongs.guid))) {
 			t.Fatalf("got %+v", got)
 		}
 	})
@@ -252,7 +258,8 @@ func TestNamesStayText(t *testing.T) {
 		t.Fatal(err)
 	}
 	result := a.Result()
-	if page := report.AuditHTML(result); strings.Contains(page, `<b>"x`) || !slices.ContainsFunc(result.Fabric.Switches, func(s snapshot.Switch) bool { return s.Name == "<b>\"x\ufffd[2J\ufffd" }) {
+	if page := report.AuditHTML(result); strings.Contains(page, `<b>"x`) ||
+		!slices.ContainsFunc(result.Fabric.Switches, func(s snapshot.Switch) bool { return s.Name == "<b>\"x\ufffd[2J\ufffd" }) {
 		t.Errorf("the switches are %+v", result.Fabric.Switches)
 	}
 	exercise(t, "file", p.plain())

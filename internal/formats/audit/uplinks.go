@@ -79,7 +79,8 @@ func (f *fabric) uplinkFindings(switches []snapshot.Switch, h hosts) (findings [
 		if oversubscribed {
 			over, worst = append(over, s.Name), max(worst, s.Oversubscription)
 		}
-		finding := graded(classify.KindUplinksUneven, classify.Info, fmt.Sprintf("Leaf %s has %d uplinks, where most have %d", s.Name, s.Uplinks, usual[i]))
+		finding := graded(classify.KindUplinksUneven, classify.Info,
+			fmt.Sprintf("Leaf %s has %d uplinks, where most have %d", s.Name, s.Uplinks, usual[i]))
 		finding.Suspect, finding.Rail, finding.Culprit = s.Name, s.Rail, &classify.Part{Type: classify.PartSwitch, Switches: []string{s.Name}}
 		spread := slices.Collect(maps.Values(s.Above))
 		switch {
@@ -89,7 +90,8 @@ func (f *fabric) uplinkFindings(switches []snapshot.Switch, h hosts) (findings [
 		case s.Uplinks < usual[i]:
 			finding.Summary += ", which is enough for its hosts."
 		case slices.Max(spread) > slices.Min(spread)+1:
-			finding.Summary = fmt.Sprintf("Leaf %s has %d uplinks to one spine and %d to another.", s.Name, slices.Max(spread), slices.Min(spread))
+			finding.Summary = fmt.Sprintf("Leaf %s has %d uplinks to one spine and %d to another.", s.Name, slices.Max(spread),
+				slices.Min(spread))
 		default:
 			continue
 		}

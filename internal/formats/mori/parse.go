@@ -84,7 +84,9 @@ func forms() []form {
 
 // parse reads result.txt or matrix.txt. Lines of no known form are free text.
 func parse(path, text string) (*sheet, error) {
-	s := &sheet{path: path, rails: map[int]snapshot.NIC{}, rdma: map[classify.Pair]classify.Result{}, ping: map[classify.Pair]classify.Result{}}
+	s := &sheet{
+		path: path, rails: map[int]snapshot.NIC{}, rdma: map[classify.Pair]classify.Result{}, ping: map[classify.Pair]classify.Result{},
+	}
 	all := forms()
 	// A bad line is an error, unless the file was cut short in the middle of it.
 	var bad error
@@ -232,7 +234,8 @@ func (s *sheet) row(fields []string) error {
 
 // sweepLine leaves the control unknown: the script runs none.
 func (s *sheet) sweepLine(fields []string) error {
-	knob := map[string]classify.Knob{"sl": classify.ServiceLevel, "mtu": classify.PathMTU, "tclass": classify.TrafficClass}[strings.ToLower(fields[1])]
+	knob := map[string]classify.Knob{"sl": classify.ServiceLevel, "mtu": classify.PathMTU,
+		"tclass": classify.TrafficClass}[strings.ToLower(fields[1])]
 	if len(s.sweeps) == 0 || s.sweeps[len(s.sweeps)-1].Knob != knob {
 		s.sweeps = append(s.sweeps, classify.Sweep{Knob: knob, Peer: s.target, Dst: 1})
 	}

@@ -82,7 +82,8 @@ func (im *importer) usable(s *sheet) bool {
 	switch {
 	case s.target == "":
 	case s.tester == s.target:
-		im.gap(fmt.Sprintf("%s measures %s against itself, which says nothing about the fabric.", name, s.tester), "Run railscope check on two nodes.")
+		im.gap(fmt.Sprintf("%s measures %s against itself, which says nothing about the fabric.", name, s.tester),
+			"Run railscope check on two nodes.")
 	case !s.done:
 		im.run.Partial = true
 		im.gap(name+" is cut short: it has no DONE line, so its results are no evidence.", again)
@@ -159,13 +160,15 @@ func (im *importer) checkControls(m classify.Matrix) {
 			m.Cells[p.Src][p.Dst] = classify.Cell{Reason: classify.NoControl}
 		}
 	}
-	im.gap("The same-rail RDMA control failed, so the failures are no evidence: the peer may have been down, the GID index wrong or ibv_rc_pingpong missing.", again)
+	im.gap("The same-rail RDMA control failed, so the failures are no evidence: the peer may have been down, "+
+		"the GID index wrong or ibv_rc_pingpong missing.", again)
 }
 
 func (im *importer) rails(node string, count int, known map[int]snapshot.NIC) []snapshot.Rail {
 	listed, hasFile := im.addrs[node]
 	if hasFile && len(listed) == 0 {
-		im.gap(fmt.Sprintf("addrs.%s is empty, as a file can read on shared storage, so its rails' numbers are unchecked.", node), "Copy the file again.")
+		im.gap(fmt.Sprintf("addrs.%s is empty, as a file can read on shared storage, so its rails' numbers are unchecked.", node),
+			"Copy the file again.")
 	}
 	for _, number := range slices.Concat(slices.Collect(maps.Keys(listed)), slices.Collect(maps.Keys(known))) {
 		count = max(count, number+1)

@@ -81,7 +81,8 @@ func resultText(node classify.Node, peer classify.Peer, partial bool) string {
 		}
 	}
 	b.WriteString("\n\n" + rdmaLines(node, rdma, classify.Judge(peer.Matrices...).Verdict))
-	fmt.Fprintf(&b, "\n### IP reachability (udp, bound to the source rail), A -> B\n%-22s %-8s %-6s %s\n", "src_rail", "dst_rail", "stat", "kind")
+	fmt.Fprintf(&b, "\n### IP reachability (udp, bound to the source rail), A -> B\n%-22s %-8s %-6s %s\n", "src_rail", "dst_rail", "stat",
+		"kind")
 	for p, c := range ip.All {
 		// Any status but OK is read as a failure, so an unknown cell has no row.
 		if c.Result != classify.Unknown {
@@ -108,7 +109,8 @@ func rdmaLines(node classify.Node, m classify.Matrix, verdict classify.Verdict) 
 	for p, c := range m.All {
 		if verdict.Conclusive() && p.Cross() && c.Result == want && m.Controlled(p) {
 			device := word(node.Rails[p.Src].Device)
-			return fmt.Sprintf("### RDMA (%s)\nsame-rail  A.%s -> B.rail%d : REACHABLE\ncross-rail A.%[2]s -> B.rail%[4]d : %s\n", m.Method, device, p.Src, p.Dst, status)
+			return fmt.Sprintf("### RDMA (%s)\nsame-rail  A.%s -> B.rail%d : REACHABLE\ncross-rail A.%[2]s -> B.rail%[4]d : %s\n", m.Method,
+				device, p.Src, p.Dst, status)
 		}
 	}
 	return "### RDMA: SKIPPED (no cross-rail cell with a verdict)\n"

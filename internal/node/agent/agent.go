@@ -173,7 +173,8 @@ func (a *Agent) runRound(ctx context.Context) (unsettled bool) {
 		return false
 	}
 	a.measured, a.totals.Rounds, a.totals.RoundDuration = scanned, a.totals.Rounds+1, time.Since(began)
-	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "probing", time.Since(scanned).Seconds(), "changed", changed)
+	_ = level.Debug(a.Logger).Log("msg", "round", "seconds", a.totals.RoundDuration.Seconds(), "probing", time.Since(scanned).Seconds(),
+		"changed", changed)
 	a.publish()
 	a.prober.CompareClasses(ctx)
 

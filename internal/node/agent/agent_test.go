@@ -33,7 +33,9 @@ type testHost struct {
 }
 
 func (h testHost) Scan(context.Context) snapshot.Inventory {
-	nic := snapshot.NIC{Device: "hca0", Port: 1, Transport: snapshot.InfiniBand, State: "ACTIVE", GID: netip.AddrFrom16([16]byte{15: h.number})}
+	nic := snapshot.NIC{
+		Device: "hca0", Port: 1, Transport: snapshot.InfiniBand, State: "ACTIVE", GID: netip.AddrFrom16([16]byte{15: h.number}),
+	}
 	nic.GUID = fmt.Sprint("0x", h.number)
 	nic.LID, nic.Slot.MaxWidth = uint16(h.number), 16
 	if h.down.Load() && h.number == 1 {
@@ -85,14 +87,17 @@ func onPair(t *testing.T, methods map[classify.Method]probe.Traits, test func(*t
 		p := &pair{agents: map[string]*Agent{}}
 		var specs []probe.Spec
 		for name, traits := range methods {
-			specs = append(specs, probe.Spec{Name: name, Traits: traits, New: func(hub *probe.Hub, _ probe.Options) probe.Method { return newMethod{p, name, hub} }})
+			specs = append(specs, probe.Spec{
+				Name: name, Traits: traits, New: func(hub *probe.Hub, _ probe.Options) probe.Method { return newMethod{p, name, hub} },
+			})
 		}
 		slices.SortFunc(specs, func(a, b probe.Spec) int { return strings.Compare(string(b.Name), string(a.Name)) })
 		for i, name := range []string{"a", "b"} {
 			logger := log.NewLogfmtLogger(&p.logged)
 			a := New(Config{
-				Name: name, Interval: 5 * time.Second, Timeout: time.Second, Host: testHost{p, byte(1 + i)}, Hub: probe.NewHub(nil, logger), Methods: specs,
-				Peers: peer.NewRings([]string{"a", "b"}, name, func(other string) bool { return other == name }, 1), Client: p, Logger: logger,
+				Name: name, Interval: 5 * time.Second, Timeout: time.Second, Host: testHost{p, byte(1 + i)}, Hub: probe.NewHub(nil, logger),
+				Methods: specs,
+				Peers:   peer.NewRings([]string{"a", "b"}, name, func(other string) bool { return other == name }, 1), Client: p, Logger: logger,
 			})
 			a.scan(t.Context())
 			defer a.Close()
@@ -142,7 +147,8 @@ func TestAStatusThatExpiresSaysSo(t *testing.T) {
 			t.Fatalf("before the stall, the status is %+v", s)
 		}
 		time.Sleep(time.Minute)
-		if s := a.Status(); !s.Stale || s.Health != classify.HealthUnknown || len(s.Findings) > 0 || s.Matrices != nil || a.advertFor(0).View.Findings != nil {
+		if s := a.Status(); !s.Stale || s.Health != classify.HealthUnknown || len(s.Findings) > 0 || s.Matrices != nil ||
+			a.advertFor(0).View.Findings != nil {
 			t.Errorf("after it, the status is %+v", s)
 		}
 	})
@@ -183,7 +189,8 @@ func TestANewMethodNeedsOnlyItsRegistration(t *testing.T) {
 			a.Survey(t.Context(), func(string) {})
 			e := a.Surveyed().Evidence
 			matrices := e.Peers[0].Matrices
-			if len(matrices) != 2 || matrices[1].Method != "rdma_new" || matrices[1].Shape() != classify.ShapeFull || !classify.Classify(e).Confirmed {
+			if len(matrices) != 2 || matrices[1].Method != "rdma_new" || matrices[1].Shape() != classify.ShapeFull ||
+				!classify.Classify(e).Confirmed {
 				t.Errorf("with %+v, the matrices are %+v", traits, matrices)
 			}
 		})

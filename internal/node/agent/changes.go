@@ -34,5 +34,6 @@ func (a *Agent) logFinding(message string, f classify.Finding, warn bool) {
 	if warn {
 		logger = level.Warn(a.Logger)
 	}
-	_ = logger.Log("msg", message, "kind", f.Kind, "severity", f.Severity, "tier", f.Tier, "suspect", f.Suspect, "rail", f.Key().Rail, "summary", f.Summary)
+	_ = logger.Log("msg", message, "kind", f.Kind, "severity", f.Severity, "tier", f.Tier, "suspect", f.Suspect, "rail", f.Key().Rail,
+		"summary", f.Summary)
 }

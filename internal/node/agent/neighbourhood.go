@@ -91,7 +91,8 @@ func (a *Agent) fetchNeighbours(ctx context.Context) map[string]*snapshot.Eviden
 	fetching.Wait()
 	evidence := map[string]*snapshot.Evidence{}
 	for i, p := range peers {
-		if e := fetched[i]; e != nil && e.Node == p.Name() && !slices.ContainsFunc(fetched[:i], func(o *snapshot.Evidence) bool { return o != nil && o.Node == e.Node }) {
+		if e := fetched[i]; e != nil && e.Node == p.Name() &&
+			!slices.ContainsFunc(fetched[:i], func(o *snapshot.Evidence) bool { return o != nil && o.Node == e.Node }) {
 			evidence[p.Address] = e
 		}
 	}

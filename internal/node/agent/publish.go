@@ -52,7 +52,8 @@ func (a *Agent) moment(s *snapshot.Status) track.Moment {
 	m := a.neighbours.diagnosis.Moment(diagnose.Own{Findings: a.report.Findings, SizeSentence: s.Evidence.LargestPacketSentence()})
 	m.Time, m.Interval, m.Absent = s.Time, a.prober.RoundTime(), map[string]bool{a.Name: s.Unmeasured}
 	if s.Unmeasured {
-		f := classify.NewFinding(classify.KindNodeStalled, "The exporter on "+a.Name+" is stalled again and again, so nothing is known of the ports there.")
+		f := classify.NewFinding(classify.KindNodeStalled,
+			"The exporter on "+a.Name+" is stalled again and again, so nothing is known of the ports there.")
 		f.Suspect = a.Name
 		m.Sightings = append(m.Sightings, track.Sighting{Finding: f})
 	}
@@ -64,7 +65,8 @@ func (a *Agent) moment(s *snapshot.Status) track.Moment {
 		}
 	}
 	// These may change no cell, and traces from before they began would mislead.
-	for _, symptom := range [][]classify.Kind{{classify.KindSpineDrops, classify.KindPathDead, classify.KindPathLossy}, {classify.KindLargeLost}} {
+	for _, symptom := range [][]classify.Kind{{classify.KindSpineDrops, classify.KindPathDead, classify.KindPathLossy},
+		{classify.KindLargeLost}} {
 		shows := func(f classify.Finding) bool { return slices.Contains(symptom, f.Kind) }
 		if a.has(shows) && !slices.ContainsFunc(before, shows) {
 			a.prober.Tracer.FabricChanged()
@@ -82,10 +84,14 @@ func (a *Agent) newStatus() *snapshot.Status {
 }
 
 func (a *Agent) evidence(rails []snapshot.Rail) classify.Evidence {
-	e := classify.Evidence{Node: snapshot.Node(a.Name, rails), Expect: a.Expect, Traces: a.prober.Tracer.Traces(), LargestPacket: a.prober.LargestPacket()}
+	e := classify.Evidence{
+		Node: snapshot.Node(a.Name, rails), Expect: a.Expect, Traces: a.prober.Tracer.Traces(), LargestPacket: a.prober.LargestPacket(),
+	}
 	host := a.host.Load()
 	e.Classes, e.Order, e.SharedNames = host.classes, a.Order, a.sharedNames()
-	e.Node.Neighbours, e.Node.NeighbourLimit, e.Node.NeighbourSetting = host.neighbours.Entries, host.neighbours.Limit, host.neighbours.Setting
+	e.Node.Neighbours = host.neighbours.Entries
+	e.Node.NeighbourLimit = host.neighbours.Limit
+	e.Node.NeighbourSetting = host.neighbours.Setting
 	e.Node.Obstacles, e.Node.RailGuess, e.Node.Lag = host.obstacles, host.railGuess, a.prober.Lag()
 	if a.listError != nil {
 		e.PeerListError = sanitize.Text(a.listError.Error(), 300)

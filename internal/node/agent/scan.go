@@ -25,7 +25,9 @@ type hostFacts struct {
 // scan reads the inventory, brings the methods in step with it, and tells the peers.
 func (a *Agent) scan(ctx context.Context) {
 	inventory, before := a.Host.Scan(ctx), a.prober.Rails
-	host := &hostFacts{rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours, railGuess: inventory.Guess}
+	host := &hostFacts{
+		rails: a.numbering.Update(inventory), gpus: inventory.GPUs, neighbours: inventory.Neighbours, railGuess: inventory.Guess,
+	}
 	host.classes = inventory.Classes
 	if host.classes == nil {
 		host.classes = []classify.Class{{}}
@@ -85,7 +87,8 @@ func sameAddress(a, b snapshot.Rail) bool {
 
 func sameEndpoints(a, b snapshot.Rail) bool {
 	for method, x := range a.Endpoints {
-		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || x.Stalled != y.Stalled || !slices.Equal(x.Queues, y.Queues) {
+		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || x.Stalled != y.Stalled ||
+			!slices.Equal(x.Queues, y.Queues) {
 			return false
 		}
 	}

@@ -28,7 +28,9 @@ type survey struct {
 // Open opens the rails, so that peers can probe them. With Survey, Bandwidth and
 // Close, it takes the place of Run in a check.
 func (a *Agent) Open(ctx context.Context) {
-	a.survey = &survey{matrices: map[string][]classify.Matrix{}, skipped: map[classify.Method]string{}, management: map[string]classify.Result{}}
+	a.survey = &survey{
+		matrices: map[string][]classify.Matrix{}, skipped: map[classify.Method]string{}, management: map[string]classify.Result{},
+	}
 	a.prober.Thorough = true
 	a.prober.Flows.SetInterval(a.Timeout) // rounds follow each other at once
 	a.scan(ctx)
@@ -101,7 +103,8 @@ func (a *Agent) quickRound(ctx context.Context) {
 // NotProbed returns the hosts of the addresses that lead to no peer of ours, and not to this node.
 func (a *Agent) NotProbed(addresses []string) (hosts []string) {
 	for _, address := range addresses {
-		if !slices.ContainsFunc(a.livePeers(), func(p *measure.Peer) bool { return p.Address == address }) && a.peerState(address) < peer.Redundant {
+		if !slices.ContainsFunc(a.livePeers(), func(p *measure.Peer) bool { return p.Address == address }) &&
+			a.peerState(address) < peer.Redundant {
 			hosts = append(hosts, peer.Host(address))
 		}
 	}
@@ -120,7 +123,8 @@ func (a *Agent) wantsMore(round int, elapsed time.Duration) bool {
 		if f.Severity.AtLeast(classify.Warning) {
 			patience *= 5
 		}
-		open := f.Suspect == "" && inferred(f) && f.Kind != classify.KindSettingCrosses || f.Kind == classify.KindLargeLost && a.prober.LargestPacket() == 0
+		open := f.Suspect == "" && inferred(f) && f.Kind != classify.KindSettingCrosses || f.Kind == classify.KindLargeLost &&
+			a.prober.LargestPacket() == 0
 		return open && elapsed < patience
 	}) || round < roundsToCountLoss && slices.ContainsFunc(a.prober.Peers, (*measure.Peer).LostLately)
 }

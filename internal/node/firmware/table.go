@@ -66,8 +66,10 @@ func parse(text string) (table Table, err error) {
 				record[i] = strings.ToLower(strings.TrimSpace(heading))
 			}
 			// A title may stand above the heading.
-			noHeading = cmp.Or(noHeading, fmt.Errorf("line %d is not the heading driver,from,below,severity,reason,source, and none follows", line))
-			if !slices.ContainsFunc([]string{"driver", "from", "below", "severity"}, func(name string) bool { return !slices.Contains(record, name) }) {
+			noHeading = cmp.Or(noHeading, fmt.Errorf("line %d is not the heading driver,from,below,severity,reason,source, and none follows",
+				line))
+			if !slices.ContainsFunc([]string{"driver", "from", "below", "severity"},
+				func(name string) bool { return !slices.Contains(record, name) }) {
 				headings, noHeading = record, nil
 			}
 		default:
@@ -99,7 +101,9 @@ func parseRule(headings, record []string) (rule, error) {
 	case !severity.AtLeast(classify.Info):
 		return r, fmt.Errorf("the severity %q is not ok, info, warning or critical", severity)
 	}
-	r.advisory = classify.Advisory{Severity: severity, Reason: strings.TrimSuffix(cmp.Or(fields["reason"], "The site's table lists it"), ".") + "."}
+	r.advisory = classify.Advisory{
+		Severity: severity, Reason: strings.TrimSuffix(cmp.Or(fields["reason"], "The site's table lists it"), ".") + ".",
+	}
 	if fields["source"] != "" {
 		r.advisory.Reason += " Source: " + fields["source"] + "."
 	}
@@ -112,7 +116,8 @@ func (t Table) Advisory(nic *snapshot.NIC) classify.Advisory {
 		if !strings.HasPrefix(nic.Driver, r.driver) && nic.Model != r.driver && nic.Board != r.driver {
 			continue
 		}
-		if version := classify.ParseFirmware(nic.Firmware); version != nil && !version.Older(r.from) && (r.below == nil || version.Older(r.below)) {
+		if version := classify.ParseFirmware(nic.Firmware); version != nil && !version.Older(r.from) &&
+			(r.below == nil || version.Older(r.below)) {
 			return r.advisory
 		}
 	}

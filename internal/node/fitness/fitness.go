@@ -15,7 +15,9 @@ import (
 
 // FaultsOf returns the present and recent findings that name a node.
 func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
-	own := &snapshot.OwnFaults{Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Stale: s.Stale || s.Unmeasured, Faults: []snapshot.OwnFault{}}
+	own := &snapshot.OwnFaults{
+		Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Stale: s.Stale || s.Unmeasured, Faults: []snapshot.OwnFault{},
+	}
 	for _, r := range s.Rails {
 		if r.Status == classify.Up {
 			own.Rails++
@@ -28,7 +30,8 @@ func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
 		// Loss on all rails at once is also what a node shows that is too busy to answer.
 		busy := f.Rail == nil && (f.Kind == classify.KindFlapping || f.Kind == classify.KindNodeLossy)
 		fault := snapshot.OwnFault{
-			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || f.Culprit == nil || busy, Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
+			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || f.Culprit == nil ||
+				busy, Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
 		}
 		if f.Rail != nil && *f.Rail < len(s.Rails) {
 			fault.Device = s.Rails[*f.Rail].Name()
@@ -53,7 +56,9 @@ func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
 func harmsJobs(kind classify.Kind) bool {
 	e, _ := kind.Entry()
 	return e.Owner != classify.OwnerCluster &&
-		!slices.Contains([]classify.Kind{classify.KindProbeUnavailable, classify.KindSlowPath, classify.KindPeerSetAside, classify.KindRailsUnmatched}, kind)
+		!slices.Contains([]classify.Kind{
+			classify.KindProbeUnavailable, classify.KindSlowPath, classify.KindPeerSetAside, classify.KindRailsUnmatched,
+		}, kind)
 }
 
 // Policy says which faults make a node unfit.

@@ -32,14 +32,16 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 		held []classify.Finding
 		want string
 	}{
-		"its dead port":        {showing(on(classify.KindPortDead, "a", long)), nil, "1 FAIL port_dead rail 0 mlx5_0 for 1h0m0s"},
-		"a peer's, a leaf":     {showing(on(classify.KindPortDead, "b", long), leaf), nil, ok},
-		"a warning":            {showing(on(classify.KindPortLossy, "a", long)), nil, ok},
-		"an ignored kind":      {showing(on(classify.KindLinkFlapping, "a", long)), nil, ok},
-		"a young fault":        {showing(on(classify.KindPortDead, "a", 29*time.Second)), nil, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
-		"one that is held":     {showing(), []classify.Finding{on(classify.KindPortDead, "a", 0)}, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
-		"its port or a leaf":   {showing(unplaced), nil, "3 UNKNOWN perhaps path_dead rail 0 mlx5_0"},
-		"just repaired":        {cleared(on(classify.KindRailDown, "a", long), time.Minute), nil, "1 FAIL rail_down rail 0 mlx5_0, gone for only 1m0s"},
+		"its dead port":      {showing(on(classify.KindPortDead, "a", long)), nil, "1 FAIL port_dead rail 0 mlx5_0 for 1h0m0s"},
+		"a peer's, a leaf":   {showing(on(classify.KindPortDead, "b", long), leaf), nil, ok},
+		"a warning":          {showing(on(classify.KindPortLossy, "a", long)), nil, ok},
+		"an ignored kind":    {showing(on(classify.KindLinkFlapping, "a", long)), nil, ok},
+		"a young fault":      {showing(on(classify.KindPortDead, "a", 29*time.Second)), nil, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
+		"one that is held":   {showing(), []classify.Finding{on(classify.KindPortDead, "a", 0)}, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
+		"its port or a leaf": {showing(unplaced), nil, "3 UNKNOWN perhaps path_dead rail 0 mlx5_0"},
+		"just repaired": {
+			cleared(on(classify.KindRailDown, "a", long), time.Minute), nil, "1 FAIL rail_down rail 0 mlx5_0, gone for only 1m0s",
+		},
 		"long repaired":        {cleared(on(classify.KindRailDown, "a", long), 2*time.Minute), nil, ok},
 		"a moment's fault":     {cleared(on(classify.KindRailDown, "a", 30*time.Second), 10*time.Second), nil, ok},
 		"a starved CPU":        {showing(starved), nil, "3 UNKNOWN perhaps flapping"},
@@ -49,7 +51,9 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 		s := &test.Status
 		s.Node, s.Verdict, s.Rails = "a", classify.FullMesh, []snapshot.Rail{{Status: classify.Up, NIC: snapshot.NIC{Device: "mlx5_0"}}}
 		s.Held = test.held
-		policy := Policy{Severity: classify.Critical, Ignore: []classify.Kind{classify.KindLinkFlapping}, Fail: 30 * time.Second, Recover: 2 * time.Minute}
+		policy := Policy{
+			Severity: classify.Critical, Ignore: []classify.Kind{classify.KindLinkFlapping}, Fail: 30 * time.Second, Recover: 2 * time.Minute,
+		}
 		if status, line := policy.Judge(FaultsOf(s, now)); fmt.Sprint(status, " ", line) != test.want {
 			t.Errorf("%s: %d %s", name, status, line)
 		}

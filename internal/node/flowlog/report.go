@@ -23,7 +23,9 @@ func (l *Log) report(now flows.Time, base uint64, leftOut flows.Kind) *flows.Rep
 	if base > l.revision || l.mergedSince(base) {
 		base = 0
 	}
-	r := &flows.Report{Time: now, Until: min(l.until, now), Revision: l.revision, Base: base, Stalls: slices.Clone(l.stalls), Peers: []flows.Peer{}}
+	r := &flows.Report{
+		Time: now, Until: min(l.until, now), Revision: l.revision, Base: base, Stalls: slices.Clone(l.stalls), Peers: []flows.Peer{},
+	}
 	for _, p := range l.peers {
 		r.Peers = append(r.Peers, p.since(base, leftOut))
 		for _, series := range p.observed.Series {

@@ -14,7 +14,8 @@ import (
 func chooseRails(ports []*port, gpus int, holdsDefaultRoute func(*port) bool) (guess string) {
 	excludeSwitchManagers(candidates(ports))
 	guesses := []string{excludeUnusedFunctions(ports)}
-	exclude(slices.DeleteFunc(candidates(ports), func(p *port) bool { return !p.internal }), "internal: it has no network interface, and leads to no other host")
+	exclude(slices.DeleteFunc(candidates(ports), func(p *port) bool { return !p.internal }),
+		"internal: it has no network interface, and leads to no other host")
 	guesses = append(guesses, excludeManagement(candidates(ports), gpus, holdsDefaultRoute))
 	if rest := candidates(ports); len(rest) > 0 {
 		guesses = append(guesses, excludeOddOnes(rest, gpus))

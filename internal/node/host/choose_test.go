@@ -89,7 +89,9 @@ func TestWhatIsARail(t *testing.T) {
 				t.Write(t.InfiniBand("x", hosttest.Switch(2, 2, 0)).Dir, "hca_type", "MT41692")
 			}, all, "model MT41692",
 		},
-		"an SMI device on a rail's function": {func(t tree, _ devices) { t.InfiniBand("smi1", hosttest.Switch(0, 1, 0)) }, all, "subnet management"},
+		"an SMI device on a rail's function": {
+			func(t tree, _ devices) { t.InfiniBand("smi1", hosttest.Switch(0, 1, 0)) }, all, "subnet management",
+		},
 		"a virtual function": {
 			func(t tree, d devices) { t.Link(t.InfiniBand("x", hosttest.Switch(0, 1, 2)).PCI+"/physfn", d[0].PCI) }, all, "virtual function",
 		},
@@ -116,7 +118,8 @@ func TestWhatIsARail(t *testing.T) {
 
 func TestRailsFollowPCIOrder(t *testing.T) {
 	tree := hosttest.New(t)
-	for name, address := range map[string]string{"mlx5_0": "10000:00:00.0", "rdma0": "0020:00:00.0", "ibP2p3s0": "0010:00:00.0", "mlx5_10": "ffff:00:00.0"} {
+	for name, address := range map[string]string{"mlx5_0": "10000:00:00.0", "rdma0": "0020:00:00.0", "ibP2p3s0": "0010:00:00.0",
+		"mlx5_10": "ffff:00:00.0"} {
 		tree.InfiniBand(name, "pci"+address[:len(address)-5]+"/"+address)
 	}
 	equal(t, railNames(scan(t, tree)), "ibP2p3s0 rdma0 mlx5_10 mlx5_0")
@@ -128,7 +131,9 @@ func TestTheDefaultRouteMarksManagement(t *testing.T) {
 	for address, want := range map[string]string{"10.101.1.2": "mlx5_0 mlx5_2", "192.0.2.1": "mlx5_0 mlx5_1 mlx5_2"} {
 		s := scanner(t, tree, Config{})
 		// With another address, rail1 is this machine's interface and not the capture's.
-		s.Network = &Network{links: map[string]link{"rail1": {index: 2, defaultRoute: true, addresses: []netip.Addr{netip.MustParseAddr(address)}}}}
+		s.Network = &Network{
+			links: map[string]link{"rail1": {index: 2, defaultRoute: true, addresses: []netip.Addr{netip.MustParseAddr(address)}}},
+		}
 		equal(t, railNames(s.Scan(t.Context()).NICs), want)
 	}
 }
@@ -158,12 +163,16 @@ func TestGPUPairing(t *testing.T) {
 		},
 		"one NIC for two GPUs": {gpus: []string{sw(0, 0, 0), sw(0, 1, 0)}, nics: []string{sw(0, 2, 0)}, want: "0000:13:00.0"},
 		"an accelerator behind its own switch": {
-			gpus: []string{sw(0, 0, 0) + "/0000:18:00.0/0000:19:00.0"}, nics: []string{sw(0, 1, 0)}, vendor: amd, class: "0x120000", want: "0000:19:00.0",
+			gpus: []string{sw(0, 0, 0) + "/0000:18:00.0/0000:19:00.0"}, nics: []string{sw(0, 1, 0)}, vendor: amd, class: "0x120000",
+			want: "0000:19:00.0",
 		},
-		"a flat guest": {gpus: []string{flat("0001"), flat("0002")}, nics: []string{flat("0101"), flat("0102")}, want: "0001:00:00.0 0002:00:00.0"},
+		"a flat guest": {
+			gpus: []string{flat("0001"), flat("0002")}, nics: []string{flat("0101"), flat("0102")}, want: "0001:00:00.0 0002:00:00.0",
+		},
 		"a flat guest whose NUMA order differs": {
 			gpus: []string{flat("0001"), flat("0003")}, nics: []string{flat("0101"), flat("0103")},
-			numa: map[string]string{flat("0001"): "1", flat("0003"): "0", flat("0101"): "0", flat("0103"): "1"}, want: "0003:00:00.0 0001:00:00.0",
+			numa: map[string]string{flat("0001"): "1", flat("0003"): "0", flat("0101"): "0", flat("0103"): "1"},
+			want: "0003:00:00.0 0001:00:00.0",
 		},
 		"no shared bridge":    {gpus: []string{sw(0, 0, 0)}, nics: []string{sw(1, 0, 0)}},
 		"a console is no GPU": {gpus: []string{flat("0001")}, nics: []string{flat("0101")}, vendor: "0x1d0f", class: "0x030000"},

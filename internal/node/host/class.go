@@ -76,7 +76,8 @@ func (c ClassChoice) classes(rails []*linkReading) (all []classify.Class) {
 // automatic returns the jobs' class. Where the driver forces another than NCCL asks for, jobs get the driver's, and NCCL's comes second.
 func (c ClassChoice) automatic(rails []*linkReading) []classify.Class {
 	class := c.NCCL
-	if forced, ok := commonest(rails, func(r *linkReading) *uint8 { return r.forcedClass }); ok && (class.TClassFrom == "" || class.TClass>>2 != forced>>2) {
+	if forced, ok := commonest(rails, func(r *linkReading) *uint8 { return r.forcedClass }); ok &&
+		(class.TClassFrom == "" || class.TClass>>2 != forced>>2) {
 		class.TClass, class.TClassFrom = forced, "the driver's forced class"
 		if c.NCCL.TClassFrom != "" {
 			return []classify.Class{class, c.NCCL}

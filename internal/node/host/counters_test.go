@@ -52,15 +52,20 @@ func TestCounters(t *testing.T) {
 		want  string
 	}{
 		"no performance agent": {[]string{"counters/port_xmit_data", "N/A (no PMA)", "counters/symbol_error", "N/A (no PMA)"}, ""},
-		"words of four bytes":  {[]string{"rate", "200 Gb/sec (2X NDR)", "counters/port_xmit_data", "10", "counters/port_xmit_packets", "3"}, "transmit_bytes=40 transmit_packets=3"},
-		"EFA and bnxt_re":      {[]string{"hw_counters/rx_bytes", "10", "hw_counters/active_qps", "4"}, "receive_bytes=10 other:rx_bytes=10"},
+		"words of four bytes": {
+			[]string{"rate", "200 Gb/sec (2X NDR)", "counters/port_xmit_data", "10", "counters/port_xmit_packets", "3"},
+			"transmit_bytes=40 transmit_packets=3",
+		},
+		"EFA and bnxt_re": {[]string{"hw_counters/rx_bytes", "10", "hw_counters/active_qps", "4"}, "receive_bytes=10 other:rx_bytes=10"},
 		"irdma": {
 			[]string{"hw_counters/ip4OutOctets", "10", "hw_counters/ip6OutOctets", "5", "hw_counters/cnpSent", "1"},
 			"transmit_bytes=15 congestion:cnpSent=1 other:ip4OutOctets=10 other:ip6OutOctets=5",
 		},
 		"ionic's unreadable value": {[]string{"hw_counters/tx_rdma_ucast_bytes", "18446744073709551615"}, ""},
-		"lifespan is no counter":   {[]string{"hw_counters/lifespan", "12", "hw_counters/local_ack_timeout_err", "2"}, "retry:local_ack_timeout_err=2"},
-		"hfi1's names":             {[]string{"../../hw_counters/SwLinkUp,32", "1"}, "other:SwLinkUp,32=1"},
+		"lifespan is no counter": {
+			[]string{"hw_counters/lifespan", "12", "hw_counters/local_ack_timeout_err", "2"}, "retry:local_ack_timeout_err=2",
+		},
+		"hfi1's names": {[]string{"../../hw_counters/SwLinkUp,32", "1"}, "other:SwLinkUp,32=1"},
 		"stuck at the maximum": {
 			[]string{"counters/link_downed", "255", "counters/port_rcv_errors", "255", "counters/excessive_buffer_overrun_errors", "15"},
 			"error:excessive_buffer_overrun_errors=15 stuck error:link_downed=255 stuck error:port_rcv_errors=255",

@@ -63,7 +63,8 @@ func (p *port) addressed() bool { return p.Address.IsValid() }
 type family struct{ physical, virtual []*port }
 
 func (f *family) usesVirtual() bool {
-	return slices.ContainsFunc(f.virtual, (*port).addressed) && (f.physical[0].switchdev || !slices.ContainsFunc(f.physical, (*port).addressed))
+	return slices.ContainsFunc(f.virtual, (*port).addressed) &&
+		(f.physical[0].switchdev || !slices.ContainsFunc(f.physical, (*port).addressed))
 }
 
 func (f *family) usesPhysical() bool {
@@ -111,7 +112,8 @@ func excludeUnusedFunctions(ports []*port) (guess string) {
 			default:
 				exclude(f.virtual, virtualFunction)
 				if f.physical[0].switchdev {
-					exclude(slices.DeleteFunc(slices.Clone(f.physical), func(p *port) bool { return inUse[p.Port] }), "switchdev: a representor, or a port with no address")
+					exclude(slices.DeleteFunc(slices.Clone(f.physical), func(p *port) bool { return inUse[p.Port] }),
+						"switchdev: a representor, or a port with no address")
 				}
 			}
 		}

@@ -42,7 +42,8 @@ func FuzzSysfs(f *testing.F) {
 			t.Error("the counters are late")
 		}
 		intact := func(n snapshot.NIC) bool { return n.Active() && n.GID.IsValid() && n.RateGbps == 400 }
-		if text, err := json.Marshal(nics); err != nil || len(nics) != 2 || !slices.ContainsFunc(nics, intact) || strings.Contains(string(text), `\u001b`) {
+		if text, err := json.Marshal(nics); err != nil || len(nics) != 2 || !slices.ContainsFunc(nics, intact) ||
+			strings.Contains(string(text), `\u001b`) {
 			t.Errorf("with %q in %s, the NICs are %s: %v", content, path, text, err)
 		}
 	})

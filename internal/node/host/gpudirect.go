@@ -11,7 +11,9 @@ import (
 // hasPeerMemory looks for NVIDIA's module, and for any client of the vendors' interface, such as amdkfd.
 func hasPeerMemory(root dir) bool {
 	return slices.ContainsFunc([]string{"module/nvidia_peermem", "module/nv_peer_mem"}, root.has) ||
-		slices.ContainsFunc([]string{"kernel/mm/memory_peers", "kernel/memory_peers", "memory_peers"}, func(folder string) bool { return len(root.sub(folder).names()) > 0 })
+		slices.ContainsFunc([]string{"kernel/mm/memory_peers", "kernel/memory_peers", "memory_peers"}, func(folder string) bool {
+			return len(root.sub(folder).names()) > 0
+		})
 }
 
 func (f function) iommu() string {
@@ -50,9 +52,14 @@ func (s *Scanner) gpuDirect(p *port) snapshot.GPUDirect {
 	case p.Driver == "rxe":
 		d.Advisory = classify.Advisory{Severity: classify.Warning, Reason: "Soft-RoCE moves every byte with the CPU."}
 	case d.Path == "sockets":
-		d.Advisory = classify.Advisory{Severity: classify.Info, Reason: "No GPU is on the NIC's NUMA node, and NCCL by default does not use it that far."}
+		d.Advisory = classify.Advisory{
+			Severity: classify.Info, Reason: "No GPU is on the NIC's NUMA node, and NCCL by default does not use it that far.",
+		}
 	case d.IOMMU == "translating" && !p.function.flat():
-		d.Advisory = classify.Advisory{Severity: classify.Info, Reason: "The IOMMU translates the NIC's addresses, which sends its traffic to a GPU through the CPU, unless ATS is on. iommu=pt avoids that."}
+		d.Advisory = classify.Advisory{
+			Severity: classify.Info, Reason: "The IOMMU translates the NIC's addresses, which sends its traffic to a GPU through the CPU, " +
+				"unless ATS is on. iommu=pt avoids that.",
+		}
 	}
 	return d
 }

@@ -26,16 +26,20 @@ func TestWhatSysfsShowsOfALink(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tree, devices := hosttest.Node(t, 1)
 		devices[0].Set("counters/symbol_error", "65535", "counters/port_xmit_discards", "65535")
-		tree.Write(devices[0].PCI, "aer_dev_correctable", "RxErr 2\nNewName 1\nTOTAL_ERR_COR 3", "aer_dev_fatal", "TOTAL_ERR_FATAL 1", "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 4",
+		tree.Write(devices[0].PCI, "aer_dev_correctable", "RxErr 2\nNewName 1\nTOTAL_ERR_COR 3", "aer_dev_fatal", "TOTAL_ERR_FATAL 1",
+			"aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 4",
 			"hwmon/hwmon3/temp1_input", "61000", "hwmon/hwmon3/temp2_input", "48000")
 		tree.Write("class/net/rail0", "carrier_down_count", "7", "ecn/roce_np/cnp_dscp", "48")
 		for priority := range 8 {
-			tree.Write("class/net/rail0/ecn", fmt.Sprint("roce_rp/enable/", priority), fmt.Sprint(priority%2), fmt.Sprint("roce_np/enable/", priority), "1")
+			tree.Write("class/net/rail0/ecn", fmt.Sprint("roce_rp/enable/", priority), fmt.Sprint(priority%2),
+				fmt.Sprint("roce_np/enable/", priority), "1")
 		}
 		scan := scanOf(t, Config{Sysfs: tree.Root})
 		nic := scan().NICs[0]
-		got := fmt.Sprintln(nic.Link.Counts, *nic.Link.Celsius, nic.Link.Events.Saturated, nic.Link.Events.Drops, nic.QoS.Settings(classify.Class{}), nic.QoS.PFC == nil, len(nic.Unknown))
-		if got != "map[link_drops:7 pcie_correctable:3 pcie_uncorrectable:5] 61 [symbol_error] 0 map[DCQCN on priorities:1,3,5,7 congestion notifications on DSCP:48] true 1\n" {
+		got := fmt.Sprintln(nic.Link.Counts, *nic.Link.Celsius, nic.Link.Events.Saturated, nic.Link.Events.Drops,
+			nic.QoS.Settings(classify.Class{}), nic.QoS.PFC == nil, len(nic.Unknown))
+		if got != "map[link_drops:7 pcie_correctable:3 pcie_uncorrectable:5] 61 [symbol_error] 0 map[DCQCN on priorities:1,3,5,7 congestion "+
+			"notifications on DSCP:48] true 1\n" {
 			t.Error(got)
 		}
 		tree.Write("class/net/rail0", "carrier_down_count", "17")
@@ -59,7 +63,9 @@ func TestEventsAreTheRisesBetweenReadings(t *testing.T) {
 		var local snapshot.Local
 		read := func(uncorrected, corrected, pausedSeconds, drops uint64) string {
 			w.add(&linkReading{at: time.Now(), Link: snapshot.Link{
-				Counts: map[snapshot.LinkCount]uint64{snapshot.Uncorrected: uncorrected, snapshot.CorrectedBits: corrected, snapshot.LinkDrops: drops},
+				Counts: map[snapshot.LinkCount]uint64{
+					snapshot.Uncorrected: uncorrected, snapshot.CorrectedBits: corrected, snapshot.LinkDrops: drops,
+				},
 				Pauses: []snapshot.Pause{{Priority: 3, Received: new(pausedSeconds * 1e6)}},
 			}}, 400)
 			w.describe(&local)
@@ -99,16 +105,23 @@ func TestTheJobsClass(t *testing.T) {
 		rail linkReading
 		want string
 	}{
-		"nothing":                {ClassChoice{}, linkReading{}, "0/0 "},
-		"NCCL before the map":    {ClassChoice{NCCL: nccl}, linkReading{qos: mapping(8, nil), defaultClass: new(uint8(106))}, "136/0 NCCL"},
-		"forced over NCCL's":     {ClassChoice{NCCL: nccl}, linkReading{forcedClass: new(uint8(106))}, "106/0 the driver's forced class136/0 NCCL"},
-		"the default TOS":        {ClassChoice{}, linkReading{qos: mapping(8, nil), defaultClass: new(uint8(96))}, "96/0 the default RoCE TOS"},
-		"the customary DSCP":     {ClassChoice{}, linkReading{qos: mapping(8, nil)}, "106/0 the DSCP map, for lossless priority 3"},
-		"a DSCP that was moved":  {ClassChoice{}, linkReading{qos: mapping(32, map[int]int{10: 5})}, "42/0 the DSCP map, for lossless priority 5"},
-		"class 0 is lossless":    {ClassChoice{}, linkReading{qos: mapping(9, nil)}, "0/0 "},
-		"a port that trusts PCP": {ClassChoice{}, linkReading{qos: classify.QoS{PFC: new(classify.Priorities(8)), Trust: classify.TrustPCP}}, "0/3 "},
+		"nothing":             {ClassChoice{}, linkReading{}, "0/0 "},
+		"NCCL before the map": {ClassChoice{NCCL: nccl}, linkReading{qos: mapping(8, nil), defaultClass: new(uint8(106))}, "136/0 NCCL"},
+		"forced over NCCL's": {
+			ClassChoice{NCCL: nccl}, linkReading{forcedClass: new(uint8(106))}, "106/0 the driver's forced class136/0 NCCL",
+		},
+		"the default TOS":    {ClassChoice{}, linkReading{qos: mapping(8, nil), defaultClass: new(uint8(96))}, "96/0 the default RoCE TOS"},
+		"the customary DSCP": {ClassChoice{}, linkReading{qos: mapping(8, nil)}, "106/0 the DSCP map, for lossless priority 3"},
+		"a DSCP that was moved": {
+			ClassChoice{}, linkReading{qos: mapping(32, map[int]int{10: 5})}, "42/0 the DSCP map, for lossless priority 5",
+		},
+		"class 0 is lossless": {ClassChoice{}, linkReading{qos: mapping(9, nil)}, "0/0 "},
+		"a port that trusts PCP": {
+			ClassChoice{}, linkReading{qos: classify.QoS{PFC: new(classify.Priorities(8)), Trust: classify.TrustPCP}}, "0/3 ",
+		},
 		"lists": {
-			ClassChoice{TClasses: []uint8{0, 104}, SLs: []uint8{2}, NCCL: nccl}, linkReading{forcedClass: new(uint8(106))}, "0/2 --probe.tclass104/2 --probe.tclass",
+			ClassChoice{TClasses: []uint8{0, 104}, SLs: []uint8{2}, NCCL: nccl}, linkReading{forcedClass: new(uint8(106))},
+			"0/2 --probe.tclass104/2 --probe.tclass",
 		},
 	} {
 		got := ""

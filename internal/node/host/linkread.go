@@ -102,7 +102,8 @@ func (r *linkReading) readSysfs(p *port) {
 			if uint64(count) == most {
 				r.Events.Saturated = append(r.Events.Saturated, name)
 			}
-			if ours := map[string]snapshot.LinkCount{"link_downed": snapshot.LinkDrops, "port_rcv_errors": snapshot.BadFrames}[name]; ok && ours != "" && p.Transport == snapshot.InfiniBand {
+			if ours := map[string]snapshot.LinkCount{"link_downed": snapshot.LinkDrops, "port_rcv_errors": snapshot.BadFrames}[name]; ok &&
+				ours != "" && p.Transport == snapshot.InfiniBand {
 				r.Counts[ours] = uint64(count)
 			}
 		}
@@ -111,7 +112,8 @@ func (r *linkReading) readSysfs(p *port) {
 		return
 	}
 	for file, name := range map[string]snapshot.LinkCount{
-		"aer_dev_correctable": snapshot.PCIeCorrectable, "aer_dev_nonfatal": snapshot.PCIeUncorrectable, "aer_dev_fatal": snapshot.PCIeUncorrectable,
+		"aer_dev_correctable": snapshot.PCIeCorrectable, "aer_dev_nonfatal": snapshot.PCIeUncorrectable,
+		"aer_dev_fatal": snapshot.PCIeUncorrectable,
 	} {
 		// The last line has the total, whichever errors the kernel knows by name.
 		var label string
@@ -124,7 +126,8 @@ func (r *linkReading) readSysfs(p *port) {
 	}
 	sensors, _ := filepath.Glob(p.function.dir.path("hwmon/hwmon*/temp*_input"))
 	for _, path := range sensors {
-		if thousandths := dir(filepath.Dir(path)).number(filepath.Base(path)); thousandths > 0 && (r.Celsius == nil || float64(thousandths)/1000 > *r.Celsius) {
+		if thousandths := dir(filepath.Dir(path)).number(filepath.Base(path)); thousandths > 0 &&
+			(r.Celsius == nil || float64(thousandths)/1000 > *r.Celsius) {
 			r.Celsius = new(float64(thousandths) / 1000)
 		}
 	}
@@ -146,7 +149,9 @@ func (r *linkReading) readCongestionControl(ecn dir) {
 	}
 	r.qos.SlowsDown, r.qos.Notifies = priorities("roce_rp"), priorities("roce_np")
 	if r.qos.SlowsDown == nil {
-		r.unknown = append(r.unknown, snapshot.Unknown{Subject: "ECN and DCQCN", Why: "only NVIDIA's own driver shows them to an ordinary user"})
+		r.unknown = append(r.unknown, snapshot.Unknown{
+			Subject: "ECN and DCQCN", Why: "only NVIDIA's own driver shows them to an ordinary user",
+		})
 	}
 	if dscp, ok := ecn.integer("roce_np/cnp_dscp"); ok && dscp >= 0 && dscp < 64 {
 		r.qos.CNPDSCP = &dscp
@@ -155,7 +160,8 @@ func (r *linkReading) readCongestionControl(ecn dir) {
 
 func (r *linkReading) readClasses(root dir, p *port) {
 	var class uint8
-	if _, err := fmt.Sscanf(string(root.bytes(fmt.Sprintf("class/infiniband/%s/tc/%d/traffic_class", p.Device, p.Port))), "Global tclass=%d", &class); err == nil {
+	if _, err := fmt.Sscanf(string(root.bytes(fmt.Sprintf("class/infiniband/%s/tc/%d/traffic_class", p.Device, p.Port))), "Global tclass=%d",
+		&class); err == nil {
 		r.forcedClass = &class
 	}
 	if tos := root.number(fmt.Sprintf("kernel/config/rdma_cm/%s/ports/%d/default_roce_tos", p.Device, p.Port)); tos > 0 && tos < 256 {

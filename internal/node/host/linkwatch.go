@@ -122,7 +122,8 @@ func (w *linkWatch) add(r *linkReading, rateGbps float64) (done struct{}) {
 		return rise(old, r.Counts[name], had)
 	}
 	step := linkStep{
-		at: r.at, length: r.at.Sub(before.at), badFrames: risen(snapshot.BadFrames), discards: risen(snapshot.Discards), storms: risen(snapshot.PauseStorms),
+		at: r.at, length: r.at.Sub(before.at), badFrames: risen(snapshot.BadFrames), discards: risen(snapshot.Discards),
+		storms:      risen(snapshot.PauseStorms),
 		uncorrected: risen(snapshot.Uncorrected), pcie: risen(snapshot.PCIeCorrectable) + risen(snapshot.PCIeUncorrectable),
 	}
 	for _, now := range r.Pauses {

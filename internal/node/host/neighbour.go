@@ -39,7 +39,8 @@ func (n *Network) Neighbour(ifindex int, hop netip.Addr) snapshot.Neighbour {
 }
 
 func (n *Network) noteNeighbour(entry netlink.Neigh, deleted bool) {
-	const valid = netlink.NUD_REACHABLE | netlink.NUD_STALE | netlink.NUD_DELAY | netlink.NUD_PROBE | netlink.NUD_PERMANENT | netlink.NUD_NOARP
+	const valid = netlink.NUD_REACHABLE | netlink.NUD_STALE | netlink.NUD_DELAY | netlink.NUD_PROBE |
+		netlink.NUD_PERMANENT | netlink.NUD_NOARP
 	key := neighbourKey{entry.LinkIndex, toAddr(entry.IP)}
 	known := n.neighbours[key]
 	switch {

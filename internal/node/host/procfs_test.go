@@ -11,7 +11,8 @@ func TestProcfs(t *testing.T) {
 	tree := hosttest.New(t)
 	tree.Write("sys/net", "ipv4/neigh/default/gc_thresh3", "1024", "ipv6/neigh/default/gc_thresh3", "4096",
 		"ipv4/conf/all/rp_filter", "0", "ipv4/conf/eth0.100/rp_filter", "1", "ipv4/conf/eth1/rp_filter", "2")
-	tree.Write("net/stat", "arp_cache", "entries  allocs\n000003e8 00000001\n000003e8 00000002", "ndisc_cache", "entries  allocs\n00000010 00000001")
+	tree.Write("net/stat", "arp_cache", "entries  allocs\n000003e8 00000001\n000003e8 00000002", "ndisc_cache",
+		"entries  allocs\n00000010 00000001")
 	p, err := OpenProcfs(tree.Root)
 	if err != nil {
 		t.Fatal(err)

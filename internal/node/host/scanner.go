@@ -100,7 +100,10 @@ func NewScanner(config Config, network *Network) (*Scanner, error) {
 		}
 	}
 	root := dir(config.Sysfs)
-	return &Scanner{Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), deadline: firstScanDeadline, devices: map[string]*device{}, links: map[string]*linkWatch{}}, nil
+	return &Scanner{
+		Network: network, config: config, root: root, kernels: Live(config.Sysfs), gpus: findGPUs(root), deadline: firstScanDeadline,
+		devices: map[string]*device{}, links: map[string]*linkWatch{},
+	}, nil
 }
 
 // Scan returns the host's ports as they are now.
@@ -318,7 +321,8 @@ func (s *Scanner) addLiveFacts(p *port) {
 	}
 	for _, a := range l.addresses {
 		usable := a.IsGlobalUnicast() || a.IsLoopback()
-		if usable && (!s.config.GID.Network.IsValid() || s.config.GID.Network.Contains(a)) && (!p.Address.IsValid() || a.Is4() && p.Address.Is6()) {
+		if usable && (!s.config.GID.Network.IsValid() || s.config.GID.Network.Contains(a)) &&
+			(!p.Address.IsValid() || a.Is4() && p.Address.Is6()) {
 			p.Address = a
 		}
 	}
@@ -328,7 +332,8 @@ func (s *Scanner) addLiveFacts(p *port) {
 // interface of the same name is the same only if it has the same address.
 func (s *Scanner) live(p *port) link {
 	l := s.link(p.Netdev)
-	if s.kernels || l.index == 0 || slices.Contains(l.addresses, p.Address) || l.mac != "" && s.root.text("class/net/"+p.Netdev+"/address") == l.mac {
+	if s.kernels || l.index == 0 || slices.Contains(l.addresses, p.Address) || l.mac != "" &&
+		s.root.text("class/net/"+p.Netdev+"/address") == l.mac {
 		return l
 	}
 	return link{}

@@ -73,8 +73,12 @@ func TestOddFiles(t *testing.T) {
 		"a fractional rate":    {func(d device) { d.Set("rate", "2.5 Gb/sec (1X SDR)") }, rate, "2.5"},
 		"a rate with no name":  {func(d device) { d.Set("rate", "10 Gb/sec (4X)") }, rate, "10"},
 		"saved on Windows":     {func(d device) { d.Set("rate", "\ufeff200 Gb/sec (2X NDR)\r") }, rate, "200"},
-		"two words of state":   {func(d device) { d.Set("phys_state", "7: Phy Test") }, func(n snapshot.NIC) string { return n.PhysState }, "Phy Test"},
-		"hexadecimal LIDs":     {func(d device) { d.Set("sm_lid", "0x14e") }, func(n snapshot.NIC) string { return fmt.Sprint(n.LID, n.SMLID) }, "42 334"},
+		"two words of state": {
+			func(d device) { d.Set("phys_state", "7: Phy Test") }, func(n snapshot.NIC) string { return n.PhysState }, "Phy Test",
+		},
+		"hexadecimal LIDs": {
+			func(d device) { d.Set("sm_lid", "0x14e") }, func(n snapshot.NIC) string { return fmt.Sprint(n.LID, n.SMLID) }, "42 334",
+		},
 		"a down port keeps its LIDs": {
 			func(d device) {
 				d.Set("state", "1: DOWN", "phys_state", "2: Polling", "lid", "0x364", "sm_lid", "0x14e")
@@ -131,24 +135,30 @@ func TestGIDChoice(t *testing.T) {
 		table        slots
 		choice, want string
 	}{
-		"holes, and IPv4 before link-local": {slots{6: {"10.1.0.2", v1, "net1"}, 7: {"10.1.0.2", v2, "net1"}, 9: {"fe80::2", v2, "net1"}}, "", "7 10.1.0.2 net1 1"},
-		"a table that starts late":          {slots{21: {"10.1.0.2", v2, "bond0"}, 100: {"10.1.0.3", v2, ""}}, "", "21 10.1.0.2 bond0 1"},
-		"another namespace's GID first":     {slots{3: {"26.208.8.250", v2, ""}, 7: {"26.208.8.252", v2, "eth1"}}, "", "7 26.208.8.252 eth1 1"},
-		"a private address is normal":       {slots{0: {"fe80::2", v2, "eth1"}, 1: {"10.102.9.101", v2, "eth1"}}, "", "1 10.102.9.101 eth1 1"},
-		"IPv6 only, at an even index":       {slots{0: {"fe80::2", v2, "eth1"}, 2: {"fd93::2", v2, "eth1"}}, "", "2 fd93::2 eth1 1"},
-		"IPv4 before IPv6":                  {slots{1: {"2001:db8::2", v2, "eth1"}, 3: {"10.0.0.2", v2, "eth1"}}, "", "3 10.0.0.2 eth1 1"},
-		"link-local IPv4 is all there is":   {slots{1: {"fe80::2", v2, "eth1"}, 3: {"169.254.0.2", v2, "eth1"}}, "", "3 169.254.0.2 eth1 1"},
-		"link-local IPv4 comes last":        {slots{1: {"169.254.0.2", v2, "eth1"}, 3: {"fd93::2", v2, "eth1"}}, "", "3 fd93::2 eth1 1"},
-		"link-local IPv6 only":              {slots{1: {"fe80::2", v2, "eth1"}}, "", "none eth1"},
-		"a pod's macvlan first":             {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.9.0.7", v2, "net1"}, 5: {"10.1.0.2", v2, "rail0"}}, "", "5 10.1.0.2 rail0 1"},
-		"only a pod's macvlan":              {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.9.0.7", v2, "net1"}}, "", "none rail0"},
-		"a tunnel borrows the address":      {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.1.0.2", v2, "overlay0"}, 5: {"10.1.0.2", v2, "rail0"}}, "", "5 10.1.0.2 rail0 1"},
-		"a tunnel with its own address":     {slots{1: {"10.8.0.2", v2, "overlay0"}, 3: {"fd93::2", v2, "rail0"}}, "", "3 fd93::2 rail0 1"},
-		"RoCE v1 only":                      {slots{0: {"12.12.12.12", v1, "eth2"}}, "", "none eth2"},
-		"a VLAN beside its parent":          {vlan, "", "1 12.12.12.12 eth2 2"},
-		"chosen by network":                 {vlan, "10.0.0.0/8", "5 10.10.10.2 eth2.10 1"},
-		"chosen by index":                   {vlan, "5", "5 10.10.10.2 eth2.10 1"},
-		"an empty slot chosen":              {vlan, "2", "none eth2"},
+		"holes, and IPv4 before link-local": {
+			slots{6: {"10.1.0.2", v1, "net1"}, 7: {"10.1.0.2", v2, "net1"}, 9: {"fe80::2", v2, "net1"}}, "", "7 10.1.0.2 net1 1",
+		},
+		"a table that starts late":        {slots{21: {"10.1.0.2", v2, "bond0"}, 100: {"10.1.0.3", v2, ""}}, "", "21 10.1.0.2 bond0 1"},
+		"another namespace's GID first":   {slots{3: {"26.208.8.250", v2, ""}, 7: {"26.208.8.252", v2, "eth1"}}, "", "7 26.208.8.252 eth1 1"},
+		"a private address is normal":     {slots{0: {"fe80::2", v2, "eth1"}, 1: {"10.102.9.101", v2, "eth1"}}, "", "1 10.102.9.101 eth1 1"},
+		"IPv6 only, at an even index":     {slots{0: {"fe80::2", v2, "eth1"}, 2: {"fd93::2", v2, "eth1"}}, "", "2 fd93::2 eth1 1"},
+		"IPv4 before IPv6":                {slots{1: {"2001:db8::2", v2, "eth1"}, 3: {"10.0.0.2", v2, "eth1"}}, "", "3 10.0.0.2 eth1 1"},
+		"link-local IPv4 is all there is": {slots{1: {"fe80::2", v2, "eth1"}, 3: {"169.254.0.2", v2, "eth1"}}, "", "3 169.254.0.2 eth1 1"},
+		"link-local IPv4 comes last":      {slots{1: {"169.254.0.2", v2, "eth1"}, 3: {"fd93::2", v2, "eth1"}}, "", "3 fd93::2 eth1 1"},
+		"link-local IPv6 only":            {slots{1: {"fe80::2", v2, "eth1"}}, "", "none eth1"},
+		"a pod's macvlan first": {
+			slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.9.0.7", v2, "net1"}, 5: {"10.1.0.2", v2, "rail0"}}, "", "5 10.1.0.2 rail0 1",
+		},
+		"only a pod's macvlan": {slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.9.0.7", v2, "net1"}}, "", "none rail0"},
+		"a tunnel borrows the address": {
+			slots{1: {"fe80::2", v2, "rail0"}, 3: {"10.1.0.2", v2, "overlay0"}, 5: {"10.1.0.2", v2, "rail0"}}, "", "5 10.1.0.2 rail0 1",
+		},
+		"a tunnel with its own address": {slots{1: {"10.8.0.2", v2, "overlay0"}, 3: {"fd93::2", v2, "rail0"}}, "", "3 fd93::2 rail0 1"},
+		"RoCE v1 only":                  {slots{0: {"12.12.12.12", v1, "eth2"}}, "", "none eth2"},
+		"a VLAN beside its parent":      {vlan, "", "1 12.12.12.12 eth2 2"},
+		"chosen by network":             {vlan, "10.0.0.0/8", "5 10.10.10.2 eth2.10 1"},
+		"chosen by index":               {vlan, "5", "5 10.10.10.2 eth2.10 1"},
+		"an empty slot chosen":          {vlan, "2", "none eth2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree, devices := hosttest.Node(t, 1)

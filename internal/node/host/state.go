@@ -34,7 +34,9 @@ func Capture() snapshot.HostState {
 		}
 	}
 	addresses, err := netlink.AddrList(nil, netlink.FAMILY_ALL)
-	s.Addresses = lines(&s, "addresses", addresses, err, func(a netlink.Addr) string { return fmt.Sprint(a.IPNet, " dev ", names[a.LinkIndex]) })
+	s.Addresses = lines(&s, "addresses", addresses, err, func(a netlink.Addr) string {
+		return fmt.Sprint(a.IPNet, " dev ", names[a.LinkIndex])
+	})
 	routes, err := netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
 	s.Routes = lines(&s, "routes", routes, err, func(r netlink.Route) string { return routeLine(r, names) })
 	rules, err := netlink.RuleList(netlink.FAMILY_ALL)
@@ -54,8 +56,10 @@ func routeLine(r netlink.Route, names map[int]string) string {
 	for _, hop := range r.MultiPath {
 		hops.WriteString(" nexthop" + word("via", hop.Gw) + word("dev", names[hop.LinkIndex]))
 	}
-	kind := map[int]string{unix.RTN_LOCAL: "local ", unix.RTN_BROADCAST: "broadcast ", unix.RTN_MULTICAST: "multicast ", unix.RTN_ANYCAST: "anycast ",
-		unix.RTN_BLACKHOLE: "blackhole ", unix.RTN_UNREACHABLE: "unreachable ", unix.RTN_PROHIBIT: "prohibit ", unix.RTN_THROW: "throw "}[r.Type]
+	kind := map[int]string{unix.RTN_LOCAL: "local ", unix.RTN_BROADCAST: "broadcast ", unix.RTN_MULTICAST: "multicast ",
+		unix.RTN_ANYCAST:   "anycast ",
+		unix.RTN_BLACKHOLE: "blackhole ", unix.RTN_UNREACHABLE: "unreachable ", unix.RTN_PROHIBIT: "prohibit ",
+		unix.RTN_THROW: "throw "}[r.Type]
 	return fmt.Sprint(kind, r.Dst, word("via", gateway(r)), word("dev", names[r.LinkIndex]), word("table", r.Table),
 		word("src", r.Src), word("metric", r.Priority), word("mtu", r.MTU), hops.String())
 }

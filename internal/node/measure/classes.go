@@ -101,7 +101,8 @@ func (pr *Prober) samples(m *matrixState) (probes []probe.Probe) {
 	for _, class := range pr.otherClasses {
 		for src := 0; src < m.rows && m.columns > 0; src++ {
 			for step := range m.columns {
-				if c := &m.cells[m.index(classify.Pair{Src: src, Dst: (src + pr.rounds + step) % m.columns})]; c.probed && c.result == classify.Pass {
+				if c := &m.cells[m.index(classify.Pair{Src: src, Dst: (src + pr.rounds + step) % m.columns})]; c.probed &&
+					c.result == classify.Pass {
 					probes = append(probes, c.probeIn(probe.Flow(pr.rounds+pr.rounds/m.columns), class.Class))
 					break
 				}
@@ -154,7 +155,8 @@ func (pr *Prober) takeTrials(peer *Peer) (suspects []probe.Probe) {
 		if isTrial {
 			control := b.Probes[i+1].Class
 			trial := classify.ClassTrial{
-				Src: p.Src, Dst: p.Dst, Class: classify.Class{TClass: p.Class.TClass, SL: p.Class.SL}, Control: classify.Class{TClass: control.TClass, SL: control.SL}, Tries: 1,
+				Src: p.Src, Dst: p.Dst, Class: classify.Class{TClass: p.Class.TClass, SL: p.Class.SL},
+				Control: classify.Class{TClass: control.TClass, SL: control.SL}, Tries: 1,
 			}
 			lost = lost && outcomes[i+1].Echoed
 			if lost {
@@ -184,7 +186,10 @@ func (pr *Prober) takeTrials(peer *Peer) (suspects []probe.Probe) {
 func (t *classTrials) sum(while time.Duration) (sums []classify.ClassTrial) {
 	t.done = slices.DeleteFunc(t.done, func(d doneTrial) bool { return time.Since(d.at) > while })
 	for _, d := range t.done {
-		if k := slices.IndexFunc(sums, func(s classify.ClassTrial) bool { return s.Src == d.Src && s.Dst == d.Dst && s.Class == d.Class }); k >= 0 {
+		if k := slices.IndexFunc(sums, func(s classify.ClassTrial) bool {
+			return s.Src == d.Src && s.Dst == d.Dst &&
+				s.Class == d.Class
+		}); k >= 0 {
 			sums[k].Tries, sums[k].OnlyControl = sums[k].Tries+1, sums[k].OnlyControl+d.OnlyControl
 		} else {
 			sums = append(sums, d.ClassTrial)

@@ -37,7 +37,8 @@ type opinion struct {
 // follow drops the results that ud has overtaken.
 func (o *secondOpinion) follow(ud *matrixState) {
 	for p, known := range o.cells {
-		if ud == nil || p.Src >= ud.rows || p.Dst >= ud.columns || ud.cells[ud.index(p)].result != known.basis || time.Since(known.at) > rcLife {
+		if ud == nil || p.Src >= ud.rows || p.Dst >= ud.columns || ud.cells[ud.index(p)].result != known.basis ||
+			time.Since(known.at) > rcLife {
 			delete(o.cells, p)
 		}
 	}

@@ -14,7 +14,9 @@ import (
 // EveryCell measures a whole matrix with a method that the rounds use little or not at all. The
 // endpoints are the method's, by rail, where the adverts do not have them. It fails if the
 // rounds measure that matrix themselves, or nothing at its layer. Calls may run side by side.
-func (pr *Prober) EveryCell(ctx context.Context, peer *Peer, method probe.Opened, ours, theirs map[int]snapshot.Endpoint) (classify.Matrix, bool) {
+func (pr *Prober) EveryCell(
+	ctx context.Context, peer *Peer, method probe.Opened, ours, theirs map[int]snapshot.Endpoint,
+) (classify.Matrix, bool) {
 	basis := peer.matrices[classify.UDP]
 	if method.Name().RDMA() {
 		basis = cmp.Or(peer.matrices[classify.RC], peer.matrices[classify.UD])
@@ -82,7 +84,8 @@ func (pr *Prober) everyCell(ctx context.Context, l link, basis *matrixState) cla
 }
 
 func controlsPass(results map[classify.Pair]classify.Cell, p classify.Pair) bool {
-	return results[classify.Pair{Src: p.Src, Dst: p.Src}].Result == classify.Pass && results[classify.Pair{Src: p.Dst, Dst: p.Dst}].Result == classify.Pass
+	return results[classify.Pair{Src: p.Src, Dst: p.Src}].Result == classify.Pass &&
+		results[classify.Pair{Src: p.Dst, Dst: p.Dst}].Result == classify.Pass
 }
 
 // persist probes cells again, in other flows, while their result is not the basis's.

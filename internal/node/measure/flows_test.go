@@ -60,7 +60,8 @@ func TestALostEchoCountsAgainstTheFlowBack(t *testing.T) {
 		b.rounds(probe.Ways + 1)
 		_, out := b.logged(flows.Small, everyFlow)
 		_, back := b.logged(flows.Echoes, everyFlow)
-		if _, byThatWay := b.logged(flows.Echoes, func(_ classify.Pair, way int) bool { return way == 5 }); out != 0 || back == 0 || byThatWay != back {
+		if _, byThatWay := b.logged(flows.Echoes, func(_ classify.Pair, way int) bool { return way == 5 }); out != 0 || back == 0 ||
+			byThatWay != back {
 			t.Errorf("%d are lost on the way out, and %d on the way back, %d of them by way 5", out, back, byThatWay)
 		}
 	})

@@ -32,12 +32,14 @@ func (m *matrixState) readReceipts(advert *snapshot.Advert, patience time.Durati
 	}
 	for _, r := range advert.Receipts.Refused {
 		valid := r.Reason == classify.PeerNoRoute || r.Reason == classify.PeerWrongEgress || r.Reason == classify.WrongArrival
-		if k := m.index(classify.Pair{Src: r.Src, Dst: r.Dst}); valid && r.Src >= 0 && r.Src < m.rows && r.Dst >= 0 && r.Dst < m.columns && reasons[k] == classify.LostReturn {
+		if k := m.index(classify.Pair{Src: r.Src, Dst: r.Dst}); valid && r.Src >= 0 && r.Src < m.rows && r.Dst >= 0 && r.Dst < m.columns &&
+			reasons[k] == classify.LostReturn {
 			reasons[k] = r.Reason
 		}
 	}
 	for k, reason := range reasons {
-		if c := &m.cells[k]; c.confirmedDown && reason != "" && c.reason != classify.ReversePath && c.reason != classify.NoNeighbour && last.tally.cells[k].reason == classify.Timeout {
+		if c := &m.cells[k]; c.confirmedDown && reason != "" && c.reason != classify.ReversePath && c.reason != classify.NoNeighbour &&
+			last.tally.cells[k].reason == classify.Timeout {
 			c.reason = reason
 		}
 	}

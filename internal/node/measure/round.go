@@ -99,7 +99,8 @@ func (r *round) update() {
 // needsRetry reports whether the round needs another burst. A recovery does, as the
 // other matrices may have been probed just before it.
 func (r *round) needsRetry() bool {
-	justRecovered := r.last().kind == opening && r.recovering && slices.ContainsFunc(r.cells, func(c cell) bool { return c.result == classify.Fail })
+	justRecovered := r.last().kind == opening && r.recovering &&
+		slices.ContainsFunc(r.cells, func(c cell) bool { return c.result == classify.Fail })
 	return justRecovered || slices.Contains(r.states, suspect)
 }
 

@@ -114,7 +114,9 @@ func onBench(t *testing.T, oneFlow bool, test func(*bench)) {
 			Hub: probe.NewHub(routed{}, log.NewNopLogger()), Interval: 5 * time.Second, Timeout: time.Second,
 			Methods: []probe.Opened{{Method: scripted{classify.UDP, b}}, {Method: scripted{classify.UD, b}}},
 			Fetch: func(_ context.Context, _ string, session uint64) (*snapshot.Advert, error) {
-				advert := &snapshot.Advert{Name: "b", Wire: []int{probe.WireVersion}, Token: b.responder.Token(), Rails: theirs, ViewAge: 4500 * time.Millisecond}
+				advert := &snapshot.Advert{
+					Name: "b", Wire: []int{probe.WireVersion}, Token: b.responder.Token(), Rails: theirs, ViewAge: 4500 * time.Millisecond,
+				}
 				advert.Receipts, advert.LocalDrops = b.responder.Receipts(session)
 				return advert, b.apiError
 			},

@@ -48,7 +48,8 @@ func (pr *Prober) SearchSize(ctx context.Context, largeLost bool) {
 		*z = sizeSearch{}
 		return
 	}
-	if z.cell != nil && (!slices.Contains(pr.Peers, z.peer) || !z.matrix.fits(pr.Rails, z.peer) || !z.cell.probed || z.cell.result != classify.Pass) {
+	if z.cell != nil && (!slices.Contains(pr.Peers, z.peer) || !z.matrix.fits(pr.Rails, z.peer) || !z.cell.probed ||
+		z.cell.result != classify.Pass) {
 		z.cell = nil
 	}
 	if z.cell == nil && (time.Since(z.found) < again || !pr.chooseNarrowCell()) {

@@ -104,7 +104,9 @@ func (pr *Prober) settings(l link, cell classify.Pair) (all []*setting) {
 func withGID(rails []snapshot.Rail, cell classify.Pair, like snapshot.GID) ([]snapshot.Rail, bool) {
 	rails = slices.Clone(rails)
 	for _, rail := range []int{cell.Src, cell.Dst} {
-		k := slices.IndexFunc(rails[rail].GIDs, func(g snapshot.GID) bool { return g.Index == like.Index && g.GID.Is4In6() == like.GID.Is4In6() })
+		k := slices.IndexFunc(rails[rail].GIDs, func(g snapshot.GID) bool {
+			return g.Index == like.Index && g.GID.Is4In6() == like.GID.Is4In6()
+		})
 		if k < 0 {
 			return nil, false
 		}
@@ -114,7 +116,9 @@ func withGID(rails []snapshot.Rail, cell classify.Pair, like snapshot.GID) ([]sn
 }
 
 // sendEach probes the cells with each setting, and returns each setting's batch once all have had their time.
-func (pr *Prober) sendEach(ctx context.Context, settings []*setting, flows int, cells ...classify.Pair) (batches []*probe.Batch, stalled bool) {
+func (pr *Prober) sendEach(
+	ctx context.Context, settings []*setting, flows int, cells ...classify.Pair,
+) (batches []*probe.Batch, stalled bool) {
 	for _, s := range settings {
 		var probes []probe.Probe
 		for _, cell := range cells {

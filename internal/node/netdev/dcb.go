@@ -23,7 +23,8 @@ const (
 
 // DCB returns an interface's PFC, ETS, trust and DSCP map.
 func DCB(name, driver string) (classify.QoS, error) {
-	replies, err := ask(unix.NETLINK_ROUTE, unix.RTM_GETDCB, 0, [headerSize]byte{unix.AF_UNSPEC, dcbIEEEGet}, nl.NewRtAttr(dcbInterfaceName, nl.ZeroTerminated(name)))
+	replies, err := ask(unix.NETLINK_ROUTE, unix.RTM_GETDCB, 0, [headerSize]byte{unix.AF_UNSPEC, dcbIEEEGet},
+		nl.NewRtAttr(dcbInterfaceName, nl.ZeroTerminated(name)))
 	if errors.Is(err, unix.EOPNOTSUPP) || err == nil && len(replies) == 0 {
 		return classify.QoS{}, errors.New("the driver has no DCB")
 	} else if err != nil {

@@ -43,7 +43,8 @@ func FEC(name string) (mode string, counts map[snapshot.LinkCount]uint64, err er
 	reply, err := askEthtool(name, unix.ETHTOOL_MSG_FEC_GET, unix.ETHTOOL_FLAG_STATS)
 	active, _ := reply.get(fecActive).number()
 	counts = map[snapshot.LinkCount]uint64{}
-	for kind, count := range map[uint16]snapshot.LinkCount{fecCorrected: snapshot.CorrectedBlocks, fecUncorrected: snapshot.Uncorrected, fecCorrectedBit: snapshot.CorrectedBits} {
+	for kind, count := range map[uint16]snapshot.LinkCount{fecCorrected: snapshot.CorrectedBlocks, fecUncorrected: snapshot.Uncorrected,
+		fecCorrectedBit: snapshot.CorrectedBits} {
 		if total, ok := reply.get(fecStats).get(kind).number(); ok {
 			counts[count] = total
 		}

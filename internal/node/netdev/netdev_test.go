@@ -51,15 +51,19 @@ func TestWhatEachDriverMeansByItsDCB(t *testing.T) {
 
 func TestEachDriversNames(t *testing.T) {
 	for names, want := range map[string]string{
-		"rx_crc_errors_phy rx_discards_phy rx_prio3_pause_duration tx_prio3_pause_duration tx_pause_storm_warning_events tx_pause_storm_error_events": "map[bad_frames:1 discards:2 pause_storms:11]",
-		"rx_fcs_err_frames rx_stat_discard pfc_pri3_rx_duration_us pfc_pri3_tx_duration_us rx_pcs_symbol_err rx_fec_uncorrectable_blocks":             "map[bad_frames:1 discards:2 fec_uncorrected:6]",
-		"frames_rx_bad_fcs frames_rx_dropped rx_pripause_3_1us_count tx_pripause_3_1us_count":                                                         "map[bad_frames:1 discards:2]",
+		"rx_crc_errors_phy rx_discards_phy rx_prio3_pause_duration tx_prio3_pause_duration tx_pause_storm_warning_events " +
+			"tx_pause_storm_error_events": "map[bad_frames:1 discards:2 pause_storms:11]",
+		"rx_fcs_err_frames rx_stat_discard pfc_pri3_rx_duration_us pfc_pri3_tx_duration_us " +
+			"rx_pcs_symbol_err rx_fec_uncorrectable_blocks": "map[bad_frames:1 discards:2 fec_uncorrected:6]",
+		"frames_rx_bad_fcs frames_rx_dropped " +
+			"rx_pripause_3_1us_count tx_pripause_3_1us_count": "map[bad_frames:1 discards:2]",
 	} {
 		all := map[string]uint64{}
 		for i, name := range strings.Fields(names) {
 			all[name] = uint64(i + 1)
 		}
-		if p := pauses(all); fmt.Sprint(counts(all)) != want || len(p) != 1 || fmt.Sprint(p[0].Priority, *p[0].Received, *p[0].Sent) != "3 3 4" {
+		if p := pauses(all); fmt.Sprint(counts(all)) != want || len(p) != 1 ||
+			fmt.Sprint(p[0].Priority, *p[0].Received, *p[0].Sent) != "3 3 4" {
 			t.Errorf("%s: %v, %v", names, counts(all), p)
 		}
 	}

@@ -48,8 +48,9 @@ func counts(all map[string]uint64) map[snapshot.LinkCount]uint64 {
 		snapshot.CorrectedBits:   "rx_corrected_bits_phy rx_corrected_bits",
 		snapshot.CorrectedBlocks: "rx_fec_corrected_blocks",
 		snapshot.Uncorrected:     "rx_pcs_symbol_err_phy rx_fec_uncorrectable_blocks rx_pcs_symbol_err",
-		snapshot.PauseStorms:     "tx_pause_storm_warning_events+tx_pause_storm_error_events continuous_pause_events+continuous_roce_pause_events",
-		snapshot.GlobalPauses:    "rx_global_pause rx_pause_frames frames_rx_pause",
+		snapshot.PauseStorms: "tx_pause_storm_warning_events+tx_pause_storm_error_events " +
+			"continuous_pause_events+continuous_roce_pause_events",
+		snapshot.GlobalPauses: "rx_global_pause rx_pause_frames frames_rx_pause",
 	} {
 		for _, sum := range slices.Backward(strings.Fields(theirs)) {
 			var total uint64
@@ -75,7 +76,8 @@ func pauses(all map[string]uint64) (found []snapshot.Pause) {
 		return nil
 	}
 	for priority := range eight {
-		if p := (snapshot.Pause{Priority: priority, Received: time("rx", priority), Sent: time("tx", priority)}); p.Received != nil || p.Sent != nil {
+		if p := (snapshot.Pause{Priority: priority, Received: time("rx", priority), Sent: time("tx", priority)}); p.Received != nil ||
+			p.Sent != nil {
 			found = append(found, p)
 		}
 	}

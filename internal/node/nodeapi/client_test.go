@@ -59,7 +59,8 @@ func FuzzParseAdvert(f *testing.F) {
 
 func TestAnAdvertLeavesLocalFactsBehind(t *testing.T) {
 	rails := []snapshot.Rail{{NIC: snapshot.NIC{Device: "mlx5_0", Local: snapshot.Local{Slot: snapshot.PCIeSlot{MaxWidth: 16}}}}}
-	if got := NewAdvert("a", snapshot.Token{}, 1, rails).Rails[0]; got.Device != "mlx5_0" || !reflect.ValueOf(got.Local).IsZero() || rails[0].Slot.MaxWidth != 16 {
+	if got := NewAdvert("a", snapshot.Token{}, 1, rails).Rails[0]; got.Device != "mlx5_0" || !reflect.ValueOf(got.Local).IsZero() ||
+		rails[0].Slot.MaxWidth != 16 {
 		t.Errorf("the advert has %+v, and the host %+v", got, rails[0])
 	}
 }

@@ -38,7 +38,8 @@ func LoadCredentials(path string) (*Credentials, error) {
 	settings.SetDirectory(filepath.Dir(path))
 	c := &Credentials{}
 	_, c.tls = keys["tls_config"]
-	if c.transport, err = config.NewRoundTripperFromConfig(*settings, "peer", config.WithIdleConnTimeout(time.Minute), config.WithHTTP2Disabled()); err != nil {
+	if c.transport, err = config.NewRoundTripperFromConfig(*settings, "peer", config.WithIdleConnTimeout(time.Minute),
+		config.WithHTTP2Disabled()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil

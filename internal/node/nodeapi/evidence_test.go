@@ -102,7 +102,8 @@ func TestAReaderThatAsksOnlyForWhatIsNewHasItAll(t *testing.T) {
 func FuzzEvidence(f *testing.F) {
 	f.Add([]byte(someEvidence))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if e, err := parseEvidence(content); err == nil && len(diagnose.Reading(&snapshot.FleetReading{Nodes: []*snapshot.Evidence{e}}).Nodes) != 1 {
+		if e, err := parseEvidence(content); err == nil &&
+			len(diagnose.Reading(&snapshot.FleetReading{Nodes: []*snapshot.Evidence{e}}).Nodes) != 1 {
 			t.Error("the node is lost")
 		}
 	})

@@ -129,7 +129,9 @@ func (r *Rings) balance(ahead, chosen []string, state func(address string) State
 	has := func(s State) bool {
 		return slices.ContainsFunc(chosen, func(address string) bool { return state(address) == s })
 	}
-	ahead = slices.DeleteFunc(slices.Clone(ahead), func(address string) bool { return state(address) > Down || slices.Contains(chosen, address) })
+	ahead = slices.DeleteFunc(slices.Clone(ahead), func(address string) bool {
+		return state(address) > Down || slices.Contains(chosen, address)
+	})
 	switch {
 	case len(ahead) == 0:
 	case has(Far) && !has(Near) && state(ahead[0]) == Far && state(r.behind) <= Near:

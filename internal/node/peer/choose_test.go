@@ -46,7 +46,8 @@ func checkRings(t rapid.TB, pattern string, size, count, leaver int) {
 		}
 	}
 	for _, node := range all {
-		if spread := map[bool]int{true: 2, false: count}[size > 50]; probers[node] < max(1, min(count, size-1)-spread) || probers[node] > count+spread {
+		if spread := map[bool]int{true: 2, false: count}[size > 50]; probers[node] < max(1, min(count, size-1)-spread) ||
+			probers[node] > count+spread {
 			t.Fatalf("%s of %d has %d probers", node, size, probers[node])
 		}
 	}
@@ -60,7 +61,8 @@ func checkRings(t rapid.TB, pattern string, size, count, leaver int) {
 	if changed > 2*count+1 {
 		t.Fatalf("when one of %d leaves, or joins, %d pairs change", size, changed)
 	}
-	if got := NewRings(all, "", func(a string) bool { return a == all[leaver] }, count).Choose(usable); !slices.Equal(got, probes[all[leaver]]) {
+	if got := NewRings(all, "", func(a string) bool { return a == all[leaver] }, count).Choose(usable); !slices.Equal(got,
+		probes[all[leaver]]) {
 		t.Fatalf("a node by itself chooses %v", got)
 	}
 }
@@ -83,7 +85,8 @@ func TestADrainedRackIsStoodInFor(t *testing.T) {
 		return func(address string) State { return map[bool]State{true: Down}[slices.Contains(rack, address)] }
 	}
 	chosen := rings.Choose(down(all[1:65]))
-	if left := slices.DeleteFunc(slices.Clone(chosen), func(a string) bool { return down(all[1:65])(a) == Down }); len(left) != 3 || len(chosen) > 20 {
+	if left := slices.DeleteFunc(slices.Clone(chosen), func(a string) bool { return down(all[1:65])(a) == Down }); len(left) != 3 ||
+		len(chosen) > 20 {
 		t.Errorf("chose %v", chosen)
 	}
 	if tried := len(rings.Choose(down(all))); tried > 3*(8+bits.Len(16384)) {

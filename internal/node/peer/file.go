@@ -161,7 +161,8 @@ func lineOfBadEntry(text string, entries []string) int {
 // parseHosts takes a host list a line, and drops what MPI writes beside a host: slots=8,
 // user@ and :8. A number below 1024 is taken for such a count, and not for a port.
 func parseHosts(text string, port uint16) (addresses []string, err error) {
-	setting, count := regexp.MustCompile(`[\s,;][\w.-]+\s*=\s*\S*|\s\d+$|\b[\w.-]+@|["']`), regexp.MustCompile(`^([^:]+):(\d{1,3}|10[01]\d|102[0-3])$`)
+	setting := regexp.MustCompile(`[\s,;][\w.-]+\s*=\s*\S*|\s\d+$|\b[\w.-]+@|["']`)
+	count := regexp.MustCompile(`^([^:]+):(\d{1,3}|10[01]\d|102[0-3])$`)
 	for number, line := range textfile.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		if addresses == nil && isHeading(line) {

@@ -123,7 +123,8 @@ func resolver(t *testing.T, broken *atomic.Bool) *net.Resolver {
 		"both.test. TypeA":    {&dnsmessage.AResource{A: [4]byte{192, 0, 2, 1}}, &dnsmessage.AResource{A: [4]byte{192, 0, 2, 2}}},
 		"both.test. TypeAAAA": {six}, "six.test. TypeAAAA": {six},
 		"_web._tcp.test. TypeSRV": {
-			&dnsmessage.SRVResource{Port: 7, Target: dnsmessage.MustNewName("a.test.")}, &dnsmessage.SRVResource{Port: 7, Target: dnsmessage.MustNewName("self.test.")},
+			&dnsmessage.SRVResource{Port: 7, Target: dnsmessage.MustNewName("a.test.")},
+			&dnsmessage.SRVResource{Port: 7, Target: dnsmessage.MustNewName("self.test.")},
 		},
 	}
 	go func() {
@@ -152,7 +153,9 @@ func resolver(t *testing.T, broken *atomic.Bool) *net.Resolver {
 
 func TestDNS(t *testing.T) {
 	var broken atomic.Bool
-	l, err := NewList(t.Context(), Config{Names: []string{"both.test.", "six.test.:9", "_web._tcp.test."}, Name: "self", Port: 1, Count: 9, Resolver: resolver(t, &broken)})
+	l, err := NewList(t.Context(), Config{
+		Names: []string{"both.test.", "six.test.:9", "_web._tcp.test."}, Name: "self", Port: 1, Count: 9, Resolver: resolver(t, &broken),
+	})
 	const want = "[192.0.2.1:1 192.0.2.2:1 [2001:db8::1]:9 a.test:7] "
 	if err != nil || listed(l) != want+"<nil>" {
 		t.Fatalf("got %s, %v", listed(l), err)
@@ -191,7 +194,8 @@ func TestIsSelf(t *testing.T) {
 
 func TestADNSAnswerThatIsFullIsKnown(t *testing.T) {
 	for address, most := range map[string]int{"10.0.0.1:1": 4092, "[fd00::1]:1": 2338} {
-		if !fillsAnAnswer(slices.Repeat([]string{address}, most), "gpus") || fillsAnAnswer(slices.Repeat([]string{address}, most*9/10), "gpus") {
+		if !fillsAnAnswer(slices.Repeat([]string{address}, most), "gpus") ||
+			fillsAnAnswer(slices.Repeat([]string{address}, most*9/10), "gpus") {
 			t.Errorf("the limit for %s is not near %d", address, most)
 		}
 	}

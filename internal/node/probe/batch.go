@@ -100,7 +100,8 @@ func (b *Batch) settle(i int, o Outcome) {
 
 func (b *Batch) echo(i int, in Arrival, p Packet) {
 	probe := b.Probes[i]
-	if in.Method != b.Method || in.Rail != probe.Src || p.Pair != probe.Pair || p.Token != b.Remote.Token || p.Size != max(probe.Size, HeaderSize) {
+	if in.Method != b.Method || in.Rail != probe.Src || p.Pair != probe.Pair || p.Token != b.Remote.Token ||
+		p.Size != max(probe.Size, HeaderSize) {
 		return
 	}
 	b.mu.Lock()
@@ -109,7 +110,10 @@ func (b *Batch) echo(i int, in Arrival, p Packet) {
 	if o.Sent.IsZero() || o.Echoed {
 		return
 	}
-	*o = Outcome{Result: classify.Pass, Sent: o.Sent, Echoed: true, RTT: max(in.At.Sub(o.Sent), 1), Hops: p.Hops, Arrived: p.Arrived, Epoch: p.Epoch, LocalDrops: p.LocalDrops}
+	*o = Outcome{
+		Result: classify.Pass, Sent: o.Sent, Echoed: true, RTT: max(in.At.Sub(o.Sent), 1), Hops: p.Hops, Arrived: p.Arrived, Epoch: p.Epoch,
+		LocalDrops: p.LocalDrops,
+	}
 	if p.WrongArrival {
 		o.Result, o.Reason = classify.Fail, classify.WrongArrival
 	} else if in.WrongDevice {

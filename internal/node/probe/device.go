@@ -117,7 +117,9 @@ func (r *rdmaRail) close() {
 
 func (r *rdmaRail) baseEndpoint() snapshot.Endpoint {
 	i := r.info
-	return snapshot.Endpoint{MTU: i.MTU, Limits: snapshot.Limits{QueuePairs: i.MaxQP, CQEntries: i.MaxCQE, Regions: i.MaxMR, RegionBytes: i.MaxMRSize}}
+	return snapshot.Endpoint{
+		MTU: i.MTU, Limits: snapshot.Limits{QueuePairs: i.MaxQP, CQEntries: i.MaxCQE, Regions: i.MaxMR, RegionBytes: i.MaxMRSize},
+	}
 }
 
 // receive hands each well-formed packet on, until the port is closed.

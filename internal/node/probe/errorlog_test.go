@@ -46,7 +46,9 @@ func TestAProbeThatCannotBeSentIsLogged(t *testing.T) {
 	hub := NewHub(&fakeNetwork{}, log.NewLogfmtLogger(log.NewSyncWriter(&logged)))
 	udp := NewUDP(hub, 0)
 	defer udp.Close()
-	rails := []snapshot.Rail{{Status: classify.Up, NIC: snapshot.NIC{Netdev: "lo", IfIndex: 1, Address: netip.MustParseAddr("127.0.0.1"), MTU: 1500}}}
+	rails := []snapshot.Rail{
+		{Status: classify.Up, NIC: snapshot.NIC{Netdev: "lo", IfIndex: 1, Address: netip.MustParseAddr("127.0.0.1"), MTU: 1500}},
+	}
 	udp.Sync(t.Context(), rails)
 	// The peer has no endpoint, and the kernel refuses to send to port 0.
 	b := hub.NewPeer("peer").NewBatch(classify.UDP, rails, &snapshot.Advert{Rails: rails}, make([]Probe, 5))

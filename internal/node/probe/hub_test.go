@@ -23,11 +23,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestWireFormatIsFixed(t *testing.T) {
 	p := Packet{
 		Echo: true, Size: 4096, Token: snapshot.Token{0: 0xaa, 15: 0xbb}, Session: 0x0102030405060708, Seq: 9,
-		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6, LocalDrops: LocalDrops{7, 0},
+		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6,
+		LocalDrops: LocalDrops{7, 0},
 	}
 	header := p.Header()
 	expect(t, "bytes", hex.EncodeToString(header[:]),
-		"5253435001021000"+"aa0000000000000000000000000000bb"+"0102030405060708"+"00000009"+"02030405"+"000039c7"+"68000401"+"00000006"+"00000007")
+		"5253435001021000"+"aa0000000000000000000000000000bb"+"0102030405060708"+"00000009"+"02030405"+"000039c7"+"68000401"+"00000006"+
+			"00000007")
 	parsed, _ := Parse(header[:], 4096)
 	expect(t, "parsed", parsed, p)
 }
@@ -54,7 +56,9 @@ func loopback(t *testing.T) (*Hub, *UDP, []snapshot.Rail) {
 		t.Fatal(err)
 	}
 	hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
-	rails := []snapshot.Rail{{Status: classify.Up, NIC: snapshot.NIC{Netdev: "lo", IfIndex: lo.Index, MTU: lo.MTU, Address: netip.MustParseAddr("127.0.0.1")}}}
+	rails := []snapshot.Rail{
+		{Status: classify.Up, NIC: snapshot.NIC{Netdev: "lo", IfIndex: lo.Index, MTU: lo.MTU, Address: netip.MustParseAddr("127.0.0.1")}},
+	}
 	udp := NewUDP(hub, 0)
 	t.Cleanup(udp.Close)
 	endpoints, obstacles := udp.Sync(t.Context(), rails)
@@ -69,7 +73,9 @@ func loopback(t *testing.T) (*Hub, *UDP, []snapshot.Rail) {
 func TestUDPEchoesAtFullSize(t *testing.T) {
 	hub, udp, rails := loopback(t)
 	peer := hub.NewPeer("")
-	b := peer.NewBatch(classify.UDP, rails, &snapshot.Advert{Token: hub.Token(), Rails: rails}, []Probe{{Size: maxDatagram, Class: Class{TClass: 104}}})
+	b := peer.NewBatch(classify.UDP, rails, &snapshot.Advert{Token: hub.Token(), Rails: rails}, []Probe{
+		{Size: maxDatagram, Class: Class{TClass: 104}},
+	})
 	udp.Send(t.Context(), b)
 	<-b.Done()
 	o := b.Outcomes(0)[0]
@@ -139,7 +145,8 @@ func testTheResponderIsBounded(t *testing.T) {
 	answered, now := 0, time.Now()
 	for i := range 40_000 {
 		from := netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})
-		if _, ok := hub.Handle(Arrival{Method: classify.UDP, From: from, At: now}, Packet{Token: hub.Token(), Session: uint64(i % 300), Seq: uint32(i)}); ok {
+		if _, ok := hub.Handle(Arrival{Method: classify.UDP, From: from, At: now},
+			Packet{Token: hub.Token(), Session: uint64(i % 300), Seq: uint32(i)}); ok {
 			answered++
 		}
 	}

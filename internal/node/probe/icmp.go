@@ -29,22 +29,23 @@ const icmpHeader = 8
 
 // NewICMP returns the icmp method.
 func NewICMP(hub *Hub) *ICMP {
-	return &ICMP{railSet[*icmpRail]{method: classify.ICMP, errors: hub.errors, identity: ipIdentity, open: func(r snapshot.Rail) (*icmpRail, error) {
-		file, err := trace.OpenPing(r.Netdev, r.Address)
-		if errors.Is(err, unix.EACCES) {
-			return nil, fmt.Errorf("net.ipv4.ping_group_range leaves this user out: %w", os.ErrPermission)
-		} else if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		conn, err := net.FilePacketConn(file)
-		if err != nil {
-			return nil, err
-		}
-		rail := &icmpRail{conn.(*net.UDPConn), make(chan struct{})}
-		go rail.receive(hub, r.Number)
-		return rail, nil
-	}}}
+	return &ICMP{railSet[*icmpRail]{method: classify.ICMP, errors: hub.errors, identity: ipIdentity,
+		open: func(r snapshot.Rail) (*icmpRail, error) {
+			file, err := trace.OpenPing(r.Netdev, r.Address)
+			if errors.Is(err, unix.EACCES) {
+				return nil, fmt.Errorf("net.ipv4.ping_group_range leaves this user out: %w", os.ErrPermission)
+			} else if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			conn, err := net.FilePacketConn(file)
+			if err != nil {
+				return nil, err
+			}
+			rail := &icmpRail{conn.(*net.UDPConn), make(chan struct{})}
+			go rail.receive(hub, r.Number)
+			return rail, nil
+		}}}
 }
 
 // Name implements Method.

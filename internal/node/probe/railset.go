@@ -80,7 +80,9 @@ func (s *railSet[L]) sync(ctx context.Context, rails []snapshot.Rail) (map[int]s
 			err = slot.err
 		}
 		if err != nil {
-			obstacles = append(obstacles, classify.Obstacle{Method: s.method, Rail: r.Number, Cause: cause(s.method, err), Error: sanitize.Text(err.Error(), 200)})
+			obstacles = append(obstacles, classify.Obstacle{
+				Method: s.method, Rail: r.Number, Cause: cause(s.method, err), Error: sanitize.Text(err.Error(), 200),
+			})
 		}
 	}
 	return endpoints, obstacles

@@ -31,7 +31,9 @@ type testNode struct {
 func roce(driver, pattern string) (nics []snapshot.NIC) {
 	for rail := range 2 {
 		a := netip.MustParseAddr(fmt.Sprintf(pattern, rail))
-		nics = append(nics, snapshot.NIC{Transport: snapshot.RoCE, Driver: driver, Address: a, GID: netip.AddrFrom16(a.As16()), GIDIndex: new(3 + rail)})
+		nics = append(nics, snapshot.NIC{
+			Transport: snapshot.RoCE, Driver: driver, Address: a, GID: netip.AddrFrom16(a.As16()), GIDIndex: new(3 + rail),
+		})
 	}
 	return nics
 }
@@ -72,7 +74,9 @@ func pair(t *testing.T, w *wire, ours, theirs []snapshot.NIC) (a, b *testNode) {
 		dial := func(ctx context.Context, _ string, r snapshot.ConnectRequest) (snapshot.ConnectReply, error) {
 			return snapshot.ConnectReply{Ends: n.other.methods[classify.RC].(Acceptor).Accept(ctx, r.Ends)}, nil
 		}
-		n.methods = map[classify.Method]Method{classify.UD: NewUD(n.hub, w.open), classify.RC: NewRC(n.hub, Options{Verbs: w.open, Dial: dial, Timeout: time.Second})}
+		n.methods = map[classify.Method]Method{
+			classify.UD: NewUD(n.hub, w.open), classify.RC: NewRC(n.hub, Options{Verbs: w.open, Dial: dial, Timeout: time.Second}),
+		}
 		for name, m := range n.methods {
 			endpoints, obstacles := m.Sync(t.Context(), n.rails)
 			if len(obstacles) > 0 && !w.noUD {
@@ -134,13 +138,17 @@ func TestAddressing(t *testing.T) {
 		"link-local from a routable rail": {roce("mlx5_core", "10.%d.0.1"), roce("mlx5_core", "169.254.%d.2"), all("unknown:unavailable")},
 		"routed subnets":                  {inSubnet(infiniBand(1, 0xffff), 1, 0xa001), inSubnet(infiniBand(1, 0xffff), 2, 0xa002), allPass},
 		"one of two routed subnets":       {inSubnet(infiniBand(1, 0xffff), 1, 0xa001), inSubnet(infiniBand(11, 0xffff), 1, 0xa001), allPass},
-		"subnets with no router":          {inSubnet(infiniBand(1, 0xffff), 1, 0), inSubnet(infiniBand(1, 0xffff), 2, 0), all("fail:other_subnet")},
-		"the default partition":           {infiniBand(1, 0xffff), infiniBand(11, 0xffff), allPass},
-		"a tenant at other indexes":       {infiniBand(1, 0x7fff, 0x800b), infiniBand(11, 0x800b, 0x7fff), allPass},
-		"one full member is enough":       {infiniBand(1, 0x7fff, 0x000b), infiniBand(11, 0x8005, 0x7fff, 0x800b), allPass},
-		"two limited members":             {infiniBand(1, 0x7fff), infiniBand(11, 0x7fff), all("fail:limited_members")},
-		"no shared partition":             {infiniBand(1, 0x8001), infiniBand(11, 0x8002), all("fail:no_shared_pkey")},
-		"a partition beyond the four":     {infiniBand(1, 0x8001, 0x8002, 0x8003, 0x8004, 0x8005), infiniBand(11, 0x8005), all("unknown:unavailable")},
+		"subnets with no router": {
+			inSubnet(infiniBand(1, 0xffff), 1, 0), inSubnet(infiniBand(1, 0xffff), 2, 0), all("fail:other_subnet"),
+		},
+		"the default partition":     {infiniBand(1, 0xffff), infiniBand(11, 0xffff), allPass},
+		"a tenant at other indexes": {infiniBand(1, 0x7fff, 0x800b), infiniBand(11, 0x800b, 0x7fff), allPass},
+		"one full member is enough": {infiniBand(1, 0x7fff, 0x000b), infiniBand(11, 0x8005, 0x7fff, 0x800b), allPass},
+		"two limited members":       {infiniBand(1, 0x7fff), infiniBand(11, 0x7fff), all("fail:limited_members")},
+		"no shared partition":       {infiniBand(1, 0x8001), infiniBand(11, 0x8002), all("fail:no_shared_pkey")},
+		"a partition beyond the four": {
+			infiniBand(1, 0x8001, 0x8002, 0x8003, 0x8004, 0x8005), infiniBand(11, 0x8005), all("unknown:unavailable"),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -282,7 +290,8 @@ func TestGrantsAreBounded(t *testing.T) {
 		}
 		expect(t, "queue pairs", w.connections(), maxGranted)
 		time.Sleep(grantLife + time.Second)
-		for _, bad := range []snapshot.End{{Rail: -1}, {Rail: 9}, {GID: netip.MustParseAddr("ff02::1"), MTU: 1024}, {GID: a.rails[0].GID, MTU: 4096}} {
+		for _, bad := range []snapshot.End{{Rail: -1}, {Rail: 9}, {GID: netip.MustParseAddr("ff02::1"), MTU: 1024},
+			{GID: a.rails[0].GID, MTU: 4096}} {
 			b.methods[classify.RC].(Acceptor).Accept(t.Context(), []snapshot.End{bad})
 		}
 		expect(t, "queue pairs later", w.connections(), 0)

@@ -14,7 +14,10 @@ func Registry() []Spec {
 		{classify.ICMP, Traits{Use: CheckOnly}, func(h *Hub, _ Options) Method { return NewICMP(h) }},
 		{classify.UD, Traits{Use: EveryRound}, func(h *Hub, o Options) Method { return NewUD(h, o.Verbs) }},
 		{classify.RC, Traits{Use: Confirming, Waits: true}, func(h *Hub, o Options) Method { return NewRC(h, o) }},
-		{classify.CM, Traits{Use: CheckOnly, Waits: true, Listens: true}, func(h *Hub, o Options) Method { return NewCM(h, o.Verbs, o.Timeout) }},
+		{
+			classify.CM, Traits{Use: CheckOnly, Waits: true, Listens: true},
+			func(h *Hub, o Options) Method { return NewCM(h, o.Verbs, o.Timeout) },
+		},
 	}
 }
 

@@ -166,12 +166,13 @@ func (u *udRail) probe(b *Batch, i int) {
 		if !ok || l.PKey != remote.PKey {
 			continue
 		}
-		u.handles.with(u.vector(gidIndex(src), gidFor(dst, src), dst.LID, u.label(p.Flow.Out()), p.Class), p.Route, func(h verbs.Handle, err error) {
-			if err == nil {
-				err = u.send(l, p.Flow.Out(), verbs.Destination{Handle: h, QP: remote.Number}, b.Launch(i, l.Number))
-			}
-			b.sendFailed(i, "sending a probe", err)
-		})
+		u.handles.with(u.vector(gidIndex(src), gidFor(dst, src), dst.LID, u.label(p.Flow.Out()), p.Class), p.Route,
+			func(h verbs.Handle, err error) {
+				if err == nil {
+					err = u.send(l, p.Flow.Out(), verbs.Destination{Handle: h, QP: remote.Number}, b.Launch(i, l.Number))
+				}
+				b.sendFailed(i, "sending a probe", err)
+			})
 		return
 	}
 	b.Skip(i, classify.Unavailable)

@@ -87,7 +87,9 @@ func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops 
 		return nil, err
 	}
 	defer socket.Close()
-	walk := trace.Walk{To: udpAddress(dst), Hops: hops, Size: max(b.Probes[0].Size, HeaderSize), Class: b.Probes[0].Class.TClass, Wait: traceWait}
+	walk := trace.Walk{
+		To: udpAddress(dst), Hops: hops, Size: max(b.Probes[0].Size, HeaderSize), Class: b.Probes[0].Class.TClass, Wait: traceWait,
+	}
 	if packet == classify.RoCE {
 		walk.To = netip.AddrPortFrom(dst.Address, rocePort)
 	}

@@ -174,7 +174,9 @@ func (n *Numbering) Align(ours []snapshot.Rail, peers [][]snapshot.Rail) bool {
 		n.slots = append(n.slots, slices.Repeat([]slot{{absent: true}}, len(longer[0])-len(ours))...)
 		return true
 	}
-	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool { return len(p) == len(ours) && SameNumbers(ours, p) })
+	n.agreed = n.agreed || len(ours) > 0 && slices.ContainsFunc(peers, func(p []snapshot.Rail) bool {
+		return len(p) == len(ours) && SameNumbers(ours, p)
+	})
 	for _, theirs := range longer {
 		otherBuild := 2*len(ours) <= len(theirs) && len(theirs) > 2
 		numbers, ok := Match(ours, theirs)

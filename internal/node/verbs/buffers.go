@@ -45,7 +45,8 @@ func (p *Port) register(size int) (memory []byte, lkey uint32, err error) {
 		return nil, 0, fmt.Errorf("map buffers: %w", err)
 	}
 	p.undo = append(p.undo, func() { _ = unix.Munmap(memory) })
-	region, err := p.own("register memory", p.lib.regMR, p.lib.deregMR, p.pd, uintptr(unsafe.Pointer(&memory[0])), uintptr(size), ibvAccessLocalWrite)
+	region, err := p.own("register memory", p.lib.regMR, p.lib.deregMR, p.pd, uintptr(unsafe.Pointer(&memory[0])), uintptr(size),
+		ibvAccessLocalWrite)
 	if err != nil {
 		return nil, 0, err
 	}

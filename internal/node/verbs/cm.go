@@ -59,7 +59,8 @@ func OpenCM(address netip.Addr, nodeGUID string, port int) (*CM, error) {
 }
 
 func (c *CM) bind(address netip.Addr, nodeGUID string, port int) error {
-	if err := command(c, rdmaUserCMCmdCreateID, 4, rdmaUCMCreateID{uid: 1, response: where(&c.word), ps: rdmaPSTCP, qpType: ibvQPTRC}); err != nil {
+	if err := command(c, rdmaUserCMCmdCreateID, 4,
+		rdmaUCMCreateID{uid: 1, response: where(&c.word), ps: rdmaPSTCP, qpType: ibvQPTRC}); err != nil {
 		return err
 	}
 	c.id = c.word
@@ -111,9 +112,13 @@ func (c *CM) Resolve(to netip.AddrPort, class uint8, timeout time.Duration) erro
 	ms := uint32(timeout.Milliseconds())
 	// The kernel's own time-outs should come first, as they say which step failed.
 	err := errors.Join(c.file.SetReadDeadline(time.Now().Add(3*timeout)),
-		command(c, rdmaUserCMCmdSetOption, 0, rdmaUCMSetOption{optval: where(&c.class), id: c.id, level: rdmaOptionID, optname: rdmaOptionIDTOS, optlen: 1}))
+		command(c, rdmaUserCMCmdSetOption, 0, rdmaUCMSetOption{
+			optval: where(&c.class), id: c.id, level: rdmaOptionID, optname: rdmaOptionIDTOS, optlen: 1,
+		}))
 	if err == nil {
-		err = command(c, rdmaUserCMCmdResolveIP, 0, rdmaUCMResolveIP{srcAddr: [28]byte(c.address.srcAddr[:]), dstAddr: sockaddr(to), id: c.id, timeoutMS: ms})
+		err = command(c, rdmaUserCMCmdResolveIP, 0, rdmaUCMResolveIP{
+			srcAddr: [28]byte(c.address.srcAddr[:]), dstAddr: sockaddr(to), id: c.id, timeoutMS: ms,
+		})
 	}
 	if err = c.await(err, cmAddressResolved); err != nil {
 		return err

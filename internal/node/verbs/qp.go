@@ -66,7 +66,9 @@ func (p *Port) CreateQP(config QPConfig) (uint32, error) {
 	}
 	init := ibvQPInitAttr{
 		sendCQ: p.sendCQ, recvCQ: p.recvCQ, qpType: ibvQPTUD, sqSigAll: 1,
-		cap: ibvQPCap{maxSendWR: uint32(config.Sends), maxRecvWR: uint32(max(1, config.Receives)), maxSendSGE: p.entries, maxRecvSGE: p.entries},
+		cap: ibvQPCap{
+			maxSendWR: uint32(config.Sends), maxRecvWR: uint32(max(1, config.Receives)), maxSendSGE: p.entries, maxRecvSGE: p.entries,
+		},
 	}
 	if config.Reliable {
 		init.qpType = ibvQPTRC
@@ -92,7 +94,8 @@ func (p *Port) start(qp *queuePair) error {
 	if qp.Reliable {
 		mask = ibvQPPKeyIndex | ibvQPPort | ibvQPAccessFlags
 	}
-	if err := p.modify(qp, &ibvQPAttr{qpState: ibvQPSInit, pkeyIndex: uint16(qp.PKeyIndex), portNum: p.number, qkey: qkey}, mask); err != nil {
+	if err := p.modify(qp, &ibvQPAttr{qpState: ibvQPSInit, pkeyIndex: uint16(qp.PKeyIndex), portNum: p.number, qkey: qkey},
+		mask); err != nil {
 		return err
 	}
 	if err := p.postReceives(qp); err != nil || qp.Reliable {

@@ -106,7 +106,8 @@ func (p *Port) post() error {
 		return nil
 	}
 	p.badWR = 0
-	err := check("post a send", call(at[ibvContext](p.context).postSend, c.qp.pointer, uintptr(unsafe.Pointer(&links[0].wr)), uintptr(unsafe.Pointer(&p.badWR))))
+	err := check("post a send", call(at[ibvContext](p.context).postSend, c.qp.pointer, uintptr(unsafe.Pointer(&links[0].wr)),
+		uintptr(unsafe.Pointer(&p.badWR))))
 	if err == nil {
 		return nil
 	}

@@ -37,13 +37,19 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	registry.MustRegister(append(processCollectors(), collector.New(collector.Source{Status: a.Status, Counters: counters}))...)
 	mux, turns := http.NewServeMux(), newTurns()
 	// Compression would cost more than the rest of the scrape.
-	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
+	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry,
+		promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
 	mux.Handle("GET /{$}", turns.take(livePage(func(w io.Writer, _ *http.Request, page report.Page) error {
 		return page.Write(w, a.Status(), site.now())
 	})))
-	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, a.Status()) })))
+	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter,
+		_ *http.Request) {
+		nodeapi.WriteJSON(w, a.Status())
+	})))
 	mux.Handle("GET /api/v1/changes", turns.take(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		nodeapi.WriteJSON(w, snapshot.History{Version: snapshot.Version, Node: a.Name, Changes: append([]snapshot.Event{}, a.Status().Events...)})
+		nodeapi.WriteJSON(w, snapshot.History{
+			Version: snapshot.Version, Node: a.Name, Changes: append([]snapshot.Event{}, a.Status().Events...),
+		})
 	})))
 	a.NodeAPI().Register(mux)
 	addHealthChecks(mux)
@@ -54,7 +60,9 @@ func processCollectors() []prometheus.Collector {
 	return []prometheus.Collector{
 		version.NewCollector("railscope"), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		// The usual heap figures include garbage, and so cannot show a leak.
-		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:")})),
+		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{
+			Matcher: regexp.MustCompile("^/gc/heap/live:"),
+		})),
 	}
 }
 

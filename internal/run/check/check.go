@@ -130,7 +130,8 @@ func whoIsAbsent(m *rendezvous.Rendezvous, absent []string) error {
 	return errors.New(text)
 }
 
-// absent returns the expected nodes that have not come. It returns none if the names do not add up, as when --node.name differs from the scheduler's.
+// absent returns the expected nodes that have not come.
+// It returns none if the names do not add up, as when --node.name differs from the scheduler's.
 func (c Config) absent(m *rendezvous.Rendezvous) []string {
 	came := map[string]bool{}
 	for _, member := range m.Roster {
@@ -159,7 +160,12 @@ type record struct {
 }
 
 func (c Config) begin() (r *record, err error) {
-	r = &record{Run: snapshot.Run{Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Settings: c.Settings, Started: time.Now().UTC(), Partial: true}}
+	r = &record{
+		Run: snapshot.Run{
+			Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Settings: c.Settings, Started: time.Now().UTC(),
+			Partial: true,
+		},
+	}
 	if c.Out != "" {
 		r.store, err = run.Claim(c.Out, &r.Run)
 	}

@@ -38,7 +38,8 @@ func Compare(before, after *snapshot.Result) *snapshot.Diff {
 		return snapshot.DiffSide{Name: r.Name, Time: r.Time, Health: r.Health}
 	}
 	return &snapshot.Diff{
-		Version: snapshot.Version, Worse: len(c.found) > 0 && c.found[0].Trend == snapshot.Worse, Before: side(before), After: side(after), Differences: c.found,
+		Version: snapshot.Version, Worse: len(c.found) > 0 &&
+			c.found[0].Trend == snapshot.Worse, Before: side(before), After: side(after), Differences: c.found,
 	}
 }
 
@@ -74,7 +75,8 @@ func matchSwitches(before, after *snapshot.Result) map[string]string {
 				votes[owner]++
 			}
 		}
-		ids[s.ID] = slices.MaxFunc(append([]string{s.ID}, slices.Sorted(maps.Keys(votes))...), func(a, b string) int { return votes[a] - votes[b] })
+		ids[s.ID] = slices.MaxFunc(append([]string{s.ID}, slices.Sorted(maps.Keys(votes))...),
+			func(a, b string) int { return votes[a] - votes[b] })
 	}
 	return ids
 }
@@ -112,7 +114,8 @@ func (c *comparison) findings() {
 	order, now := index(c.after.Findings, nil)
 	for _, k := range order {
 		was, is := old[k], now[k]
-		c.add(trendOf(is.Severity.AtLeast(classify.Warning) && !was.Severity.AtLeast(is.Severity), !is.Severity.AtLeast(was.Severity)), "finding", k.where, words(was), words(is))
+		c.add(trendOf(is.Severity.AtLeast(classify.Warning) && !was.Severity.AtLeast(is.Severity), !is.Severity.AtLeast(was.Severity)),
+			"finding", k.where, words(was), words(is))
 	}
 	for _, k := range oldOrder {
 		if _, still := now[k]; still {
@@ -142,7 +145,10 @@ func nodesOf(r *snapshot.Result) (names []string) {
 
 func (c *comparison) nodes() {
 	without := func(these, those []string) string {
-		return natural.HostList(slices.DeleteFunc(slices.Clone(these), func(name string) bool { _, in := slices.BinarySearch(those, name); return in }))
+		return natural.HostList(slices.DeleteFunc(slices.Clone(these), func(name string) bool {
+			_, in := slices.BinarySearch(those, name)
+			return in
+		}))
 	}
 	was, is := nodesOf(c.before), nodesOf(c.after)
 	if gone := without(was, is); gone != "" {
@@ -168,7 +174,8 @@ func (c *comparison) links() {
 		for ends, l := range those {
 			traces[ends[0]], links[ends[0]] = traces[ends[0]]+l.Traces, links[ends[0]]+1
 		}
-		for _, ends := range slices.SortedFunc(maps.Keys(these), func(a, b [2]string) int { return slices.CompareFunc(a[:], b[:], natural.Compare) }) {
+		for _, ends := range slices.SortedFunc(maps.Keys(these),
+			func(a, b [2]string) int { return slices.CompareFunc(a[:], b[:], natural.Compare) }) {
 			if _, both := those[ends]; !both && traces[ends[0]] >= enough*(links[ends[0]]+1) {
 				found(ends[0] + " to " + ends[1])
 			}

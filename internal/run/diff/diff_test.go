@@ -39,15 +39,17 @@ func TestDifferences(t *testing.T) {
 			r.Ports[0].Probes[1], r.Ports[1].RTT, r.Ports[2].Firmware = 6, 14*time.Microsecond, ""
 			r.Switches[2].ID, r.Links[0].Switches[1] = "spine-0", "spine-0"
 		},
-		"{worse finding n0 rail 1  critical port_dead}":               func(_, r *snapshot.Result) { deadPort(r) },
-		"{better finding n0 rail 1 critical port_dead }":              func(r, _ *snapshot.Result) { deadPort(r) },
-		"{worse verdict  full_mesh rail_only}":                        func(_, r *snapshot.Result) { r.Verdict = classify.RailOnly },
-		"{worse loss n0 rail 0 0.017% 0.5%}":                          func(_, r *snapshot.Result) { r.Ports[0].Probes[1] = 30 },
-		"{worse latency n0 rail 1 5µs 40µs}":                          func(_, r *snapshot.Result) { r.Ports[1].RTT = 40 * time.Microsecond },
-		"{worse link leaf-a to spine-2 in use }":                      func(_, r *snapshot.Result) { r.Links = r.Links[:1] },
-		"{changed cabling n1 rail 0 leaf-a leaf-b}":                   func(_, r *snapshot.Result) { r.Ports[2].Leaf = "leaf-b" },
-		"{worse mtu n0 rail 0 9000 1500} {changed --peer.count  3 4}": func(_, r *snapshot.Result) { r.Ports[0].MTU, r.Settings[0].Value = 1500, "4" },
-		"{changed node n11 measured }":                                func(_, r *snapshot.Result) { r.Ports = r.Ports[:22] },
+		"{worse finding n0 rail 1  critical port_dead}":  func(_, r *snapshot.Result) { deadPort(r) },
+		"{better finding n0 rail 1 critical port_dead }": func(r, _ *snapshot.Result) { deadPort(r) },
+		"{worse verdict  full_mesh rail_only}":           func(_, r *snapshot.Result) { r.Verdict = classify.RailOnly },
+		"{worse loss n0 rail 0 0.017% 0.5%}":             func(_, r *snapshot.Result) { r.Ports[0].Probes[1] = 30 },
+		"{worse latency n0 rail 1 5µs 40µs}":             func(_, r *snapshot.Result) { r.Ports[1].RTT = 40 * time.Microsecond },
+		"{worse link leaf-a to spine-2 in use }":         func(_, r *snapshot.Result) { r.Links = r.Links[:1] },
+		"{changed cabling n1 rail 0 leaf-a leaf-b}":      func(_, r *snapshot.Result) { r.Ports[2].Leaf = "leaf-b" },
+		"{worse mtu n0 rail 0 9000 1500} {changed --peer.count  3 4}": func(_, r *snapshot.Result) {
+			r.Ports[0].MTU, r.Settings[0].Value = 1500, "4"
+		},
+		"{changed node n11 measured }": func(_, r *snapshot.Result) { r.Ports = r.Ports[:22] },
 		"{changed firmware n2 rail 0; n[0-1] rails 0,1 1.0 1.1}": func(_, r *snapshot.Result) {
 			for i := range 5 {
 				r.Ports[i].Firmware = "1.1"

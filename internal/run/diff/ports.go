@@ -96,7 +96,8 @@ func describe(ports []portKey) string {
 	return strings.Join(slices.SortedFunc(slices.Values(items), natural.Compare), "; ")
 }
 
-// loss reports a change that chance gives to one part in 100,000. A part that a finding names shows in those around it too, so they are left to it.
+// loss reports a change that chance gives to one part in 100,000.
+// A part that a finding names shows in those around it too, so they are left to it.
 func (c *comparison) loss(where string, was, is snapshot.Losses) {
 	const leastDeviance = 20
 	ratio := func(t snapshot.Losses) float64 { return float64(t.Lost()) / float64(t.Sent()) }

@@ -67,7 +67,9 @@ func New(config Config, mux *http.ServeMux) *Rendezvous {
 	m := &Rendezvous{
 		Config: config, resting: map[string]rest{}, next: request{Name: own.Name, ID: own.Secret, Port: own.Port},
 		coordinator: &coordinator{own: own, nodes: config.Nodes, gone: config.Gone, callers: map[string]*caller{}},
-		client:      &http.Client{Timeout: config.Gone / 2, Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext}},
+		client: &http.Client{
+			Timeout: config.Gone / 2, Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext},
+		},
 	}
 	mux.Handle("POST "+Path, m.coordinator)
 	return m
@@ -87,7 +89,8 @@ func (m *Rendezvous) Join(ctx context.Context) error {
 		state := m.callFirst(ctx, files)
 		m.Role, m.Roster = state.Role, state.Roster
 		if m.Role == Surplus {
-			return fmt.Errorf("%d nodes have already met in %s without this one: it came too late, or --nodes is too low", len(m.Roster), m.Folder)
+			return fmt.Errorf("%d nodes have already met in %s without this one: it came too late, or --nodes is too low", len(m.Roster),
+				m.Folder)
 		} else if m.Role != "" {
 			m.SharedName = sharedName(files)
 			m.keepCalling()
@@ -112,14 +115,18 @@ func (m *Rendezvous) whyNot(files []memberFile, present int) error {
 	}
 	switch shared := sharedName(files); {
 	case shared != "":
-		return fmt.Errorf("only %d of %d nodes have come, as several hosts have the name %s: give each its own with --node.name", present, m.Nodes, shared)
+		return fmt.Errorf("only %d of %d nodes have come, as several hosts have the name %s: give each its own with --node.name", present,
+			m.Nodes, shared)
 	case len(names) == 0:
-		return fmt.Errorf("no peer: no other node has written to %s within %s, so that folder is not shared, or the command runs on this node only", m.Folder, m.Wait)
+		return fmt.Errorf("no peer: no other node has written to %s within %s, so that folder is not shared, "+
+			"or the command runs on this node only", m.Folder, m.Wait)
 	case len(names)+1 >= m.Nodes:
-		return fmt.Errorf("only %d of %d nodes answer after %s: a firewall blocks their TCP ports, or these member files in %s are from an earlier run: %s",
+		return fmt.Errorf("only %d of %d nodes answer after %s: a firewall blocks their TCP ports, "+
+			"or these member files in %s are from an earlier run: %s",
 			present, m.Nodes, m.Wait, m.Folder, strings.Join(names, ", "))
 	default:
-		return fmt.Errorf("only %d of %d nodes have come to %s within %s; beside this one it has member files of %s", present, m.Nodes, m.Folder, m.Wait, strings.Join(names, ", "))
+		return fmt.Errorf("only %d of %d nodes have come to %s within %s; beside this one it has member files of %s", present, m.Nodes,
+			m.Folder, m.Wait, strings.Join(names, ", "))
 	}
 }
 

@@ -63,7 +63,8 @@ func TestAMeetingSurvivesItsFolder(t *testing.T) {
 	config.Name = "a"
 	old, kill := process(t, config)
 	kill()
-	if old.coordinator.own.write(filepath.Join(config.Folder, "old"+memberSuffix)) != nil || os.WriteFile(filepath.Join(config.Folder, "empty"+memberSuffix), nil, 0o600) != nil {
+	if old.coordinator.own.write(filepath.Join(config.Folder, "old"+memberSuffix)) != nil ||
+		os.WriteFile(filepath.Join(config.Folder, "empty"+memberSuffix), nil, 0o600) != nil {
 		t.Fatal("the folder cannot be prepared")
 	}
 	var mu sync.Mutex
@@ -136,7 +137,8 @@ func TestTwoCopiesOnOneNodeAreNoMeeting(t *testing.T) {
 
 func TestTheDeskNeedsTheCardsSecret(t *testing.T) {
 	m, _ := process(t, Config{Name: "a", Nodes: 2, Gone: time.Minute})
-	if _, err := m.post(t.Context(), fmt.Sprint("127.0.0.1:", m.Port), "guess", request{Name: "b"}); !strings.Contains(fmt.Sprint(err), "403") {
+	if _, err := m.post(t.Context(), fmt.Sprint("127.0.0.1:", m.Port), "guess", request{Name: "b"}); !strings.Contains(fmt.Sprint(err),
+		"403") {
 		t.Errorf("a stranger gets %v", err)
 	}
 }
@@ -171,7 +173,9 @@ func TestHostsThatAreOffAreCalledAtOnce(t *testing.T) {
 	m, _ := process(t, config)
 	var files []memberFile
 	for _, name := range []string{"a", "b"} {
-		files = append(files, memberFile{Name: name, Secret: name, Hosts: slices.Repeat([]string{"127.0.0.1"}, 6), Port: off.Listener.Addr().(*net.TCPAddr).AddrPort().Port()})
+		files = append(files, memberFile{
+			Name: name, Secret: name, Hosts: slices.Repeat([]string{"127.0.0.1"}, 6), Port: off.Listener.Addr().(*net.TCPAddr).AddrPort().Port(),
+		})
 	}
 	for range 2 { // the second time, they rest
 		if state := m.callFirst(t.Context(), files); state.Present != 1 || m.leader.Name != "z" {
@@ -183,7 +187,8 @@ func TestHostsThatAreOffAreCalledAtOnce(t *testing.T) {
 func TestOneNameOnSeveralHostsIsSaid(t *testing.T) {
 	m, _ := process(t, Config{Folder: t.TempDir(), Name: "localhost", Nodes: 2, Gone: time.Minute})
 	twin := memberFile{Name: m.Name, Started: time.Now().Add(time.Hour).UnixNano(), Secret: "s", Hosts: []string{"127.0.0.2"}}
-	if err := errors.Join(twin.write(filepath.Join(m.Folder, "twin"+memberSuffix)), m.Join(t.Context())); !strings.Contains(fmt.Sprint(err), "several hosts have the name localhost") {
+	if err := errors.Join(twin.write(filepath.Join(m.Folder, "twin"+memberSuffix)), m.Join(t.Context())); !strings.Contains(fmt.Sprint(err),
+		"several hosts have the name localhost") {
 		t.Error(err)
 	}
 }

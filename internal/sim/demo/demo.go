@@ -66,7 +66,8 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 }
 
 func introduce(out io.Writer, nodes, rails int, genuine string) {
-	fmt.Fprintf(out, "This fabric is simulated: %d nodes with %d rails each. The %s are the real ones.\nCtrl-C ends the demo.\n\n", nodes, rails, genuine)
+	fmt.Fprintf(out, "This fabric is simulated: %d nodes with %d rails each. The %s are the real ones.\nCtrl-C ends the demo.\n\n", nodes,
+		rails, genuine)
 }
 
 // Serve starts every node of a fabric behind an HTTP server, and returns their addresses.
@@ -134,7 +135,8 @@ func awaitCalm(ctx context.Context, node *sim.Node, faulty bool) *snapshot.Statu
 		unnamed := faulty && (len(now.Findings) == 0 || slices.ContainsFunc(now.Findings, func(f classify.Finding) bool {
 			return f.Suspect == ""
 		}))
-		if now.Verdict != last.Verdict || now.Confirmed != last.Confirmed || !slices.EqualFunc(now.Findings, last.Findings, sameKey) || unnamed {
+		if now.Verdict != last.Verdict || now.Confirmed != last.Confirmed || !slices.EqualFunc(now.Findings, last.Findings, sameKey) ||
+			unnamed {
 			since = now.Totals.Rounds
 		}
 		last = now

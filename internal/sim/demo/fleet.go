@@ -101,7 +101,9 @@ func simulatedFleet(fabric *sim.Fabric, options sim.Options) stagedFleet {
 		node := fabric.Node(i)
 		a := node.Start(options)
 		staged.pages[node.Name()] = sync.OnceValue(func() http.Handler {
-			return server.New(a, node.ReadCounters, func() report.Site { return report.Site{FleetURL: "/", PeerPage: staged.reader.Page} }).Handler
+			return server.New(a, node.ReadCounters, func() report.Site {
+				return report.Site{FleetURL: "/", PeerPage: staged.reader.Page}
+			}).Handler
 		})
 	}
 	return staged

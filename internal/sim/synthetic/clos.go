@@ -92,9 +92,12 @@ type Part struct {
 }
 
 func (p Part) String() string {
-	leaf, spine, core := fmt.Sprintf("leaf%dr%d", p.Group, p.Rail), fmt.Sprintf("spine%ds%d", p.Pod, p.Spine), fmt.Sprintf("core%dc%d", p.Spine, p.Core)
+	leaf := fmt.Sprintf("leaf%dr%d", p.Group, p.Rail)
+	spine := fmt.Sprintf("spine%ds%d", p.Pod, p.Spine)
+	core := fmt.Sprintf("core%dc%d", p.Spine, p.Core)
 	return map[Kind]string{
-		Host: nodeName(p.Node), Port: fmt.Sprintf("n%dr%d", p.Node, p.Rail), Leaf: leaf, Uplink: leaf + " " + spine, Spine: spine, CoreLink: spine + " " + core, Core: core,
+		Host: nodeName(p.Node), Port: fmt.Sprintf("n%dr%d", p.Node, p.Rail), Leaf: leaf, Uplink: leaf + " " + spine, Spine: spine,
+		CoreLink: spine + " " + core, Core: core,
 	}[p.Kind]
 }
 
@@ -215,8 +218,10 @@ func (c *Clos) trace(r *route, random *rand.Rand) []netip.Addr {
 		return nil
 	}
 	links := []Part{
-		{Kind: Uplink, Group: r.groups[0], Rail: r.src, Pod: r.pods[0], Spine: r.spine}, {Kind: CoreLink, Pod: r.pods[0], Spine: r.spine, Core: r.core},
-		{Kind: CoreLink, Pod: r.pods[1], Spine: r.spine, Core: r.core}, {Kind: Uplink, Group: r.groups[1], Rail: r.dst, Pod: r.pods[1], Spine: r.spine},
+		{Kind: Uplink, Group: r.groups[0], Rail: r.src, Pod: r.pods[0], Spine: r.spine},
+		{Kind: CoreLink, Pod: r.pods[0], Spine: r.spine, Core: r.core},
+		{Kind: CoreLink, Pod: r.pods[1], Spine: r.spine, Core: r.core},
+		{Kind: Uplink, Group: r.groups[1], Rail: r.dst, Pod: r.pods[1], Spine: r.spine},
 	}
 	if r.routers == 3 {
 		links = slices.Delete(links, 1, 3)
@@ -241,8 +246,9 @@ func (c *Clos) Parts(kind Kind) (parts []Part) {
 		group, above := node/c.Size, node%c.Size+i/c.Rails/c.Nodes()*c.Size
 		pod, spine, core := c.PodOf(group), above%c.Spines, above/c.Spines%c.Cores
 		p := map[Kind]Part{
-			Host: {Node: node}, Port: {Node: node, Rail: rail}, Leaf: {Group: group, Rail: rail}, Uplink: {Group: group, Rail: rail, Pod: pod, Spine: spine},
-			Spine: {Pod: pod, Spine: spine}, CoreLink: {Pod: pod, Spine: spine, Core: core}, Core: {Spine: spine, Core: core},
+			Host: {Node: node}, Port: {Node: node, Rail: rail}, Leaf: {Group: group, Rail: rail},
+			Uplink: {Group: group, Rail: rail, Pod: pod, Spine: spine},
+			Spine:  {Pod: pod, Spine: spine}, CoreLink: {Pod: pod, Spine: spine, Core: core}, Core: {Spine: spine, Core: core},
 		}[kind]
 		p.Kind = kind
 		if !seen[p] && (c.Pods > 1 || kind != Core && kind != CoreLink) {

@@ -74,7 +74,8 @@ func (n *node) restart(at time.Duration) {
 		}
 		s := &session{
 			Peer: n.log.Add(n.NameOf(to), n.Rails, n.Rails, n.clock(at)), to: to, largeLost: [2]int{-allLargeRounds, -allLargeRounds},
-			routes: make([]route, cells*flows.Ways), faults: make([][]meeting, cells*flows.Ways), failed: make([]bool, cells), nextWay: make([]int, cells),
+			routes: make([]route, cells*flows.Ways), faults: make([][]meeting, cells*flows.Ways), failed: make([]bool, cells),
+			nextWay: make([]int, cells),
 		}
 		for flow := range s.routes {
 			cell := flow % cells

@@ -21,7 +21,9 @@ func TestNoReadingNamesASoundPart(t *testing.T) {
 
 func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
 	c := synthetic.Small(1, 1)
-	c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Port, Node: 3, Rail: 1}, Loss: 1, Start: time.Minute, End: 2 * time.Minute}}
+	c.Faults = []synthetic.Fault{
+		{Part: synthetic.Part{Kind: synthetic.Port, Node: 3, Rail: 1}, Loss: 1, Start: time.Minute, End: 2 * time.Minute},
+	}
 	score := newScore(Timeline{c})
 	names := func(at time.Duration, name string) {
 		f := classify.NewFinding(classify.KindPortDead, "")

@@ -30,7 +30,8 @@ func Read(from io.Reader, into any, budget int) error {
 		}
 		return errors.ErrUnsupported // go on as usual
 	})
-	err := json.UnmarshalRead(from, into, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), json.WithUnmarshalers(count))
+	err := json.UnmarshalRead(from, into, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false),
+		json.WithUnmarshalers(count))
 	if errors.Is(err, ErrTooMany) {
 		return ErrTooMany
 	}

@@ -39,7 +39,8 @@ func FuzzDecode(f *testing.F) {
 func TestFiles(t *testing.T) {
 	folder := t.TempDir()
 	path := filepath.Join(folder, "a")
-	if Write(path, []byte("old"), 0o600) != nil || Write(path, []byte(strings.Repeat("x", 1<<20+1)), 0o600) != nil || Create(path, nil, 0o600) == nil {
+	if Write(path, []byte("old"), 0o600) != nil || Write(path, []byte(strings.Repeat("x", 1<<20+1)), 0o600) != nil ||
+		Create(path, nil, 0o600) == nil {
 		t.Error("Write must replace a file, and Create must not")
 	}
 	if entries, _ := os.ReadDir(folder); len(entries) != 1 {

@@ -67,7 +67,8 @@ func (t Tree) Function(path, vendor, class string) string {
 // Switch returns the path of a function under the nth PCIe switch.
 func Switch(n, downstream, function int) string {
 	bus := 0x10 * (n + 1)
-	return fmt.Sprintf("pci0000:%02x/0000:%02[1]x:01.0/0000:%02x:00.0/0000:%02x:%02x.0/0000:%02x:00.%d", bus, bus+1, bus+2, downstream, bus+3+downstream, function)
+	return fmt.Sprintf("pci0000:%02x/0000:%02[1]x:01.0/0000:%02x:00.0/0000:%02x:%02x.0/0000:%02x:00.%d", bus, bus+1, bus+2, downstream,
+		bus+3+downstream, function)
 }
 
 // GPU adds an NVIDIA GPU.
@@ -82,7 +83,9 @@ type Device struct {
 
 // InfiniBand adds an active 400 Gb/s ConnectX-7 port.
 func (t Tree) InfiniBand(name, path string) Device {
-	d := Device{Tree: t, Dir: "class/infiniband/" + name, Port: "class/infiniband/" + name + "/ports/1", PCI: t.Function(path, "0x15b3", "0x020700")}
+	d := Device{
+		Tree: t, Dir: "class/infiniband/" + name, Port: "class/infiniband/" + name + "/ports/1", PCI: t.Function(path, "0x15b3", "0x020700"),
+	}
 	t.Link(d.Dir+"/device", d.PCI)
 	t.Link(d.PCI+"/driver", "bus/pci/drivers/mlx5_core")
 	t.Write("module/mlx5_core", "version", "24.10-1.1.4")

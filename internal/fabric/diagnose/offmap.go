@@ -1,0 +1,72 @@
+package diagnose
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/topology"
+)
+
+// This file adds the candidates that the locator cannot weigh, as the map does not have them right.
+
+func (f *fault) addCandidate(p part) {
+	if !slices.Contains(f.candidates, p) {
+		f.candidates = append(f.candidates, p)
+	}
+}
+
+// addOffTheMap adds what could carry the same flows as a fault's part.
+func (d *Diagnosis) addOffTheMap(f *fault) {
+	p := f.part()
+	for _, s := range []*topology.Switch{p.lower, p.upper} {
+		if s != nil && s.OneWay {
+			f.addCandidate(part{tier: s.Tier, unmapped: true})
+		}
+	}
+	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
+	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
+		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+	}
+	if p.node == "" && p.tier != classify.TierLeaf && d.endsAtTheEdge(f) {
+		f.addAllAboveTheLeaves()
+	}
+}
+
+// endsAtTheEdge reports whether many of a fault's flows go to leaves under which no node was read, as in one node's view.
+// Such a leaf may be on the map several times, and its one uplink would then lose against any single part.
+func (d *Diagnosis) endsAtTheEdge(f *fault) bool {
+	const oneIn = 10
+	read := map[*topology.Switch]bool{}
+	for _, s := range d.Map.Sessions {
+		for _, p := range s.Src {
+			read[p.Leaf] = true
+		}
+	}
+	atTheEdge := 0
+	for w := range f.ways {
+		if !read[w.dst.Leaf] || !read[w.src.Leaf] {
+			atTheEdge++
+		}
+	}
+	return oneIn*atTheEdge >= len(f.Flows)
+}
+
+// addAllAboveTheLeaves adds the tiers that a fault's flows cross, and the uplinks of each leaf that has a fair share of them.
+func (f *fault) addAllAboveTheLeaves() {
+	const oneIn = 4
+	counts := map[*topology.Switch]int{}
+	f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+	for w := range f.ways {
+		counts[w.src.Leaf]++
+		counts[w.dst.Leaf]++
+		if w.high {
+			f.addCandidate(part{tier: classify.TierCore, unmapped: true})
+		}
+	}
+	for _, leaf := range slices.SortedFunc(maps.Keys(counts), func(a, b *topology.Switch) int { return a.Index - b.Index }) {
+		if oneIn*counts[leaf] >= len(f.Flows) {
+			f.addCandidate(part{tier: classify.TierLink, lower: leaf, unmapped: true})
+		}
+	}
+}
