@@ -33,7 +33,7 @@ install: bin/railscope
 	test -e '$(DESTDIR)$(SYSCONFDIR)/default/railscope' || install -D -m 644 deploy/systemd/railscope.env '$(DESTDIR)$(SYSCONFDIR)/default/railscope'
 	install -D -m 644 -t '$(SHARE)/railscope/alerts' alerts/*.yml
 	install -D -m 644 -t '$(SHARE)/railscope/dashboards' dashboards/*.json dashboards/provisioning.yml
-	install -D -m 644 -t '$(SHARE)/doc/railscope' README.md LICENSE deploy/slurm/check.sbatch deploy/spur/check.sh
+	install -D -m 644 -t '$(SHARE)/doc/railscope' README.md CHANGELOG.md LICENSE deploy/slurm/check.sbatch deploy/spur/check.sh
 	install -D -m 644 -t '$(SHARE)/railscope' deploy/nhc/railscope.nhc deploy/alertmanager/*
 	install -D -m 644 deploy/node-problem-detector/railscope.json '$(SHARE)/railscope/node-problem-detector.json'
 	install -D -m 644 -t '$(SHARE)/doc/railscope/docs' docs/*.md docs/*.png docs/*.svg

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -69,7 +70,16 @@ func (n *closNode) start(t *testing.T, flags ...string) {
 	if n.cmd.Start() != nil {
 		t.Fatalf("%s does not start", n.name)
 	}
-	t.Cleanup(n.stop)
+	t.Cleanup(func() {
+		n.stop()
+		// Its peers would only stand in for it, and the test might pass.
+		out, _ := os.ReadFile(log.Name())
+		if crash := regexp.MustCompile(`(?ms)^(panic|fatal error): .*`).Find(out); crash != nil {
+			t.Errorf("%s has crashed:\n%.3000s", n.name, crash)
+		} else if t.Failed() {
+			t.Logf("%s ended with:\n%s", n.name, out[max(0, len(out)-600):])
+		}
+	})
 }
 
 func (n *closNode) stop() {

@@ -133,22 +133,21 @@ func (f *Flow) countOpen() {
 }
 
 func (f *Flow) cross(c cause) {
-	for i := range f.Samples {
-		if s := &f.Samples[i]; int(s.Bin) >= c.from && int(s.Bin) <= c.to {
-			s.perhaps = float32(either(float64(s.perhaps), c.Rate))
-		}
+	during := f.within(c.from, c.to)
+	for i, s := range during {
+		during[i].perhaps = float32(either(float64(s.perhaps), c.Rate))
 	}
 }
 
 func (f *Flow) scoreOf(c cause) (score float64) {
 	var passed, lost int32
 	var without float32
-	for _, s := range f.Samples {
+	for _, s := range f.within(c.from, c.to) {
 		bin := int(s.Bin)
 		if bin >= c.Start && bin <= c.End {
 			passed += s.Passed
 		}
-		if s.Lost == 0 || bin < c.from || bin > c.to {
+		if s.Lost == 0 {
 			continue
 		}
 		if lost > 0 && s.perhaps != without {
@@ -181,10 +180,7 @@ type explainedLosses struct {
 // tally also reports whether the flow has any bearing on a fault of that time.
 func (f *Flow) tally(share chance, start, end int) (t tally, telling bool) {
 	t.chance = share
-	for _, s := range f.Samples {
-		if int(s.Bin) < start || int(s.Bin) > end {
-			continue
-		}
+	for _, s := range f.within(start, end) {
 		t.passed += s.Passed
 		if s.Lost == 0 || s.sure >= surelyLost {
 			continue

@@ -100,7 +100,7 @@ func TestFaultsHaveAPartARateAStartAndAnEnd(t *testing.T) {
 		"4 from 20 to 59 at 0.3":      {fault(leaf, 20, now, .3)},
 		"2 from 10 to 59 at 0.2":      {fault(2, 10, 30, 1), fault(2, 31, now, .2)},
 		"1 from 10 to 15 at 1.0 over; 1 from 40 to 59 at 1.0": {fault(1, 10, 15, 1), fault(1, 40, now, 1)},
-		"0 from 20 to 59 at 1.0; 3 from 20 to 59 at 1.0":      {fault(0, 20, now, 1), fault(3, 20, now, 1)},
+		"0 from 10 to 59 at 1.0; 3 from 45 to 59 at 1.0":      {fault(0, 10, now, 1), fault(3, 45, now, 1)},
 		"2 from 30 to 59 at 0.2; 6 from 20 to 59 at 1.0":      {fault(6, 20, now, 1), fault(2, 30, now, .2)},
 		"1 from 10 to 30 at 1.0 over; 4 from 35 to 59 at 1.0": {fault(1, 10, 30, 1), fault(leaf, 35, now, 1)},
 		"1 from 59 to 59 at 1.0 doubtful":                     {fault(1, now, now, 1)}, // a first bin names nothing

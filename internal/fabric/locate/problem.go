@@ -49,10 +49,10 @@ type Flow struct {
 	// Samples are in the order of their bins.
 	Samples []Sample
 
-	// listed is set once the solver has it.
-	listed bool
-	groups []*Group
-	causes []cause
+	// listed and stale say which of the solver's lists it is on.
+	listed, stale bool
+	groups        []*Group
+	causes        []cause
 	// odds are the posterior ones that it crosses the faults which it only may, as a logarithm. They are set if mayCross is.
 	odds     float64
 	mayCross bool
@@ -81,12 +81,22 @@ func (f *Flow) Add(bin, passed, lost int) {
 
 // LostIn counts the losses from one bin to another.
 func (f *Flow) LostIn(first, last int) (lost int) {
-	for _, s := range f.Samples {
-		if int(s.Bin) >= first && int(s.Bin) <= last {
-			lost += int(s.Lost)
-		}
+	for _, s := range f.within(first, last) {
+		lost += int(s.Lost)
 	}
 	return lost
+}
+
+// within returns the samples from one bin to another.
+func (f *Flow) within(first, last int) []Sample {
+	samples := f.Samples
+	for len(samples) > 0 && int(samples[0].Bin) < first {
+		samples = samples[1:]
+	}
+	for len(samples) > 0 && int(samples[len(samples)-1].Bin) > last {
+		samples = samples[:len(samples)-1]
+	}
+	return samples
 }
 
 // A Group is the flows that have a stretch in common. Those that lose nothing, which are nearly all, are only counted.

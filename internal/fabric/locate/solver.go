@@ -12,7 +12,8 @@ type solver struct {
 	prior, background, leastRate float64
 	// faults holds those that are taken, by part.
 	faults map[int][]*fitted
-	flows  []*Flow
+	// flows holds all that have lost a probe, and stale those whose causes have just changed.
+	flows, stale []*Flow
 	// crossings lists the suspects that each group may cross. A suspect has lost enough probes to be tried.
 	crossings map[*Group][]crossing
 	suspects  []int
@@ -150,48 +151,74 @@ func (s *solver) estimateBackground() float64 {
 	return max(lowest, leastBackground)
 }
 
-// attach makes a fault explain the losses of its flows, and detach undoes that.
-func (s *solver) attach(f *fitted) {
-	for _, term := range s.Parts[f.Part].Modes[f.Mode] {
-		c := cause{f, term.Share, math.Log(term.Share / (1 - term.Share))}
-		for _, flow := range term.Group.Lossy {
-			if flow.LostIn(f.from, f.to) > 0 {
-				f.flows++
-				flow.causes = append(flow.causes, c)
-				flow.explain(s.background)
+// attach makes faults explain the losses of their flows, and detach undoes that.
+func (s *solver) attach(faults ...*fitted) {
+	for _, f := range faults {
+		for _, term := range s.Parts[f.Part].Modes[f.Mode] {
+			c := cause{f, term.Share, math.Log(term.Share / (1 - term.Share))}
+			for _, flow := range term.Group.Lossy {
+				if flow.LostIn(f.from, f.to) > 0 {
+					f.flows++
+					flow.causes = append(flow.causes, c)
+					s.markStale(flow)
+				}
 			}
 		}
+	}
+	s.explainStale()
+}
+
+func (s *solver) detach(faults ...*fitted) {
+	for _, f := range faults {
+		for _, term := range s.Parts[f.Part].Modes[f.Mode] {
+			for _, flow := range term.Group.Lossy {
+				if k := slices.IndexFunc(flow.causes, func(c cause) bool { return c.fitted == f }); k >= 0 {
+					flow.causes = slices.Delete(flow.causes, k, k+1)
+					s.markStale(flow)
+				}
+			}
+		}
+	}
+	s.explainStale()
+}
+
+// markStale has a flow explained once for all of a part's faults, of which one that flaps has many.
+func (s *solver) markStale(f *Flow) {
+	if !f.stale {
+		f.stale = true
+		s.stale = append(s.stale, f)
 	}
 }
 
-func (s *solver) detach(f *fitted) {
-	for _, term := range s.Parts[f.Part].Modes[f.Mode] {
-		for _, flow := range term.Group.Lossy {
-			if k := slices.IndexFunc(flow.causes, func(c cause) bool { return c.fitted == f }); k >= 0 {
-				flow.causes = slices.Delete(flow.causes, k, k+1)
-				flow.explain(s.background)
-			}
-		}
+func (s *solver) explainStale() {
+	for _, f := range s.stale {
+		f.stale = false
+		f.explain(s.background)
 	}
+	s.stale = s.stale[:0]
 }
 
 func (s *solver) take(faults []Fault) {
+	var taken []*fitted
 	for _, f := range faults {
-		taken := s.fit(f)
-		s.attach(taken)
-		s.faults[f.Part] = append(s.faults[f.Part], taken)
+		one := s.fit(f)
+		taken = append(taken, one)
+		s.faults[f.Part] = append(s.faults[f.Part], one)
 	}
+	s.attach(taken...)
 }
 
 func (s *solver) drop(faults []Fault) {
+	var dropped []*fitted
 	for _, f := range faults {
 		k := slices.IndexFunc(s.faults[f.Part], func(taken *fitted) bool { return taken.Fault == f })
-		s.detach(s.faults[f.Part][k])
+		dropped = append(dropped, s.faults[f.Part][k])
 		s.faults[f.Part] = slices.Delete(s.faults[f.Part], k, k+1)
 		if len(s.faults[f.Part]) == 0 {
 			delete(s.faults, f.Part)
 		}
 	}
+	s.detach(dropped...)
 }
 
 func (s *solver) faultsOf(part int) (faults []Fault) {
