@@ -16,7 +16,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 
 LAB = go test -count 1 -v -parallel 32 ./internal/e2e
 
-.PHONY: build install dist demo demo-stack test test-long compat lint lab e2e e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
+.PHONY: build install dist demo demo-stack test test-race test-long compat lint lab e2e e2e-fleet e2e-systemd manual accuracy accuracy-fleet bench bench-fleet soak fuzz generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/railscope
@@ -59,6 +59,12 @@ demo-stack: build
 PACKAGES = ./...
 test:
 	GOGC=400 go test -short -timeout 30m $(RACE) $(PACKAGES)
+
+# The race detector, on the packages that run goroutines and on a sample of the simulated clusters.
+test-race:
+	$(MAKE) test RACE=-race PACKAGES='./cmd/... ./collector ./internal/node/... ./internal/report/server ./internal/run/rendezvous'
+	go test -race -short ./internal/fleet -skip 'Memory|SwitchedOff'
+	go test -race -short ./internal/sim -run 'TestAPortThatDiesTwice|TestAnExporterThatHardlyRuns'
 
 test-long:
 	GOGC=400 go test -timeout 60m ./internal/sim

@@ -2,9 +2,12 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -22,13 +25,16 @@ func faultsOf(t *testing.T, folder string) (*snapshot.Run, string) {
 	return runs[0].Run, strings.Join(words, "; ")
 }
 
-// Those of version 1 are what release 96027e0 saved, and what it named. Never rewrite these files.
+// Those of version 1 are what release 96027e0 saved of the simulator, and what it named. Those of
+// version 2 are readings of the lab's Linux routers. Never rewrite these files.
 func TestAStoredRunNamesTheSameFaults(t *testing.T) {
 	const linkAndPort = "failed, 6 nodes, 12 links; link_dead link leaf-r2-node1 to spine-10.201.0.1; port_lossy node5 rail 1"
 	for folder, want := range map[string]string{
 		"version-1-check":    linkAndPort,
 		"version-1-fleet":    linkAndPort,
 		"version-1-flapping": "failed, 6 nodes, 24 links; flapping node2 rail 3",
+		"version-2-link":     "failed, 32 nodes, 64 links; link_dead link leaf-r2-gpu009 to spine-10.200.0.7",
+		"version-2-class":    "failed, 9 nodes, 48 links; link_flapping gpu008 rail 3; class_rewritten spine-10.200.0.5",
 	} {
 		run, got := faultsOf(t, "../../testdata/runs/"+folder)
 		if got != want {
@@ -44,5 +50,30 @@ func TestAStoredRunNamesTheSameFaults(t *testing.T) {
 		if _, again := faultsOf(t, store.Folder); again != want || run.Version != snapshot.RunVersion {
 			t.Errorf("saved as version %d, %s gives %q", run.Version, folder, again)
 		}
+	}
+}
+
+func TestNoNodeOfTheLabNamesASoundPartFromItsOwnView(t *testing.T) {
+	run, _ := faultsOf(t, "../../testdata/runs/version-2-link")
+	found := 0
+	for _, self := range run.Fleet.Nodes {
+		view := *run.Fleet
+		view.Nodes = slices.DeleteFunc(slices.Clone(view.Nodes), func(n *snapshot.Evidence) bool {
+			return n != self && !slices.ContainsFunc(self.Flows.Peers, func(p flows.Peer) bool { return p.Name == n.Node })
+		})
+		c := diagnose.Open(&view)
+		c.Self = self.Node
+		for _, f := range c.Diagnose().Once(diagnose.Own{}).Findings {
+			found++
+			// The dead link joins rail 2 of gpu009 to gpu016 with the spine whose addresses are 7 modulo 8.
+			var node, address int
+			if _, err := fmt.Sscanf(fmt.Sprint(f.Culprit), "link leaf-r2-gpu%d to spine-10.200.0.%d", &node, &address); f.Culprit != nil &&
+				(err != nil || node < 9 || node > 16 || address%8 != 7) {
+				t.Errorf("%s names %s", self.Node, f.Culprit)
+			}
+		}
+	}
+	if found < 8 {
+		t.Errorf("the nodes have only %d findings", found)
 	}
 }

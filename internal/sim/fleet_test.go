@@ -84,8 +84,8 @@ func TestANodeAloneFindsSlightLossAndFlappingOnItsOwnPorts(t *testing.T) {
 				want := []string{test.want + " nic node4 1"}
 				c.await(15*time.Minute, func() bool { return slices.Equal(keys(c.Node(3).Status()), want) })
 				c.Set(sim.FullMesh)
-				// One port has few probes, so it takes minutes for enough losses not to come.
-				c.await(15*time.Minute, func() bool { return len(c.Node(3).Status().Findings) == 0 })
+				// One port has few probes, so a slight loss may count as going on until it is forgotten.
+				c.await(31*time.Minute, func() bool { return len(c.Node(3).Status().Findings) == 0 })
 			})
 		})
 	}

@@ -200,6 +200,7 @@ func (g *gatherer) count(b binned, column int) {
 				l.lossy.Add(b.bin, int(r.Sent-r.Lost), int(r.Lost))
 			} else {
 				g.counts[row*width+column].Passed += uint32(r.Sent)
+				g.counts[row*width+column].Samples++
 				l.lastColumn = int32(column + 1)
 			}
 			cell++
@@ -247,6 +248,7 @@ func (g *gatherer) addCounts() {
 			clean := g.cleanOf(group)
 			for _, e := range entries {
 				clean[e.bin].Passed += e.Passed
+				clean[e.bin].Samples += e.Samples
 				clean[e.bin].Last += e.Last
 			}
 		}

@@ -144,19 +144,11 @@ func TestANodeAloneNamesNoSoundPartAboveTheLeaves(t *testing.T) {
 	c.Faults = []synthetic.Fault{faultOn(c, link, 1)}
 	c.Faults[0].Start = 10 * time.Second
 	all, found := c.Reading(40*time.Second), 0
+	for _, n := range all.Nodes {
+		n.Verdict = classify.Inconclusive // then only the same rail counts, which leaves the least to go by
+	}
 	for _, self := range all.Nodes {
-		r := &snapshot.FleetReading{Time: all.Time}
-		for _, n := range all.Nodes {
-			if n == self || slices.ContainsFunc(self.Flows.Peers, func(p flows.Peer) bool { return p.Name == n.Node }) {
-				// With no verdict only the same rail counts, which leaves the least to go by.
-				undecided := *n
-				undecided.Verdict = classify.Inconclusive
-				r.Nodes = append(r.Nodes, &undecided)
-			}
-		}
-		view := Open(r)
-		view.Self = self.Node
-		f := view.Diagnose().Once(Own{})
+		f := viewOf(self, all)
 		found += len(f.Findings)
 		for _, finding := range f.Findings {
 			if finding.Culprit != nil && c.TrueName(f, *finding.Culprit) != link {
@@ -167,4 +159,34 @@ func TestANodeAloneNamesNoSoundPartAboveTheLeaves(t *testing.T) {
 	if found < 8 {
 		t.Errorf("only %d nodes find anything", found)
 	}
+}
+
+// In its first seconds a fault has few losses, which many parts explain about as well.
+func TestANodeAloneNamesNoSoundPortAsAFaultStarts(t *testing.T) {
+	for seed := range uint64(6) {
+		c := &synthetic.Clos{Seed: seed, Groups: 4, Size: 4, Rails: 4, Spines: 2, Pods: 1, Cores: 1, Answers: in}
+		c.Faults = []synthetic.Fault{faultOn(c, "n10r2", 1), faultOn(c, "leaf0r3", 1)}
+		c.Faults[0].Start, c.Faults[1].Start = 10*time.Second, 30*time.Second
+		all := c.Reading(31*time.Second + time.Duration(seed)*2*time.Second)
+		for _, self := range all.Nodes {
+			for _, f := range viewOf(self, all).Findings {
+				if f.Culprit != nil && f.Culprit.Node != "" && f.Culprit.String() != "n10 rail 2" {
+					t.Errorf("seed %d: %s names %s", seed, self.Node, f.Culprit)
+				}
+			}
+		}
+	}
+}
+
+// viewOf returns what a node finds from its own flows and its peers'.
+func viewOf(self *snapshot.Evidence, all *snapshot.FleetReading) *snapshot.Fleet {
+	r := &snapshot.FleetReading{Time: all.Time}
+	for _, n := range all.Nodes {
+		if n == self || slices.ContainsFunc(self.Flows.Peers, func(p flows.Peer) bool { return p.Name == n.Node }) {
+			r.Nodes = append(r.Nodes, n)
+		}
+	}
+	view := Open(r)
+	view.Self = self.Node
+	return view.Diagnose().Once(Own{})
 }

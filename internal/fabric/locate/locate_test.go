@@ -65,6 +65,7 @@ func add(g *Group, f *Flow) {
 	}
 	for bin := range g.Clean {
 		g.Clean[bin].Passed++
+		g.Clean[bin].Samples++
 	}
 	g.Clean[bins-1].Last++
 }

@@ -112,7 +112,8 @@ type Group struct {
 
 // Clean counts the probes of the flows that lose nothing, in one bin.
 type Clean struct {
-	Passed uint32
+	// Samples is how many times a flow has sent some of them.
+	Passed, Samples uint32
 	// Last is how many of the flows had their latest probe in it.
 	Last uint32
 }

@@ -80,7 +80,9 @@ func (s *solver) sumScores(bins []byRate, term Term) {
 	g := term.Group
 	onePass := s.roughScores(1, 0, 1, term.Share)
 	for bin, c := range g.Clean {
-		if c.Passed > 0 {
+		if c.Passed >= 2*c.Samples && c.Samples > 0 { // many probes of one flow clear no more than that flow
+			bins[bin].add(s.roughScores(int32(c.Passed/c.Samples), 0, 1, term.Share), float64(c.Samples))
+		} else if c.Passed > 0 {
 			bins[bin].add(onePass, float64(c.Passed))
 		}
 	}

@@ -47,7 +47,7 @@ func (s *solver) addFaults() (added bool) {
 		queue = queue[:len(queue)-1]
 		part := proposal{part: next.part}
 		switch atMost := s.bound(next.part); {
-		case atMost < next.score/2:
+		case next.taken != taken && atMost < next.score/2: // between two takes a turn only moves on, so the loop ends
 			enqueue(part, atMost, bounded)
 		case next.stage == bounded || next.taken != taken && next.stage == scannedRoughly:
 			enqueue(part, s.rough(next.part).peak/nearlyAll, scannedRoughly)
@@ -55,12 +55,19 @@ func (s *solver) addFaults() (added bool) {
 			p := s.propose(next.part, nil, anyFault)
 			enqueue(p, p.peak, scoredExactly)
 		default:
-			s.take(next.strongest())
-			taken, added = taken+1, true
-			enqueue(part, min(next.peak, s.bound(next.part)), bounded)
+			if faults := slices.DeleteFunc(next.strongest(), s.has); len(faults) > 0 {
+				s.take(faults)
+				taken, added = taken+1, true
+				enqueue(part, min(next.peak, s.bound(next.part)), bounded)
+			}
 		}
 	}
 	return added
+}
+
+// has reports whether a fault has been taken, at whatever rate.
+func (s *solver) has(f Fault) bool {
+	return slices.ContainsFunc(s.faults[f.Part], func(o *fitted) bool { return o.Mode == f.Mode && o.Start == f.Start && o.End == f.End })
 }
 
 // strongest returns the faults that are about as sure as the surest.
