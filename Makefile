@@ -63,7 +63,7 @@ test:
 # The race detector, on the packages that run goroutines and on a sample of the simulated clusters.
 test-race:
 	$(MAKE) test RACE=-race PACKAGES='./cmd/... ./collector ./internal/node/... ./internal/report/server ./internal/run/rendezvous'
-	go test -race -short ./internal/fleet -skip 'Memory|SwitchedOff'
+	go test -race -short ./internal/fleet -skip 'KeepNoReading|SwitchedOff'
 	go test -race -short ./internal/sim -run 'TestAPortThatDiesTwice|TestAnExporterThatHardlyRuns'
 
 test-long:

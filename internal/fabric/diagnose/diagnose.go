@@ -40,6 +40,8 @@ type Diagnosis struct {
 	*Case
 	design design
 	clock  *clock
+	// partial is set if the map is too patchy to name a part above the leaves.
+	partial bool
 	// small is the evidence of the small probes, and faults what all the flows show.
 	small  *model
 	faults []*fault
@@ -54,6 +56,7 @@ type Diagnosis struct {
 func (c *Case) Diagnose() *Diagnosis {
 	d := &Diagnosis{Case: c, design: c.designOf(), absent: map[string]bool{}, unmeasured: map[string]bool{}}
 	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval})
+	d.partial = d.partialMap()
 	d.locate()
 	d.ofFlows = d.sightingsOfFlows()
 	if c.Self == "" {

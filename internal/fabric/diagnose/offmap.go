@@ -28,14 +28,14 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
-	if p.node == "" && p.tier != classify.TierLeaf && d.endsAtTheEdge(f) {
+	if p.node == "" && p.tier != classify.TierLeaf && d.partial {
 		f.addAllAboveTheLeaves()
 	}
 }
 
-// endsAtTheEdge reports whether many of a fault's flows go to leaves under which no node was read, as in one node's view.
-// Such a leaf may be on the map several times, and its one uplink would then lose against any single part.
-func (d *Diagnosis) endsAtTheEdge(f *fault) bool {
+// partialMap reports whether many flows go to leaves under which no node was read, as in one node's view. A leaf or
+// a spine may then be on the map several times, and one fault there would lose against any single part.
+func (d *Diagnosis) partialMap() bool {
 	const oneIn = 10
 	read := map[*topology.Switch]bool{}
 	for _, s := range d.Map.Sessions {
@@ -43,13 +43,16 @@ func (d *Diagnosis) endsAtTheEdge(f *fault) bool {
 			read[p.Leaf] = true
 		}
 	}
-	atTheEdge := 0
-	for w := range f.ways {
-		if !read[w.dst.Leaf] || !read[w.src.Leaf] {
-			atTheEdge++
+	all, unread := 0, 0
+	for _, s := range d.Map.Sessions {
+		for _, p := range s.Dst {
+			all++
+			if !read[p.Leaf] {
+				unread++
+			}
 		}
 	}
-	return oneIn*atTheEdge >= len(f.Flows)
+	return oneIn*unread >= all
 }
 
 // addAllAboveTheLeaves adds the tiers that a fault's flows cross, and the uplinks of each leaf that has a fair share of them.
