@@ -76,8 +76,6 @@ func (n *closNode) start(t *testing.T, flags ...string) {
 		out, _ := os.ReadFile(log.Name())
 		if crash := regexp.MustCompile(`(?ms)^(panic|fatal error): .*`).Find(out); crash != nil {
 			t.Errorf("%s has crashed:\n%.3000s", n.name, crash)
-		} else if t.Failed() {
-			t.Logf("%s ended with:\n%s", n.name, out[max(0, len(out)-600):])
 		}
 	})
 }

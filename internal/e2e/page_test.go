@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -32,6 +33,12 @@ func statusWith(t *testing.T, rails int, faults ...sim.Fault) *snapshot.Status {
 		if !s.Verdict.Conclusive() || len(s.Findings) != len(faults) ||
 			slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Culprit == nil }) {
 			return errors.New(describe(s.Findings))
+		}
+		// Flows name a spine before the traces that the page draws have met it.
+		for _, f := range s.Findings {
+			if f.Tier == classify.TierSpine && !strings.Contains(fmt.Sprint(s.Topology), f.Suspect) {
+				return fmt.Errorf("no trace has met %s", f.Suspect)
+			}
 		}
 		return nil
 	})

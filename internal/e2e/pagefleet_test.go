@@ -30,6 +30,9 @@ func fleetWith(c *synthetic.Clos, faults ...synthetic.Fault) *snapshot.Fleet {
 	c.Faults, c.Name = append(c.Faults, faults...), func(n int) string { return nodeName(n + 1) }
 	reading := c.Reading(synthetic.LargeLength)
 	reading.Time = time.Date(2026, 3, 2, 3, 4, 0, 0, time.UTC)
+	for _, n := range reading.Nodes {
+		n.Flows.Align(reading.Time, reading.Time)
+	}
 	f := diagnose.Reading(reading)
 	for i, n := range f.Nodes {
 		f.Nodes[i].Page = "/nodes/" + n.Name

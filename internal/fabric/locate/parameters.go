@@ -12,6 +12,9 @@ const (
 	// NamingOdds is by how much a part must beat all other explanations to be named: about 20,000 to one.
 	// A fleet is read again and again, and each reading is another chance to be wrong.
 	NamingOdds = 10
+	// oddsPerFlow is added to that for each flow that is explained. Among thousands, a few are dated or placed
+	// wrongly, and they must not decide between parts that carry the same flows.
+	oddsPerFlow = 0.02
 	// furtherOdds is the prior against each further part, where several are tried in the place of the one
 	// that they belong to. Faults within one switch or host often have one cause.
 	furtherOdds = NamingOdds + 1

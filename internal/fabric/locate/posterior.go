@@ -169,8 +169,8 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 			together, lenient = p, score
 		}
 	}
-	if own.score-logAdd(others, lenient) <= NamingOdds {
-		o.Rivals = candidates(alternatives, together.faults, own.score, lenient)
+	if toBeat := own.score - NamingOdds - oddsPerFlow*float64(len(o.Flows)); logAdd(others, lenient) >= toBeat {
+		o.Rivals = candidates(alternatives, together.faults, toBeat, lenient)
 	}
 	if together.score > best.score+1 {
 		best = together
@@ -182,9 +182,9 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 }
 
 // candidates returns the parts that come near enough to a score to stay in doubt.
-func candidates(alternatives []proposal, together []Fault, own, togetherScore float64) (parts []int) {
+func candidates(alternatives []proposal, together []Fault, toBeat, togetherScore float64) (parts []int) {
 	// Many that are each far behind can together deny a part its name.
-	near := own - NamingOdds - math.Log(float64(len(alternatives)+2))
+	near := toBeat - math.Log(float64(len(alternatives)+2))
 	for _, p := range alternatives {
 		if p.score >= near {
 			parts = append(parts, p.part)
