@@ -269,8 +269,8 @@ func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []st
 				t.Fatalf("an innocent part is named: %s\n%s", one, saved)
 			}
 		}
-		if !slices.Equal(found, want) {
-			return fmt.Errorf("the fleet finds %q", found)
+		if !slices.Equal(found, want) || f.Health == classify.HealthUnknown {
+			return fmt.Errorf("the fleet is %s, and finds %q", f.Health, found)
 		}
 		return nil
 	})

@@ -81,7 +81,12 @@ func TestHelmChart(t *testing.T) {
 		!slices.Contains(container.Args, "--peer.dns="+service.Name+".monitoring.svc:14791") {
 		t.Errorf("the pod, service and monitor do not fit: %+v", r)
 	}
-	sh(t, "%s inventory --path.sysfs %s '%s' || test $? = 1", binary, t.TempDir(), strings.Join(container.Args, "' '"))
+	help := sh(t, "%s serve --help", binary)
+	for _, arg := range container.Args {
+		if name, _, _ := strings.Cut(arg, "="); !strings.Contains(help, "  "+name+"=") {
+			t.Errorf("serve does not take %s", arg)
+		}
+	}
 	for _, rule := range r.rules {
 		content, _ := os.ReadFile(root + "/alerts/railscope." + strings.TrimPrefix(rule.Name, "gpus-railscope-") + ".yml")
 		var want []monitoring.PrometheusRuleSpec

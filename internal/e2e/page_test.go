@@ -36,7 +36,7 @@ func statusWith(t *testing.T, rails int, faults ...sim.Fault) *snapshot.Status {
 		}
 		// Flows name a spine before the traces that the page draws have met it.
 		for _, f := range s.Findings {
-			if f.Tier == classify.TierSpine && !strings.Contains(fmt.Sprint(s.Topology), f.Suspect) {
+			if f.Tier == classify.TierSpine && (f.Severity != classify.Critical || !strings.Contains(fmt.Sprint(s.Topology), f.Suspect)) {
 				return fmt.Errorf("no trace has met %s", f.Suspect)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -229,6 +230,31 @@ func TestAFaultStaysWhileTheCPUsAreStarved(t *testing.T) {
 		for range 40 {
 			time.Sleep(time.Second)
 			stays()
+		}
+	})
+}
+
+// With many rails, the first traces show the spine in many pieces.
+func TestASpineThatIsDeadFromTheStartNamesNoOtherPart(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		fabric := sim.New(sim.Layout{Nodes: 3, Rails: 16, Spines: 2})
+		fabric.Set(sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
+		for i := range fabric.Nodes {
+			fabric.Node(i).Start(sim.Options{Interval: 2 * time.Second, Timeout: 500 * time.Millisecond})
+			defer fabric.Node(i).Stop()
+		}
+		time.Sleep(11 * time.Second)
+		for i := range fabric.Nodes {
+			episodes := fabric.Node(i).Status().Episodes
+			for _, e := range episodes {
+				if e.Culprit != nil && !strings.HasPrefix(e.Culprit.String(), "spine-10.201.") {
+					t.Errorf("node %d has named %s: %s", i+1, e.Culprit, e.Summary)
+				}
+			}
+			if len(episodes) == 0 {
+				t.Errorf("node %d has found nothing", i+1)
+			}
 		}
 	})
 }

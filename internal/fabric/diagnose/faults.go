@@ -55,6 +55,7 @@ func (f *fault) ways(yield func(*way) bool) {
 func (d *Diagnosis) locate() {
 	d.small = d.gather(classify.SmallLost)
 	known := d.solve(d.small, 0, nil)
+	doubtLeftovers(d.faults)
 	if d.anyLost(flows.Large) {
 		d.solve(d.gather(classify.LargeLost), leastLargeLoss, known)
 	}

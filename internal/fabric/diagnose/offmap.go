@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/locate"
 	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
@@ -28,7 +29,7 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
-	if p.node == "" && p.tier != classify.TierLeaf && d.partial {
+	if p.aboveTheLeaves() && d.partial {
 		f.addAllAboveTheLeaves()
 	}
 }
@@ -72,4 +73,35 @@ func (f *fault) addAllAboveTheLeaves() {
 			f.addCandidate(part{tier: classify.TierLink, lower: leaf, unmapped: true})
 		}
 	}
+}
+
+func (p part) aboveTheLeaves() bool { return p.node == "" && p.tier != classify.TierLeaf }
+
+// doubtLeftovers adds the spines to each fault that may be what is left of a wider one. A dead part
+// that the map does not yet have is fitted badly, and the flows that it misses go to any part that they share.
+func doubtLeftovers(faults []*fault) {
+	const wider = 2 // times the flows
+	offTheMap := func(p part) bool { return p.unmapped && p.lower == nil }
+	for _, wide := range faults {
+		if !wide.dead() || !slices.ContainsFunc(wide.candidates, offTheMap) {
+			continue
+		}
+		for _, f := range faults {
+			if wider*len(f.Flows) <= len(wide.Flows) && f.during.Overlaps(wide.during) &&
+				(f.part().aboveTheLeaves() || !f.dead() && f.losesWholeFlows()) {
+				f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+			}
+		}
+	}
+}
+
+// losesWholeFlows reports whether most of a fault's flows have had no arrival, which loss at random does not do.
+func (f *fault) losesWholeFlows() bool {
+	silent := 0
+	for _, flow := range f.Flows {
+		if !slices.ContainsFunc(flow.Samples, func(s locate.Sample) bool { return int(s.Bin) > f.Start() && s.Passed > 0 }) {
+			silent++
+		}
+	}
+	return 2*silent > len(f.Flows)
 }
