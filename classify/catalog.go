@@ -35,6 +35,8 @@ type Entry struct {
 	ExplainedBy []Kind `json:"explained_by,omitempty"`
 	// Symptom is set if the finding rests on nothing else. A fault that flows show in the same probes then accounts for it.
 	Symptom Symptom `json:"symptom,omitempty"`
+	// EndsLoss is set if the finding is what becomes of a part that lost probes, and so goes on with that episode.
+	EndsLoss bool `json:"-"`
 }
 
 // Symptom is what has happened to probes.

@@ -4,6 +4,8 @@ package classify
 const (
 	KindLinkDead        Kind = "link_dead"
 	KindLinkLossy       Kind = "link_lossy"
+	KindLinkWithdrawn   Kind = "link_withdrawn"
+	KindSwitchWithdrawn Kind = "switch_withdrawn"
 	KindSpineLossy      Kind = "spine_lossy"
 	KindNodeLossy       Kind = "node_lossy"
 	KindFlapping        Kind = "flapping"
@@ -25,6 +27,20 @@ func fleetKinds() []Entry {
 		Meaning:  "The link between two switches loses probes.",
 		NextStep: "Read the error counters at both ends of the link, and clean or replace its cable or optics.",
 	}, {
+		Kind: KindLinkWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: atOnce,
+		EndsLoss: true,
+		Meaning: "A cable between two switches should be there, and carries no flow. Nothing is lost, and jobs have less bandwidth. " +
+			"It is critical once half of the uplinks are gone.",
+		NextStep: "Check the link's state and its routing session at both ends, and then its optics and cable. " +
+			"The finding ends when probes cross it again. If it is out for good, name it in --fabric.removed.",
+	}, {
+		Kind: KindSwitchWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierSpine, TierCore}, Owner: OwnerFabric,
+		Patience: atOnce, EndsLoss: true,
+		Meaning: "A switch above the leaves should be there, and carries no flow. Nothing is lost, and jobs have less bandwidth. " +
+			"It is critical once half of the uplinks are gone.",
+		NextStep: "Check that the switch has power, is running and has not been drained. " +
+			"The finding ends when probes cross it again. If it is out for good, name it in --fabric.removed.",
+	}, {
 		Kind: KindSpineLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierSpine, TierCore},
 		Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom:  SmallLost,
@@ -45,8 +61,8 @@ func fleetKinds() []Entry {
 			"and keep the part out of service until then.",
 	}, {
 		Kind: KindPortMiscabled, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
-		Meaning:  "A port hangs on the leaf of another rail, so traffic on its own rail crosses the spines.",
-		NextStep: "Move the cable to the leaf of the port's own rail.",
+		Meaning:  "A port hangs on the leaf of another rail or rack, so traffic on its own rail crosses the spines.",
+		NextStep: "Move the cable to the leaf that the node's neighbours use for that rail.",
 	}, {
 		Kind: KindNodeUnreachable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "The exporters of some nodes could not be read, so nothing is known of their own ports.",

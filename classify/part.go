@@ -1,7 +1,9 @@
 package classify
 
 import (
+	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 )
@@ -26,11 +28,33 @@ type Part struct {
 	// switch is: "leaf-r1-gpu009" or "spine-10.200.0.5". A plural, as in "spines" or
 	// "cores-r0-gpu001", stands for any one of several that a node cannot tell apart.
 	Switches []string `json:"switches,omitempty"`
+	// Ends are those of a link's cable, in the same order. Parallel is set if it is one of several between those switches.
+	Ends     []End `json:"ends,omitempty"`
+	Parallel bool  `json:"parallel,omitempty"`
+}
+
+// End is where a cable meets a switch.
+type End struct {
+	Switch string `json:"switch"`
+	// Address is that of the switch's interface there. An unnumbered link has none.
+	Address netip.Addr `json:"address,omitzero"`
+}
+
+// Addresses returns those of a cable's two ends, as far as they are known.
+func (p Part) Addresses() (addresses []string) {
+	for _, end := range p.Ends {
+		if end.Address.IsValid() {
+			addresses = append(addresses, end.Address.String())
+		}
+	}
+	return addresses
 }
 
 // String gives equal parts, and no others, the same words.
 func (p Part) String() string {
 	switch {
+	case p.Parallel:
+		return "link " + strings.Join(p.Switches, " to ") + " (" + cmp.Or(strings.Join(p.Addresses(), " to "), "one cable") + ")"
 	case p.Type == PartLink:
 		return "link " + strings.Join(p.Switches, " to ")
 	case p.Type == PartSwitch:
@@ -64,11 +88,14 @@ func LinkPart(lower, upper string) Part {
 	return Part{Type: PartLink, Switches: []string{lower, upper}}
 }
 
-// Within reports whether p is one of the parts, or a switch of a tier that is.
+// Within reports whether p is one of the parts, or belongs to one: a switch to its tier, or a cable to its link or its leaf's uplinks.
 func (p Part) Within(parts []Part) bool {
 	name := p.String()
 	return slices.ContainsFunc(parts, func(other Part) bool {
 		group := other.String()
+		if p.Type == PartLink && other.Type == PartLink && !other.Parallel && len(p.Switches) == 2 {
+			return slices.Equal(other.Switches, p.Switches) || slices.Equal(other.Switches, []string{p.Switches[0], AnySpine})
+		}
 		return name == group || p.Type == PartSwitch && other.Type == PartSwitch &&
 			(strings.HasPrefix(name, "spine-") && strings.HasPrefix(group, AnySpine) ||
 				strings.HasPrefix(name, "core-") && (strings.HasPrefix(group, AnyCore) || group == AnySpine))

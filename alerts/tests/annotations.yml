@@ -61,3 +61,25 @@ tests:
           - {labels: '{alertname="RailscopeSettingsFinding", nodename="a"}', value: 1}
           - {labels: '{alertname="RailscopeExporterGone", nodename="c"}', value: 1}
           - {labels: '{alertname="RailscopeExporterGone", nodename="d"}', value: 1}
+
+  - name: a link's alert has the addresses of both of its ends
+    interval: 1m
+    input_series:
+      - {series: 'railscope_fleet_read_timestamp_seconds{cluster="x", instance="f:14792"}', values: 1x10}
+      - {series: 'railscope_fleet_nodes_read{cluster="x", instance="f:14792"}', values: 8x10}
+      - {series: 'railscope_fleet_finding{cluster="x", instance="f:14792", kind="link_withdrawn", severity="warning", fault_tier="link", suspect="l to s", rail="2"}', values: 1x10}
+      - {series: 'railscope_fleet_finding_info{cluster="x", instance="f:14792", kind="link_withdrawn", severity="warning", fault_tier="link", suspect="l to s", rail="2", affected="a", next_step="Check it.", ends="10.0.0.0 to 10.0.0.1"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: RailscopeFleetFinding
+        exp_alerts:
+          - exp_labels: {cluster: x, kind: link_withdrawn, fault_tier: link, suspect: l to s, rail: "2", severity: warning}
+            exp_annotations:
+              summary: The fleet has found a fault.
+              description: link_withdrawn at l to s, rail 2. The fleet's page gives the evidence.
+              kind: link_withdrawn
+              part: l to s rail 2 (10.0.0.0 to 10.0.0.1)
+              affected: a
+              next_step: Check it.
+              page_url: http://f:14792/
+              runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetfinding

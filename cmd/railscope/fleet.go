@@ -32,9 +32,9 @@ const fleetPort = 14792
 
 type fleetCommand struct {
 	question
-	namesFile, out    string
-	captures          []string
-	serve, reverseDNS bool
+	namesFile, out, stateFile             string
+	captures, removed                     []string
+	serve, reverseDNS, stateOnCommandLine bool
 }
 
 func addFleet(app *kingpin.Application) command {
@@ -45,6 +45,11 @@ func addFleet(app *kingpin.Application) command {
 	clause.Flag("fabric.reverse-dns", "Name the other switches by the PTR records of their addresses.").Default("true").BoolVar(&c.reverseDNS)
 	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, "+
 		"for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
+	clause.Flag("fabric.removed", "A switch or link that is out on purpose, as its finding names it. "+
+		"It is then no longer expected. Repeatable.").
+		PlaceHolder("PART").StringsVar(&c.removed)
+	clause.Flag("state.file", "With --serve, the file that keeps the map, its ids and the recent episodes across restarts.").
+		PlaceHolder("FILE").IsSetByUser(&c.stateOnCommandLine).StringVar(&c.stateFile)
 	clause.Flag("out", "A folder for run.json and report.html. An earlier run in it is kept.").PlaceHolder("DIR").StringVar(&c.out)
 	c.addFlags(clause)
 	clause.Flag("serve", fmt.Sprintf("Read without end, and serve the result, on port %d unless --web.listen-address is given.",
@@ -53,7 +58,7 @@ func addFleet(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
 			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names",
-			"fabric.map", "fabric.reverse-dns",
+			"fabric.map", "fabric.reverse-dns", "fabric.removed", "state.file",
 			"serve", "web.listen-address", "web.config.file", "web.systemd-socket", "peer.http-config", "probe.interval", "probe.timeout",
 			"log.level", "log.format",
 		},
@@ -75,7 +80,9 @@ func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	}
 	switch {
 	case c.serve && (c.nodes != nil || c.out != ""):
-		return exit.Unusable, errors.New("--serve shows the whole fleet and stores nothing, so it goes with none of --for, --job and --out")
+		return exit.Unusable, errors.New("--serve shows the whole fleet and saves no run, so it goes with none of --for, --job and --out")
+	case !c.serve && c.stateOnCommandLine:
+		return exit.Unusable, errors.New("--state.file goes with --serve")
 	case c.from.IsZero():
 		return c.read(ctx, f, stdout)
 	case c.out != "":
@@ -117,7 +124,11 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 	reader.ListError = func() error { _, err := nodes.Known(); return err }
 	reader.Fetch, reader.Page = client.Evidence, client.Page
 	if c.serve {
-		return serveFleet(ctx, f, &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: f.interval}, nodes)
+		watcher := &fleet.Watcher{Reader: reader, Addresses: nodes.All, Every: f.interval}
+		if c.stateFile != "" {
+			watcher.State = &fleet.StateFile{Path: c.stateFile, Logger: f.slogger()}
+		}
+		return serveFleet(ctx, f, watcher, nodes)
 	}
 	if err := reader.ListError(); err != nil && !errors.Is(err, peer.ErrFullAnswer) {
 		return exit.Unusable, err
@@ -148,7 +159,7 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 
 // reader returns one with what the operator's files say of the switches.
 func (c *fleetCommand) reader(f *flags) (r fleet.Reader, err error) {
-	r.Expect = f.expect
+	r.Expect, r.Removed = f.expect, c.removed
 	if c.reverseDNS {
 		r.DNS = &fleet.ReverseDNS{LookupAddr: net.DefaultResolver.LookupAddr}
 	}

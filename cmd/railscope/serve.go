@@ -103,9 +103,13 @@ func serve(ctx context.Context, f *flags, site report.Site) (exit.Status, error)
 // listen serves until ctx ends.
 func listen(ctx context.Context, f *flags, s *http.Server) (exit.Status, error) {
 	context.AfterFunc(ctx, func() { _ = s.Close() })
-	err := web.ListenAndServe(s, f.web, slog.New(sloggokit.NewGoKitHandler(f.logger(), slog.LevelDebug)))
+	err := web.ListenAndServe(s, f.web, f.slogger())
 	if errors.Is(err, http.ErrServerClosed) {
 		return exit.Passed, nil
 	}
 	return exit.Unusable, fmt.Errorf("--web.listen-address: %w", err)
+}
+
+func (f *flags) slogger() *slog.Logger {
+	return slog.New(sloggokit.NewGoKitHandler(f.logger(), slog.LevelDebug))
 }

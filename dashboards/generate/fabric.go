@@ -27,6 +27,12 @@ func fabric() *dashboard.DashboardBuilder {
 		WithPanel(s.graph("Probes lost through leaves, the worst 10", "percentunit", switchLoss("leaf"), "{{name}} {{switch}}")).
 		WithPanel(s.graph("Probes lost through spines and cores, the worst 10", "percentunit", switchLoss("spine|core"),
 			"{{name}} {{switch}}")).
+		WithPanel(s.graph("Uplinks left, of the 10 leaves with the fewest", "percentunit",
+			`bottomk(10, min by (switch, name) (railscope_fleet_leaf_uplinks{@} / railscope_fleet_leaf_uplinks_expected{@}))`,
+			"{{name}} {{switch}}")).
+		WithPanel(s.list("Uplinks withdrawn", "How many cables from each leaf to the spines should be there, and carry no flow.",
+			`topk(200, max by (switch, name) (railscope_fleet_leaf_uplinks_expected{@} - railscope_fleet_leaf_uplinks{@}))`,
+			"withdrawn", "switch", "name")).
 		WithPanel(s.list("Ports under each leaf",
 			"A leaf with fewer ports than its neighbours has lost one to a wrong cable, or to a node that is down.",
 			`sort(count by (switch, name) (group by (cluster, switch, nodename, rail) (railscope_fleet_port_info{@})`+

@@ -18,6 +18,12 @@ type closLayout struct {
 	rdma bool
 	// ipv6 is for the rails and the routers. Management stays on IPv4.
 	ipv6 bool
+	// bgp routes with FRR in the place of static routes. loopbacks has routers answer traces from one address.
+	bgp, loopbacks bool
+	// parallel doubles the leaves' uplinks. The second cable's interfaces end in b.
+	parallel bool
+	// bridged makes one network of each rail, with VXLAN between its leaves. Rails then do not cross.
+	bridged bool
 }
 
 func thirtyTwoNodes(pods int) closLayout {
@@ -33,7 +39,13 @@ type clos struct {
 	owner map[string]string
 	// commands holds what iproute2 is to do in each namespace, "" being the test's own.
 	commands map[string][]string
-	links    int
+	// afterwards is a script for when those have run.
+	afterwards string
+	links      int
+	// far holds the address at the other end of each router's cables, by its interface.
+	far map[string]map[string]string
+	// loopback holds each router's own address.
+	loopback map[string]string
 	nodes    []*closNode
 }
 
@@ -74,7 +86,10 @@ func (l closLayout) railAddresses(n, rail int) (own, gateway string) {
 // newClos builds the fabric until the test ends. There can be one at a time.
 func newClos(t *testing.T, layout closLayout) *clos {
 	t.Helper()
-	c := &clos{closLayout: layout, ports: map[string][]string{}, owner: map[string]string{}, commands: map[string][]string{}}
+	c := &clos{
+		closLayout: layout, ports: map[string][]string{}, owner: map[string]string{}, commands: map[string][]string{},
+		far: map[string]map[string]string{}, loopback: map[string]string{},
+	}
 	c.ip("", "link add closmgmt up type bridge\naddress add 198.19.10.254/24 dev closmgmt")
 	for group := range c.groups {
 		for rail := range c.rails {
@@ -83,6 +98,9 @@ func newClos(t *testing.T, layout closLayout) *clos {
 	}
 	for pod := 0; pod < c.pods && c.pods > 1; pod++ {
 		c.joinToCores(pod)
+	}
+	for rail := 0; rail < c.rails && c.bridged; rail++ {
+		c.bridgeRail(rail)
 	}
 	for n := 1; n <= c.groups*c.size; n++ {
 		c.plug(n)
@@ -102,6 +120,9 @@ func newClos(t *testing.T, layout closLayout) *clos {
 	if c.ipv6 {
 		family, routing = "-6", "net.ipv6.conf.all.forwarding=1 net.ipv6.fib_multipath_hash_policy=3 net.ipv6.fib_multipath_hash_fields=0x37"
 	}
+	if c.loopbacks {
+		routing += " net.ipv4.icmp_errors_use_inbound_ifaddr=0"
+	}
 	for k, space := range spaces {
 		script += fmt.Sprintf("ip %s -n %s -batch - <<END\nlink set lo up\n%s\nEND\n", family, space, strings.Join(c.commands[space], "\n"))
 		if c.ports[space] != nil {
@@ -109,7 +130,10 @@ func newClos(t *testing.T, layout closLayout) *clos {
 			script += fmt.Sprintf("ip netns exec %s sysctl -qew %s net.ipv4.fib_multipath_hash_seed=%d\n", space, routing, 7919*(k+1))
 		}
 	}
-	sh(t, "sh -e %s", writeFile(t, "build", script))
+	sh(t, "sh -e %s", writeFile(t, "build", script+c.afterwards))
+	if c.bgp {
+		c.startBGP(t)
+	}
 	return c
 }
 
@@ -122,36 +146,89 @@ func (c *clos) addPort(router, name, address string) {
 	c.ports[router], c.owner[address] = append(c.ports[router], name), router
 }
 
-// cable joins two routers, and returns each one's address.
-func (c *clos) cable(lower, upper string) (lowerEnd, upperEnd string) {
+// addRouter gives one its own address, the first time.
+func (c *clos) addRouter(router string) {
+	if c.far[router] != nil {
+		return
+	}
+	address := c.address(250, 0, 1+len(c.far))
+	c.far[router], c.loopback[router], c.owner[address] = map[string]string{}, address, router
+	if c.loopbacks || c.bridged {
+		c.ip(router, "address add %s dev lo", prefix(address, 0))
+	}
+}
+
+// cable joins two routers. The suffix is for the names of its interfaces.
+func (c *clos) cable(lower, upper, suffix string) {
 	address := func(end int) string { return c.address(200+c.links/128, 0, 2*(c.links%128)+end) }
-	lowerEnd, upperEnd = address(0), address(1)
+	lowerEnd, upperEnd := address(0), address(1)
 	c.links++
-	c.ip("", "link add %s netns %s mtu 9000 type veth peer name %[2]s netns %[1]s mtu 9000", upper, lower)
-	c.addPort(lower, upper, lowerEnd)
-	c.addPort(upper, lower, upperEnd)
-	return lowerEnd, upperEnd
+	c.addRouter(lower)
+	c.addRouter(upper)
+	c.ip("", "link add %s netns %s mtu 9000 type veth peer name %s netns %s mtu 9000", upper+suffix, lower, lower+suffix, upper)
+	c.addPort(lower, upper+suffix, lowerEnd)
+	c.addPort(upper, lower+suffix, upperEnd)
+	c.far[lower][upper+suffix], c.far[upper][lower+suffix] = upperEnd, lowerEnd
+}
+
+// route adds a static one by some interfaces, unless BGP is to bring it.
+func (c *clos) route(router string, to netip.Prefix, interfaces ...string) {
+	if c.bgp {
+		return
+	}
+	ways := ""
+	if c.loopbacks {
+		ways = " src " + c.loopback[router]
+	}
+	for _, name := range interfaces {
+		ways += " nexthop via " + c.far[router][name]
+	}
+	c.ip(router, "route add %s%s", to, ways)
 }
 
 func (c *clos) addLeaf(group, rail int) {
-	leaf, ways := leafName(group, rail), ""
+	leaf, suffixes := leafName(group, rail), []string{""}
+	if c.parallel {
+		suffixes = append(suffixes, "b")
+	}
+	var uplinks []string
 	for s := range c.spines {
 		spine := spineName(c.podOf(group), s)
-		down, up := c.cable(leaf, spine)
-		c.ip(spine, "route add %s via %s", c.leafNetwork(group, rail), down)
-		ways += " nexthop via " + up
+		var downlinks []string
+		for _, suffix := range suffixes {
+			c.cable(leaf, spine, suffix)
+			uplinks, downlinks = append(uplinks, spine+suffix), append(downlinks, leaf+suffix)
+		}
+		c.route(spine, c.leafNetwork(group, rail), downlinks...)
+		if c.bridged {
+			c.route(spine, prefix(c.loopback[leaf], 0), downlinks...)
+		}
 	}
-	c.ip(leaf, "route add %s%s", c.network(), ways)
+	c.route(leaf, c.network(), uplinks...)
 }
 
 func (c *clos) joinToCores(pod int) {
 	for s := range c.spines {
-		core := fmt.Sprint("core", s)
-		down, up := c.cable(spineName(pod, s), core)
-		c.ip(spineName(pod, s), "route add %s via %s", c.network(), up)
+		spine, core := spineName(pod, s), fmt.Sprint("core", s)
+		c.cable(spine, core, "")
+		c.route(spine, c.network(), core)
 		for group := range c.groups {
 			for rail := 0; rail < c.rails && c.podOf(group) == pod; rail++ {
-				c.ip(core, "route add %s via %s", c.leafNetwork(group, rail), down)
+				c.route(core, c.leafNetwork(group, rail), spine)
+			}
+		}
+	}
+}
+
+// bridgeRail joins a rail's leaves as EVPN would with a layer-2 VNI, but by flooding and learning.
+func (c *clos) bridgeRail(rail int) {
+	for group := range c.groups {
+		leaf := leafName(group, rail)
+		c.ip(leaf, "link add rail up type bridge\nlink add vni mtu 8900 master rail up type vxlan id %d local %s dstport 4789",
+			1+rail, c.loopback[leaf])
+		for other := range c.groups {
+			if other != group {
+				c.afterwards += fmt.Sprintf("bridge -n %s fdb append 00:00:00:00:00:00 dev vni dst %s\n", leaf, c.loopback[leafName(other, rail)])
 			}
 		}
 	}
@@ -167,6 +244,11 @@ func (c *clos) plug(n int) {
 		leaf := leafName(c.groupOf(n), rail)
 		own, gateway := c.railAddresses(n, rail)
 		c.ip("", "link add %s netns %s mtu 9000 type veth peer name rail%d netns %[1]s mtu 9000", name, leaf, rail)
+		if c.bridged {
+			c.ip(leaf, "link set %s master rail up", name)
+			c.ip(name, "address add %s dev rail%d\nlink set rail%[2]d mtu 8900 up", prefix(own, 16), rail)
+			continue
+		}
 		c.addPort(leaf, name, gateway)
 		c.ip(name, "address add %[5]s dev rail%[2]d\nlink set rail%[2]d up\nroute add default via %[3]s dev rail%[2]d table %[4]d\n"+
 			"rule add from %[1]s table %[4]d\nrule add oif rail%[2]d table %[4]d", own, rail, gateway, 100+rail, prefix(own, 1))

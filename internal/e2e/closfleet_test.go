@@ -108,29 +108,12 @@ func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
 
 const twoTierMap = "16 leaves, 4 spines, 0 cores, 64 links"
 
-// mappedFleet starts 32 nodes, and waits for the whole map.
+// mappedFleet starts nodes with NICs, and waits for the whole map.
 func mappedFleet(t *testing.T, layout closLayout, wantedMap string) *clos {
 	t.Helper()
 	layout.rdma = true
-	c, began := newClos(t, layout), time.Now()
-	c.start(t)
-	c.awaitHealthy(t)
-	t.Logf("all confirmed in %.0f s", time.Since(began).Seconds())
-	eventually(t, 5*time.Minute, func() error {
-		f, tiers := c.readFleet(t), map[classify.Tier]int{}
-		for _, s := range f.Switches {
-			tiers[s.Tier]++
-		}
-		if found := c.named(f); len(found) > 0 {
-			t.Fatalf("a healthy fabric has %v", found)
-		}
-		if got := fmt.Sprintf("%d leaves, %d spines, %d cores, %d links", tiers["leaf"], tiers["spine"], tiers["core"],
-			len(f.Links)); got != wantedMap || f.Health != classify.HealthOK {
-			return fmt.Errorf("the fleet is %s, and its map has %s: %v", f.Health, got, f.Notes)
-		}
-		return nil
-	})
-	t.Logf("the map is whole after %.0f s", time.Since(began).Seconds())
+	c := newClos(t, layout)
+	c.awaitMap(t, wantedMap)
 	return c
 }
 

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -24,6 +25,8 @@ type closNode struct {
 	fabric *clos
 	cmd    *exec.Cmd
 	log    string
+	// alias, if set, is the name that it goes by.
+	alias string
 }
 
 func (c *clos) node(n int) *closNode { return c.nodes[n-1] }
@@ -39,7 +42,7 @@ func (n *closNode) command(t *testing.T, args ...string) *exec.Cmd {
 	if n.fabric.rdma {
 		command = slices.Concat(withNICs(n.name, rails), []string{binary}, args)
 	}
-	return exec.CommandContext(t.Context(), command[0], append(command[1:], "--node.name", n.name)...)
+	return exec.CommandContext(t.Context(), command[0], append(command[1:], "--node.name", cmp.Or(n.alias, n.name))...)
 }
 
 func (c *clos) everyNode() string { return fmt.Sprintf("198.19.10.[1-%d]", len(c.nodes)) }

@@ -115,16 +115,18 @@ func TestHelmChart(t *testing.T) {
 
 func TestHelmChartRunsTheFleet(t *testing.T) {
 	aside(t)
-	r := renderChart(t, `{port: 9000, podMonitor: {enabled: true}, dashboards: {enabled: false}, fleet: {names: "10.200.0.0/24 spine01\n"}}`)
+	r := renderChart(t, `{port: 9000, podMonitor: {enabled: true}, dashboards: {enabled: false}, 
+		fleet: {stateClaim: kept, names: "10.200.0.0/24 spine01\n"}}`)
 	pod := r.fleets[0].Spec.Template
 	selects := func(s core.Service) bool { return cmp.Equal(s.Spec.Selector, pod.Labels) }
 	scrapes := func(m monitoring.PodMonitor) bool { return cmp.Equal(m.Spec.Selector.MatchLabels, pod.Labels) }
-	args, names := strings.Join(pod.Spec.Containers[0].Args, " "), r.dashboards[0]
+	args, mounts, names := strings.Join(pod.Spec.Containers[0].Args, " "), pod.Spec.Containers[0].VolumeMounts, r.dashboards[0]
 	if !slices.ContainsFunc(r.services, selects) || !slices.ContainsFunc(r.monitors, scrapes) ||
 		cmp.Equal(pod.Labels, r.daemons[0].Spec.Template.Labels) ||
 		pod.Spec.Volumes[0].ConfigMap.Name != names.Name || names.Data["names"] != "10.200.0.0/24 spine01\n" ||
-		args != "fleet --serve --peer.dns=gpus-railscope.monitoring.svc:9000 --fabric.names="+pod.Spec.Containers[0].VolumeMounts[0].MountPath+
-			"/names" {
+		pod.Spec.Volumes[1].PersistentVolumeClaim.ClaimName != "kept" ||
+		args != "fleet --serve --state.file="+mounts[1].MountPath+"/state.json "+
+			"--peer.dns=gpus-railscope.monitoring.svc:9000 --fabric.names="+mounts[0].MountPath+"/names" {
 		t.Errorf("the fleet's pod, service, monitor and names do not fit: %+v", r)
 	}
 }

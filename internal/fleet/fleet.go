@@ -1,4 +1,4 @@
-// Package fleet reads the evidence of many nodes, once or without end, and has it diagnosed. It stores nothing.
+// Package fleet reads the evidence of many nodes, once or without end, and has it diagnosed.
 package fleet
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -24,6 +25,8 @@ type Reader struct {
 	Simulated bool
 	Names     []snapshot.SwitchName
 	Cabling   []snapshot.CabledSwitch
+	// Removed names the switches and links that are out on purpose.
+	Removed []string
 	// ListError, if set, says why the addresses may not be all.
 	ListError func() error
 	// DNS, if set, names the switches that have no other name.
@@ -36,14 +39,14 @@ type Reader struct {
 // One that does not answer stops nothing.
 func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, *snapshot.FleetReading) {
 	reading, addressOf := r.collect(ctx, new(poller), addresses)
-	return r.label(r.diagnose(ctx, reading).Once(diagnose.Own{}), addressOf), reading
+	return r.label(r.diagnose(ctx, reading, nil).Once(diagnose.Own{}), addressOf), reading
 }
 
 // collect returns the reading, and each node's address by its name.
 func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*snapshot.FleetReading, map[string]string) {
 	const longestError = 300
 	answers := p.poll(ctx, addresses, r.Fetch, r.Progress)
-	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling}
+	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling, Removed: r.Removed}
 	addressOf, processOf := map[string]string{}, map[string]uint32{}
 	for i, answer := range answers {
 		switch e := answer.evidence; {
@@ -67,8 +70,8 @@ func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*sn
 	return reading, addressOf
 }
 
-func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading) *diagnose.Diagnosis {
-	c := diagnose.Open(reading)
+func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading, memory *topology.Memory) *diagnose.Diagnosis {
+	c := diagnose.Open(reading, memory)
 	if r.DNS != nil {
 		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, c.Map.Unnamed()))
 		c.Map.NameSwitches(reading.Names)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -26,6 +27,7 @@ type setter func(value float64, labels ...string)
 // Metrics lists them all.
 func Metrics() []Metric {
 	ofFinding, ofSwitch := []string{"kind", "severity", "fault_tier", "suspect", "rail"}, []string{"switch", "name", "switch_tier"}
+	ofLeaf := []string{"switch", "name"}
 	return []Metric{
 		{"railscope_fleet_health", "1 for the fleet's health, 0 for each other.", []string{"health"}, health},
 		{"railscope_fleet_finding", "1 while a finding holds.", ofFinding, eachFinding(func(classify.Finding) float64 { return 1 })},
@@ -35,7 +37,7 @@ func Metrics() []Metric {
 		},
 		{
 			"railscope_fleet_finding_info", "1 for each finding, with the words for its alert.",
-			append(slices.Clip(ofFinding), "affected", "next_step"), findingWords,
+			append(slices.Clip(ofFinding), "affected", "next_step", "ends"), findingWords,
 		},
 		{
 			"railscope_fleet_node_finding", "1 for each node whose traffic can meet a warning or worse. " +
@@ -48,6 +50,18 @@ func Metrics() []Metric {
 		{
 			"railscope_fleet_switch_loss_ratio", "The share of the probes through a switch that were lost in the last 36 intervals, " +
 				"but for the flows of a culprit elsewhere.", ofSwitch, switchLoss,
+		},
+		{
+			"railscope_fleet_leaf_uplinks", "How many cables from a leaf to the spines are not withdrawn.", ofLeaf,
+			uplinks(func(l snapshot.FleetLink) int { return len(l.Cables) - l.Count(snapshot.CableWithdrawn) }),
+		},
+		{
+			"railscope_fleet_leaf_uplinks_expected", "How many cables from a leaf to the spines should be there.", ofLeaf,
+			uplinks(func(l snapshot.FleetLink) int { return len(l.Cables) }),
+		},
+		{
+			"railscope_fleet_leaf_uplinks_unknown", "How many of those too few flows could have met, so that they may be either.", ofLeaf,
+			uplinks(func(l snapshot.FleetLink) int { return l.Count(snapshot.CableUnknown) }),
 		},
 		{
 			"railscope_fleet_port_info", "1 for each port whose leaf is known. The label switch is that leaf's id.",
@@ -103,8 +117,12 @@ func findingWords(f *snapshot.Fleet, set setter) {
 			if one.LossRatio > 0 && (one.Rail == nil && one.Tier != classify.TierHost) {
 				affected = "many nodes"
 			}
+			var ends []string
+			if one.Culprit != nil {
+				ends = one.Culprit.Addresses()
+			}
 			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, 500),
-				sanitize.Text(one.NextStep, 600))
+				sanitize.Text(one.NextStep, 600), strings.Join(ends, " to "))
 		}
 	}
 }
@@ -158,6 +176,21 @@ func switchLoss(f *snapshot.Fleet, set setter) {
 	for _, s := range f.Switches {
 		if s.Probes.Sent() > 0 {
 			set(float64(s.Probes.Lost())/float64(s.Probes.Sent()), s.ID, s.Name, string(s.Tier))
+		}
+	}
+}
+
+// uplinks adds up some count over the links of each leaf that has any.
+func uplinks(count func(snapshot.FleetLink) int) func(*snapshot.Fleet, setter) {
+	return func(f *snapshot.Fleet, set setter) {
+		sums := map[string]int{}
+		for _, l := range f.Links {
+			sums[l.Switches[0]] += count(l)
+		}
+		for _, s := range f.Switches {
+			if sum, linked := sums[s.ID]; linked && s.Tier == classify.TierLeaf {
+				set(float64(sum), s.ID, s.Name)
+			}
 		}
 	}
 }

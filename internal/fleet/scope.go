@@ -46,7 +46,7 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	f.Episodes = slices.DeleteFunc(slices.Clone(f.Episodes), func(e snapshot.Episode) bool {
 		return !reachOf(paths, e.Finding).Touches(nodes)
 	})
-	if unread || f.Unmeasured || f.Pending || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
+	if unread || f.Condition().Incomplete || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
 		f.For.Answer = snapshot.NotKnown
 	}
 	for _, finding := range f.Findings {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/fabric/track"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -18,16 +19,22 @@ type Watcher struct {
 	// Addresses returns the exporters to read.
 	Addresses func() []string
 	Every     time.Duration
+	// State, if set, keeps the map and the episodes across restarts.
+	State *StateFile
 
 	latest  atomic.Pointer[snapshot.Fleet]
 	poller  poller
 	tracker track.Tracker
+	memory  *topology.Memory
 }
 
 // Run reads until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
 	ticker := time.NewTicker(w.Every)
 	defer ticker.Stop()
+	if w.State != nil {
+		w.restore()
+	}
 	for {
 		w.Update(ctx)
 		select {
@@ -44,12 +51,22 @@ func (w *Watcher) Update(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	diagnosis := w.diagnose(ctx, reading)
+	diagnosis := w.diagnose(ctx, reading, w.memory)
 	tracked := w.tracker.Update(diagnosis.Moment(diagnose.Own{}))
 	before, after := cmp.Or(w.latest.Load(), w.nothingKnown()), w.label(diagnosis.Fleet(tracked), addressOf)
-	state := func(f *snapshot.Fleet) track.State { return track.State{Health: f.Health, Verdict: f.Verdict} }
-	after.Events = snapshot.WithEvents(before.Events, tracked.Events(after.Time, state(before), state(after)))
+	stateOf := func(f *snapshot.Fleet) track.State { return track.State{Health: f.Health, Verdict: f.Verdict} }
+	after.Events = snapshot.WithEvents(before.Events, tracked.Events(after.Time, stateOf(before), stateOf(after)))
 	w.latest.Store(after)
+	w.memory = diagnosis.Memory()
+	if w.State != nil {
+		w.State.keep(state{Time: after.Time, Map: w.memory, Episodes: tracked.Episodes})
+	}
+}
+
+func (w *Watcher) restore() {
+	saved := w.State.load()
+	w.memory = saved.Map
+	w.tracker.Restore(saved.Episodes, saved.Time)
 }
 
 // Latest returns the last result. Before the first, and if that is long ago, it has no verdict and no findings.

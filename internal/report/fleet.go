@@ -16,14 +16,28 @@ func fleetSize(f *snapshot.Fleet) string {
 	for _, s := range f.Switches {
 		tiers[s.Tier]++
 	}
-	return fmt.Sprintf("Nodes: %d. Leaves: %d. Spines: %d. Cores: %d. Links between switches: %d.",
+	if f.Mapping {
+		return fmt.Sprintf("Nodes: %d.", len(f.Nodes))
+	}
+	text := fmt.Sprintf("Nodes: %d. Leaves: %d. Spines: %d. Cores: %d. Links between switches: %d",
 		len(f.Nodes), tiers[classify.TierLeaf], tiers[classify.TierSpine], tiers[classify.TierCore], len(f.Links))
+	withdrawn := 0
+	for _, l := range f.Links {
+		if l.Count(snapshot.CableWithdrawn) > 0 {
+			withdrawn++
+		}
+	}
+	if withdrawn > 0 {
+		text += fmt.Sprintf(", of which %d withdrawn", withdrawn)
+	}
+	return text + "."
 }
 
 func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	var b strings.Builder
 	b.WriteString(healthLine(&snapshot.Status{
-		Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending,
+		Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending, Unmeasured: f.Unmeasured,
+		Mapping: f.Mapping,
 	}))
 	if f.For != nil {
 		b.WriteString(scopeText(f.For))

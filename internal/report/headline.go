@@ -43,6 +43,8 @@ func topOf(s *snapshot.Status, fine string) top {
 		t.Headline, brief = "1 fault: "+faultName(faults[0])+".", faultName(faults[0])
 	case len(faults) > 1:
 		t.Headline, brief = fmt.Sprintf("%d faults. The worst is %s.", len(faults), faultName(faults[0])), plural(len(faults), "fault")
+	case s.Mapping:
+		t.Headline, t.Reach = "No fault is known, and the fabric is still being mapped.", ""
 	case s.Unmeasured:
 		t.Headline, t.Reach = "No fault is known, and not all is measured.", ""
 	case s.Health == classify.HealthUnknown:

@@ -40,6 +40,9 @@ func healthLine(s *snapshot.Status) string {
 	if s.Unmeasured {
 		why = append(why, "not all is measured")
 	}
+	if s.Mapping {
+		why = append(why, "still mapping")
+	}
 	if why == nil {
 		return fmt.Sprintf("Health: %s\n", s.Health)
 	}

@@ -24,6 +24,7 @@ func FleetResult(f *snapshot.Fleet) *snapshot.Result {
 	}
 	r.Status = snapshot.Status{
 		Version: f.Version, Time: f.Time, Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Pending: f.Pending, Unmeasured: f.Unmeasured,
+		Mapping: f.Mapping,
 		Classes: f.Classes, Findings: f.Findings, Rails: []snapshot.Rail{},
 	}
 	var names []string
@@ -82,7 +83,7 @@ func (r reading) hasFlows() bool {
 
 // locate has the run diagnosed as a node's or a fleet's evidence is.
 func (r reading) locate() {
-	c := diagnose.Open(r.asReading())
+	c := diagnose.Open(r.asReading(), nil)
 	c.Final = true
 	if len(r.run.Nodes) == 1 {
 		c.Self = r.Node

@@ -63,7 +63,7 @@ func TestNoNodeOfTheLabNamesASoundPartFromItsOwnView(t *testing.T) {
 		view.Nodes = slices.DeleteFunc(slices.Clone(view.Nodes), func(n *snapshot.Evidence) bool {
 			return n != self && !slices.ContainsFunc(self.Flows.Peers, func(p flows.Peer) bool { return p.Name == n.Node })
 		})
-		c := diagnose.Open(&view)
+		c := diagnose.Open(&view, nil)
 		c.Self = self.Node
 		for _, f := range c.Diagnose().Once(diagnose.Own{}).Findings {
 			found++

@@ -59,6 +59,7 @@ const (
 	LinkLoss                        // Node (any under the leaf), Rail, Spine, Loss
 	LinkShut                        // Node (any under the leaf), Rail, Spine: routes leave the link out
 	DeadSpine                       // Spine, Silent, Node (any in its pod), and Rail where spines are partitioned
+	SpineOff                        // Spine, Node (any in its pod): routes leave the spine out
 	DeadCore                        // Spine, Silent
 	CutOff                          // Node: all of its ports drop everything
 	RoCEFilter                      // Spares: all spines drop UDP 4791

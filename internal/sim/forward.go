@@ -93,7 +93,9 @@ func (f *Fabric) ecmpMembers(s *state, p packet) []int {
 	members := f.spines
 	for _, fault := range s.faults {
 		for _, end := range [...]netip.Addr{p.src, p.dst} {
-			if node, rail := f.locate(end); fault.Kind == LinkShut && fault.Rail == rail && f.Group(fault.Node) == f.Group(node) {
+			node, rail := f.locate(end)
+			if fault.Kind == LinkShut && fault.Rail == rail && f.Group(fault.Node) == f.Group(node) ||
+				fault.Kind == SpineOff && f.Pod(f.Group(fault.Node)) == f.Pod(f.Group(node)) {
 				members = slices.DeleteFunc(slices.Clone(members), func(spine int) bool { return spine == fault.Spine })
 			}
 		}

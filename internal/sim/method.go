@@ -159,6 +159,8 @@ func (m *method) Trace(ctx context.Context, b *probe.Batch, kind classify.Packet
 	return routers, nil
 }
 
+func (m *method) CanTrace(*snapshot.Rail) bool { return !m.oneFlow && !m.node.fabric.InfiniBand }
+
 func (m *method) TraceFlow(ctx context.Context, t probe.FlowTarget) []netip.Addr {
 	if !m.node.awake(ctx) || !t.Src.Address.IsValid() || !t.Dst.Address.IsValid() {
 		return nil

@@ -27,6 +27,8 @@ type Fleet struct {
 	Episodes []Episode `json:"episodes,omitzero"`
 	// Unmeasured is set while a node that answers has no fresh evidence.
 	Unmeasured bool `json:"unmeasured,omitempty"`
+	// Mapping is set in the first seconds after many nodes have started, when the map is not yet whole.
+	Mapping bool `json:"mapping,omitempty"`
 	// For is set where the result is kept to some nodes.
 	For *Scope `json:"for,omitempty"`
 	// Ports is served only as part of a run's Result.
@@ -39,7 +41,7 @@ type Fleet struct {
 
 // Condition returns what the fleet's health depends on.
 func (f *Fleet) Condition() classify.Condition {
-	return classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending || f.Unmeasured}
+	return classify.Condition{Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Incomplete: f.Pending || f.Unmeasured || f.Mapping}
 }
 
 // Search is what a fleet's page is kept to.
@@ -80,13 +82,41 @@ type FleetSwitch struct {
 
 // FleetLink joins two switches, the lower one first. Parallel cables are one link.
 type FleetLink struct {
-	Switches [2]string `json:"switches"`
+	Switches [2]string    `json:"switches"`
+	Cables   []FleetCable `json:"cables"`
 	// Probes counts those that are known to have crossed it, as for a Port, and Traces the flows that were traced over it.
 	Probes Losses `json:"probes,omitzero"`
 	Traces int    `json:"traces,omitempty"`
 	// Stale is as for a Port.
 	Stale bool `json:"stale,omitempty"`
 }
+
+// Count returns how many of the link's cables are in a state.
+func (l FleetLink) Count(state CableState) (count int) {
+	for _, c := range l.Cables {
+		if c.State == state {
+			count++
+		}
+	}
+	return count
+}
+
+// FleetCable is one that is there, or should be.
+type FleetCable struct {
+	Ends  [2]classify.End `json:"ends"`
+	State CableState      `json:"state"`
+}
+
+// CableState says whether a cable carries flows.
+type CableState string
+
+// The states.
+const (
+	CableUp        CableState = "up"
+	CableWithdrawn CableState = "withdrawn"
+	// CableUnknown is that of one which too few flows could have met.
+	CableUnknown CableState = "unknown"
+)
 
 // FleetReading is all that was read of a fleet, with no conclusion.
 type FleetReading struct {
@@ -99,6 +129,8 @@ type FleetReading struct {
 	// Names and Cabling are what the operator's files and reverse DNS have said of the switches.
 	Names   []SwitchName   `json:"names,omitempty"`
 	Cabling []CabledSwitch `json:"cabling,omitempty"`
+	// Removed names the switches and links that are out on purpose.
+	Removed []string `json:"removed,omitempty"`
 }
 
 // SilentNode is a node that could not be read.

@@ -112,7 +112,7 @@ type Result struct {
 func (r *Result) Fleet() *Fleet {
 	f := &Fleet{
 		Version: r.Version, Time: r.Time, Health: r.Health, Verdict: r.Verdict, Expect: r.Expect,
-		Pending: r.Pending, Unmeasured: r.Unmeasured, Classes: r.Classes,
+		Pending: r.Pending, Unmeasured: r.Unmeasured, Mapping: r.Mapping, Classes: r.Classes,
 		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes, Ports: r.Ports,
 	}
 	for _, n := range r.Nodes {

@@ -27,6 +27,8 @@ type Status struct {
 
 	// Unmeasured is set while the node's process stalls, or in a fleet's result as in a Fleet.
 	Unmeasured bool `json:"unmeasured,omitempty"`
+	// Mapping is as in a Fleet.
+	Mapping bool `json:"mapping,omitempty"`
 
 	Health    classify.Health  `json:"health"`
 	Verdict   classify.Verdict `json:"verdict,omitempty"`
@@ -61,7 +63,7 @@ type Status struct {
 
 // Condition returns what the status's health is read from.
 func (s *Status) Condition() classify.Condition {
-	return classify.Condition{Verdict: s.Verdict, Expect: s.Expect, Findings: s.Findings, Incomplete: s.Pending || s.Unmeasured}
+	return classify.Condition{Verdict: s.Verdict, Expect: s.Expect, Findings: s.Findings, Incomplete: s.Pending || s.Unmeasured || s.Mapping}
 }
 
 // Change is when the verdict last changed, and from what.

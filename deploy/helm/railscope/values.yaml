@@ -43,6 +43,8 @@ fleet:
   extraArgs: []
   # The text of --fabric.names: an address or a network, and a switch's name, on each line.
   names: ""
+  # A PersistentVolumeClaim for the map, its ids and the episodes. Without one they outlast the container, and not the pod.
+  stateClaim: ""
   # It needs about 1Gi for 4,096 nodes of 8 rails.
   resources:
     requests: {cpu: 100m, memory: 256Mi}

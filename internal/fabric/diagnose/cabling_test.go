@@ -93,7 +93,7 @@ func TestTheOperatorsNamesGoBeforeLLDPs(t *testing.T) {
 	r.Nodes[9].Rails[1].LLDP = snapshot.SwitchPort{Switch: "twin", Port: "swp9"}
 	r.Nodes[0].Rails[2].LLDP.Switch, r.Nodes[1].Rails[2].LLDP.Switch = "this", "that"
 	r.Names = []snapshot.SwitchName{{Network: netip.PrefixFrom(r.Nodes[3].Rails[0].Gateway, 32), Name: "listed"}}
-	unnamed, f := len(Open(r).Map.Unnamed()), Reading(r)
+	unnamed, f := len(Open(r, nil).Map.Unnamed()), Reading(r)
 	got := fmt.Sprint(unnamed, " ", f.Switches[0].Name, "; ", f.Switches[4].Name, "; ", f.Switches[8].Name)
 	if got != "17 listed; twin (leaf-r1-n0); " || !strings.HasSuffix(f.Findings[0].Summary, "Its cable goes to port swp9 of twin.") {
 		t.Errorf("%s: %s", got, f.Findings[0].Summary)

@@ -23,14 +23,15 @@ type Case struct {
 	Final bool
 
 	Map     *topology.Map
+	memory  *topology.Memory
 	reading *snapshot.FleetReading
 	nodes   []*snapshot.Evidence
 }
 
-// Open maps a reading.
-func Open(r *snapshot.FleetReading) *Case {
+// Open maps a reading. The memory of earlier ones may be nil.
+func Open(r *snapshot.FleetReading, memory *topology.Memory) *Case {
 	nodes := slices.SortedFunc(slices.Values(r.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
-	c := &Case{Map: topology.New(nodes, r.Cabling), reading: r, nodes: nodes}
+	c := &Case{Map: topology.New(nodes, r.Cabling, memory), memory: memory, reading: r, nodes: nodes}
 	c.Map.NameSwitches(r.Names)
 	return c
 }
@@ -42,9 +43,13 @@ type Diagnosis struct {
 	clock  *clock
 	// partial is set if the map is too patchy to name a part above the leaves.
 	partial bool
+	// mapping is set while many nodes have only just begun to trace, and misled once traces have been found not to follow probes.
+	mapping, misled bool
+	withdrawn       []topology.Withdrawal
 	// small is the evidence of the small probes, and faults what all the flows show.
-	small  *model
-	faults []*fault
+	// udp is that of the udp flows beside RDMA flows which cannot be traced, or nil.
+	small, udp *model
+	faults     []*fault
 	// ofFlows are the faults' sightings, and ofReading the findings about the reading itself.
 	ofFlows   []track.Sighting
 	ofReading []classify.Finding
@@ -56,13 +61,35 @@ type Diagnosis struct {
 func (c *Case) Diagnose() *Diagnosis {
 	d := &Diagnosis{Case: c, design: c.designOf(), absent: map[string]bool{}, unmeasured: map[string]bool{}}
 	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval})
-	d.partial = d.partialMap()
+	d.partial, d.mapping = d.partialMap(), c.stillMapping()
+	c.Map.Remove(c.reading.Removed)
 	d.locate()
-	d.ofFlows = d.sightingsOfFlows()
+	d.findWithdrawals()
+	d.ofFlows = append(d.sightingsOfFlows(), d.sightingsOfWithdrawals()...)
 	if c.Self == "" {
 		d.ofReading = classify.Merge(slices.Concat(c.reading.Findings, d.absentNodes(), drift(c.nodes)))
 	}
 	return d
+}
+
+// stillMapping is false where a few nodes have restarted, as the others' traces then hold the map together.
+func (c *Case) stillMapping() bool {
+	const oneIn = 3
+	mapping := 0
+	for _, n := range c.nodes {
+		if n.Flows != nil && n.Flows.Mapping {
+			mapping++
+		}
+	}
+	return !c.Final && mapping > 0 && oneIn*mapping >= len(c.nodes)
+}
+
+// Memory returns what the next reading is to know of the map.
+func (d *Diagnosis) Memory() *topology.Memory {
+	if d.mapping || d.partial {
+		return d.memory
+	}
+	return d.Map.Remember(d.reading.Time, d.withdrawn)
 }
 
 // Located reports whether the flows show a fault, or have lately.
@@ -124,7 +151,7 @@ func (d *Diagnosis) Once(own Own) *snapshot.Fleet {
 }
 
 // Reading diagnoses one reading of a fleet.
-func Reading(r *snapshot.FleetReading) *snapshot.Fleet { return Open(r).Diagnose().Once(Own{}) }
+func Reading(r *snapshot.FleetReading) *snapshot.Fleet { return Open(r, nil).Diagnose().Once(Own{}) }
 
 // witnessesOf returns the nodes that a finding cannot be seen without.
 func witnessesOf(f classify.Finding) []string {

@@ -120,9 +120,10 @@ func (s situation) classify() (*synthetic.Clos, *snapshot.Fleet) {
 }
 
 func TestCulprits(t *testing.T) {
-	// The tests of nodes and of cabling give these.
+	// The tests of nodes, cabling and routes give these.
 	produced := map[classify.Kind]bool{
 		classify.KindNodeUnreachable: true, classify.KindNodeStalled: true, classify.KindNodeOutdated: true, classify.KindPortMiscabled: true,
+		classify.KindLinkWithdrawn: true, classify.KindSwitchWithdrawn: true,
 	}
 	for name, s := range situations() {
 		c, f := s.classify()

@@ -36,13 +36,19 @@ type fault struct {
 	dutyCycle float64
 	// tooBrief is set in a check if it is too brief or doubtful to be shown. It then accounts for no other finding.
 	tooBrief bool
+	// unusual is set if its mode needs the map to be wrong, and misled if traces have been found not to follow its probes.
+	unusual, misled bool
+	// byTraces is set if it is named by where traces stop.
+	byTraces bool
+	// accounted is set if another finding stands for it: a wider fault's, or that of its part's withdrawal.
+	accounted bool
 }
 
 func (f *fault) part() part { return f.candidates[0] }
 
 func (f *fault) named() bool { return len(f.candidates) == 1 && !f.part().unmapped }
 
-func (f *fault) dead() bool { return f.main.Rate >= deadFrom }
+func (f *fault) dead() bool { return f.main.Rate >= deadFrom || f.byTraces }
 
 func (f *fault) ways(yield func(*way) bool) {
 	for _, flow := range f.Flows {
@@ -53,15 +59,39 @@ func (f *fault) ways(yield func(*way) bool) {
 }
 
 func (d *Diagnosis) locate() {
-	d.small = d.gather(classify.SmallLost)
-	known := d.solve(d.small, 0, nil)
-	doubtLeftovers(d.faults)
+	d.small = d.gather(classify.SmallLost, false)
+	known := d.solve(d.small, 0, d.locateByUDP(d.small, 0, nil))
 	if d.anyLost(flows.Large) {
-		d.solve(d.gather(classify.LargeLost), leastLargeLoss, known)
+		large := d.gather(classify.LargeLost, false)
+		d.solve(large, leastLargeLoss, append(d.locateByUDP(large, leastLargeLoss, known), known...))
 	}
 	if d.anyLost(flows.Rewritten) { // a switch rewrites all of a class or none
-		d.solve(d.gather(classify.ClassRewritten), deadFrom, nil)
+		rewritten := d.gather(classify.ClassRewritten, false)
+		d.solve(rewritten, deadFrom, d.locateByUDP(rewritten, deadFrom, nil))
 	}
+	d.checkTheModel()
+}
+
+// locateByUDP is for NICs whose RDMA flows cannot be traced. It takes the faults above the leaves
+// that the udp flows beside them show, and that RDMA probes meet too. Those then explain the RDMA losses.
+func (d *Diagnosis) locateByUDP(rdma *model, leastRate float64, known []locate.Fault) (taken []locate.Fault) {
+	if !slices.ContainsFunc(d.Map.Sessions, func(s *topology.Session) bool { return s.BesideRDMA }) {
+		return nil
+	}
+	udp, before := d.gather(rdma.symptom, true), len(d.faults)
+	if rdma == d.small {
+		d.udp = udp
+	}
+	if len(rdma.lossy) == 0 {
+		return nil
+	}
+	all, parts := d.solve(udp, leastRate, known), rdma.problem(d.Map).Parts
+	shared := func(f locate.Fault) bool {
+		p := udp.parts[f.Part]
+		return p.aboveTheLeaves() && !p.unmapped && parts[f.Part].Modes[f.Mode].Lost(f.Start, f.End) > 0
+	}
+	d.faults = append(d.faults[:before], slices.DeleteFunc(d.faults[before:], func(f *fault) bool { return !shared(f.main) })...)
+	return slices.DeleteFunc(all, func(f locate.Fault) bool { return !shared(f) })
 }
 
 // anyLost reports whether enough probes of a kind have lately been lost to look for a fault.
@@ -91,6 +121,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 	solution := problem.Solve()
 	for _, o := range solution.Outages {
 		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
+		f.unusual = problem.Parts[f.main.Part].IsUnusual(f.main.Mode)
 		for _, rival := range o.Rivals {
 			f.candidates = append(f.candidates, mo.parts[rival])
 		}
@@ -118,6 +149,9 @@ func (f *fault) touches(node string) bool {
 func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
 	folded := map[*fault]bool{}
 	var faults []*fault
+	for _, f := range d.faults {
+		folded[f] = f.accounted
+	}
 	for _, f := range slices.Backward(d.faults) {
 		if !folded[f] {
 			if flapping := d.flapping(f, folded); flapping != nil {
@@ -132,7 +166,7 @@ func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
 		}
 	}
 	for _, f := range faults {
-		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over, Doubtful: !f.Sure}
+		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over && !d.perhapsRoutedAround(f), Doubtful: !f.Sure}
 		if d.Final && f.Over { // a check answers for all of its time
 			s.Over = false
 			s.Summary += " It stopped doing so during the check."
@@ -157,7 +191,7 @@ func (f *fault) flappedUntimed() bool {
 // flapping returns one fault for all the outages of a named part, if they are many, and marks them as folded.
 func (d *Diagnosis) flapping(f *fault, folded map[*fault]bool) *fault {
 	const leastNamed = 2
-	if !f.named() || !f.Sure || f.model != d.small {
+	if !f.named() || !f.Sure || f.model.symptom != classify.SmallLost {
 		return nil
 	}
 	var outages []*fault

@@ -55,13 +55,25 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 		evidence = fmt.Sprintf("the %d flows among %d nodes that arrive so", len(f.Flows), len(ends))
 	}
 	found.Affected = natural.HostList(ends)
-	if f.named() {
+	switch {
+	case f.byTraces:
 		d.blame(&found, f.part())
-		found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.%s", f.part().subject(), what, f.direction(), evidence,
-			f.part().portFacts())
-	} else {
+		found.Summary = fmt.Sprintf("%s %s. Traces take other paths than probes here, and stop there since the start of %s.%s",
+			f.part().subject(), what, evidence, f.part().ends())
+	case f.named():
+		d.blame(&found, f.part())
+		subject := f.part().subject()
+		if f.unusual {
+			subject = "One of several cables in " + strings.ToLower(subject[:1]) + subject[1:]
+		}
+		found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.%s%s", subject, what, f.direction(), evidence,
+			f.part().portFacts(), f.part().ends())
+	default:
 		found.Tier, found.Candidates, found.Rail = classify.TierUnknown, f.ids(), f.commonRail()
 		found.Summary = fmt.Sprintf("Something %s, and several parts would account for %s.", what, evidence)
+		if f.misled {
+			found.Summary += " Traces do not follow these flows, so they cannot tell which."
+		}
 		if found.Kind == classify.KindPathDead || found.Kind == classify.KindPathLossy {
 			found.NextStep = "Read the drop and error counters of the candidates, or take them out of service one at a time."
 		}
@@ -95,7 +107,7 @@ func (d *Diagnosis) describe(f *fault, found *classify.Finding) string {
 		return fmt.Sprintf("keeps stopping and coming back, and so loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
 	case !f.dead():
 		return fmt.Sprintf("loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
-	case f.passesUDP():
+	case !f.byTraces && f.passesUDP():
 		found.NextStep = "Look there for a filter on UDP port 4791, or for a queue of the RoCE priority that is stuck."
 		return "passes plain UDP and no RoCE"
 	case found.Kind == classify.KindSpineDrops:
@@ -112,6 +124,9 @@ func (d *Diagnosis) blame(found *classify.Finding, p part) {
 		found.Suspect, found.Affected = p.node, p.node
 	case p.upper != nil:
 		found.Suspect = d.suspect(p.lower) + " to " + d.suspect(p.upper)
+		if p.cable != nil && p.cable.Addresses[0].IsValid() {
+			found.Suspect += " at " + p.cable.Addresses[0].String()
+		}
 	default:
 		found.Suspect = d.suspect(p.lower)
 	}
@@ -201,6 +216,8 @@ func (p part) subject() string {
 	switch {
 	case p.port != nil:
 		return fmt.Sprintf("Rail %d of %s", p.port.Rail, p.node)
+	case p.cable != nil:
+		return fmt.Sprintf("One of the %d cables from %s to %s", len(p.cable.Link.Cables), p.lower.Label(), p.upper.Label())
 	case p.upper != nil:
 		return "The link from " + p.lower.Label() + " to " + p.upper.Label()
 	case p.lower != nil:
@@ -208,6 +225,20 @@ func (p part) subject() string {
 	default:
 		return "Every rail of " + p.node
 	}
+}
+
+// ends returns a sentence on a cable's addresses, with a space before it.
+func (p part) ends() string {
+	var ends []string
+	for i, end := range p.id().Ends {
+		if end.Address.IsValid() {
+			ends = append(ends, fmt.Sprintf("%s on %s", end.Address, []*topology.Switch{p.lower, p.upper}[i].Label()))
+		}
+	}
+	if ends == nil {
+		return ""
+	}
+	return " The cable is at " + strings.Join(ends, " and ") + "."
 }
 
 // portFacts returns sentences on where a port is plugged in and what its counters show, each with a space before it.
@@ -236,7 +267,7 @@ func (f *fault) direction() string {
 		}
 	}
 	switch {
-	case f.model.symptom != classify.SmallLost, !f.dead() && len(f.Flows) < enoughFlows, f.Part() != f.main.Part:
+	case f.model.symptom != classify.SmallLost, f.unusual, !f.dead() && len(f.Flows) < enoughFlows, f.Part() != f.main.Part:
 		return ""
 	case f.main.Mode == upwardOnly:
 		return up

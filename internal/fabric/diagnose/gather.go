@@ -44,7 +44,8 @@ type leg struct {
 	lastColumn int32
 }
 
-func (d *Diagnosis) gather(symptom classify.Symptom) *model {
+// gather takes the flows that stand for the jobs', or else the udp flows beside them.
+func (d *Diagnosis) gather(symptom classify.Symptom, besideRDMA bool) *model {
 	g := &gatherer{model: newModel(d.Map, d.clock, symptom), design: &d.design, stalls: map[string][]flows.Span{}}
 	for _, n := range d.nodes {
 		for i := 0; n.Flows != nil && i < len(n.Flows.Stalls); i++ {
@@ -52,6 +53,9 @@ func (d *Diagnosis) gather(symptom classify.Symptom) *model {
 		}
 	}
 	for _, s := range d.Map.Sessions {
+		if s.BesideRDMA != besideRDMA {
+			continue
+		}
 		g.session, g.echoes = s, false
 		switch symptom {
 		case classify.LargeLost:
@@ -140,7 +144,7 @@ func (g *gatherer) add(series flows.Series) {
 func (g *gatherer) legOf(flow int, during flows.Span) int {
 	paths := g.session.Paths
 	for i := int(g.firstPath[flow]) - 1; i >= 0 && i < len(paths) && paths[i].Flow == flow; i++ {
-		if paths[i].Holds(during) {
+		if g.session.Holds(i, during) {
 			return len(g.firstPath) + i
 		}
 	}
@@ -153,6 +157,9 @@ func (g *gatherer) wayOf(leg int) (w way, carried bool) {
 	w = way{session: s, flow: leg}
 	if i := leg - len(g.firstPath); i >= 0 {
 		w.path, w.route, w.flow = &s.Paths[i], s.Routes[i], s.Paths[i].Flow
+		if s.Cables != nil {
+			w.cables = &s.Cables[i]
+		}
 	}
 	cell := s.Cell(w.flow)
 	pair := s.Pair(cell)

@@ -26,6 +26,9 @@ type model struct {
 	// ports, links and switches are in the order of the map's.
 	ports, links [][directions]locate.Group
 	switches     []switchGroups
+	// cables holds the groups of those that are one of several in their link, and unknownCable those of such links.
+	cables       map[*topology.Cable]*[directions]locate.Group
+	unknownCable map[*topology.Link]*[directions]locate.Group
 	// These hold all flows that cross a tier, and those whose switch there is not known.
 	anySpine, anyCore, unknownSpine, unknownCore locate.Group
 	// lossy is indexed by the flows' IDs.
@@ -50,24 +53,35 @@ type way struct {
 	// high is set if it crosses a core.
 	high  bool
 	route topology.Route
-	path  *flows.Path
+	// cables is nil unless the map has parallel ones.
+	cables *topology.Cables
+	path   *flows.Path
 }
 
 func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
-	return &model{
+	mo := &model{
 		symptom: symptom, clock: c, switches: make([]switchGroups, len(m.Switches)),
 		ports: make([][directions]locate.Group, len(m.Ports)), links: make([][directions]locate.Group, len(m.Links)),
+		cables: map[*topology.Cable]*[directions]locate.Group{}, unknownCable: map[*topology.Link]*[directions]locate.Group{},
 	}
+	for _, l := range m.Links {
+		for i := 0; i < len(l.Cables) && len(l.Cables) > 1; i++ {
+			mo.cables[l.Cables[i]], mo.unknownCable[l] = new([directions]locate.Group), new([directions]locate.Group)
+		}
+	}
+	return mo
 }
 
 // appendGroups appends those that a way is in.
 func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
 	from, to := &mo.switches[w.src.Leaf.Index], &mo.switches[w.dst.Leaf.Index]
 	groups = append(groups, &mo.ports[w.src.Index][upward], &mo.ports[w.dst.Index][downward], &from.through)
-	if from == to {
+	if from != to {
+		groups = append(groups, &to.through)
+	} else if !w.src.Leaf.Bridged { // else it may cross spines that no trace shows
 		return groups
 	}
-	groups = append(groups, &to.through, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
+	groups = append(groups, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
 	leaves := [directions]*topology.Switch{w.src.Leaf, w.dst.Leaf}
 	spines := [directions]*topology.Switch{w.route[0], w.route[0]}
 	core := w.route[1]
@@ -85,12 +99,12 @@ func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
 	}
 	for side := range directions {
 		leaf, spine := leaves[side], spines[side]
-		groups = append(groups, mo.uplinkGroup(leaf, spine, side))
+		groups = mo.appendUplink(groups, w, leaf, spine, side)
 		switch {
 		case spine == nil && w.high:
 			groups = append(groups, &mo.switches[leaf.Index].unknownUplinkAndCore[side])
 		case spine != nil && w.high:
-			groups = append(groups, &mo.switches[spine.Index].through, mo.uplinkGroup(spine, core, side))
+			groups = mo.appendUplink(append(groups, &mo.switches[spine.Index].through), w, spine, core, side)
 		case spine != nil && side == upward:
 			groups = append(groups, &mo.switches[spine.Index].through)
 		}
@@ -98,11 +112,21 @@ func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
 	return groups
 }
 
-func (mo *model) uplinkGroup(lower, upper *topology.Switch, side direction) *locate.Group {
-	if link := lower.Uplink(upper); link != nil {
-		return &mo.links[link.Index][side]
+func (mo *model) appendUplink(groups []*locate.Group, w *way, lower, upper *topology.Switch, side direction) []*locate.Group {
+	link := lower.Uplink(upper)
+	if link == nil {
+		return append(groups, &mo.switches[lower.Index].unknownUplink[side])
 	}
-	return &mo.switches[lower.Index].unknownUplink[side]
+	groups = append(groups, &mo.links[link.Index][side])
+	if len(link.Cables) == 1 {
+		return groups
+	}
+	for i := 0; w.cables != nil && i < len(w.cables); i++ {
+		if c := w.cables[i]; c != nil && c.Link == link {
+			return append(groups, &mo.cables[c][side])
+		}
+	}
+	return append(groups, &mo.unknownCable[link][side])
 }
 
 // cleanOf returns a group's counts, to be added to.

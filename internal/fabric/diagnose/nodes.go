@@ -25,7 +25,8 @@ func (d *Diagnosis) withTheNodes(own []classify.Finding) []classify.Finding {
 		}
 	}
 	return slices.DeleteFunc(findings, func(f classify.Finding) bool {
-		return f.Kind == classify.KindPeerUnreachable && !d.Final || comparedByFleet(f)
+		told := slices.ContainsFunc(d.reading.Findings, func(o classify.Finding) bool { return o.Key() == f.Key() })
+		return f.Kind == classify.KindPeerUnreachable && !d.Final || comparedByFleet(f) || told
 	})
 }
 
@@ -139,7 +140,7 @@ func foldFilters(findings []classify.Finding) []classify.Finding {
 	return append(slices.DeleteFunc(findings, isFilter), one)
 }
 
-// addMiscabled adds a finding for each port on another rail's leaf, in the place of those for the swaps that nodes have seen.
+// addMiscabled adds a finding for each port on another rail's or rack's leaf, in the place of those for the swaps that nodes have seen.
 func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding {
 	for _, p := range d.Map.Miscabled() {
 		f := classify.NewFinding(classify.KindPortMiscabled,
@@ -152,6 +153,16 @@ func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding
 		if !slices.ContainsFunc(findings, func(o classify.Finding) bool { return onIt(o) && o.Culprit != nil }) {
 			findings = append(slices.DeleteFunc(findings, onIt), f)
 		}
+	}
+	if d.mapping {
+		return findings
+	}
+	for _, p := range d.Map.Misplaced() {
+		f := classify.NewFinding(classify.KindPortMiscabled, fmt.Sprintf(
+			"Rail %d of %s hangs on %s. The nodes that share its other leaves use %s.", p.Rail, p.Node, p.Leaf.Label(), p.Usual.Label()))
+		f.Suspect, f.Rail, f.Affected, f.Culprit = p.Node, new(p.Rail), p.Node, new(p.Part())
+		f.NextStep = "Move the cable to " + p.Usual.Label() + "."
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -91,7 +91,7 @@ func TestOnlyACulpritThatAccountsForAFindingRemovesIt(t *testing.T) {
 			if !check {
 				r.Nodes[0].Findings, own = own.Findings, Own{}
 			}
-			one := Open(r)
+			one := Open(r, nil)
 			one.Final = check
 			if got := describe(c, one.Diagnose().Once(own)); got != each.want {
 				t.Errorf("with %g on %s, in a check %t: %s", each.loss, each.part, check, got)
@@ -186,7 +186,7 @@ func viewOf(self *snapshot.Evidence, all *snapshot.FleetReading) *snapshot.Fleet
 			r.Nodes = append(r.Nodes, n)
 		}
 	}
-	view := Open(r)
+	view := Open(r, nil)
 	view.Self = self.Node
 	return view.Diagnose().Once(Own{})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/locate"
 	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
@@ -29,26 +28,27 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
-	if p.aboveTheLeaves() && d.partial {
+	if p.aboveTheLeaves() && (d.partial || p.lower != nil && p.lower.Unread && d.Self == "") {
 		f.addAllAboveTheLeaves()
+	}
+	// Only the loss of all flows is the loss of the whole network that the ports are bridged in.
+	if p.tier == classify.TierLeaf && p.lower.Bridged && !f.dead() {
+		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
 }
 
 // partialMap reports whether many flows go to leaves under which no node was read, as in one node's view. A leaf or
 // a spine may then be on the map several times, and one fault there would lose against any single part.
 func (d *Diagnosis) partialMap() bool {
-	const oneIn = 10
-	read := map[*topology.Switch]bool{}
-	for _, s := range d.Map.Sessions {
-		for _, p := range s.Src {
-			read[p.Leaf] = true
-		}
+	oneIn := 2
+	if d.Self != "" {
+		oneIn = 10
 	}
 	all, unread := 0, 0
 	for _, s := range d.Map.Sessions {
 		for _, p := range s.Dst {
 			all++
-			if !read[p.Leaf] {
+			if p.Leaf.Unread {
 				unread++
 			}
 		}
@@ -76,32 +76,3 @@ func (f *fault) addAllAboveTheLeaves() {
 }
 
 func (p part) aboveTheLeaves() bool { return p.node == "" && p.tier != classify.TierLeaf }
-
-// doubtLeftovers adds the spines to each fault that may be what is left of a wider one. A dead part
-// that the map does not yet have is fitted badly, and the flows that it misses go to any part that they share.
-func doubtLeftovers(faults []*fault) {
-	const wider = 2 // times the flows
-	offTheMap := func(p part) bool { return p.unmapped && p.lower == nil }
-	for _, wide := range faults {
-		if !wide.dead() || !slices.ContainsFunc(wide.candidates, offTheMap) {
-			continue
-		}
-		for _, f := range faults {
-			if wider*len(f.Flows) <= len(wide.Flows) && f.during.Overlaps(wide.during) &&
-				(f.part().aboveTheLeaves() || !f.dead() && f.losesWholeFlows()) {
-				f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
-			}
-		}
-	}
-}
-
-// losesWholeFlows reports whether most of a fault's flows have had no arrival, which loss at random does not do.
-func (f *fault) losesWholeFlows() bool {
-	silent := 0
-	for _, flow := range f.Flows {
-		if !slices.ContainsFunc(flow.Samples, func(s locate.Sample) bool { return int(s.Bin) > f.Start() && s.Passed > 0 }) {
-			silent++
-		}
-	}
-	return 2*silent > len(f.Flows)
-}

@@ -17,6 +17,8 @@ type part struct {
 	node         string
 	port         *topology.Port
 	lower, upper *topology.Switch
+	// cable is set for one of several that a link has.
+	cable *topology.Cable
 	// unmapped is set where it stands for any of several that traces do not tell apart: the uplinks
 	// of the leaf that is lower, or else anything of its tier or above.
 	unmapped bool
@@ -41,11 +43,53 @@ func (p part) id() classify.Part {
 		return classify.SwitchPart(classify.AnySpine)
 	case p.unmapped:
 		return classify.LinkPart(p.lower.ID, classify.AnySpine)
+	case p.cable != nil:
+		return p.cable.Part()
 	case p.upper != nil:
-		return classify.LinkPart(p.lower.ID, p.upper.ID)
+		return p.lower.Uplink(p.upper).Part()
 	default:
 		return classify.SwitchPart(p.lower.ID)
 	}
+}
+
+func partOf(e topology.Element) part {
+	if e.Cable == nil {
+		return part{tier: e.Switch.Tier, lower: e.Switch}
+	}
+	p := part{tier: classify.TierLink, lower: e.Cable.Link.Lower, upper: e.Cable.Link.Upper}
+	if len(e.Cable.Link.Cables) > 1 {
+		p.cable = e.Cable
+	}
+	return p
+}
+
+// elements returns the switch above the leaves, or the cables, that a part is.
+func (p part) elements() (all []topology.Element) {
+	switch {
+	case p.unmapped || !p.aboveTheLeaves():
+	case p.cable != nil:
+		all = append(all, topology.Element{Cable: p.cable})
+	case p.upper != nil:
+		for _, c := range p.lower.Uplink(p.upper).Cables {
+			all = append(all, topology.Element{Cable: c})
+		}
+	default:
+		all = append(all, topology.Element{Switch: p.lower})
+	}
+	return all
+}
+
+// includes reports whether a part is another, or may be.
+func (p part) includes(other part) bool {
+	switch {
+	case p.unmapped && p.lower == nil:
+		return other.aboveTheLeaves() && (p.tier == classify.TierSpine || other.lower != nil && other.lower.Tier != classify.TierLeaf)
+	case p.unmapped:
+		return other.tier == classify.TierLink && other.lower == p.lower
+	case p.cable == nil:
+		other.cable = nil
+	}
+	return p == other
 }
 
 // share returns how many of a switch's flows go to each switch above it. One that
@@ -70,10 +114,12 @@ func directed(sides [directions]locate.Mode) []locate.Mode {
 
 // problem lists the same parts in the same order for every symptom.
 func (mo *model) problem(m *topology.Map) *locate.Problem {
+	mo.parts = nil
 	p := &locate.Problem{Bins: len(mo.clock.bins), Exact: mo.clock.exact, Samples: []*locate.Group{&mo.anySpine}}
-	add := func(one part, modes ...locate.Mode) {
-		mo.parts, p.Parts = append(mo.parts, one), append(p.Parts, locate.Part{Modes: modes})
+	addUnusual := func(one part, usual []locate.Mode, unusual ...locate.Mode) {
+		mo.parts, p.Parts = append(mo.parts, one), append(p.Parts, locate.Part{Modes: append(usual, unusual...), Unusual: len(unusual)})
 	}
+	add := func(one part, modes ...locate.Mode) { addUnusual(one, modes) }
 	for i, modes := range mo.switchModes(m) {
 		add(part{tier: m.Switches[i].Tier, lower: m.Switches[i]}, modes...)
 		p.Samples = append(p.Samples, &mo.switches[i].through)
@@ -85,16 +131,52 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 		}
 	}
 	for _, l := range m.Links {
-		add(part{tier: classify.TierLink, lower: l.Lower, upper: l.Upper}, mo.linkModes(l)...)
+		whole := part{tier: classify.TierLink, lower: l.Lower, upper: l.Upper}
+		if len(l.Cables) == 1 {
+			addUnusual(whole, mo.linkModes(l), scaled(mo.linkModes(l)[bothWays], hiddenCable))
+			continue
+		}
+		add(whole, mo.linkModes(l)...)
+		for _, c := range l.Cables {
+			add(partOf(topology.Element{Cable: c}), mo.cableModes(c)...)
+		}
 	}
 	for i, leaf := range m.Switches {
 		if leaf.Tier == classify.TierLeaf && leaf.Known() {
-			add(part{tier: classify.TierLink, lower: leaf, unmapped: true}, unmappedUplinkModes(&mo.switches[i])...)
+			groups := &mo.switches[i]
+			all := with(with(nil, &groups.uplinks[upward], 1), &groups.uplinks[downward], 1)
+			usual := unmappedUplinkModes(groups, len(leaf.Above)+len(leaf.PerhapsAbove))
+			addUnusual(part{tier: classify.TierLink, lower: leaf, unmapped: true}, usual, scaled(all, share(leaf)))
 		}
 	}
-	add(part{tier: classify.TierSpine, unmapped: true}, unmappedModes(&mo.anySpine, &mo.unknownSpine)...)
-	add(part{tier: classify.TierCore, unmapped: true}, unmappedModes(&mo.anyCore, &mo.unknownCore)...)
+	addUnusual(part{tier: classify.TierSpine, unmapped: true}, unmappedModes(&mo.anySpine, &mo.unknownSpine, 0),
+		with(nil, &mo.anySpine, spineShare(m)))
+	add(part{tier: classify.TierCore, unmapped: true}, unmappedModes(&mo.anyCore, &mo.unknownCore, 0)...)
 	return p
+}
+
+// hiddenCable is the share of a link's flows that one cable of a bundle is taken to carry, where traces do not tell them apart.
+const hiddenCable = 0.5
+
+// scaled returns a mode that has only a share of another's flows. Any of them may be among those, whatever its trace says.
+func scaled(mode locate.Mode, share float64) locate.Mode {
+	mode = slices.Clone(mode)
+	for i := range mode {
+		mode[i].Share *= share
+	}
+	return mode
+}
+
+// spineShare returns how many of all flows between leaves cross one spine.
+func spineShare(m *topology.Map) float64 {
+	const fewest = 2
+	spines := 0
+	for _, s := range m.Switches {
+		if s.Tier == classify.TierSpine {
+			spines++
+		}
+	}
+	return 1 / float64(max(fewest, spines))
 }
 
 func (mo *model) portModes(ports ...*topology.Port) []locate.Mode {
@@ -132,29 +214,45 @@ func (mo *model) switchModes(m *topology.Map) [][]locate.Mode {
 func (mo *model) linkModes(l *topology.Link) []locate.Mode {
 	var sides [directions]locate.Mode
 	for side := range directions {
-		mode := with(nil, &mo.links[l.Index][side], 1)
-		mode = with(mode, &mo.switches[l.Lower.Index].unknownUplink[side], share(l.Lower))
-		for _, leaf := range l.Lower.Below {
-			mode = with(mode, &mo.switches[leaf.Index].unknownUplinkAndCore[side], share(leaf)*share(l.Lower))
-		}
-		sides[side] = mode
+		sides[side] = append(with(nil, &mo.links[l.Index][side], 1), mo.perhapsOver(l, side)...)
+	}
+	return directed(sides)
+}
+
+// perhapsOver returns the flows that may cross a link, as no trace shows their way there.
+func (mo *model) perhapsOver(l *topology.Link, side direction) locate.Mode {
+	mode := with(nil, &mo.switches[l.Lower.Index].unknownUplink[side], share(l.Lower))
+	for _, leaf := range l.Lower.Below {
+		mode = with(mode, &mo.switches[leaf.Index].unknownUplinkAndCore[side], share(leaf)*share(l.Lower))
+	}
+	return mode
+}
+
+func (mo *model) cableModes(c *topology.Cable) []locate.Mode {
+	var sides [directions]locate.Mode
+	for side := range directions {
+		perhaps := append(with(nil, &mo.unknownCable[c.Link][side], 1), mo.perhapsOver(c.Link, side)...)
+		sides[side] = append(with(nil, &mo.cables[c][side], 1), scaled(perhaps, 1/float64(len(c.Link.Cables)))...)
 	}
 	return directed(sides)
 }
 
 // unmappedModes takes all flows that cross a tier, and those with no known switch there. The first mode is
 // the whole tier. The others are a part that no trace has shown, for each share that it may carry.
-func unmappedModes(all, unknown *locate.Group) []locate.Mode {
+// Beside several members that are known, it carries about as much as each of those.
+func unmappedModes(all, unknown *locate.Group, members int) []locate.Mode {
 	modes := []locate.Mode{with(nil, all, 1)}
-	for _, share := range []float64{1. / 2, 1. / 4, 1. / 8, 1. / 16, 1. / 64} {
-		modes = append(modes, with(nil, unknown, share))
+	for _, share := range []float64{1. / 2, 1. / 4, 1. / 8, 1. / 16, 1. / 32, 1. / 64} {
+		if members < 2 || share*float64(2*members) > 1 {
+			modes = append(modes, with(nil, unknown, share))
+		}
 	}
 	return modes
 }
 
-func unmappedUplinkModes(leaf *switchGroups) (modes []locate.Mode) {
-	up := unmappedModes(&leaf.uplinks[upward], &leaf.unknownUplink[upward])
-	down := unmappedModes(&leaf.uplinks[downward], &leaf.unknownUplink[downward])
+func unmappedUplinkModes(leaf *switchGroups, members int) (modes []locate.Mode) {
+	up := unmappedModes(&leaf.uplinks[upward], &leaf.unknownUplink[upward], members)
+	down := unmappedModes(&leaf.uplinks[downward], &leaf.unknownUplink[downward], members)
 	for i := range up {
 		modes = append(modes, directed([directions]locate.Mode{up[i], down[i]})...)
 	}

@@ -23,14 +23,57 @@ const recentIntervals = 36
 func (d *Diagnosis) Fleet(tracked track.Result) *snapshot.Fleet {
 	f := &snapshot.Fleet{
 		Version: snapshot.Version, Time: d.reading.Time, Verdict: d.design.Verdict, Expect: d.reading.Expect, Classes: d.design.classes,
-		Findings: tracked.Shown, Episodes: tracked.Episodes, Pending: tracked.Pending, Unmeasured: len(d.unmeasured) > 0, Notes: d.Map.Notes(),
+		Findings: tracked.Shown, Episodes: tracked.Episodes, Pending: tracked.Pending, Unmeasured: len(d.unmeasured) > 0, Notes: d.notes(),
+		Mapping: d.mapping,
 	}
 	f.Health = f.Condition().Health()
 	c := d.culpritsOf(f.Findings)
-	f.Switches, f.Links = c.switchesAndLinks()
+	f.Switches, f.Links = c.switchesAndLinks(f.Findings)
 	d.Map.DescribeCabling(f)
 	f.Ports, f.Nodes = c.ports(f.Findings), d.describeNodes(f.Findings)
 	return f
+}
+
+func (d *Diagnosis) notes() []string {
+	if d.mapping {
+		return []string{"The nodes have only just started, and the fabric is still being mapped. That takes about 15 seconds."}
+	}
+	notes := d.Map.Notes()
+	if d.misled && !d.Map.Unpinned {
+		notes = append(notes, "Traces take other paths than probes here, as when switches hash the time to live or a port is a bond. "+
+			"A fault above the leaves is named only where traces themselves stop, and else gets candidates.")
+	}
+	// A silent node that is listed by its address has a name that only its peers know.
+	if unread := d.unreadNodes(); len(unread) > d.silentByAddress() && d.Self == "" && !d.Final {
+		notes = append(notes, "The nodes also probe "+natural.HostList(unread)+", which the list lacks or which do not answer.")
+	}
+	return notes
+}
+
+func (d *Diagnosis) silentByAddress() (count int) {
+	for _, n := range d.reading.Silent {
+		if d.Map.ByNode[n.Name] == nil {
+			count++
+		}
+	}
+	return count
+}
+
+// unreadNodes returns the peers that are neither among the nodes nor known to be silent.
+func (d *Diagnosis) unreadNodes() (unread []string) {
+	listed := map[string]bool{}
+	for _, n := range d.nodes {
+		listed[n.Node] = true
+	}
+	for _, n := range d.reading.Silent {
+		listed[n.Name] = true
+	}
+	for node := range d.Map.ByNode {
+		if !listed[node] {
+			unread = append(unread, node)
+		}
+	}
+	return unread
 }
 
 func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetNode {
@@ -61,16 +104,14 @@ func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetN
 type culprits struct {
 	*Diagnosis
 	port, atSwitch, link []bool
-	// crossed marks the lossy flows that may cross any of them.
-	crossed []bool
 }
 
 func (d *Diagnosis) culpritsOf(findings []classify.Finding) *culprits {
 	m := d.Map
-	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links)), make([]bool, len(d.small.lossy))}
+	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links))}
 	named := map[string]bool{}
 	for _, f := range findings {
-		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical) {
+		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical || isWithdrawal(f.Kind)) {
 			named[f.Culprit.String()] = true
 		}
 	}
@@ -81,13 +122,11 @@ func (d *Diagnosis) culpritsOf(findings []classify.Finding) *culprits {
 		c.atSwitch[i] = named[s.ID]
 	}
 	for i, l := range m.Links {
-		c.link[i] = named[l.Part().String()]
+		c.link[i] = named[l.Part().String()] ||
+			slices.ContainsFunc(l.Cables, func(one *topology.Cable) bool { return named[one.Part().String()] })
 	}
 	for i, p := range m.Ports {
 		c.port[i] = c.atSwitch[p.Leaf.Index] || named[p.Part().String()] || named[classify.HostPart(p.Node).String()]
-	}
-	for i := range c.crossed {
-		c.crossed[i] = c.mayCross(&d.small.lossy[i])
 	}
 	return c
 }
@@ -114,7 +153,7 @@ func (c *culprits) above(s *topology.Switch, way ...*topology.Switch) bool {
 
 // probes counts the small ones of some groups, from a bin on, and reports whether none is recent.
 // Flows that lose probes at a culprit count against the culprit alone.
-func (c *culprits) probes(groups []locate.Group, from int, culprit bool) (sum snapshot.Losses, stale bool) {
+func (c *culprits) probes(mo *model, groups []locate.Group, from int, culprit bool) (sum snapshot.Losses, stale bool) {
 	latest := -1
 	for _, g := range groups {
 		for bin := from; bin < len(g.Clean); bin++ {
@@ -123,8 +162,9 @@ func (c *culprits) probes(groups []locate.Group, from int, culprit bool) (sum sn
 			}
 		}
 		for _, f := range g.Lossy {
+			counts := culprit || !c.mayCross(&mo.lossy[f.ID])
 			for _, s := range f.Samples {
-				if int(s.Bin) >= from && (culprit || !c.crossed[f.ID]) {
+				if int(s.Bin) >= from && counts {
 					sum = sum.Add(snapshot.Losses{int(s.Passed + s.Lost), int(s.Lost)})
 				}
 				latest = max(latest, int(s.Bin))
@@ -134,21 +174,58 @@ func (c *culprits) probes(groups []locate.Group, from int, culprit bool) (sum sn
 	return sum, sum.Sent() > 0 && !c.Final && latest < c.clock.ago(recentIntervals)
 }
 
-func (c *culprits) switchesAndLinks() (switches []snapshot.FleetSwitch, links []snapshot.FleetLink) {
-	switches, links = []snapshot.FleetSwitch{}, []snapshot.FleetLink{}
-	for i, s := range c.Map.Switches {
-		if s.Known() {
-			row := snapshot.FleetSwitch{ID: s.ID, Name: s.Name, Tier: s.Tier, Addresses: append([]netip.Addr{}, s.Addresses...)}
-			row.Probes, _ = c.probes([]locate.Group{c.small.switches[i].through}, c.clock.ago(recentIntervals), c.atSwitch[i])
-			switches = append(switches, row)
+// shownSwitches leaves out what may be pieces of switches, unless a finding has them.
+func (c *culprits) shownSwitches(findings []classify.Finding) []bool {
+	inFindings := map[string]bool{}
+	for _, f := range findings {
+		for _, p := range f.Parts() {
+			for _, id := range p.Switches {
+				inFindings[id] = true
+			}
 		}
+	}
+	shown := make([]bool, len(c.Map.Switches))
+	for i, s := range c.Map.Switches {
+		piece := s.Unread || c.mapping && !s.Remembered() && c.memory != nil
+		shown[i] = s.Known() && !s.Removed && (!piece || inFindings[s.ID])
+	}
+	return shown
+}
+
+func (c *culprits) switchesAndLinks(findings []classify.Finding) (switches []snapshot.FleetSwitch, links []snapshot.FleetLink) {
+	switches, links = []snapshot.FleetSwitch{}, []snapshot.FleetLink{}
+	shown := c.shownSwitches(findings)
+	for i, s := range c.Map.Switches {
+		if !shown[i] {
+			continue
+		}
+		row, mo := snapshot.FleetSwitch{ID: s.ID, Name: s.Name, Tier: s.Tier, Addresses: append([]netip.Addr{}, s.Addresses...)}, c.small
+		if s.Tier != classify.TierLeaf && c.udp != nil && mo.switches[i].through.Clean == nil {
+			mo = c.udp
+		}
+		row.Probes, _ = c.probes(mo, []locate.Group{mo.switches[i].through}, c.clock.ago(recentIntervals), c.atSwitch[i])
+		switches = append(switches, row)
 		for _, l := range slices.SortedFunc(slices.Values(s.Uplinks), func(a, b *topology.Link) int { return a.Upper.Index - b.Upper.Index }) {
-			row := snapshot.FleetLink{Switches: [2]string{s.ID, l.Upper.ID}, Traces: l.Traces}
-			row.Probes, row.Stale = c.probes(c.small.links[l.Index][:], 0, c.link[l.Index] || c.atSwitch[i] || c.atSwitch[l.Upper.Index])
-			links = append(links, row)
+			if shown[l.Upper.Index] && len(l.Expected()) > 0 {
+				links = append(links, c.linkRow(l))
+			}
 		}
 	}
 	return switches, links
+}
+
+func (c *culprits) linkRow(l *topology.Link) snapshot.FleetLink {
+	row := snapshot.FleetLink{Switches: [2]string{l.Lower.ID, l.Upper.ID}, Traces: l.Traces}
+	for _, cable := range l.Expected() {
+		row.Cables = append(row.Cables, snapshot.FleetCable{Ends: cable.Ends(), State: cable.State})
+	}
+	culprit := c.link[l.Index] || c.atSwitch[l.Lower.Index] || c.atSwitch[l.Upper.Index]
+	for _, mo := range []*model{c.small, c.udp} {
+		if mo != nil && row.Probes.Sent() == 0 {
+			row.Probes, row.Stale = c.probes(mo, mo.links[l.Index][:], 0, culprit)
+		}
+	}
+	return row
 }
 
 // ports returns a row for each, with the worst of the findings on it, its host or its leaf.
@@ -164,9 +241,9 @@ func (c *culprits) ports(findings []classify.Finding) []snapshot.Port {
 	rows := make([]snapshot.Port, 0, len(c.Map.Ports))
 	for i, p := range c.Map.Ports {
 		row := snapshot.Port{Node: p.Node, Rail: p.Rail, Result: snapshot.PortPasses, PortFacts: p.PortFacts}
-		row.Probes, row.Stale = c.probes(c.small.ports[i][:], 0, c.port[i])
+		row.Probes, row.Stale = c.probes(c.small, c.small.ports[i][:], 0, c.port[i])
 		row.Stale = row.Stale || c.unmeasured[p.Node]
-		if p.Leaf.Known() {
+		if p.Leaf.Known() && !p.Leaf.Unread {
 			row.Leaf = p.Leaf.ID
 		}
 		if row.Probes.Sent() == 0 || row.Stale {

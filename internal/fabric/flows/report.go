@@ -26,7 +26,9 @@ type Report struct {
 	Base     uint64 `json:"base,omitempty"`
 	// Stalls are the times in which the node's process did not get to run. Silence then says nothing of the fabric.
 	Stalls []Span `json:"stalls,omitempty"`
-	Peers  []Peer `json:"peers"`
+	// Mapping is set while a rail has had too few traces for a map.
+	Mapping bool   `json:"mapping,omitempty"`
+	Peers   []Peer `json:"peers"`
 }
 
 // Kind says what a series counts.
@@ -53,6 +55,8 @@ const (
 // A Peer holds the flows from the node's rails to those of one other node.
 type Peer struct {
 	Name string `json:"name"`
+	// BesideRDMA marks the udp flows to a peer whose RDMA flows cannot be traced, and are listed too.
+	BesideRDMA bool `json:"beside_rdma,omitempty"`
 	// Began is when the node began to count them.
 	Began   Time `json:"began"`
 	Rows    int  `json:"rows"`
@@ -93,12 +97,21 @@ type Path struct {
 	// Traced is the time of the latest trace, and Reached how many routers along it got an answer.
 	Traced  Time `json:"traced"`
 	Reached int  `json:"reached,omitempty"`
+	// First is the time of the trace that showed these routers. Whatever came before is inferred.
+	First Time `json:"first,omitempty"`
+	// Answered is set if a known router above the leaves was silent in the latest trace. It is when all of them last answered.
+	Answered Time `json:"answered,omitempty"`
+	// ForLoss is set if the flow was chosen for its losses, and so is no fair sample of where flows go.
+	ForLoss bool `json:"for_loss,omitempty"`
 	// Revision is that of the node's log when the path last changed.
 	Revision uint64 `json:"-"`
 }
 
-// Holds reports whether the flow had the path throughout a span.
-func (p *Path) Holds(s Span) bool { return p.Since <= s.From && (p.Until == 0 || s.To <= p.Until) }
+// PathMemory is for how long a path is kept after its end, to show what should be there.
+const PathMemory = time.Hour
+
+// Confirmed returns when a trace last showed the path.
+func (p *Path) Confirmed() Time { return cmp.Or(p.Answered, p.Traced) }
 
 // Align sets the skew from when the report was asked for, and when it came. A clock that agrees with those is left alone.
 func (r *Report) Align(asked, answered time.Time) {
@@ -126,7 +139,7 @@ func (r *Report) Extend(update *Report, interval time.Duration) (*Report, error)
 }
 
 func (p *Peer) continues(old Peer) bool {
-	return old.Name == p.Name && old.Began == p.Began && old.Rows == p.Rows && old.Columns == p.Columns
+	return old.Name == p.Name && old.BesideRDMA == p.BesideRDMA && old.Began == p.Began && old.Rows == p.Rows && old.Columns == p.Columns
 }
 
 func (p *Peer) prepend(old *Peer, scale Scale) {

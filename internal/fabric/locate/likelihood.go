@@ -15,8 +15,8 @@ type fitted struct {
 	Fault
 	// from and to are the bins whose losses it explains. They reach one further than it does, as a
 	// fault starts and ends within a bin, and the nodes' clocks differ.
-	from, to  int
-	passScore float64
+	from, to int
+	scorer   scorer
 	// unpinned is set if it is dead, and no flow is known to cross it. It would else hide its losses from parts that do better for them.
 	unpinned bool
 	// flows counts those that have losses for it to explain.
@@ -25,7 +25,7 @@ type fitted struct {
 
 func (s *solver) fit(f Fault) *fitted {
 	pinned := slices.ContainsFunc(s.Parts[f.Part].Modes[f.Mode], func(t Term) bool { return t.Share == 1 })
-	return &fitted{Fault: f, from: f.Start - 1, to: f.End + 1, passScore: math.Log1p(-f.Rate), unpinned: !pinned && f.Rate >= surelyLost}
+	return &fitted{Fault: f, from: f.Start - 1, to: f.End + 1, scorer: *scorerOf(f.Rate), unpinned: !pinned && f.Rate >= surelyLost}
 }
 
 // A cause is a fault that a flow crosses by some chance.
@@ -40,7 +40,7 @@ type cause struct {
 func either(a, b float64) float64 { return a + b - a*b }
 
 func logAdd(a, b float64) float64 {
-	const negligible = 20 // the smaller then adds under a billionth, and most flows are that clear
+	const negligible = 14 // the smaller then adds under a millionth, and most flows are that clear
 	if gap := math.Abs(a - b); gap < negligible {
 		return max(a, b) + math.Log(1+math.Exp(-gap))
 	}
@@ -140,26 +140,16 @@ func (f *Flow) cross(c cause) {
 }
 
 func (f *Flow) scoreOf(c cause) (score float64) {
-	var passed, lost int32
-	var without float32
+	var passed int32
 	for _, s := range f.within(c.from, c.to) {
-		bin := int(s.Bin)
-		if bin >= c.Start && bin <= c.End {
+		if bin := int(s.Bin); bin >= c.Start && bin <= c.End {
 			passed += s.Passed
 		}
-		if s.Lost == 0 {
-			continue
+		if s.Lost > 0 {
+			score += float64(s.Lost) * c.scorer.ofLoss(s.perhaps)
 		}
-		if lost > 0 && s.perhaps != without {
-			score += lossScore(lost, without, c.Rate)
-			lost = 0
-		}
-		lost, without = lost+s.Lost, s.perhaps
 	}
-	if lost > 0 {
-		score += lossScore(lost, without, c.Rate)
-	}
-	return score + float64(passed)*c.passScore
+	return score + float64(passed)*c.scorer.passScore
 }
 
 // A tally is all that a flow's score depends on, within a fault's time. Most flows have the same as many others.
@@ -198,25 +188,43 @@ func (f *Flow) tally(share chance, start, end int) (t tally, telling bool) {
 	return t, t.passed+t.losses[0].count > 0
 }
 
-// ifCrossing returns the score that the flow gives if it does cross the part.
-func (t *tally) ifCrossing(rate, passScore float64) float64 {
+// A scorer scores tallies at one rate. They have few chances of a loss between them, so it keeps those that it has worked out.
+type scorer struct {
+	rate, passScore float64
+	chances         [8]float32
+	scores          [8]float64
+}
+
+func scorerOf(rate float64) *scorer { return &scorer{rate: rate, passScore: math.Log1p(-rate)} }
+
+// ofLoss returns the score of one lost probe.
+func (s *scorer) ofLoss(without float32) float64 {
+	const spread, placeBits = 0x9e3779b1, 3
+	place := math.Float32bits(without) * spread >> (32 - placeBits)
+	if s.chances[place] != without {
+		s.chances[place], s.scores[place] = without, lossScore(1, without, s.rate)
+	}
+	return s.scores[place]
+}
+
+// ifCrossing returns the score that a flow gives if it does cross the part.
+func (s *scorer) ifCrossing(t *tally) float64 {
 	var sure, perhaps float64
-	for _, l := range t.losses {
-		if l.count > 0 {
-			sure += lossScore(l.count, l.sure, rate)
-		}
-		if l.count > 0 && t.mayCross {
-			perhaps += lossScore(l.count, l.perhaps, rate)
+	for i := 0; i < len(t.losses) && t.losses[i].count > 0; i++ {
+		l := &t.losses[i]
+		sure += float64(l.count) * s.ofLoss(l.sure)
+		if t.mayCross {
+			perhaps += float64(l.count) * s.ofLoss(l.perhaps)
 		}
 	}
 	if t.mayCross {
 		sure = logAdd(sure, t.odds+perhaps) - logAdd(0, t.odds)
 	}
-	return sure + float64(t.passed)*passScore
+	return sure + float64(t.passed)*s.passScore
 }
 
-func (t *tally) score(rate, passScore float64) float64 {
-	score := t.mix(t.ifCrossing(rate, passScore))
+func (s *scorer) score(t *tally) float64 {
+	score := t.mix(s.ifCrossing(t))
 	if score > 0 {
 		return max(0, score-tolerance)
 	}
@@ -250,9 +258,14 @@ func likelihoodOf(mode Mode, start, end int) *likelihood {
 	l, places := &likelihood{}, map[[12]uint32]int{}
 	for _, term := range mode {
 		share := chanceOf(term.Share)
+		var onlyPassed [16]float64
 		for _, f := range term.Group.Lossy {
 			t, telling := f.tally(share, start, end)
 			if !telling {
+				continue
+			}
+			if t.losses[0].count == 0 && int(t.passed) < len(onlyPassed) { // most flows, within a brief fault
+				onlyPassed[t.passed]++
 				continue
 			}
 			k, known := places[t.key()]
@@ -261,6 +274,11 @@ func likelihoodOf(mode Mode, start, end int) *likelihood {
 				l.tallies, l.counts = append(l.tallies, t), append(l.counts, 0)
 			}
 			l.counts[k]++
+		}
+		for passed, count := range onlyPassed {
+			if count > 0 {
+				l.tallies, l.counts = append(l.tallies, tally{chance: share, passed: int32(passed)}), append(l.counts, count)
+			}
 		}
 		l.addClean(term, start, end)
 	}
@@ -288,12 +306,12 @@ func (l *likelihood) addClean(term Term, start, end int) {
 }
 
 func (l *likelihood) score(rate float64) (score float64) {
-	passScore := math.Log1p(-rate)
+	s := scorerOf(rate)
 	for k := range l.tallies {
-		score += l.counts[k] * l.tallies[k].score(rate, passScore)
+		score += l.counts[k] * s.score(&l.tallies[k])
 	}
 	for _, c := range l.clean {
-		score += c.flows * c.mix(c.probes/c.flows*passScore)
+		score += c.flows * c.mix(c.probes/c.flows*s.passScore)
 	}
 	return score
 }

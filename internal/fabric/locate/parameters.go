@@ -9,6 +9,8 @@ const (
 	fewestParts = 1000
 	// endOdds is the prior against a fault having ended, so a fault ends once about that many losses have failed to come.
 	endOdds = 9
+	// unusualOdds is the prior against the map being wrong: that a link hides several cables, or that traces take other paths than probes.
+	unusualOdds = 12
 	// NamingOdds is by how much a part must beat all other explanations to be named: about 20,000 to one.
 	// A fleet is read again and again, and each reading is another chance to be wrong.
 	NamingOdds = 10
@@ -44,6 +46,8 @@ const (
 	fewestLosses = 4
 	// mostSweeps bounds the passes over all parts.
 	mostSweeps = 4
+	// mostModes of a part are scored exactly.
+	mostModes = 3
 	// mostRivals are scored against a fault, and mostTogether of them as one explanation.
 	mostRivals, mostTogether = 48, 4
 	// roughness is the share of another's rough score that a part needs to be scored exactly against it.

@@ -65,13 +65,13 @@ func (s *solver) describe(o *Outage) {
 	seen := map[*Flow]bool{}
 	for _, f := range o.Faults {
 		for _, term := range s.Parts[f.Part].Modes[f.Mode] {
-			share, passScore := chanceOf(term.Share), math.Log1p(-f.Rate)
+			share, scorer := chanceOf(term.Share), scorerOf(f.Rate)
 			for _, flow := range term.Group.Lossy {
 				last := flow.lastLossTo(f)
 				if last < 0 {
 					continue
 				}
-				if t, _ := flow.tally(share, f.Start, f.End); t.score(f.Rate, passScore) <= 0 {
+				if t, _ := flow.tally(share, f.Start, f.End); scorer.score(&t) <= 0 {
 					continue
 				}
 				o.LastLoss = max(o.LastLoss, last)
@@ -99,7 +99,8 @@ func (f *Flow) lastLossTo(fault Fault) int {
 func (s *solver) edges(o *Outage) (edges []*fitted) {
 	main := o.Main()
 	edge := func(from, to int) *fitted {
-		return &fitted{Fault: Fault{Part: main.Part, Mode: main.Mode, Start: from, End: from - 1, Rate: main.Rate}, from: from, to: to}
+		f := Fault{Part: main.Part, Mode: main.Mode, Start: from, End: from - 1, Rate: main.Rate}
+		return &fitted{Fault: f, from: from, to: to, scorer: *scorerOf(f.Rate)}
 	}
 	if o.Start() >= s.Exact {
 		edges = append(edges, edge(o.Start()-1, o.Start()))

@@ -3,7 +3,13 @@
 // is the groups of flows that cross it. docs/model.md states the likelihood.
 package locate
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
+
+// MostBins is the limit on a problem's.
+const MostBins = 128
 
 // A Problem is the evidence on some parts.
 type Problem struct {
@@ -24,7 +30,12 @@ type Problem struct {
 type Part struct {
 	// Modes holds each way in which it can fail, such as in one direction. Of two that do as well, the first is taken.
 	Modes []Mode
+	// Unusual is how many of the last modes need the map to be wrong, and have a prior of their own against them.
+	Unusual int
 }
+
+// IsUnusual reports whether a mode is one of those.
+func (p Part) IsUnusual(mode int) bool { return mode >= len(p.Modes)-p.Unusual }
 
 // A Mode holds the flows that a part would lose.
 type Mode []Term
@@ -34,6 +45,16 @@ func (m Mode) open() (losses int) {
 		losses += term.Group.open
 	}
 	return losses
+}
+
+// Lost counts the probes that its flows have lost from one bin to another.
+func (m Mode) Lost(first, last int) (lost int) {
+	for _, term := range m {
+		for _, f := range term.Group.Lossy {
+			lost += f.LostIn(first, last)
+		}
+	}
+	return lost
 }
 
 // A Term says that each flow of a group crosses a part by some chance: a flow with no trace may have taken any ECMP member.
@@ -49,6 +70,8 @@ type Flow struct {
 	// Samples are in the order of their bins.
 	Samples []Sample
 
+	// sampled has a bit for each bin with a sample, which finds those of any time without a search.
+	sampled [MostBins / 64]uint64
 	// listed and stale say which of the solver's lists it is on.
 	listed, stale bool
 	groups        []*Group
@@ -73,6 +96,7 @@ type Sample struct {
 func (f *Flow) Add(bin, passed, lost int) {
 	if len(f.Samples) == 0 || int(f.Samples[len(f.Samples)-1].Bin) != bin {
 		f.Samples = append(f.Samples, Sample{Bin: int32(bin)})
+		f.sampled[bin/64] |= 1 << (bin % 64)
 	}
 	s := &f.Samples[len(f.Samples)-1]
 	s.Passed += int32(passed)
@@ -89,14 +113,19 @@ func (f *Flow) LostIn(first, last int) (lost int) {
 
 // within returns the samples from one bin to another.
 func (f *Flow) within(first, last int) []Sample {
-	samples := f.Samples
-	for len(samples) > 0 && int(samples[0].Bin) < first {
-		samples = samples[1:]
+	return f.Samples[f.before(first):f.before(max(first, last+1))]
+}
+
+// before counts the samples of the bins before one.
+func (f *Flow) before(bin int) (count int) {
+	for _, word := range f.sampled {
+		if bin < 64 {
+			return count + bits.OnesCount64(word&(1<<max(bin, 0)-1))
+		}
+		count += bits.OnesCount64(word)
+		bin -= 64
 	}
-	for len(samples) > 0 && int(samples[len(samples)-1].Bin) > last {
-		samples = samples[:len(samples)-1]
-	}
-	return samples
+	return count
 }
 
 // A Group is the flows that have a stretch in common. Those that lose nothing, which are nearly all, are only counted.

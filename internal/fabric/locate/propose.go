@@ -22,11 +22,15 @@ func byScore(a, b proposal) int { return cmp.Or(cmp.Compare(b.score, a.score), a
 
 // priorOf returns that against a fault, which is one of some.
 func (s *solver) priorOf(f Fault, all []Fault) float64 {
+	prior := s.prior
+	if s.Parts[f.Part].IsUnusual(f.Mode) {
+		prior += unusualOdds
+	}
 	followed := slices.ContainsFunc(all, func(next Fault) bool { return next.Start == f.End+1 })
 	if followed || f.End == s.Bins-1 {
-		return s.prior
+		return prior
 	}
-	return s.prior + endOdds
+	return prior + endOdds
 }
 
 // rescore fits the rates of some faults exactly, and leaves out those that are not worth their priors.
@@ -40,6 +44,27 @@ func (s *solver) rescore(part int, faults []Fault) proposal {
 			p.faults, p.scores = append(p.faults, f), append(p.scores, score)
 			p.score, p.peak = p.score+score, max(p.peak, score)
 		}
+	}
+	return p
+}
+
+// simplify tries a proposal with fewer changes of rate. The scan makes too many, as it takes each sample for a flow of its own.
+func (s *solver) simplify(p proposal) proposal {
+	const alike = 1.5 // times the rate
+	var joined []Fault
+	for _, f := range p.faults {
+		last := len(joined) - 1
+		if last >= 0 && joined[last].End+1 == f.Start && max(f.Rate, joined[last].Rate) < alike*min(f.Rate, joined[last].Rate) {
+			joined[last].End = f.End
+		} else {
+			joined = append(joined, f)
+		}
+	}
+	if len(joined) == len(p.faults) {
+		return p
+	}
+	if simpler := s.rescore(p.part, joined); simpler.score > p.score {
+		return simpler
 	}
 	return p
 }
@@ -79,7 +104,11 @@ func (s *solver) propose(part int, like []Fault, wanted func(Fault) bool) propos
 	}
 	best := proposal{part: part}
 	for mode, rough := range scans {
-		if !mayReach(rough.score, roughBest) {
+		if !mayReach(rough.score, roughBest) || aheadOf(scans, mode) >= mostModes {
+			continue
+		}
+		// The scan flatters a mode that spares some flows, so one that is not ahead even there is not tried.
+		if s.Parts[part].IsUnusual(mode) && rough.score < roughBest {
 			continue
 		}
 		scanned := slices.DeleteFunc(rough.faults, func(f Fault) bool { return !wanted(f) })
@@ -91,12 +120,22 @@ func (s *solver) propose(part int, like []Fault, wanted func(Fault) bool) propos
 			alike = nil
 		}
 		for _, faults := range [][]Fault{scanned, alike} {
-			if p := s.rescore(part, faults); p.faults != nil && (best.faults == nil || p.score > best.score+simplerBy) {
+			if p := s.simplify(s.rescore(part, faults)); p.faults != nil && (best.faults == nil || p.score > best.score+simplerBy) {
 				best = p
 			}
 		}
 	}
 	return best
+}
+
+// aheadOf counts the scans that are better than one, or as good and earlier.
+func aheadOf(scans []proposal, mode int) (count int) {
+	for other, p := range scans {
+		if p.score > scans[mode].score || p.score == scans[mode].score && other < mode {
+			count++
+		}
+	}
+	return count
 }
 
 func anyFault(Fault) bool { return true }

@@ -3,7 +3,6 @@ package topology
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"slices"
 
 	"github.com/railscope/railscope/classify"
@@ -13,42 +12,65 @@ import (
 
 // findLeaves puts the ports that reach each other through at most one router under one leaf.
 func (m *Map) findLeaves() {
-	shared := disjoint.New(len(m.Ports))
 	for _, c := range m.cells {
 		if c.hops > 0 {
 			c.src.placed, c.dst.placed = true, true
 		}
-		if c.hops > 0 && c.hops <= oneRouter {
-			shared.Join(c.src.Index, c.dst.Index)
-		}
 	}
-	// An address may belong to one leaf or, as an anycast gateway or a spine's loopback, be
-	// seen under many. It joins ports only if no hop count anywhere speaks against that.
-	for _, joinBy := range []func(disjoint.Sets){m.joinByGateway, m.joinByFirstSpine} {
-		trial := slices.Clone(shared)
-		joinBy(trial)
-		joinedWrongly := func(c cell) bool { return c.hops > oneRouter && trial.Find(c.src.Index) == trial.Find(c.dst.Index) }
-		if !slices.ContainsFunc(m.cells, joinedWrongly) {
-			shared = trial
-		}
-	}
+	shared := m.tiePorts()
+	read := m.readPorts()
+	m.joinAsRemembered(shared, read)
 	m.joinByGroup(shared)
 	m.joinByCabling(shared)
 	for _, p := range m.Ports {
 		if root := m.Ports[shared.Find(p.Index)]; root == p {
-			p.Leaf = &Switch{Tier: classify.TierLeaf}
+			p.Leaf = &Switch{Tier: classify.TierLeaf, Unread: true}
 			m.Switches = append(m.Switches, p.Leaf)
 		} else {
 			p.Leaf = root.Leaf
 		}
 		p.Leaf.Ports = append(p.Leaf.Ports, p)
+		p.Leaf.Unread = p.Leaf.Unread && !read[p.Index]
 		if p.Gateway.IsGlobalUnicast() {
 			p.Leaf.Addresses = append(p.Leaf.Addresses, p.Gateway)
 		}
 	}
 	for _, leaf := range m.Switches {
 		first, _ := leaf.usualRail()
-		leaf.Rail, leaf.ID = first.Rail, fmt.Sprintf("leaf-r%d-%s", first.Rail, first.Node)
+		leaf.Rail, leaf.ID = first.Rail, leafID(first)
+	}
+	m.markBridged()
+}
+
+func leafID(p *Port) string { return fmt.Sprintf("leaf-r%d-%s", p.Rail, p.Node) }
+
+// readPorts marks those whose own node has given its flows.
+func (m *Map) readPorts() []bool {
+	read := make([]bool, len(m.Ports))
+	for _, s := range m.Sessions {
+		for _, p := range s.Src {
+			read[p.Index] = true
+		}
+	}
+	return read
+}
+
+// markBridged finds the leaves whose ports reach each other with no router, and which nothing shows to be one switch.
+// Routes over a spine do, and so does LLDP.
+func (m *Map) markBridged() {
+	routed := map[*Switch]bool{}
+	for _, c := range m.cells {
+		if c.hops == noRouter && c.src.Leaf == c.dst.Leaf {
+			c.src.Leaf.Bridged = true
+		} else if c.hops >= twoTiers && len(routed) < len(m.Switches) {
+			routed[c.src.Leaf], routed[c.dst.Leaf] = true, true
+		}
+	}
+	for _, leaf := range m.Switches {
+		heard := slices.DeleteFunc(slices.Clone(leaf.Ports), func(p *Port) bool { return p.LLDP.Switch == "" })
+		if routed[leaf] || leaf.lldpName() != "" && 2*len(heard) > len(leaf.Ports) {
+			leaf.Bridged = false
+		}
 	}
 }
 
@@ -64,34 +86,6 @@ func (d *Switch) usualRail() (first *Port, count int) {
 		}
 	}
 	return first, count
-}
-
-func (m *Map) joinByGateway(shared disjoint.Sets) {
-	type key struct {
-		rail    int
-		gateway netip.Addr
-	}
-	first := map[key]int{}
-	for _, p := range m.Ports {
-		if other, ok := first[key{p.Rail, p.Gateway}]; ok {
-			shared.Join(other, p.Index)
-		} else if p.Gateway.IsGlobalUnicast() {
-			first[key{p.Rail, p.Gateway}] = p.Index
-		}
-	}
-}
-
-func (m *Map) joinByFirstSpine(shared disjoint.Sets) {
-	first := make([]*Port, len(m.addresses))
-	for _, t := range m.traces {
-		switch spine := t.routers[0]; {
-		case spine == 0:
-		case first[spine] == nil:
-			first[spine] = t.src
-		default:
-			shared.Join(first[spine].Index, t.src.Index)
-		}
-	}
 }
 
 // joinByGroup places the ports that no probe has ever reached, as when a leaf was dead before the exporters

@@ -14,6 +14,7 @@ import (
 
 // Hop counts are one more than the routers on the way.
 const (
+	noRouter  = 1
 	oneRouter = 2
 	twoTiers  = 4
 	// ThreeTiers is that of a path through a core.
@@ -26,6 +27,8 @@ type Map struct {
 	ByNode   map[string][]*Port
 	Switches []*Switch
 	Links    []*Link
+	// Unpinned is set if a flow's traces differ from one to the next, so that they say nothing of its probes' path.
+	Unpinned bool
 	Sessions []*Session
 
 	cabling []snapshot.CabledSwitch
@@ -37,6 +40,13 @@ type Map struct {
 	upper []*Switch
 	// blurred is set when there are traces, and they do not tell the spines apart.
 	blurred bool
+	// unnumbered is set if routers answer from one address on all of their links, and parallel if any link has several cables.
+	unnumbered, parallel bool
+	// tangled is set if the evidence of some leaves contradicts itself beyond repair.
+	tangled bool
+	// cableAt is by the number of an address.
+	cableAt []*Cable
+	memory  *Memory
 }
 
 // A Port is one rail of one node.
@@ -70,6 +80,18 @@ type Switch struct {
 	PerhapsAbove []*Switch
 	// OneWay is set if no link is known to enter and leave it. Its other direction may be on the map as another switch.
 	OneWay bool
+	// Unread is set for a leaf that is known only from the probes that others send there. It may be a piece of a leaf.
+	Unread bool
+	// Bridged is set for a "leaf" that may be a whole bridged network, with switches that lower no time to live.
+	Bridged bool
+	// Removed is set if it is out on purpose.
+	Removed bool
+
+	use
+	// remembered is its entry in the memory, if it has one.
+	remembered *RememberedSwitch
+	// changes holds, for a leaf, the times within which its routes have changed, oldest first.
+	changes []flows.Span
 }
 
 // Label returns the switch's name, or else its id.
@@ -99,12 +121,19 @@ type Link struct {
 	Lower, Upper *Switch
 	Index        int
 	Traces       int
+	// Cables has at least one.
+	Cables []*Cable
 
 	seenUp, seenDown bool
 }
 
 // Part returns the link as findings name it.
-func (l *Link) Part() classify.Part { return classify.LinkPart(l.Lower.ID, l.Upper.ID) }
+func (l *Link) Part() classify.Part {
+	if len(l.Cables) == 1 {
+		return l.Cables[0].Part()
+	}
+	return classify.LinkPart(l.Lower.ID, l.Upper.ID)
+}
 
 // A Session is the flows from one node to one of its peers.
 type Session struct {
@@ -113,20 +142,30 @@ type Session struct {
 	Src, Dst []*Port
 	// Routes is in the order of the paths.
 	Routes []Route
+	// Cables is too, and is nil unless the map has parallel ones.
+	Cables []Cables
+
+	// held is when each path can be relied on, by the node's clock.
+	held []flows.Span
 }
 
 // A Route holds the switches between two leaves, with nil for those that are not known: a spine, or a spine, a core and a spine.
 type Route [3]*Switch
 
+// Cables holds those of a route in their order, with nil for those that are not known.
+type Cables [4]*Cable
+
 // A cell joins two ports.
 type cell struct {
 	src, dst *Port
 	hops     int
+	// odd is set if it is near where most others like it between the two nodes are far, or the reverse.
+	odd bool
 }
 
-// New takes the nodes in the order of their names.
-func New(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch) *Map {
-	m := &Map{ByNode: map[string][]*Port{}, cabling: cabling}
+// New takes the nodes in the order of their names. The memory may be nil.
+func New(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch, memory *Memory) *Map {
+	m := &Map{ByNode: map[string][]*Port{}, cabling: cabling, memory: cmp.Or(memory, &Memory{})}
 	for _, n := range nodes {
 		for rail, p := range m.portsOf(n.Node, len(n.Rails)) {
 			p.PortFacts = n.Rails[rail]
@@ -142,21 +181,31 @@ func New(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch) *Map {
 	}
 	m.listCellsAndTraces()
 	m.findLeaves()
+	m.dropStrays()
 	m.findUpperSwitches()
+	m.recall()
+	m.expectLikeSiblings()
 	slices.SortFunc(m.Switches, func(a, b *Switch) int { return compareSwitches(a.Tier, b.Tier, a.ID, b.ID) })
 	for i, s := range m.Switches {
 		slices.SortFunc(s.Addresses, netip.Addr.Compare)
 		s.Index, s.Addresses = i, slices.Compact(s.Addresses)
 	}
 	m.guessUplinks()
+	m.findChanges()
+	m.noteUse()
 	for i := range m.traces {
 		m.traces[i].completeRoute()
 	}
 	return m
 }
 
+// tiers returns those of switches, from the lowest up.
+func tiers() []classify.Tier {
+	return []classify.Tier{classify.TierLeaf, classify.TierSpine, classify.TierCore}
+}
+
 func compareSwitches(tier, otherTier classify.Tier, id, otherID string) int {
-	order := []classify.Tier{classify.TierLeaf, classify.TierSpine, classify.TierCore}
+	order := tiers()
 	return cmp.Or(slices.Index(order, tier)-slices.Index(order, otherTier), natural.Compare(id, otherID))
 }
 
@@ -199,8 +248,13 @@ func (m *Map) Notes() (notes []string) {
 	switch {
 	case m.blurred:
 		notes = append(notes, "Traces do not tell the spines apart, as when routers answer from the way back or flows are not pinned to "+
-			"a path. "+
-			"Faults above the leaves get candidates.")
+			"a path. Faults above the leaves get candidates.")
+	case m.Unpinned:
+		notes = append(notes, "A flow's traces differ from one to the next, as under dynamic load balancing or spraying. "+
+			"A fault above the leaves is named only where traces themselves stop, and else gets candidates.")
+	case slices.ContainsFunc(m.Switches, func(s *Switch) bool { return s.Bridged }):
+		notes = append(notes, "Rails are bridged, and switches that only bridge answer no trace. What is shown as one leaf may be several, "+
+			"with spines between them. --lldp.file on the nodes settles that.")
 	case crosses && !slices.ContainsFunc(m.Switches, func(s *Switch) bool { return s.Tier != classify.TierLeaf }):
 		notes = append(notes, "No router above the leaves has answered a trace of a probe's flow, so faults there get candidates.")
 	case len(m.cells) > 0 && !slices.ContainsFunc(m.Switches, (*Switch).Known):

@@ -47,7 +47,7 @@ func TestTheMap(t *testing.T) {
 	} {
 		c := synthetic.Small(1, 1)
 		each.change(c)
-		m := topology.New(c.Reading(2*time.Minute).Nodes, nil)
+		m := topology.New(c.Reading(2*time.Minute).Nodes, nil, nil)
 		if got := shape(t, c, m); got != each.want || m.LeavesOf("n9")[1] != "leaf-r1-n8" {
 			t.Errorf("%s: %s, %v", name, got, m.LeavesOf("n9"))
 		}
@@ -63,21 +63,21 @@ func TestARouteThatChangesDuringATraceJoinsNoSpines(t *testing.T) {
 	})
 	other := slices.IndexFunc(paths, func(path flows.Path) bool { return path.Routers[0] != paths[0].Routers[0] })
 	paths[0].Routers[1] = paths[other].Routers[1]
-	if got := shape(t, c, topology.New(r.Nodes, nil)); got != twoTiers {
+	if got := shape(t, c, topology.New(r.Nodes, nil, nil)); got != twoTiers {
 		t.Error(got)
 	}
 }
 
 func TestAShortTraceHasTheOnlyRouteThatFits(t *testing.T) {
 	r := synthetic.Small(1, 2).Reading(2 * time.Minute)
-	whole := topology.New(r.Nodes, nil)
+	whole := topology.New(r.Nodes, nil, nil)
 	for _, p := range r.Nodes[15].Flows.Peers {
 		for _, path := range p.Paths {
 			clear(path.Routers[1:])
 		}
 	}
 	completed := 0
-	for i, s := range topology.New(r.Nodes, nil).Sessions {
+	for i, s := range topology.New(r.Nodes, nil, nil).Sessions {
 		for k, route := range s.Routes {
 			if s.From.Node != "n15" || route[1] == nil {
 				continue
@@ -94,7 +94,7 @@ func TestAShortTraceHasTheOnlyRouteThatFits(t *testing.T) {
 }
 
 func TestANodesIDsLeadToTheMapsSwitches(t *testing.T) {
-	m := topology.New(synthetic.Small(1, 1).Reading(2*time.Minute).Nodes, nil)
+	m := topology.New(synthetic.Small(1, 1).Reading(2*time.Minute).Nodes, nil, nil)
 	spine, r := m.Switches[len(m.Switches)-1], m.Resolver()
 	for id, want := range map[string]string{
 		"leaf-r2-n13": "leaf-r2-n8", "spine-" + spine.Addresses[3].String(): spine.ID,
@@ -112,7 +112,7 @@ func TestAMapFromFewNodesJoinsNoSpines(t *testing.T) {
 		c := synthetic.Small(seed, 1)
 		nodes := c.Reading(20 * time.Second).Nodes
 		for first := range nodes[:8] {
-			shape(t, c, topology.New([]*snapshot.Evidence{nodes[first], nodes[first+8], nodes[first+16]}, nil))
+			shape(t, c, topology.New([]*snapshot.Evidence{nodes[first], nodes[first+8], nodes[first+16]}, nil, nil))
 		}
 	}
 }

@@ -125,7 +125,7 @@ func (p *Paths) Coverage(nodes []string) (c snapshot.Coverage) {
 			between[l.Switches[0]] = p.Of(classify.Part{Type: classify.PartLink, Switches: l.Switches[:]}).Touches(nodes)
 		}
 		if between[l.Switches[0]] {
-			count(&c.Links, l.Probes, l.Stale)
+			count(&c.Links, l.Probes, l.Stale || l.Count(snapshot.CableUp) < len(l.Cables))
 		}
 	}
 	c.Measured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !measured[node] }))

@@ -54,5 +54,9 @@ func (r *Resolver) Part(p classify.Part) classify.Part {
 			p.Switches[i] = s.ID
 		}
 	}
+	p.Ends = slices.Clone(p.Ends)
+	for i := range min(len(p.Ends), len(p.Switches)) {
+		p.Ends[i].Switch = p.Switches[i]
+	}
 	return p
 }

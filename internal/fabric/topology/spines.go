@@ -32,18 +32,15 @@ type meetings struct {
 	tiers []classify.Tier
 	sides []leafSide
 	// pairs holds the ends that were one switch in a trace.
-	pairs      [][2]int32
-	unnumbered bool
+	pairs [][2]int32
 }
 
 func (g *meetings) add(end int32, tier classify.Tier, side leafSide) {
 	if g.tiers[end] == "" {
 		g.tiers[end] = tier
 	}
-	if known := &g.sides[end]; known.leaf == nil {
-		*known = side
-	} else if side.leaf != nil && !side.down && known.leaf != side.leaf {
-		g.unnumbered = true
+	if g.sides[end].leaf == nil {
+		g.sides[end] = side
 	}
 }
 
@@ -222,7 +219,7 @@ func (m *Map) findUpperSwitches() {
 	g := m.meetings()
 	m.upper = make([]*Switch, len(g.sides))
 	switchOf := []int(disjoint.New(len(g.sides)))
-	if !g.unnumbered {
+	if !m.unnumbered {
 		switchOf = g.switches()
 		m.blurred = g.collapsed(switchOf)
 		if m.blurred {
@@ -245,10 +242,15 @@ func (m *Map) findUpperSwitches() {
 	for end := range m.upper {
 		m.upper[end] = devices[switchOf[end]]
 	}
-	for _, d := range devices {
-		d.ID = string(d.Tier) + "-" + slices.MinFunc(d.Addresses, netip.Addr.Compare).String()
-	}
 	m.findLinks()
+	m.findCables()
+	for _, d := range devices {
+		d.ID = upperID(d.Tier, slices.MinFunc(d.Addresses, netip.Addr.Compare))
+	}
+}
+
+func upperID(tier classify.Tier, address netip.Addr) string {
+	return string(tier) + "-" + address.String()
 }
 
 // findLinks gives each trace its route, and each step of that a link.
@@ -259,11 +261,8 @@ func (m *Map) findLinks() {
 		for place := range top + 1 {
 			r[place] = cmp.Or(m.upper[endAt(t.routers[place])], m.upper[endBefore(t.routers[place+1])])
 		}
-		m.cross(t.src.Leaf, r[0], false)
-		m.cross(t.dst.Leaf, r[top], true)
-		if t.hops == ThreeTiers {
-			m.cross(r[0], r[1], false)
-			m.cross(r[2], r[1], true)
+		for step := range t.path() {
+			m.cross(t.link(step))
 		}
 	}
 }
@@ -272,6 +271,16 @@ func (m *Map) cross(lower, upper *Switch, down bool) {
 	if lower == nil || upper == nil || lower == upper {
 		return
 	}
+	l := m.link(lower, upper)
+	l.Traces++
+	l.seenUp, l.seenDown = l.seenUp || !down, l.seenDown || down
+	if l.seenUp && l.seenDown {
+		upper.OneWay = false
+	}
+}
+
+// link returns that between two switches, and adds it, with no cables yet, if the map lacks it.
+func (m *Map) link(lower, upper *Switch) *Link {
 	l := lower.Uplink(upper)
 	if l == nil {
 		l = &Link{Lower: lower, Upper: upper, Index: len(m.Links)}
@@ -279,9 +288,5 @@ func (m *Map) cross(lower, upper *Switch, down bool) {
 		lower.Above, lower.Uplinks = append(lower.Above, upper), append(lower.Uplinks, l)
 		upper.Below = append(upper.Below, lower)
 	}
-	l.Traces++
-	l.seenUp, l.seenDown = l.seenUp || !down, l.seenDown || down
-	if l.seenUp && l.seenDown {
-		upper.OneWay = false
-	}
+	return l
 }

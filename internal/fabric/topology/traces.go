@@ -18,6 +18,44 @@ type trace struct {
 
 func (t *trace) path() []int32 { return t.routers[:t.hops-oneRouter] }
 
+func (t *trace) observed() *flows.Path { return &t.session.Paths[t.index] }
+
+// clock converts one of the trace's times to the reader's.
+func (t *trace) clock(at flows.Time) flows.Time { return at.Add(t.session.From.Flows.Skew) }
+
+// switchAt returns the one that a step of the path leads to. Step 0 leaves the first leaf, and -1 ends there.
+func (t *trace) switchAt(step int) *Switch {
+	switch step {
+	case -1:
+		return t.src.Leaf
+	case len(t.path()) - 1:
+		return t.dst.Leaf
+	default:
+		return t.route()[step]
+	}
+}
+
+// link returns the switches of a step, and whether it leads down.
+func (t *trace) link(step int) (lower, upper *Switch, down bool) {
+	from, to := t.switchAt(step-1), t.switchAt(step)
+	if 2*step >= len(t.path()) {
+		return to, from, true
+	}
+	return from, to, false
+}
+
+// next returns the trace of the path that the flow had after this one, or nil.
+func (m *Map) next(i int) *trace {
+	if i+1 == len(m.traces) {
+		return nil
+	}
+	t, next := &m.traces[i], &m.traces[i+1]
+	if next.session != t.session || next.observed().Flow != t.observed().Flow {
+		return nil
+	}
+	return next
+}
+
 func (t *trace) route() *Route { return &t.session.Routes[t.index] }
 
 // fits reports whether a path is one of a Clos: spine and leaf, or spine, core, spine and leaf.
@@ -36,11 +74,12 @@ func (m *Map) listCellsAndTraces() {
 	for _, s := range m.Sessions {
 		first := len(m.cells)
 		for k, hops := range s.Hops {
-			m.cells = append(m.cells, cell{s.Src[k/s.Columns], s.Dst[k%s.Columns], hops})
+			m.cells = append(m.cells, cell{src: s.Src[k/s.Columns], dst: s.Dst[k%s.Columns], hops: hops})
 		}
+		markOdd(m.cells[first:])
 		for i, path := range s.Paths {
 			t := trace{cell: &m.cells[first+s.Cell(path.Flow)], session: s, index: i}
-			if !t.fits(path.Routers) {
+			if !t.fits(path.Routers) || path.Until != 0 && s.From.Flows.Time.Sub(path.Until) > flows.PathMemory {
 				continue
 			}
 			for place, address := range path.Routers {
@@ -53,6 +92,27 @@ func (m *Map) listCellsAndTraces() {
 			}
 			m.traces = append(m.traces, t)
 		}
+	}
+}
+
+func (c *cell) near() bool { return c.hops > 0 && c.hops <= oneRouter }
+
+func (c *cell) far() bool { return c.hops > oneRouter }
+
+// markOdd takes the cells between two nodes, and compares those within a rail, and those across rails.
+func markOdd(cells []cell) {
+	var nearLead [2]int
+	class := func(c *cell) int { return min(1, max(c.src.Rail-c.dst.Rail, c.dst.Rail-c.src.Rail)) }
+	for i := range cells {
+		if c := &cells[i]; c.near() {
+			nearLead[class(c)]++
+		} else if c.far() {
+			nearLead[class(c)]--
+		}
+	}
+	for i := range cells {
+		c := &cells[i]
+		c.odd = c.near() && nearLead[class(c)] < 0 || c.far() && nearLead[class(c)] > 0
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // This file says what is the same fault.
@@ -21,7 +22,7 @@ func (t *Tracker) match(m *Moment) {
 		e.sighted = false
 		index(e)
 	}
-	rest := slices.Clone(m.Sightings)
+	rest := slices.DeleteFunc(slices.Clone(m.Sightings), t.told)
 	slices.SortStableFunc(rest, func(a, b Sighting) int { return a.LastLoss.Compare(b.LastLoss) })
 	// The closest matches are made first, so that a second fault cannot take the entry of one that goes on.
 	for _, least := range []closeness{sameParts, sameKey, sharesAPart} {
@@ -30,7 +31,8 @@ func (t *Tracker) match(m *Moment) {
 			for _, name := range namesOf(s.Finding) {
 				near = append(near, byPart[name]...)
 			}
-			k := slices.IndexFunc(near, func(e *entry) bool { return e.closenessTo(&s, m) >= least })
+			near = slices.DeleteFunc(near, func(e *entry) bool { return e.closenessTo(&s, m) < least })
+			k := max(min(0, len(near)-1), slices.IndexFunc(near, func(e *entry) bool { return e.shown != nil })) // an open episode goes first
 			switch {
 			case k >= 0:
 				near[k].see(s, m)
@@ -43,6 +45,23 @@ func (t *Tracker) match(m *Moment) {
 			return k >= 0
 		})
 	}
+}
+
+// told reports whether a sighting's losses belong to an episode that has gone on as a withdrawal.
+// Routes have moved since, so they may seem not to be over.
+func (t *Tracker) told(s Sighting) bool {
+	withdrawal := func(f classify.Finding) bool {
+		entry, _ := f.Kind.Entry()
+		return entry.EndsLoss
+	}
+	if !s.dated() || s.Culprit == nil {
+		return false
+	}
+	return slices.ContainsFunc(t.entries, func(e *entry) bool {
+		return e.shown != nil && sameCulprit(*e.shown, s.Finding) && withdrawal(*e.shown) && !s.LastLoss.After(e.described)
+	}) || slices.ContainsFunc(t.ended, func(e snapshot.Episode) bool {
+		return sameCulprit(e.Finding, s.Finding) && withdrawal(e.Finding) && !s.LastLoss.After(e.Ended)
+	})
 }
 
 // known returns the most exact account of the entry's fault.
@@ -115,6 +134,9 @@ func sameTrouble(a, b classify.Finding) bool {
 	}
 	one, _ := a.Kind.Entry()
 	other, _ := b.Kind.Entry()
+	if one.EndsLoss || other.EndsLoss {
+		return (one.EndsLoss || one.Symptom != "") && (other.EndsLoss || other.Symptom != "")
+	}
 	return one.Symptom != "" && one.Symptom == other.Symptom ||
 		slices.Contains(one.ExplainedBy, b.Kind) || slices.Contains(other.ExplainedBy, a.Kind)
 }

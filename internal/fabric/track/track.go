@@ -93,6 +93,18 @@ type entry struct {
 	sighted bool
 }
 
+// Restore gives a new tracker the episodes that another had at some time. Those that were open go on if their faults do.
+func (t *Tracker) Restore(episodes []snapshot.Episode, at time.Time) {
+	for _, e := range episodes {
+		if !e.Ended.IsZero() {
+			t.ended = append(t.ended, e)
+			continue
+		}
+		latest := Sighting{Finding: e.Finding, Settled: true}
+		t.entries = append(t.entries, &entry{latest: latest, described: at, shown: &e.Finding, since: e.Since, lastLoss: at, alive: at})
+	}
+}
+
 // Update takes the next moment.
 func (t *Tracker) Update(m Moment) (r Result) {
 	t.match(&m)
@@ -102,7 +114,8 @@ func (t *Tracker) Update(m Moment) (r Result) {
 		}
 	}
 	t.entries = slices.DeleteFunc(t.entries, func(e *entry) bool {
-		over := e.quiet(&m) && !e.unseeable(&m)
+		// A dated sighting brings its own past, so one that has not been shown leaves nothing to remember.
+		over := e.quiet(&m) && !e.unseeable(&m) || e.shown == nil && !e.sighted && e.latest.dated()
 		if over && e.shown != nil {
 			t.ended = append(t.ended, snapshot.Episode{Finding: *e.shown, Ended: e.lastLoss})
 			r.changes = append(r.changes, snapshot.Event{Type: snapshot.FindingCleared, Finding: e.shown})
@@ -183,8 +196,8 @@ func (t *Tracker) show(e *entry, m *Moment, r *Result) {
 	if !e.lasted(m) {
 		return
 	}
-	if e.latest.Kind == classify.KindFlapping {
-		t.absorbOutages(e)
+	if entry, _ := e.latest.Kind.Entry(); e.latest.Kind == classify.KindFlapping || entry.EndsLoss && e.shown == nil {
+		t.absorbOutages(e, m)
 	}
 	next := e.finding()
 	switch {
@@ -222,13 +235,14 @@ func (e *entry) replacesShown(m *Moment) bool {
 	}
 }
 
-// absorbOutages makes one episode of those that have turned out to be the first outages of a part that flaps.
-func (t *Tracker) absorbOutages(e *entry) {
+// absorbOutages makes one episode of those that have turned out to be the first outages of a part that flaps,
+// or the loss for which routing has taken it out.
+func (t *Tracker) absorbOutages(e *entry, m *Moment) {
 	if e.latest.Since.Before(e.since) {
 		e.since = e.latest.Since
 	}
 	t.ended = slices.DeleteFunc(t.ended, func(old snapshot.Episode) bool {
-		within := sameCulprit(old.Finding, e.latest.Finding) && old.LossRatio > 0 && !old.Ended.Before(e.since)
+		within := sameCulprit(old.Finding, e.latest.Finding) && old.LossRatio > 0 && !old.Ended.Before(e.since.Add(-m.Interval))
 		if within && old.Since.Before(e.since) {
 			e.since = old.Since
 		}

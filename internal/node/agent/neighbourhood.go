@@ -56,7 +56,7 @@ func (a *Agent) examineFlows(ctx context.Context) bool {
 			reading.Nodes = append(reading.Nodes, &snapshot.Evidence{Node: p.Name(), Rails: snapshot.Ports(p.Advert.Rails, nil)})
 		}
 	}
-	own := diagnose.Open(reading)
+	own := diagnose.Open(reading, nil)
 	own.Self = a.Name
 	a.neighbours = neighbourhood{own.Diagnose(), time.Now(), evidence}
 	return true

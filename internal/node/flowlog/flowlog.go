@@ -3,7 +3,6 @@
 package flowlog
 
 import (
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +25,7 @@ type Log struct {
 	// lastLoss is that of any flow.
 	lastLoss flows.Time
 	quota    int
+	rails    []rail
 }
 
 // New returns an empty log for a node with that time between its rounds.
@@ -79,9 +79,13 @@ type flow struct {
 	// paths has the latest last.
 	paths []flows.Path
 	sent  int32
+	// pending is why the flow is to be traced again, whatever it loses.
+	pending urgency
 	// repeatsLeft is for how many more arrivals the flow is probed more often.
 	repeatsLeft      int16
 	rewritten, noted bool
+	// chosenForLoss is set if a loss called for its first trace, and stopped if its latest ended early while it was losing.
+	chosenForLoss, stopped bool
 }
 
 // Add starts to count the flows to a peer.
@@ -95,7 +99,15 @@ func (l *Log) Add(name string, rows, columns int, now flows.Time) *Peer {
 		flows:    make([]flow, rows*columns*flows.Ways),
 	}
 	l.peers = append(l.peers, p)
+	l.rails = append(l.rails, make([]rail, max(0, rows-len(l.rails)))...)
 	return p
+}
+
+// MarkBesideRDMA says that the flows are of udp, and that the log has the peer's RDMA flows too.
+func (p *Peer) MarkBesideRDMA() {
+	p.log.mu.Lock()
+	defer p.log.mu.Unlock()
+	p.observed.BesideRDMA = true
 }
 
 // Remove forgets the peer.
@@ -112,8 +124,12 @@ func (p *Peer) Flow(cell, way int) uint16 { return uint16(p.observed.Flow(cell, 
 func (p *Peer) SetCell(k int, c Cell) {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
+	known := p.cells[k].Hops
 	if c.Hops == 0 {
-		c.Hops = p.cells[k].Hops
+		c.Hops = known
+	}
+	if known != 0 && c.Hops != known {
+		p.doubtPaths(k)
 	}
 	p.cells[k].Cell = c
 }
@@ -126,10 +142,14 @@ func (p *Peer) Renew(k int, now flows.Time) {
 	p.cells[k].born = now
 	for way := range flows.Ways {
 		f := &p.flows[p.observed.Flow(k, way)]
+		renewed := flow{paths: f.paths, noted: f.noted}
 		if path := f.path(); path != nil {
 			path.Until, path.Revision = now-1, p.log.revision
 		}
-		*f = flow{paths: f.paths, noted: f.noted}
+		if f.traced != 0 && !f.chosenForLoss {
+			renewed.traced, renewed.pending = f.traced, inDoubt
+		}
+		*f = renewed
 	}
 }
 
@@ -186,64 +206,6 @@ func (p *Peer) SetRewrite(how classify.Rewrite) {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
 	p.observed.Rewrite = how
-}
-
-// path returns the one that the flow has now, or nil.
-func (f *flow) path() *flows.Path {
-	if len(f.paths) == 0 || f.paths[len(f.paths)-1].Until != 0 {
-		return nil
-	}
-	return &f.paths[len(f.paths)-1]
-}
-
-// vouchedIntervals is how far back a first trace holds, if the flow lost probes before that. It covers the loss that called for the trace.
-const vouchedIntervals = 1.25
-
-// SetPath takes the result of a trace. A path is remembered when its routers fall silent, so that a dead switch stays on the map.
-func (p *Peer) SetPath(index int, routers []netip.Addr, now flows.Time) {
-	const mostPaths = 4 // of one flow, where routers answer differently each time
-	p.log.mu.Lock()
-	defer p.log.mu.Unlock()
-	p.log.revision++
-	p.watch(index)
-	f := &p.flows[index]
-	f.traced = now
-	path := flows.Path{Flow: index, Routers: routers, Since: p.cells[p.observed.Cell(index)].born, Traced: now, Revision: p.log.revision}
-	for hop, router := range routers {
-		if router.IsValid() {
-			path.Reached = hop + 1
-		}
-	}
-	switch known := f.path(); {
-	case known == nil && path.Reached == 0:
-	case known == nil:
-		// Routing moves flows off a dead link, so a trace does not say which way older losses took.
-		if vouched := now.Add(-time.Duration(vouchedIntervals * float64(p.log.interval))); f.firstLoss != 0 && f.firstLoss < vouched {
-			path.Since = max(path.Since, vouched)
-		}
-		f.paths = append(f.paths, path)
-	case path.Reached == 0 || agree(known.Routers, routers):
-		path.Since, path.Routers = known.Since, fillIn(known.Routers, routers)
-		*known = path
-	default: // it has moved at some time between the two traces
-		known.Until, path.Since = known.Traced, now
-		f.paths = append(f.paths, path)
-	}
-	f.paths = f.paths[max(0, len(f.paths)-mostPaths):]
-}
-
-func agree(these, those []netip.Addr) bool {
-	return slices.EqualFunc(these, those, func(a, b netip.Addr) bool { return a == b || !a.IsValid() || !b.IsValid() })
-}
-
-func fillIn(known, traced []netip.Addr) []netip.Addr {
-	routers := slices.Clone(known) // reports share the old one
-	for hop, router := range traced {
-		if router.IsValid() {
-			routers[hop] = router
-		}
-	}
-	return routers
 }
 
 // Advance says that every probe from before a time has been recorded, and lets the old counts age.

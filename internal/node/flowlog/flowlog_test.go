@@ -38,13 +38,13 @@ func TestAPathOutlivesSilenceAndEndsWithAChange(t *testing.T) {
 		traced []netip.Addr
 		want   string
 	}{
-		{[]netip.Addr{silent, silent}, ""},
+		{[]netip.Addr{silent, silent}, "[invalid IP invalid IP] 0 to 0, reached 0; "},
 		{[]netip.Addr{a, b}, "[10.0.0.1 10.0.0.2] 0 to 0, reached 2; "},
 		{[]netip.Addr{a, silent}, "[10.0.0.1 10.0.0.2] 0 to 0, reached 1; "},
-		{nil, "[10.0.0.1 10.0.0.2] 0 to 0, reached 0; "},
+		{[]netip.Addr{silent, silent}, "[10.0.0.1 10.0.0.2] 0 to 0, reached 0; "},
 		{[]netip.Addr{c, silent}, "[10.0.0.1 10.0.0.2] 0 to 4, reached 0; [10.0.0.3 invalid IP] 5 to 0, reached 1; "},
 	} {
-		p.SetPath(0, step.traced, start+flows.Time(i+1))
+		p.trace(0, routine, 0).Found(step.traced, start+flows.Time(i+1))
 		if got := paths(); got != step.want {
 			t.Errorf("step %d: %s", i, got)
 		}
@@ -87,7 +87,7 @@ func TestEachRailChartsItsFlowsAndThenTracesTheLosingOnes(t *testing.T) {
 		now += 1000
 		for _, trace := range l.NextTraces(now, step, false, random) {
 			traced[trace.Flow] = true
-			p.SetPath(trace.Flow, []netip.Addr{netip.MustParseAddr("10.0.0.1")}, now)
+			trace.Found([]netip.Addr{netip.MustParseAddr("10.0.0.1")}, now)
 		}
 	}
 	p.Record(flows.Small, now+1, []flows.Probe{{Flow: p.Flow(2, 7), Lost: true}})
@@ -108,7 +108,7 @@ func TestTheLogStopsGrowingUnderAFault(t *testing.T) {
 				probes[i] = flows.Probe{Flow: uint16(random.IntN(4 * flows.Ways)), Lost: random.IntN(3) == 0}
 			}
 			p.Record(flows.Small, now, probes)
-			p.SetPath(int(probes[0].Flow), []netip.Addr{netip.AddrFrom4([4]byte{10, 0, 0, byte(now / 5000)})}, now)
+			p.trace(int(probes[0].Flow), routine, 0).Found([]netip.Addr{netip.AddrFrom4([4]byte{10, 0, 0, byte(now / 5000)})}, now)
 			l.NoteStall(flows.Span{From: now - 1, To: now})
 			l.Advance(now)
 		}
@@ -120,5 +120,76 @@ func TestTheLogStopsGrowingUnderAFault(t *testing.T) {
 	}
 	if early, late := size(2*flows.MemoryIntervals), size(8*flows.MemoryIntervals); late > early*11/10 {
 		t.Errorf("it has grown from %d to %d", early, late)
+	}
+}
+
+// tracer runs a log's traces once a second, and refreshes every 30.
+type tracer struct {
+	*Log
+	random *rand.Rand
+	step   int
+}
+
+// run returns how many traces it has made of each source rail. spine gives the router that a flow crosses.
+func (r *tracer) run(seconds int, spine func(Trace) byte) (counts [2]int) {
+	for range seconds {
+		r.step++
+		now := start + flows.Time(1000*r.step)
+		for _, t := range r.NextTraces(now, r.step, r.step%30 == 0, r.random) {
+			counts[t.Cell/2]++
+			t.Found([]netip.Addr{netip.AddrFrom4([4]byte{10, 0, 0, spine(t)}), netip.MustParseAddr("10.0.1.1")}, now)
+		}
+	}
+	return counts
+}
+
+func chartedLog() (*tracer, *Peer) {
+	l, p := twoRails()
+	r := &tracer{Log: l, random: rand.New(rand.NewPCG(1, 1))}
+	r.run(60, func(Trace) byte { return 1 })
+	return r, p
+}
+
+func TestAFlowThatMovesHasTheOthersTracedAgainAtOnce(t *testing.T) {
+	r, _ := chartedLog()
+	if quiet := r.run(300, func(Trace) byte { return 1 }); quiet != [2]int{10, 10} {
+		t.Errorf("a quiet fabric gets %v traces in five minutes", quiet)
+	}
+	r.run(30+chartedFlows+2, func(Trace) byte { return 2 })
+	for _, path := range r.Report(start+1e6, 0).Peers[0].Paths {
+		if path.Until == 0 && path.Routers[0].As4()[3] != 2 {
+			t.Fatalf("flow %d still has %v", path.Flow, path.Routers)
+		}
+	}
+}
+
+func TestNewFiveTuplesAreTracedAtOnce(t *testing.T) {
+	r, p := chartedLog()
+	p.Renew(0, start+flows.Time(1000*r.step))
+	if counts := r.run(20, func(Trace) byte { return 2 }); counts != [2]int{flows.Ways, 0} {
+		t.Errorf("the rails make %v traces", counts)
+	}
+}
+
+func TestFlowsThatAreNotPinnedKeepToTheBudget(t *testing.T) {
+	r, _ := chartedLog()
+	sprayed := func(Trace) byte { return byte(r.random.IntN(8)) }
+	r.run(600, sprayed)
+	if counts := r.run(600, sprayed); max(counts[0], counts[1]) > 600/30+1 {
+		t.Errorf("the rails make %v traces in ten minutes", counts)
+	}
+}
+
+func TestALogIsMappingUntilEachRailHasAFewTraces(t *testing.T) {
+	l, _ := twoRails()
+	r := &tracer{Log: l, random: rand.New(rand.NewPCG(1, 1))}
+	for _, step := range []struct {
+		seconds int
+		want    bool
+	}{{mappedFlows - 1, true}, {1, false}} {
+		r.run(step.seconds, func(Trace) byte { return 1 })
+		if got := l.Report(start, 0).Mapping; got != step.want {
+			t.Errorf("after %d traces, mapping is %t", r.step, got)
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package flowlog
 
 import (
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 )
@@ -26,12 +25,7 @@ func (l *Log) SetQuota(probes int) {
 func (l *Log) Satisfied() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for rail, count := range l.charted() {
-		if _, more := l.untraced(rail, rand.New(rand.NewPCG(0, 0))); more && count < chartedFlows {
-			return false
-		}
-	}
-	return len(l.shortOfQuota()) == 0
+	return !l.lacksTraces(chartedFlows, (*flow).charted) && len(l.shortOfQuota()) == 0
 }
 
 // A stretch is our port, a peer's port, or a link, as the address that a router answers from.

@@ -25,6 +25,7 @@ func (l *Log) report(now flows.Time, base uint64, leftOut flows.Kind) *flows.Rep
 	}
 	r := &flows.Report{
 		Time: now, Until: min(l.until, now), Revision: l.revision, Base: base, Stalls: slices.Clone(l.stalls), Peers: []flows.Peer{},
+		Mapping: l.mapping(),
 	}
 	for _, p := range l.peers {
 		r.Peers = append(r.Peers, p.since(base, leftOut))

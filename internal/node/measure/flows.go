@@ -2,7 +2,6 @@ package measure
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -40,7 +39,7 @@ type pendingBurst struct {
 	round *round
 }
 
-// flowMatrix returns the matrix whose flows are logged, or nil.
+// flowMatrix returns the matrix whose flows stand for the jobs', or nil.
 func (p *Peer) flowMatrix() *matrixState {
 	if m := p.matrices[classify.UD]; m != nil && slices.ContainsFunc(m.cells, func(c cell) bool { return c.probed }) {
 		return m
@@ -48,59 +47,130 @@ func (p *Peer) flowMatrix() *matrixState {
 	return p.matrices[classify.UDP]
 }
 
+// besideRDMA returns the udp matrix if some of the RDMA flows cannot be traced, and else nil.
+func (pr *Prober) besideRDMA(p *Peer) *matrixState {
+	ud, udp := p.flowMatrix(), p.matrices[classify.UDP]
+	if ud == udp || !ud.fits(pr.Rails, p) || !udp.fits(pr.Rails, p) {
+		return nil
+	}
+	for k, c := range ud.cells {
+		if c.probed && udp.cells[k].probed && !ud.canTrace(&pr.Rails[c.Src]) {
+			return udp
+		}
+	}
+	return nil
+}
+
+func (m *matrixState) canTrace(from *snapshot.Rail) bool {
+	tracer, ok := m.method.Method.(probe.FlowTracer)
+	return ok && tracer.CanTrace(from)
+}
+
 // followFlows brings the log in step with the peers and their matrices.
 func (pr *Prober) followFlows(now time.Time) {
 	logged := map[*flowlog.Peer]peerFlows{}
 	for _, peer := range pr.Peers {
-		m, ip := peer.flowMatrix(), peer.matrices[classify.UDP]
-		if !m.fits(pr.Rails, peer) || len(m.cells) == 0 {
-			peer.forgetFlows()
-			continue
-		}
-		if peer.flows.matrix != m || peer.flows.advert.Name != peer.Advert.Name {
-			peer.forgetFlows()
-			added := pr.Flows.Add(peer.Advert.Name, m.rows, m.columns, pr.Clock.At(now))
-			peer.flows = peerFlows{Peer: added, matrix: m, advert: peer.Advert, local: pr.Rails}
-		}
-		f := &peer.flows
-		_, traceable := m.method.Method.(probe.FlowTracer)
-		for k, c := range m.cells {
-			if !sameFlows(m.method.Name(), &f.local[c.Src], &pr.Rails[c.Src], &f.advert.Rails[c.Dst], &peer.Advert.Rails[c.Dst]) {
-				f.Renew(k, pr.Clock.At(now))
+		pr.follow(peer, &peer.flows, peer.flowMatrix(), pr.Clock.At(now))
+		pr.follow(peer, &peer.besideRDMA, pr.besideRDMA(peer), pr.Clock.At(now))
+		for _, f := range []peerFlows{peer.flows, peer.besideRDMA} {
+			if f.Peer != nil {
+				logged[f.Peer] = f
 			}
-			known := flowlog.Cell{Probed: c.probed && !peer.silent, Traceable: traceable}
-			if ip.fits(pr.Rails, peer) {
-				known.Hops = ip.cells[k].hops
-			}
-			f.SetCell(k, known)
 		}
-		f.local, f.advert, f.class = pr.Rails, peer.Advert, pr.Class
-		logged[f.Peer] = *f
 	}
 	pr.traceTargets.Store(&logged)
 }
 
-func (p *Peer) forgetFlows() {
-	if p.flows.Peer != nil {
-		p.flows.Remove()
+func (pr *Prober) follow(peer *Peer, f *peerFlows, m *matrixState, now flows.Time) {
+	if !m.fits(pr.Rails, peer) || len(m.cells) == 0 {
+		f.forget()
+		return
 	}
-	p.flows = peerFlows{}
+	beside, ip := f == &peer.besideRDMA, peer.matrices[classify.UDP]
+	if f.matrix != m || f.advert.Name != peer.Advert.Name {
+		f.forget()
+		*f = peerFlows{Peer: pr.Flows.Add(peer.Advert.Name, m.rows, m.columns, now), matrix: m, advert: peer.Advert, local: pr.Rails}
+		if beside {
+			f.MarkBesideRDMA()
+		}
+	}
+	for k, c := range m.cells {
+		src, method := &pr.Rails[c.Src], m.method.Name()
+		if !sameEnd(method, &f.local[c.Src], src) || !sameEnd(method, &f.advert.Rails[c.Dst], &peer.Advert.Rails[c.Dst]) {
+			f.Renew(k, now)
+		}
+		known := flowlog.Cell{Probed: c.probed && !peer.silent, Traceable: m.canTrace(src)}
+		if beside && peer.flows.matrix.canTrace(src) {
+			known.Traceable = false
+		}
+		if ip.fits(pr.Rails, peer) {
+			known.Hops = ip.cells[k].hops
+		}
+		f.SetCell(k, known)
+	}
+	f.local, f.advert, f.class = lastEnds(f.local, pr.Rails), lastAdvert(f.advert, peer.Advert), pr.Class
 }
 
-// sameFlows reports whether a cell's five-tuples have stayed the same. A rail that is down has none, and keeps its paths.
-func sameFlows(method classify.Method, oldSrc, src, oldDst, dst *snapshot.Rail) bool {
-	same := func(a, b netip.Addr) bool { return a == b || !a.IsValid() || !b.IsValid() }
-	before, after := oldDst.Endpoints[method].Port, dst.Endpoints[method].Port
-	return same(oldSrc.Address, src.Address) && same(oldDst.Address, dst.Address) && (before == after || before == 0 || after == 0)
+func (f *peerFlows) forget() {
+	if f.Peer != nil {
+		f.Remove()
+	}
+	*f = peerFlows{}
+}
+
+func (p *Peer) forgetFlows() {
+	p.flows.forget()
+	p.besideRDMA.forget()
+}
+
+// sameEnd reports whether all that switches may hash of a rail has stayed the same.
+// A rail that is down has none of it, and keeps its paths.
+func sameEnd(method classify.Method, old, now *snapshot.Rail) bool {
+	before, after := old.Endpoints[method], now.Endpoints[method]
+	sameAddress := old.Address == now.Address || !old.Address.IsValid() || !now.Address.IsValid()
+	samePort := before.Port == after.Port || before.Port == 0 || after.Port == 0
+	sameQueues := slices.Equal(before.Queues, after.Queues) || len(before.Queues) == 0 || len(after.Queues) == 0
+	return sameAddress && samePort && sameQueues
+}
+
+// lastEnds returns the rails, with each that has lost its endpoints as it last was. It may come back with others.
+func lastEnds(old, now []snapshot.Rail) []snapshot.Rail {
+	rails := now
+	for i := range now {
+		if len(now[i].Endpoints) < len(old[i].Endpoints) && now[i].Status != classify.Up {
+			rails = slices.Clone(rails)
+			rails[i] = old[i]
+		}
+	}
+	return rails
+}
+
+func lastAdvert(old, now *snapshot.Advert) *snapshot.Advert {
+	last := *now
+	last.Rails = lastEnds(old.Rails, now.Rails)
+	return &last
+}
+
+// flowsOf returns the part of the log that counts a matrix's probes, or nil.
+func (p *Peer) flowsOf(m *matrixState) *peerFlows {
+	switch m {
+	case p.flows.matrix:
+		return &p.flows
+	case p.besideRDMA.matrix:
+		return &p.besideRDMA
+	default:
+		return nil
+	}
 }
 
 // repeatProbes returns the extra probes that the log asks for.
 func (pr *Prober) repeatProbes(r *round) (probes []probe.Probe) {
-	if r.peer.flows.matrix != r.matrixState {
+	logged := r.peer.flowsOf(r.matrixState)
+	if logged == nil {
 		return nil
 	}
 	passes := func(k int) bool { return r.cells[k].probed && r.cells[k].result == classify.Pass }
-	repeats := r.peer.flows.Repeats(pr.Clock.Now(), passes)
+	repeats := logged.Repeats(pr.Clock.Now(), passes)
 	// Taking turns spreads the burst over the peer's rails, and each turn has another way back.
 	for turn := 0; len(repeats) > 0; turn++ {
 		for _, repeat := range repeats {
@@ -113,10 +183,12 @@ func (pr *Prober) repeatProbes(r *round) (probes []probe.Probe) {
 	return probes
 }
 
+// besideUD reports whether it is the udp round beside the ud flows that are logged.
+func (r *round) besideUD() bool { return r.ud != nil && r.ud.matrixState == r.peer.flows.matrix }
+
 // queueBursts takes those of a finished round that belong in the log.
 func (r *round) queueBursts() {
-	f := r.peer.flows
-	if f.matrix != r.matrixState && (r.ud == nil || f.matrix != r.ud.matrixState) {
+	if r.peer.flowsOf(r.matrixState) == nil && !r.besideUD() {
 		return
 	}
 	for _, b := range r.bursts {
@@ -168,11 +240,6 @@ func (pr *Prober) FlushFlows(ctx context.Context) {
 }
 
 func (pr *Prober) logBurst(peer *Peer, b pendingBurst) {
-	f, r := peer.flows, b.round
-	besideUD := f.matrix != r.matrixState
-	if f.Peer == nil || besideUD && (r.ud == nil || f.matrix != r.ud.matrixState) {
-		return
-	}
 	if pr.Watchdog.StalledSince(b.began) || peer.stalled.After(b.began) {
 		return
 	}
@@ -181,26 +248,43 @@ func (pr *Prober) logBurst(peer *Peer, b pendingBurst) {
 	if !known {
 		return
 	}
+	at := pr.Clock.At(b.began)
+	if f := peer.flowsOf(b.round.matrixState); f != nil {
+		for kind, probes := range f.count(b, outcomes, arrivals) {
+			f.Record(kind, at, probes)
+		}
+	}
+	if !b.round.besideUD() {
+		return
+	}
+	var roundTrips []flows.Probe
+	for i, sent := range b.Probes {
+		if arrivals[i] != classify.Unknown && sent.Size == 0 {
+			flow := peer.flows.Flow(b.round.index(sent.Pair), sent.Flow.Out())
+			roundTrips = append(roundTrips, flows.Probe{Flow: flow, Lost: !outcomes[i].Echoed})
+		}
+	}
+	peer.flows.Record(flows.IP, at, roundTrips)
+}
+
+// count sorts the probes of a burst into the log's series.
+func (f *peerFlows) count(b pendingBurst, outcomes []probe.Outcome, arrivals []classify.Result) map[flows.Kind][]flows.Probe {
 	counted := map[flows.Kind][]flows.Probe{}
 	for i, sent := range b.Probes {
-		if arrivals[i] == classify.Unknown {
-			continue
-		}
 		count := func(kind flows.Kind, way int, lost bool) {
-			counted[kind] = append(counted[kind], flows.Probe{Flow: f.Flow(r.index(sent.Pair), way), Lost: lost})
+			counted[kind] = append(counted[kind], flows.Probe{Flow: f.Flow(b.round.index(sent.Pair), way), Lost: lost})
 		}
 		arrived, o := arrivals[i] == classify.Pass, outcomes[i]
 		switch {
+		case arrivals[i] == classify.Unknown:
 		case sent.Size > 0:
 			// A large probe follows a small one in the same flow, which is its control.
-			if !besideUD && arrivals[i-1] == classify.Pass {
+			if arrivals[i-1] == classify.Pass {
 				count(flows.Large, sent.Flow.Out(), !arrived)
 			}
-		case besideUD:
-			count(flows.IP, sent.Flow.Out(), !o.Echoed)
 		default:
 			count(flows.Small, sent.Flow.Out(), !arrived)
-			if arrived && !refuses(peer.Advert, sent.Pair) {
+			if arrived && !refuses(b.round.peer.Advert, sent.Pair) {
 				count(flows.Echoes, sent.Flow.Back(), !o.Echoed)
 			}
 			if o.Arrived.Known && o.Arrived.Rewritten(sent.Class) {
@@ -209,9 +293,7 @@ func (pr *Prober) logBurst(peer *Peer, b pendingBurst) {
 			}
 		}
 	}
-	for kind, probes := range counted {
-		f.Record(kind, pr.Clock.At(b.began), probes)
-	}
+	return counted
 }
 
 // refuses reports whether the peer sends no echo on a cell, through a setting of its own.

@@ -48,6 +48,6 @@ func (pr *Prober) traceFlow(ctx context.Context, t flowlog.Trace) {
 	target := probe.FlowTarget{Src: &f.local[src], Dst: &f.advert.Rails[dst], Way: t.Way, Class: f.class, Routers: t.Hops - 1}
 	routers := f.matrix.method.Method.(probe.FlowTracer).TraceFlow(ctx, target)
 	if ctx.Err() == nil {
-		t.Peer.SetPath(t.Flow, routers, pr.Clock.Now())
+		t.Found(routers, pr.Clock.Now())
 	}
 }

@@ -41,7 +41,9 @@ type Peer struct {
 	second    secondOpinion
 	classes   classTrials
 	flows     peerFlows
-	pending   []pendingBurst
+	// besideRDMA counts the udp probes, where flows counts RDMA probes that cannot be traced.
+	besideRDMA peerFlows
+	pending    []pendingBurst
 }
 
 // NewPeer starts a session with the node at an address. It goes by the name until it gives its own.

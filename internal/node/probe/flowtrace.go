@@ -8,6 +8,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/node/trace"
+	"github.com/railscope/railscope/internal/node/verbs"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -20,6 +21,8 @@ const (
 // FlowTracer is a method whose probes can be followed through the routers, by packets
 // with the same addresses, ports and class.
 type FlowTracer interface {
+	// CanTrace reports whether all that switches may hash of a rail's probes is known.
+	CanTrace(from *snapshot.Rail) bool
 	// TraceFlow returns the routers after the first, with the zero address for a silent one.
 	// It returns nil if the flow cannot be traced.
 	TraceFlow(context.Context, FlowTarget) []netip.Addr
@@ -34,36 +37,52 @@ type FlowTarget struct {
 	Routers int
 }
 
+// CanTrace implements FlowTracer.
+func (*UDP) CanTrace(*snapshot.Rail) bool { return true }
+
 // TraceFlow implements FlowTracer.
 func (u *UDP) TraceFlow(ctx context.Context, t FlowTarget) []netip.Addr {
 	rail, ok := u.rails.get(t.Src.Number)
 	if !ok {
 		return nil
 	}
-	return t.walk(ctx, rail.hub, classify.UDP, rail.sourcePorts[t.Way], trace.Walk{To: udpAddress(t.Dst)})
+	return t.walk(ctx, rail.hub, classify.UDP, rail.sourcePorts[t.Way], trace.Walk{To: udpAddress(t.Dst), Size: HeaderSize})
 }
 
-// TraceFlow implements FlowTracer, for the NICs whose choice of source port is known.
+// CanTrace implements FlowTracer. It is true of the NICs whose choice of source port is known, and over IPv6 of flow label.
+func (*UD) CanTrace(from *snapshot.Rail) bool {
+	return from.Transport == snapshot.RoCE && (portFollowsLabel(*from) || portFollowsQP(*from) && !from.Address.Is6())
+}
+
+// TraceFlow implements FlowTracer.
 func (u *UD) TraceFlow(ctx context.Context, t FlowTarget) []netip.Addr {
-	const firstPort, udSend, defaultPKey = 0xc000, 100, 0xffff
-	rail, ok := u.rails.get(t.Src.Number)
+	const firstPort, goldenRatio = 0xc000, 0x61c88647 // of RoCE's source ports, and of the kernel's hash_32
+	rail, open := u.rails.get(t.Src.Number)
 	queues := t.Dst.Endpoints[classify.UD].Queues
-	if !ok || rail.rail.Transport != snapshot.RoCE || len(queues) == 0 {
+	if !open || len(queues) == 0 || !u.CanTrace(&rail.rail) {
 		return nil
 	}
-	walk := trace.Walk{To: netip.AddrPortFrom(t.Dst.Address, rocePort), FlowLabel: uint32(1 + rail.label(t.Way))}
-	// Some switches also hash the destination queue pair, so the packet starts with a transport header.
-	binary.BigEndian.PutUint32(walk.Header[:], udSend<<24|defaultPKey)
-	binary.BigEndian.PutUint32(walk.Header[4:], queues[0].Number&0xffffff)
-	switch senders := rail.lanes[0].senders; {
-	case portFollowsLabel(rail.rail):
-		return t.walk(ctx, rail.hub, classify.UD, firstPort|uint16(walk.FlowLabel), walk)
-	case portFollowsQP(rail.rail) && t.Src.Address.Is4(): // over IPv6, its label is not known
-		const goldenRatio = 0x61c88647 // of the kernel's hash_32
-		return t.walk(ctx, rail.hub, classify.UD, firstPort|uint16(senders[t.Way%len(senders)]*goldenRatio>>18), walk)
-	default:
-		return nil
+	senders := rail.lanes[0].senders // RoCE has one partition
+	sender := senders[t.Way%len(senders)]
+	walk := trace.Walk{
+		To: netip.AddrPortFrom(t.Dst.Address, rocePort), FlowLabel: uint32(1 + rail.label(t.Way)),
+		Header: udHeader(queues[0].Number, sender), Size: HeaderSize + roceHeaders,
 	}
+	port := uint16(walk.FlowLabel)
+	if portFollowsQP(rail.rail) {
+		port = uint16(sender * goldenRatio >> 18)
+	}
+	return t.walk(ctx, rail.hub, classify.UD, firstPort|port, walk)
+}
+
+// udHeader returns the base and the datagram transport header of a probe. Switches may hash the queue pairs,
+// and choose by the opcode or by a flag whether to hash at all. Only the sequence number is not the probe's.
+func udHeader(to, from uint32) (header [trace.HeaderSize]byte) {
+	const udSend, defaultPKey, qpMask = 100, 0xffff, 1<<24 - 1
+	for i, word := range []uint32{udSend<<24 | defaultPKey, to & qpMask, 0, verbs.QKey, from & qpMask} {
+		binary.BigEndian.PutUint32(header[4*i:], word)
+	}
+	return header
 }
 
 func (t FlowTarget) walk(ctx context.Context, hub *Hub, method classify.Method, port uint16, w trace.Walk) []netip.Addr {
@@ -72,7 +91,7 @@ func (t FlowTarget) walk(ctx context.Context, hub *Hub, method classify.Method, 
 		return nil
 	}
 	defer socket.Close()
-	w.First, w.Hops, w.Size, w.Class, w.Wait = 1, t.Routers, HeaderSize, t.Class.TClass, traceWait
+	w.First, w.Hops, w.Class, w.Wait = 1, t.Routers, t.Class.TClass, traceWait
 	routers, err := socket.Walk(ctx, w)
 	if ctx.Err() != nil || hub.errors.note(method, t.Src.Number, "tracing a flow", err) {
 		return nil

@@ -51,14 +51,14 @@ func (p pair) receive() (payload []byte, hopLimit, port int) {
 }
 
 func TestAWalkAsksEachHopInOneFlow(t *testing.T) {
-	p, header := newPair(t), [headerSize]byte{1, 2, 3, 4, 5, 6, 7, 8}
-	routers, err := p.Walk(t.Context(), Walk{To: p.to, First: 1, Hops: 3, Header: header, Size: 20, Wait: time.Millisecond})
+	p, header := newPair(t), [HeaderSize]byte{1, 2, 3, 4, 5, 6, 7, 8}
+	routers, err := p.Walk(t.Context(), Walk{To: p.to, First: 1, Hops: 3, Header: header, Size: 30, Wait: time.Millisecond})
 	if err != nil || len(routers) != 3 || routers[1].IsValid() || routers[2].IsValid() {
 		t.Fatalf("with no router on the way, it gives %v, %v", routers, err)
 	}
 	for hop := 1; hop < 3; hop++ {
 		payload, hopLimit, port := p.receive()
-		if hopLimit != hop+1 || len(payload) != 20 || !bytes.HasPrefix(payload, append(header[:], tag, byte(hop))) || port != int(p.Share()) {
+		if hopLimit != hop+1 || len(payload) != 30 || !bytes.HasPrefix(payload, append(header[:], tag, byte(hop))) || port != int(p.Share()) {
 			t.Errorf("hop %d gets %v with a hop limit of %d, from port %d", hop, payload, hopLimit, port)
 		}
 	}

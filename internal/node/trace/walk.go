@@ -10,9 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// HeaderSize is that of a UD packet's transport headers.
+const HeaderSize = 20
+
 // tag follows the header of a trace packet, and its time to live comes next. Most
 // routers quote both, so that a late answer still finds its hop.
-const tag, headerSize = 0xfe, 8
+const tag = 0xfe
 
 // Walk describes one trace.
 type Walk struct {
@@ -23,7 +26,7 @@ type Walk struct {
 	// First is how many of those to leave out, and to return no address for.
 	First int
 	// Header starts the payload, and FlowLabel is for IPv6. Switches may hash both.
-	Header    [headerSize]byte
+	Header    [HeaderSize]byte
 	FlowLabel uint32
 	// Size is the UDP payload.
 	Size  int
@@ -44,10 +47,10 @@ func (s *Socket) Walk(ctx context.Context, w Walk) ([]netip.Addr, error) {
 		_, _ = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ERROR)
 	}()
 	routers := make([]netip.Addr, w.Hops)
-	payload := make([]byte, max(w.Size, headerSize+2))
+	payload := make([]byte, max(w.Size, HeaderSize+2))
 	copy(payload, w.Header[:])
 	for hop := w.First; hop < len(routers); hop++ {
-		payload[headerSize], payload[headerSize+1] = tag, byte(hop)
+		payload[HeaderSize], payload[HeaderSize+1] = tag, byte(hop)
 		if err := unix.SetsockoptInt(s.fd, f.level, f.hopLimit, hop+1); err != nil {
 			return nil, fmt.Errorf("set the time to live: %w", err)
 		}
@@ -68,15 +71,15 @@ func (s *Socket) Walk(ctx context.Context, w Walk) ([]netip.Addr, error) {
 // collect files the queued answers. One that quotes nothing is taken for the last hop asked.
 func (s *Socket) collect(routers []netip.Addr) {
 	for {
-		var quoted [headerSize + 2]byte
+		var quoted [HeaderSize + 2]byte
 		var control [256]byte
 		size, controlSize, _, _, err := unix.Recvmsg(s.fd, quoted[:], control[:], unix.MSG_ERRQUEUE)
 		if err != nil {
 			return
 		}
 		hop := len(routers) - 1
-		if size == len(quoted) && quoted[headerSize] == tag {
-			hop = int(quoted[headerSize+1])
+		if size == len(quoted) && quoted[HeaderSize] == tag {
+			hop = int(quoted[HeaderSize+1])
 		}
 		messages, _ := unix.ParseSocketControlMessage(control[:controlSize])
 		for _, m := range messages {

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 )
 
-// qkey is the same on every node. Its top bit is clear, as setting it needs privilege.
-const qkey = 0x52534350
+// QKey is the same on every node. Its top bit is clear, as setting it needs privilege.
+const QKey = 0x52534350
 
 // HopLimit is what every packet starts with. mlx5 sends a UD packet with the
 // caller's figure, where other providers take the route's.
@@ -94,7 +94,7 @@ func (p *Port) start(qp *queuePair) error {
 	if qp.Reliable {
 		mask = ibvQPPKeyIndex | ibvQPPort | ibvQPAccessFlags
 	}
-	if err := p.modify(qp, &ibvQPAttr{qpState: ibvQPSInit, pkeyIndex: uint16(qp.PKeyIndex), portNum: p.number, qkey: qkey},
+	if err := p.modify(qp, &ibvQPAttr{qpState: ibvQPSInit, pkeyIndex: uint16(qp.PKeyIndex), portNum: p.number, qkey: QKey},
 		mask); err != nil {
 		return err
 	}

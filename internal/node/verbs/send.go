@@ -88,7 +88,7 @@ func (p *Port) queue(qpn uint32, to Destination, head [HeadSize]byte, size int) 
 	l.wr = ibvSendWR{wrID: p.sends.id(slot), sgList: uintptr(unsafe.Pointer(&l.sge)), opcode: ibvWRSend}
 	l.sge, l.wr.numSGE = p.gather(qp, &p.sends, slot, min(max(size, HeadSize), MaxSize), zeros)
 	if !qp.Reliable {
-		l.wr.ah, l.wr.remoteQPN, l.wr.remoteQKey = uintptr(to.Handle), to.QP, qkey
+		l.wr.ah, l.wr.remoteQPN, l.wr.remoteQKey = uintptr(to.Handle), to.QP, QKey
 	}
 	if c.length > 0 {
 		c.links[c.length-1].wr.next = uintptr(unsafe.Pointer(&l.wr))

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <testsuite name="railscope" tests="21" failures="4" skipped="0" timestamp="2000-01-01T00:00:47">
   <testcase classname="fabric" name="health">
-    <failure message="Health: failed (full_mesh, confirmed; 1 critical finding; 1 warning)">Covered: node[1-6], 18 of 18 ports, and 12 of the 12 links on the map.</failure>
+    <failure message="Health: failed (full_mesh, confirmed; 1 critical finding; 1 warning)">Covered: node[1-6], 18 of 18 ports, and 11 of the 12 links on the map.</failure>
   </testcase>
   <testcase classname="fabric" name="link_dead (tier link, leaf-r2-node1 to spine-10.201.0.1, rail 2)">
     <failure message="The link from leaf-r2-node1 to spine-10.201.0.1 passes nothing. No other part accounts for the losses of 309 flows among 6 nodes.">Shut the link, so that ECMP leaves it out. Then check its ports, optics and cable.</failure>
@@ -29,5 +29,5 @@
   <testcase classname="node6" name="rail 0"></testcase>
   <testcase classname="node6" name="rail 1"></testcase>
   <testcase classname="node6" name="rail 2"></testcase>
-  <system-out>Railscope 96027e0&#xA;Probes are in DSCP 26 (traffic class 106), from the simulated jobs.&#xA;Covered: node[1-6], 18 of 18 ports, and 12 of the 12 links on the map.</system-out>
+  <system-out>Railscope 96027e0&#xA;Probes are in DSCP 26 (traffic class 106), from the simulated jobs.&#xA;Covered: node[1-6], 18 of 18 ports, and 11 of the 12 links on the map.</system-out>
 </testsuite>

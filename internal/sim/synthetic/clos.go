@@ -20,6 +20,9 @@ import (
 type Clos struct {
 	Groups, Size, Rails, Spines, Pods, Cores int
 	Answers                                  Answers
+	Traces                                   Traces
+	// Resilient moves only the flows that must when an ECMP member goes. Otherwise nearly all do.
+	Resilient bool
 	// Parallel doubles the cables between switches.
 	Parallel, IPv6 bool
 	// Background is the loss of a sound path.
@@ -44,6 +47,22 @@ const (
 	FromALoopback  Answers = "from a loopback"
 	FromTheWayBack Answers = "from the way back"
 	Never          Answers = "never"
+)
+
+// Traces is how the paths of traces relate to those of probes.
+type Traces string
+
+// The ways in which they may.
+const (
+	Follow Traces = ""
+	// Elsewhere is on a path of their own, and OnSomeNodes is that on one node in four, as with a bond.
+	Elsewhere   Traces = "elsewhere"
+	OnSomeNodes Traces = "elsewhere on some nodes"
+	// Offset is by the next spine, as with a linear hash of one field that differs.
+	Offset Traces = "by the next spine"
+	// Balanced is on a new path each time. Under Sprayed, so are the probes.
+	Balanced Traces = "balanced"
+	Sprayed  Traces = "sprayed"
 )
 
 // Small returns 32 nodes of four rails, with one core for each spine.
@@ -119,61 +138,15 @@ type Fault struct {
 	Start, End time.Duration
 	// OneWay spares what goes down a port or link. Flapping loses all for 6 s in every 20.
 	OneWay, Flapping, LargeOnly, RoCEOnly bool
+	// OneCable spares the second of a link's parallel cables.
+	OneCable bool
+	// Routed has routing take a part above the leaves out, from HoldTime after the start until the end.
+	Routed   bool
+	HoldTime time.Duration
 }
 
-// A route is the path of one flow.
-type route struct {
-	from, src, to, dst int
-	// groups and pods are those of its two ends.
-	groups, pods [2]int
-	spine, core  int
-	// routers is 1, 3 or 5, and cables says which of two parallel ones it takes at each hop.
-	routers int
-	cables  uint32
-}
-
-func (c *Clos) route(from, src, to, dst int, random *rand.Rand) route {
-	r := route{from: from, src: src, to: to, dst: dst, groups: [2]int{from / c.Size, to / c.Size}, routers: 3}
-	r.pods, r.spine, r.core = [2]int{c.PodOf(r.groups[0]), c.PodOf(r.groups[1])}, random.IntN(c.Spines), random.IntN(c.Cores)
-	if r.groups[0] == r.groups[1] && src == dst {
-		r.routers = 1
-	} else if r.pods[0] != r.pods[1] {
-		r.routers = 5
-	}
-	if c.Parallel {
-		r.cables = random.Uint32()
-	}
-	return r
-}
-
-// meets returns how many routers a packet has passed when it comes to the fault, if it does.
-func (r *route) meets(f *Fault) (passed int, ok bool) {
-	for end, rail := range [2]int{r.src, r.dst} {
-		node, spine := [2]int{r.from, r.to}[end] == f.Node, r.routers > 1 && r.spine == f.Spine
-		leaf, pod := r.groups[end] == f.Group && rail == f.Rail, r.pods[end] == f.Pod
-		// up is the count on the way up, and down how many routers are left on the way down.
-		up, down, directed := 0, 0, true
-		switch f.Kind {
-		case Host:
-			ok = node
-		case Port:
-			ok = node && rail == f.Rail
-		case Leaf:
-			ok, down, directed = leaf, 1, false
-		case Uplink:
-			ok, up, down = leaf && spine, 1, 1
-		case Spine:
-			ok, up, down, directed = pod && spine, 1, 2, false
-		case CoreLink:
-			ok, up, down = pod && spine && r.routers == 5 && r.core == f.Core, 2, 2
-		case Core:
-			ok, up, directed = spine && r.routers == 5 && r.core == f.Core, 2, false
-		}
-		if ok && (end == 0 || !directed || !f.OneWay) {
-			return [2]int{up, r.routers - down}[end], true
-		}
-	}
-	return 0, false
+func (f *Fault) withdrawn(at time.Duration) bool {
+	return f.Routed && at >= f.Start+f.HoldTime && (f.End == 0 || at < f.End)
 }
 
 func (c *Clos) address(block, number int) netip.Addr {
@@ -214,8 +187,8 @@ func (c *Clos) answer(link Part, cable, end int) netip.Addr {
 
 // trace returns the answers of the routers after the first.
 func (c *Clos) trace(r *route, random *rand.Rand) []netip.Addr {
-	if c.Answers == Never || r.routers == 1 {
-		return nil
+	if c.Answers == Never {
+		return make([]netip.Addr, r.routers-1)
 	}
 	links := []Part{
 		{Kind: Uplink, Group: r.groups[0], Rail: r.src, Pod: r.pods[0], Spine: r.spine},

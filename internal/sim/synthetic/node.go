@@ -21,6 +21,8 @@ type node struct {
 	process  uint32
 	log      *flowlog.Log
 	sessions []*session
+	// out holds the faults that the sessions' routes avoid.
+	out []*Fault
 
 	rounds, steps                   int
 	nextRound, nextTrace, refreshed time.Duration
@@ -79,7 +81,7 @@ func (n *node) restart(at time.Duration) {
 		}
 		for flow := range s.routes {
 			cell := flow % cells
-			s.routes[flow] = n.route(n.number, cell/n.Rails, to, cell%n.Rails, n.random)
+			s.routes[flow] = n.forward(n.route(n.number, cell/n.Rails, to, cell%n.Rails, n.random), n.out)
 			s.faults[flow] = n.meetings(&s.routes[flow])
 			s.nextWay[cell] = n.random.IntN(flows.Ways)
 		}
@@ -87,6 +89,21 @@ func (n *node) restart(at time.Duration) {
 			s.SetCell(cell, flowlog.Cell{Hops: s.routes[cell].routers + 1, Probed: true, Traceable: true})
 		}
 		n.sessions = append(n.sessions, s)
+	}
+}
+
+// reroute gives the flows the routes of a time.
+func (n *node) reroute(at time.Duration) {
+	out := n.withdrawn(at)
+	if slices.Equal(out, n.out) {
+		return
+	}
+	n.out = out
+	for _, s := range n.sessions {
+		for flow, r := range s.routes {
+			s.routes[flow] = n.forward(r, out)
+			s.faults[flow] = n.meetings(&s.routes[flow])
+		}
 	}
 }
 
@@ -152,8 +169,8 @@ func (n *node) send(b *burst, cell, way int) bool {
 	const beyondAll = 6 // routers
 	flow := b.Flow(cell, way)
 	met := b.faults[flow]
-	if b.kind == flows.IP { // udp takes its own paths
-		r := n.route(n.number, cell/n.Rails, b.to, cell%n.Rails, n.random)
+	if b.kind == flows.IP || n.Traces == Sprayed { // udp takes its own paths
+		r := n.forward(n.route(n.number, cell/n.Rails, b.to, cell%n.Rails, n.random), n.out)
 		met = n.meetings(&r)
 	}
 	lost := n.random.Float64() >= passes(met, b.at, beyondAll, b.kind)*(1-n.Background)
@@ -165,6 +182,7 @@ func (n *node) send(b *burst, cell, way int) bool {
 const allLargeRounds = 12
 
 func (n *node) round(at time.Duration) {
+	n.reroute(at)
 	n.rounds++
 	n.nextRound, n.due, n.pending = at+interval, at, []burst{}
 	for _, s := range n.sessions {
@@ -244,6 +262,7 @@ func (n *node) retry(s *session, at time.Duration, silent []int) {
 
 func (n *node) trace(at time.Duration) {
 	const pace, refreshEvery, unanswered = 2 * time.Second, 30 * time.Second, 0.02
+	n.reroute(at)
 	refresh := at-n.refreshed > refreshEvery
 	if refresh {
 		n.refreshed = at
@@ -255,13 +274,14 @@ func (n *node) trace(at time.Duration) {
 	}
 	for _, t := range traces {
 		s := n.sessions[slices.IndexFunc(n.sessions, func(s *session) bool { return s.Peer == t.Peer })]
-		path := n.Clos.trace(&s.routes[t.Flow], n.random)
+		r := n.ofTrace(s.routes[t.Flow], n.out, n.random)
+		path, met := n.Clos.trace(&r, n.random), n.meetings(&r)
 		for i := range path {
-			if n.random.Float64() >= passes(s.faults[t.Flow], at, i+2, flows.Small)*(1-unanswered) {
+			if n.random.Float64() >= passes(met, at, i+2, flows.Small)*(1-unanswered) {
 				path[i] = netip.Addr{}
 			}
 		}
-		s.SetPath(t.Flow, path, n.clock(at))
+		t.Found(path, n.clock(at))
 	}
 }
 

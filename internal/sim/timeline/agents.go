@@ -41,7 +41,7 @@ func (t Timeline) simulated(f synthetic.Fault) (_ sim.Fault, known bool) {
 		return as, dead
 	case synthetic.Core:
 		as.Kind = sim.DeadCore
-		return as, dead
+		return as, dead && !f.Routed
 	default:
 		return as, false
 	}
@@ -68,7 +68,7 @@ func (t Timeline) PlayWithAgents(ctx context.Context) *Score {
 		schedule(startUp*time.Duration(n)/time.Duration(t.Nodes()), func() { fabric.Node(n).Start(sim.Options{}) })
 	}
 	for _, f := range t.Faults {
-		for _, at := range []time.Duration{f.Start, f.End} {
+		for _, at := range []time.Duration{f.Start, f.Start + f.HoldTime, f.End} {
 			schedule(at, func() { fabric.Set(sim.FullMesh, t.faultsAt(at)...) })
 		}
 	}
@@ -106,6 +106,12 @@ func (t Timeline) faultsAt(at time.Duration) (faults []sim.Fault) {
 	for _, f := range t.Faults {
 		if f.Start <= at && (f.End == 0 || at < f.End) {
 			as, _ := t.simulated(f)
+			if f.Routed && at >= f.Start+f.HoldTime {
+				as.Kind = sim.LinkShut
+				if f.Kind == synthetic.Spine {
+					as.Kind = sim.SpineOff
+				}
+			}
 			faults = append(faults, as)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package timeline is the benchmark of the diagnosis. It draws fleets whose faults start, end, repeat,
-// overlap and flap, and whose nodes restart or stall. It plays them, and scores every reading.
+// overlap and flap, whose routes change, and whose nodes restart or stall. It plays them, and scores every reading.
 package timeline
 
 import (
@@ -51,6 +51,10 @@ func DrawFabric(random *rand.Rand, mostNodes int) *synthetic.Clos {
 	c.Pods = min(c.Pods, c.Groups/2)
 	in, loopback := synthetic.FromTheWayIn, synthetic.FromALoopback
 	c.Answers = pick(random, in, in, in, in, in, loopback, loopback, loopback, synthetic.FromTheWayBack, synthetic.Never)
+	c.Resilient = random.IntN(4) == 0
+	if random.IntN(8) == 0 {
+		c.Traces = pick(random, synthetic.Elsewhere, synthetic.OnSomeNodes, synthetic.Balanced, synthetic.Sprayed)
+	}
 	return c
 }
 
@@ -133,6 +137,15 @@ func (t Timeline) drawFault(random *rand.Rand) (f synthetic.Fault, drawn bool) {
 	if random.IntN(3) > 0 {
 		f.End = f.Start + between(random, 20*time.Second, 3*time.Minute)
 	}
+	link := f.Kind == synthetic.Uplink || f.Kind == synthetic.CoreLink
+	f.OneCable = link && t.Parallel && random.IntN(2) == 0
+	// Routing takes out a part that has gone down at once, one that drops all after its hold timer, and others when someone shuts them.
+	if (link || f.Kind == synthetic.Spine || f.Kind == synthetic.Core) && !f.OneWay && random.IntN(2) == 0 {
+		f.Routed, f.HoldTime = true, time.Minute
+		if f.Loss == 1 && !f.Flapping && !f.LargeOnly && !f.RoCEOnly {
+			f.HoldTime = pick(random, 0, 0, 9*time.Second, 30*time.Second)
+		}
+	}
 	return f, drawn
 }
 
@@ -159,10 +172,11 @@ func readings(yield func(time.Duration) bool) {
 
 func (t Timeline) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed %d: %d×%d×%d, %d spines, %d pods, %d cores, parallel %t, background %g, answers %s:",
-		t.Seed, t.Groups, t.Size, t.Rails, t.Spines, t.Pods, t.Cores, t.Parallel, t.Background, t.Answers)
+	fmt.Fprintf(&text, "seed %d: %d×%d×%d, %d spines, %d pods, %d cores, parallel %t, background %g, answers %s, traces %q, resilient %t:",
+		t.Seed, t.Groups, t.Size, t.Rails, t.Spines, t.Pods, t.Cores, t.Parallel, t.Background, t.Answers, t.Traces, t.Resilient)
 	for _, f := range t.Faults {
-		fmt.Fprintf(&text, " [%s: %s, one way %t, %.0f to %.0f s]", f, manner(f), f.OneWay, f.Start.Seconds(), f.End.Seconds())
+		fmt.Fprintf(&text, " [%s: %s, one way %t, %.0f to %.0f s, one cable %t, routed %t after %s]",
+			f, manner(f), f.OneWay, f.Start.Seconds(), f.End.Seconds(), f.OneCable, f.Routed, f.HoldTime)
 	}
 	for _, p := range t.Pauses {
 		fmt.Fprintf(&text, " [n%d pauses %.0f to %.0f s, restarts %t]", p.Node, p.Start.Seconds(), p.End.Seconds(), p.Restarts)
@@ -172,6 +186,8 @@ func (t Timeline) String() string {
 
 func manner(f synthetic.Fault) string {
 	switch {
+	case f.Routed && f.HoldTime == 0:
+		return "withdrawn at once"
 	case f.Flapping:
 		return "flapping"
 	case f.LargeOnly:

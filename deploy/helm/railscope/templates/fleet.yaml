@@ -6,6 +6,9 @@ kind: Deployment
 {{ include "railscope.metadata" (list . "-fleet" dict) }}
 spec:
   replicas: 1
+  {{- if .Values.fleet.stateClaim }}
+  strategy: {type: Recreate}
+  {{- end }}
   selector:
     matchLabels: {{ toJson $labels }}
   template:
@@ -23,6 +26,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 65534
         runAsGroup: 65534
+        fsGroup: 65534
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: fleet
@@ -31,6 +35,7 @@ spec:
           args:
             - fleet
             - --serve
+            - --state.file=/var/lib/railscope-fleet/state.json
             {{- include "railscope.peers" . | trim | nindent 12 }}
             {{- with .Values.expect }}
             - --fabric.expect={{ . }}
@@ -61,12 +66,18 @@ spec:
             {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/railscope, readOnly: true}
             {{- end }}
+            - {name: state, mountPath: /var/lib/railscope-fleet}
       volumes:
         {{- if .Values.fleet.names }}
         - {name: names, configMap: {name: {{ include "railscope.name" . }}-names}}
         {{- end }}
         {{- with .Values.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.fleet.stateClaim }}
+        - {name: state, persistentVolumeClaim: {claimName: {{ quote . }}}}
+        {{- else }}
+        - {name: state, emptyDir: {}}
         {{- end }}
 ---
 apiVersion: v1

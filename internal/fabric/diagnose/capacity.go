@@ -1,0 +1,164 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/topology"
+	"github.com/railscope/railscope/internal/fabric/track"
+	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
+)
+
+// This file finds lost capacity, and puts it into words.
+
+func isWithdrawal(k classify.Kind) bool {
+	return k == classify.KindLinkWithdrawn || k == classify.KindSwitchWithdrawn
+}
+
+// losing reports whether a fault has taken probes in the last rounds. Routes then still lead into it.
+func (d *Diagnosis) losing(f *fault) bool {
+	const rounds = 2
+	return !f.Over && f.LastLoss >= d.clock.ago(rounds)
+}
+
+func (d *Diagnosis) findWithdrawals() {
+	if d.Self != "" { // one node's traces are too few
+		return
+	}
+	var dead []topology.Element
+	var killing []*fault
+	for _, f := range d.faults {
+		if f.model.symptom != classify.SmallLost || !d.losing(f) || !f.dead() && !f.misled {
+			continue
+		}
+		killing = append(killing, f)
+		if f.named() && !f.unusual {
+			dead = append(dead, f.part().elements()...)
+		}
+	}
+	d.withdrawn = d.Map.Withdrawals(d.clock.Now, !d.mapping && !d.partial, dead, func(e topology.Element) bool {
+		return slices.ContainsFunc(killing, func(f *fault) bool { return f.mayBe(partOf(e)) })
+	})
+	for _, f := range d.faults {
+		d.nameByTraces(f)
+		for _, w := range d.withdrawn {
+			f.accounted = f.accounted || d.endsIn(f, w)
+		}
+	}
+}
+
+// endsIn reports whether a fault's losses have stopped because routing has taken its part out.
+func (d *Diagnosis) endsIn(f *fault, w topology.Withdrawal) bool {
+	return !d.losing(f) && slices.ContainsFunc(w.Candidates, func(e topology.Element) bool {
+		p := partOf(e)
+		return f.mayBe(p) && (f.named() || f.during.From < w.Found && f.during.To > w.Since)
+	})
+}
+
+// perhapsRoutedAround reports whether a dead part has stopped losing probes, and no trace has yet shown that it passes them.
+func (d *Diagnosis) perhapsRoutedAround(f *fault) bool {
+	if d.Self != "" || !f.dead() || f.flaps || f.model.symptom != classify.SmallLost || len(f.part().elements()) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(f.part().elements(), func(e topology.Element) bool { return e.Crossed() > f.during.To })
+}
+
+func (d *Diagnosis) sightingsOfWithdrawals() (sightings []track.Sighting) {
+	for _, w := range d.withdrawn {
+		sightings = append(sightings, track.Sighting{Finding: d.withdrawalFinding(w), Settled: true})
+	}
+	return sightings
+}
+
+func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {
+	first, kind := partOf(w.Candidates[0]), classify.KindLinkWithdrawn
+	if !slices.ContainsFunc(w.Candidates, func(e topology.Element) bool { return e.Cable != nil }) {
+		kind = classify.KindSwitchWithdrawn
+	}
+	f := classify.NewFinding(kind, "")
+	f.Since = w.Since.UTC().Truncate(time.Second)
+	left := d.capacityUnder(first)
+	if 2*left.present <= left.expected {
+		f.Severity = classify.Critical
+	}
+	var nodes []string
+	for _, leaf := range first.lower.Leaves() {
+		nodes = append(nodes, leaf.Nodes()...)
+	}
+	if len(w.Candidates) == 1 {
+		d.blame(&f, first)
+		f.Summary = fmt.Sprintf("%s should be there, and carries no flow. %s%s", first.subject(), left.sentence(), first.ends())
+	} else {
+		f.Tier = classify.TierUnknown
+		for _, e := range w.Candidates {
+			f.Candidates = append(f.Candidates, e.Part())
+		}
+		f.Summary = "Several parts should be there, and carry no flow. The same flows would cross them all, so any one of them may be out. " +
+			left.sentence()
+	}
+	slices.Sort(nodes)
+	f.Affected = natural.HostList(slices.Compact(nodes))
+	return f
+}
+
+// A capacity is the uplinks of one leaf, or those of all spines of a pod.
+type capacity struct {
+	present, expected int
+	owner             string
+}
+
+func (c capacity) sentence() string {
+	return fmt.Sprintf("%s left with %d of %d uplinks.", c.owner, c.present, c.expected)
+}
+
+// capacityUnder returns the lowest that a withdrawn part leaves.
+func (d *Diagnosis) capacityUnder(p part) (lowest capacity) {
+	lowers := p.lower.Below
+	if p.upper != nil {
+		lowers = []*topology.Switch{p.lower}
+	}
+	alike := 0
+	for i, lower := range lowers {
+		c := d.capacityOf(lower)
+		switch {
+		case lower.Unread || c.expected == 0:
+		case i == 0 || lowest.expected == 0 || c.present*lowest.expected < lowest.present*c.expected:
+			lowest, alike = c, 1
+		case c.present == lowest.present && c.expected == lowest.expected:
+			alike++
+		}
+	}
+	if alike > 1 && lowers[0].Tier == classify.TierLeaf {
+		lowest.owner = fmt.Sprintf("%d leaves are each", alike)
+	}
+	return lowest
+}
+
+func (d *Diagnosis) capacityOf(s *topology.Switch) capacity {
+	c, switches := capacity{owner: "The leaf " + s.Label() + " is"}, []*topology.Switch{s}
+	if s.Tier != classify.TierLeaf && len(s.Below) > 0 {
+		c.owner, switches = "The spines of a pod are", s.Below[0].Above
+	}
+	for _, one := range switches {
+		for _, l := range one.Uplinks {
+			for _, cable := range l.Expected() {
+				c.expected++
+				if cable.State != snapshot.CableWithdrawn && !d.amongWithdrawn(cable) {
+					c.present++
+				}
+			}
+		}
+	}
+	return c
+}
+
+// amongWithdrawn reports whether a cable, or the switch above it, is a candidate. It carries no flow either way.
+func (d *Diagnosis) amongWithdrawn(c *topology.Cable) bool {
+	return slices.ContainsFunc(d.withdrawn, func(w topology.Withdrawal) bool {
+		return slices.Contains(w.Candidates, topology.Element{Cable: c}) ||
+			slices.Contains(w.Candidates, topology.Element{Switch: c.Link.Upper})
+	})
+}

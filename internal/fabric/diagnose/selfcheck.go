@@ -1,0 +1,175 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+)
+
+// This file holds the faults against what the model assumes: that a part loses at random on all of its flows,
+// and that traces take the probes' paths. Where it does not hold, they get candidates.
+
+func (d *Diagnosis) checkTheModel() {
+	const manyFlows = 64
+	d.misled = d.Map.Unpinned
+	for _, f := range d.faults {
+		p := f.part()
+		evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
+		d.misled = d.misled || evident && (p.unmapped && f.unusual || !p.unmapped && f.sparesTraces())
+		if p.node == "" && !p.unmapped && f.losesWholeFlows() || d.losesLikeItsSiblings(f) {
+			f.addAllAboveTheLeaves()
+		}
+	}
+	for _, f := range d.faults {
+		if d.misled && f.part().aboveTheLeaves() {
+			f.misled = true
+			f.addAllAboveTheLeaves()
+		}
+	}
+	for _, wide := range d.faults {
+		for _, f := range d.faults {
+			f.doubtBeside(wide)
+		}
+	}
+}
+
+// losesLikeItsSiblings reports whether most members of an ECMP group are lossy at once. That has one cause, which the map does not show.
+func (d *Diagnosis) losesLikeItsSiblings(f *fault) bool {
+	p := f.part()
+	if f.dead() || p.unmapped || !p.aboveTheLeaves() || p.upper == nil && len(p.lower.Below) == 0 {
+		return false
+	}
+	members := p.lower.Above
+	if p.upper == nil {
+		members = p.lower.Below[0].Above
+	}
+	lossy := 0
+	for _, member := range members {
+		sibling := part{tier: member.Tier, lower: member}
+		if p.upper != nil {
+			sibling = part{tier: p.tier, lower: p.lower, upper: member}
+		}
+		if slices.ContainsFunc(d.faults, func(o *fault) bool {
+			return o.model == f.model && sibling.includes(o.part()) && !o.dead() && o.during.Overlaps(f.during)
+		}) {
+			lossy++
+		}
+	}
+	return lossy > 1 && 2*lossy > len(members)
+}
+
+// doubtBeside is for a fault that may be what is left of a wider one. A dead part that the map does not
+// have right is fitted badly, and the flows that it misses go to any part that they share.
+func (f *fault) doubtBeside(wide *fault) {
+	const wider = 2 // times the flows
+	if f == wide || f.model.symptom != wide.model.symptom || wide.accounted {
+		return
+	}
+	if !wide.part().aboveTheLeaves() || len(f.Flows) > len(wide.Flows) || !f.during.Overlaps(wide.during) {
+		return
+	}
+	offTheMap := slices.ContainsFunc(wide.candidates, func(p part) bool { return p.unmapped && p.lower == nil })
+	switch p := f.part(); {
+	case wide.misled && f.misled:
+		f.accounted = f.accounted || (f.dead() == wide.dead() || f.unusual || f.losesWholeFlows()) && !p.underOtherLeaves(wide.part())
+	case !wide.dead() || wider*len(f.Flows) > len(wide.Flows):
+	case f.losesWholeFlows():
+		f.accounted = true
+	case p.node != "" && f.model.lossy[f.Flows[0].ID].src.Leaf.Bridged && wide.part().unmapped:
+		f.accounted = true // its neighbours do not resolve, as ARP crosses the same spines
+	case offTheMap && p.aboveTheLeaves():
+		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+	}
+}
+
+// underOtherLeaves reports whether two parts are uplinks of different leaves.
+func (p part) underOtherLeaves(other part) bool {
+	uplink := func(one part) bool { return one.tier == classify.TierLink && one.lower.Tier == classify.TierLeaf }
+	return uplink(p) && uplink(other) && p.lower != other.lower
+}
+
+// losesWholeFlows reports whether a lossy fault takes all of some flows and nothing of the others, which loss at random does not do.
+func (f *fault) losesWholeFlows() bool {
+	const leastFlows, beyondChance = 3, 3
+	if f.dead() {
+		return false
+	}
+	silent, byChance, tested := 0, 0.0, 0
+	for _, flow := range f.Flows {
+		bins, arrived := f.lostBins(flow)
+		if !arrived && bins < 2 { // a part that flaps takes whole bursts too
+			continue
+		}
+		tested++
+		byChance += math.Pow(f.main.Rate, float64(max(1, bins-1)))
+		if !arrived {
+			silent++
+		}
+	}
+	chance := byChance + beyondChance*math.Sqrt(byChance)
+	return silent >= leastFlows && 2*silent > tested && float64(silent) > chance
+}
+
+// lostBins reports whether any probe of a flow has arrived during a fault. If none has, it counts the bins since the last that did.
+func (f *fault) lostBins(flow *locate.Flow) (bins int, arrived bool) {
+	for _, s := range flow.Samples {
+		switch {
+		case int(s.Bin) > f.main.End:
+		case s.Passed == 0:
+			bins++
+		case int(s.Bin) > f.main.Start:
+			arrived = true
+		default:
+			bins = 0
+		}
+	}
+	return bins, arrived
+}
+
+// sparesTraces reports whether the traces of a fault's flows get through far more often than its rate allows.
+func (f *fault) sparesTraces() bool {
+	const mostRate = 0.9 // a trace may be dated wrongly
+	if f.model.symptom != classify.SmallLost {
+		return false
+	}
+	inner := flows.Span{From: f.model.clock.bins[f.main.Start].To, To: f.model.clock.bins[min(f.main.End, f.LastLoss)].From}
+	inner.To = inner.To.Add(-f.model.clock.Interval)
+	if f.main.Start < f.model.clock.exact { // the part may have come and gone within a long bin
+		inner.From = max(inner.From, f.model.clock.bins[f.model.clock.exact].From)
+	}
+	var through, stopped float64
+	for w := range f.ways {
+		if w.path == nil {
+			continue
+		}
+		switch traced := w.path.Traced.Add(w.session.From.Flows.Skew); {
+		case traced <= inner.From || traced >= inner.To:
+		case w.path.Reached == len(w.path.Routers):
+			through++
+		default:
+			stopped++
+		}
+	}
+	rate, seen := min(f.main.Rate, mostRate), (stopped+1)/(through+stopped+2)
+	return seen < rate/2 && stopped*math.Log(seen/rate)+through*math.Log((1-seen)/(1-rate)) > locate.NamingOdds
+}
+
+// nameByTraces names the part of a fault whose probes traces do not follow, if they stop at one themselves.
+func (d *Diagnosis) nameByTraces(f *fault) {
+	if !f.misled || f.accounted || d.partial || f.model.symptom != classify.SmallLost {
+		return
+	}
+	during := flows.Span{From: d.clock.bins[f.Start()].To.Add(d.design.interval), To: f.during.To}
+	stops := d.Map.WhereTracesStop(during, d.withdrawn, func(e topology.Element) bool { return f.mayBe(partOf(e)) })
+	if len(stops) == 1 {
+		f.candidates, f.byTraces = []part{partOf(stops[0])}, true
+	}
+}
+
+func (f *fault) mayBe(p part) bool {
+	return slices.ContainsFunc(f.candidates, func(candidate part) bool { return candidate.includes(p) })
+}
