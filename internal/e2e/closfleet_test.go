@@ -191,6 +191,12 @@ func (c *clos) awaitTraces(t *testing.T) {
 	})
 }
 
+// save keeps a reading in the cache, for whoever looks into a failure, and returns its text.
+func (c *clos) save(t *testing.T) string {
+	t.Helper()
+	return sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | head -n 30", binary, noDNS, c.everyNode(), cacheDir())
+}
+
 func partOf(finding string) string {
 	_, part, _ := strings.Cut(finding, " ")
 	return part
@@ -248,8 +254,7 @@ func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []st
 			part := partOf(one)
 			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, one) &&
 				!slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
-				saved := sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | tail -n 30", binary, noDNS, c.everyNode(), cacheDir())
-				t.Fatalf("an innocent part is named: %s\n%s", one, saved)
+				t.Fatalf("an innocent part is named: %s\n%s", one, c.save(t))
 			}
 		}
 		if !slices.Equal(found, want) || f.Health == classify.HealthUnknown {

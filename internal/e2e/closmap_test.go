@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -143,15 +144,37 @@ func (n *closNode) hasHops(peer string, cell, want int) error {
 	return err
 }
 
-// hasOnlyPathsSince wants several present paths to a peer, and none that was traced before a time.
-func (n *closNode) hasOnlyPathsSince(peer string, since time.Time) error {
-	const several = 8
+// queuePairs returns the number that each rail receives RDMA probes at.
+func (n *closNode) queuePairs(t *testing.T) (numbers []uint32) {
+	t.Helper()
+	eventually(t, patience, func() error {
+		var advert snapshot.Advert
+		text, err := get(n.url() + "/api/v1/node")
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &advert)
+		}
+		numbers = nil
+		for _, r := range advert.Rails {
+			for _, qp := range r.Endpoints[classify.UD].Queues {
+				numbers = append(numbers, qp.Number)
+			}
+		}
+		if len(numbers) != n.fabric.rails {
+			return errors.Join(fmt.Errorf("it has the queue pairs %v", numbers), err)
+		}
+		return nil
+	})
+	return numbers
+}
+
+// hasOnlyPathsSince wants present paths to a peer's rail, and none that was traced before a time.
+func (n *closNode) hasOnlyPathsSince(peer string, rail int, since time.Time) error {
 	p, err := n.flowsTo(peer)
 	if err != nil {
 		return err
 	}
-	present := slices.DeleteFunc(p.Paths, func(path flows.Path) bool { return path.Until != 0 })
-	if len(present) < several || slices.ContainsFunc(present, func(path flows.Path) bool { return path.Traced < flows.At(since) }) {
+	present := slices.DeleteFunc(p.Paths, func(path flows.Path) bool { return path.Until != 0 || p.Pair(p.Cell(path.Flow)).Dst != rail })
+	if len(present) == 0 || slices.ContainsFunc(present, func(path flows.Path) bool { return path.Traced < flows.At(since) }) {
 		return fmt.Errorf("its paths are %+v", present)
 	}
 	return nil

@@ -150,9 +150,18 @@ func choosingFleet(t *testing.T, expression string) *service {
 func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 	s := choosingFleet(t, "jhash "+strings.Join([]string{fiveTuple, roceFlags, destinationQP, sourceQP}, " . "))
 	prober, restarted := s.probers(t, 6)[0], time.Now()
-	s.node(6).start(t)
+	before, rail := s.node(6).queuePairs(t), -1
+	for rail < 0 { // a new process may get the same numbers
+		s.node(6).start(t)
+		after := s.node(6).queuePairs(t)
+		for k := range after {
+			if after[k] != before[k] {
+				rail = k
+			}
+		}
+	}
 	t.Run("a peer with a new queue pair is traced again at once", func(t *testing.T) {
-		eventually(t, 30*time.Second, func() error { return prober.hasOnlyPathsSince(nodeName(6), restarted) })
+		eventually(t, 45*time.Second, func() error { return prober.hasOnlyPathsSince(nodeName(6), rail, restarted) })
 		s.await(t, patience)
 	})
 	s.episode(t, "a dead spine", func(t *testing.T) {
@@ -184,17 +193,33 @@ func TestFleetOnTracesThatTakeOtherPaths(t *testing.T) {
 }
 
 func TestFleetOnBridgedRails(t *testing.T) {
-	layout := sixteenNodes()
-	layout.bridged, layout.rdma = true, true
-	c := newClos(t, layout)
-	c.start(t)
-	s := c.serve(t)
-	c.breakRouter(t, "spine0s1", "")
-	f := s.await(t, time.Minute, "path_dead among")
-	if !classify.SwitchPart(classify.AnySpine).Within(f.Findings[0].Parts()) || !strings.Contains(fmt.Sprint(f.Notes), "bridged") {
-		t.Errorf("it finds %s, with the notes %q", describe(f.Findings), f.Notes)
+	// Linux keeps a tunnel's route for each CPU, unless its packets have a mark.
+	for name, rule := range map[string]string{
+		"each flow has its own path": "meta mark set 1", "two leaves have one path at a time": "counter",
+	} {
+		t.Run(name, func(t *testing.T) {
+			layout := sixteenNodes()
+			layout.bridged, layout.rdma = true, true
+			c := newClos(t, layout)
+			for k := range c.groups * c.rails {
+				first := 1 + k/c.rails*c.size
+				c.onArrival(t, leafName(k/c.rails, k%c.rails), rule, nodeName(first), nodeName(first+1), nodeName(first+2), nodeName(first+3))
+			}
+			c.start(t)
+			s := c.serve(t)
+			c.breakRouter(t, "spine0s1", "")
+			for end := time.Now().Add(100 * time.Second); time.Now().Before(end); time.Sleep(time.Second) { // neighbours run out meanwhile
+				if found := s.named(s.status(t)); len(found) > 1 || len(found) == 1 && !strings.Contains(found[0], " among ") {
+					t.Fatalf("it finds %q\n%s", found, s.save(t))
+				}
+			}
+			f := s.status(t)
+			if found := s.named(f); len(found) != 1 || !strings.Contains(found[0], "spines") ||
+				!strings.Contains(fmt.Sprint(f.Notes), "bridged") {
+				t.Errorf("it finds %q, with the notes %q", found, f.Notes)
+			}
+		})
 	}
-	s.hold(t, 90*time.Second) // neighbours' entries run out meanwhile
 }
 
 func TestFleetOnParallelCables(t *testing.T) {

@@ -85,8 +85,7 @@ func (s *service) await(t *testing.T, limit time.Duration, want ...string) snaps
 			if strings.HasPrefix(partOf(one), "among") {
 				found[i], _, _ = strings.Cut(one, " [")
 			} else if !strings.HasPrefix(one, "node_unreachable") && !slices.ContainsFunc(allowed, samePart) {
-				saved := sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | tail -n 30", binary, noDNS, s.everyNode(), cacheDir())
-				t.Fatalf("an innocent part is named: %s\n%s", one, saved)
+				t.Fatalf("an innocent part is named: %s\n%s", one, s.save(t))
 			}
 		}
 		if !slices.Equal(found, want) || f.Health == classify.HealthUnknown {

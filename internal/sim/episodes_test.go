@@ -97,29 +97,38 @@ func TestAPortThatDiesTwiceHasTwoEpisodes(t *testing.T) {
 
 func TestARepairEndsAnEpisodeAndNothingElse(t *testing.T) {
 	link := sim.Fault{Kind: sim.LinkLoss, Node: 3, Rail: 2, Spine: 1, Loss: 1}
-	shut := link
-	shut.Kind = sim.LinkShut
 	const deadLink = "link_dead link leaf-r2-node4 to spine1"
 	for name, each := range map[string]struct {
-		fault  sim.Fault
-		repair []sim.Fault
-		want   string
+		fault sim.Fault
+		want  string
 	}{
-		"a link":              {link, nil, deadLink},
-		"a link that is shut": {link, []sim.Fault{shut}, deadLink},
-		"a leaf":              {sim.Fault{Kind: sim.LeafLoss, Node: 3, Rail: 2, Loss: 1}, nil, "leaf_dead leaf-r2-node4"},
+		"a link": {link, deadLink},
+		"a leaf": {sim.Fault{Kind: sim.LeafLoss, Node: 3, Rail: 2, Loss: 1}, "leaf_dead leaf-r2-node4"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			watch(t, func(w watched) {
 				first := w.breakFor(time.Minute, each.fault)
-				w.Set(sim.FullMesh, each.repair...)
 				time.Sleep(140 * time.Second)
-				second := w.breakFor(30*time.Second, append(each.repair, deadPort())...)
+				second := w.breakFor(30*time.Second, deadPort())
 				time.Sleep(time.Minute)
 				w.expectEpisodes(each.want+"; port_dead node4 rail 1", first, second)
 			})
 		})
 	}
+}
+
+func TestALinkThatIsShutGoesOnAsWithdrawn(t *testing.T) {
+	watch(t, func(w watched) {
+		link := sim.Fault{Kind: sim.LinkLoss, Node: 3, Rail: 2, Spine: 1, Loss: 1}
+		w.Set(sim.FullMesh, link)
+		time.Sleep(40 * time.Second)
+		link.Kind = sim.LinkShut
+		w.breakFor(time.Minute, link)
+		time.Sleep(time.Minute)
+		if f := w.Latest(); len(f.Episodes) != 1 || f.Episodes[0].Kind != classify.KindLinkWithdrawn || f.Health != classify.HealthOK {
+			w.t.Errorf("the fleet is %s, and tells %q", f.Health, story(f.Events))
+		}
+	})
 }
 
 func TestAPortThatFlapsHasOneEpisode(t *testing.T) {

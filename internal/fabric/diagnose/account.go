@@ -95,7 +95,7 @@ func (a *accountant) mayCause(fault *fault, f classify.Finding, symptom classify
 // fleet no router does, as each node would name it by another address.
 func (a *accountant) singlesOut(f classify.Finding, fault *fault) bool {
 	router := f.Tier == classify.TierSpine || f.Tier == classify.TierCore
-	if router && a.Self == "" && !a.Final || !router && !fault.dead() {
+	if fault.hidden || fault.accounted || router && a.Self == "" && !a.Final || !router && !fault.dead() {
 		return false
 	}
 	return f.Culprit != nil && f.Culprit.Within(fault.ids())

@@ -38,6 +38,8 @@ type fault struct {
 	tooBrief bool
 	// unusual is set if its mode needs the map to be wrong, and misled if traces have been found not to follow its probes.
 	unusual, misled bool
+	// hidden is set if it is taken to lie among the unseen switches of a bridged rail.
+	hidden bool
 	// byTraces is set if it is named by where traces stop.
 	byTraces bool
 	// accounted is set if another finding stands for it: a wider fault's, or that of its part's withdrawal.

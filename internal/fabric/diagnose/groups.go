@@ -76,12 +76,13 @@ func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
 func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
 	from, to := &mo.switches[w.src.Leaf.Index], &mo.switches[w.dst.Leaf.Index]
 	groups = append(groups, &mo.ports[w.src.Index][upward], &mo.ports[w.dst.Index][downward], &from.through)
-	if from != to {
-		groups = append(groups, &to.through)
-	} else if !w.src.Leaf.Bridged { // else it may cross spines that no trace shows
+	if from == to && w.src.Leaf.Bridged { // it may cross spines that no trace shows
+		return append(groups, &mo.anySpine, &mo.unknownSpine)
+	}
+	if from == to {
 		return groups
 	}
-	groups = append(groups, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
+	groups = append(groups, &to.through, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
 	leaves := [directions]*topology.Switch{w.src.Leaf, w.dst.Leaf}
 	spines := [directions]*topology.Switch{w.route[0], w.route[0]}
 	core := w.route[1]
