@@ -23,6 +23,7 @@ import (
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/node/agent"
+	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/report/server"
 	"github.com/railscope/railscope/internal/run/check"
@@ -161,6 +162,12 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, err
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
 	f.meets = true
 	c.Expected, _ = fleet.Hosts(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), os.Getenv("SLURM_JOB_NODELIST"))) // it only names the absent
+	const patience = 2 * time.Second
+	exporter := nodeapi.NewClient(patience, f.credentials)
+	defer exporter.Close()
+	c.Exporter = func(ctx context.Context) (*snapshot.Evidence, error) {
+		return exporter.Evidence(ctx, net.JoinHostPort("127.0.0.1", fmt.Sprint(defaultPort)), snapshot.Cursor{})
+	}
 	// The others speak plain HTTP, as we do.
 	f.credentials = nil
 	f.peers.Port, c.rendezvous.Port, c.rendezvous.Hosts = own.Port(), own.Port(), rendezvous.Hosts(own.Addr())

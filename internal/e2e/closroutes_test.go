@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -71,6 +73,9 @@ func TestFleetOnBGP(t *testing.T) {
 		s.unplug(t, "spine0s1", s.ports["spine0s1"]...)
 		before := s.await(t, withdrawnWithin, "switch_withdrawn spine0s1")
 		s.expectUplinks(t, 48)
+		if found := s.named(*s.check(t).Fleet()); !slices.Equal(found, []string{"switch_withdrawn spine0s1"}) {
+			t.Errorf("a check finds %q", found)
+		}
 		s.restart(t, s.everyNode())
 		if after := s.status(t); !slices.Equal(idsOf(after), idsOf(before)) || len(after.Findings) != 1 ||
 			!after.Findings[0].Since.Equal(before.Findings[0].Since) {
@@ -91,6 +96,24 @@ func TestFleetOnBGPWithThreeTiers(t *testing.T) {
 		s.unplug(t, "spine1s1", s.ports["spine1s1"]...)
 		s.await(t, withdrawnWithin, "switch_withdrawn spine1s1")
 	})
+}
+
+// check runs one on all nodes, beside their exporters.
+func (c *clos) check(t *testing.T) *snapshot.Result {
+	t.Helper()
+	folder, outputs := t.TempDir(), make([][]byte, len(c.nodes))
+	var running sync.WaitGroup
+	for i, n := range c.nodes {
+		cmd := n.command(t, "check", "--rendezvous", folder, "--nodes", fmt.Sprint(len(c.nodes)),
+			"--format", "json", "--probe.methods", "udp,ud")
+		running.Go(func() { outputs[i], _ = cmd.Output() })
+	}
+	running.Wait()
+	var result snapshot.Result
+	if err := json.Unmarshal(slices.Concat(outputs...), &result); err != nil {
+		t.Fatal(err)
+	}
+	return &result
 }
 
 // expectEnds checks that the finding on theLink has that cable's own addresses, in its JSON, its text and its alert's labels.

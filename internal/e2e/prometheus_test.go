@@ -146,10 +146,21 @@ func (p *pager) await(t *testing.T, statuses ...string) {
 
 func TestRules(t *testing.T) {
 	aside(t)
-	for _, promtool := range []string{"promtool", version3(t) + "/promtool"} {
-		out := sh(t, "cd %s/alerts; %s check rules --lint=all --lint-fatal railscope.*.yml >&2; %[2]s test rules tests/*.yml", root, promtool)
-		if files, _ := filepath.Glob(root + "/alerts/tests/*.yml"); strings.Count(out, "SUCCESS") != len(files) {
-			t.Errorf("%s has not run every file:\n%s", promtool, out)
-		}
+	promtools := []string{"promtool", version3(t) + "/promtool"}
+	for _, promtool := range promtools {
+		sh(t, "cd %s/alerts; %s check rules --lint=all --lint-fatal railscope.*.yml", root, promtool)
+	}
+	files, _ := filepath.Glob(root + "/alerts/tests/*.yml")
+	if len(files) == 0 {
+		t.Error("the rules have no tests")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			for _, promtool := range promtools {
+				if out := sh(t, "%s test rules %s", promtool, file); !strings.Contains(out, "SUCCESS") {
+					t.Errorf("%s says %s", promtool, out)
+				}
+			}
+		})
 	}
 }

@@ -76,7 +76,7 @@ func (v *fleetView) listSwitches() {
 		}
 	}
 	for _, l := range v.Links {
-		uplinks[l.Switches[0]]++
+		uplinks[l.Switches[0]] += len(l.Cables) - l.Count(snapshot.CableWithdrawn)
 	}
 	switches := slices.DeleteFunc(slices.Clone(v.Switches), func(s snapshot.FleetSwitch) bool {
 		return s.Tier == classify.TierLeaf && below[s.ID] == nil || v.Search.Switches != nil && !slices.Contains(v.Search.Switches, s.ID)

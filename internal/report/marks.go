@@ -38,6 +38,7 @@ func marksOf(findings []classify.Finding, verdict classify.Verdict) marks {
 			m = partMark{"broken", "✕", 5}
 		}
 		for _, part := range f.Parts() {
+			part.Parallel = false // a link is drawn once
 			all.raise(part.String(), m)
 			for _, end := range part.Switches { // a link cannot be drawn without them
 				all.raise(end, partMark{weight: m.weight})

@@ -186,7 +186,7 @@ func (c *culprits) shownSwitches(findings []classify.Finding) []bool {
 	}
 	shown := make([]bool, len(c.Map.Switches))
 	for i, s := range c.Map.Switches {
-		piece := s.Unread || c.mapping && !s.Remembered() && c.memory != nil
+		piece := s.Unread || c.mapping && !s.Remembered()
 		shown[i] = s.Known() && !s.Removed && (!piece || inFindings[s.ID])
 	}
 	return shown

@@ -116,3 +116,81 @@ func TestAMapFromFewNodesJoinsNoSpines(t *testing.T) {
 		}
 	}
 }
+
+// ringNeighbour returns the flows from the last node of the first rack to the first of the second.
+func ringNeighbour(r *snapshot.FleetReading) *flows.Peer {
+	peers := r.Nodes[7].Flows.Peers
+	return &peers[slices.IndexFunc(peers, func(p flows.Peer) bool { return p.Name == "n8" })]
+}
+
+// rename has the nodes that probe one know it by another name.
+func rename(r *snapshot.FleetReading, from, to string) {
+	for _, n := range r.Nodes {
+		for i := range n.Flows.Peers {
+			if n.Flows.Peers[i].Name == from {
+				n.Flows.Peers[i].Name = to
+			}
+		}
+	}
+	r.Nodes = slices.DeleteFunc(r.Nodes, func(n *snapshot.Evidence) bool { return n.Node == from })
+}
+
+func TestOneOddReportChangesNothingForTheOthers(t *testing.T) {
+	for name, change := range map[string]func(*snapshot.FleetReading){
+		"a far cell is near":      func(r *snapshot.FleetReading) { ringNeighbour(r).Hops[5] = 2 },
+		"two rails are near":      func(r *snapshot.FleetReading) { ringNeighbour(r).Hops[1] = 1 },
+		"a near cell is far":      func(r *snapshot.FleetReading) { r.Nodes[0].Flows.Peers[0].Hops[0] = 4 },
+		"two nodes have one name": func(r *snapshot.FleetReading) { rename(r, "n20", "n3") },
+	} {
+		for _, answers := range []synthetic.Answers{synthetic.FromTheWayIn, synthetic.FromALoopback} {
+			c := synthetic.Small(1, 1)
+			c.Answers = answers
+			r := c.Reading(time.Minute)
+			change(r)
+			m := topology.New(r.Nodes, nil, nil)
+			if got := shape(t, c, m); got != twoTiers || m.LeavesOf("n3")[1] != "leaf-r1-n0" || m.Misplaced() != nil {
+				t.Errorf("%s, with answers %s: %s, %v", name, answers, got, m.LeavesOf("n3"))
+			}
+		}
+	}
+}
+
+func TestAPortOnAnotherRacksLeafIsMisplaced(t *testing.T) {
+	var nodes []*snapshot.Evidence
+	for n := range 8 {
+		e := &snapshot.Evidence{Node: fmt.Sprint("n", n), Flows: &flows.Report{Peers: []flows.Peer{{Name: "n0", Rows: 3, Columns: 3}}}}
+		for rail := range 3 {
+			rack := n / 4
+			if n == 1 && rail == 2 {
+				rack = 1
+			}
+			e.Rails = append(e.Rails, snapshot.PortFacts{Gateway: netip.AddrFrom4([4]byte{10, byte(rail), byte(rack), 1})})
+		}
+		nodes = append(nodes, e)
+	}
+	if strays := topology.New(nodes, nil, nil).Misplaced(); len(strays) != 1 || strays[0].Part().String() != "n1 rail 2" ||
+		strays[0].Usual.ID != "leaf-r2-n0" {
+		t.Errorf("the strays are %+v", strays)
+	}
+}
+
+func TestTheMemoryKeepsIDsAndForgetsALeafThatHasLongGone(t *testing.T) {
+	r := synthetic.Small(1, 1).Reading(time.Minute)
+	memory := topology.New(r.Nodes, nil, nil).Remember(r.Time, nil)
+	// Only the first rack's nodes knew of it.
+	later := r.Nodes[8:]
+	for _, n := range later {
+		n.Flows.Peers = slices.DeleteFunc(n.Flows.Peers, func(p flows.Peer) bool { return len(p.Name) == 2 && p.Name < "n8" })
+	}
+	m := topology.New(later, nil, memory)
+	for i, s := range m.Switches {
+		if s.ID != memory.Switches[i].ID {
+			t.Errorf("%s has become %s", memory.Switches[i].ID, s.ID)
+		}
+	}
+	for days, want := range map[time.Duration]int{1: 20, 31: 16} {
+		if got := len(m.Remember(r.Time.Add(days*24*time.Hour), nil).Switches); got != want {
+			t.Errorf("after %d days, %d switches are kept", days, got)
+		}
+	}
+}

@@ -30,6 +30,8 @@ type Config struct {
 	// Quota is how many probes each port and link is to carry, or 0.
 	Quota     int
 	Bandwidth bool
+	// Exporter, if set, asks the exporter on this node for its evidence.
+	Exporter func(context.Context) (*snapshot.Evidence, error)
 	// Out is the folder to save to, or empty.
 	Out      string
 	Release  string
@@ -104,7 +106,13 @@ func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *htt
 		m.AwaitStop(running)
 		stop()
 	}()
-	m.HandIn(c.measure(running, a, r, m.Barrier))
+	node := c.measure(running, a, r, m.Barrier)
+	if c.Exporter != nil && node.Flows != nil {
+		if e, err := c.Exporter(running); err == nil { // most nodes that are checked have none
+			addEarlierPaths(node.Flows, e, m.Roster)
+		}
+	}
+	m.HandIn(node)
 	if m.Role != rendezvous.Leader {
 		return leadersStatus(grace, m)
 	}

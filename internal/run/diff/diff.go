@@ -159,13 +159,20 @@ func (c *comparison) nodes() {
 	}
 }
 
+// traced leaves out the links that only should be there.
+func traced(links []snapshot.FleetLink) []snapshot.FleetLink {
+	return slices.DeleteFunc(slices.Clone(links), func(l snapshot.FleetLink) bool {
+		return l.Traces == 0 || len(l.Cables) > 0 && l.Count(snapshot.CableWithdrawn) == len(l.Cables)
+	})
+}
+
 // links reports one that only one run has, if the other has traced enough of that switch's flows to have seen it.
 func (c *comparison) links() {
 	was, is := map[[2]string]snapshot.FleetLink{}, map[[2]string]snapshot.FleetLink{}
-	for _, l := range c.before.Links {
+	for _, l := range traced(c.before.Links) {
 		was[[2]string{c.ids[l.Switches[0]], c.ids[l.Switches[1]]}] = l
 	}
-	for _, l := range c.after.Links {
+	for _, l := range traced(c.after.Links) {
 		is[l.Switches] = l
 	}
 	onlyIn := func(these, those map[[2]string]snapshot.FleetLink, found func(where string)) {

@@ -4,10 +4,18 @@ package timeline
 
 import (
 	"flag"
+	"maps"
+	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/sim/synthetic"
 )
 
 // The locator is developed on seeds below eight million. The published figures are from the default,
@@ -66,4 +74,56 @@ func TestRealAgents(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { score = DrawForAgents(seed).PlayWithAgents(t.Context()) })
 		return score
 	})
+}
+
+// wideFabric returns one with up to 32 uplinks a leaf, and as many nodes under each.
+func wideFabric(random *rand.Rand, seed uint64) *synthetic.Clos {
+	uplinks := pick(random, 4, 8, 16, 32)
+	c := &synthetic.Clos{
+		Groups: 2, Size: uplinks, Rails: 4, Spines: uplinks, Pods: 1, Cores: 1, Background: 1e-5, Seed: seed,
+		Answers: pick(random, synthetic.FromTheWayIn, synthetic.FromALoopback), Resilient: random.IntN(4) == 0,
+	}
+	if uplinks <= 8 && random.IntN(2) == 0 {
+		c.Groups, c.Pods, c.Cores, c.Parallel = 4, 2, 2, random.IntN(4) == 0
+	}
+	return c
+}
+
+// TestWithdrawals takes a link or a spine out of one fleet in ten.
+func TestWithdrawals(t *testing.T) {
+	const start, target, every = 2 * time.Minute, 10 * time.Minute, 15 * time.Second
+	times := map[int][]time.Duration{}
+	for seed := *firstSeed; seed < *firstSeed+uint64(*count/10); seed++ {
+		random := rand.New(rand.NewPCG(seed, 5))
+		c := wideFabric(random, seed)
+		part := pick(random, c.Parts(pick(random, synthetic.Uplink, synthetic.Uplink, synthetic.Spine))...)
+		c.Faults = []synthetic.Fault{{Part: part, Loss: 1, Start: start, Routed: true}}
+		score, player, at := newScore(Timeline{c}), c.Play(time.Unix(1_800_000_000, 0)), start
+		for score.Missed() != nil && at < start+target {
+			at += every
+			f := diagnose.Reading(player.Reading(at))
+			score.add(at, f.Findings, func(p classify.Part) string { return c.TrueName(f, p) })
+		}
+		if score.Missed() != nil || score.Wrong != nil {
+			t.Errorf("%s\nmisses %v, and names %q", score.Timeline, score.Missed(), score.Wrong)
+		}
+		times[c.Spines] = append(times[c.Spines], at-start)
+	}
+	for _, uplinks := range slices.Sorted(maps.Keys(times)) {
+		all := slices.Sorted(slices.Values(times[uplinks]))
+		t.Logf("%d uplinks: %d fleets, named after %s in the median, and %s at most", uplinks, len(all), all[len(all)/2], all[len(all)-1])
+	}
+}
+
+// TestSoundFleets reads each while it is being mapped, when it has been, and after routine traces.
+func TestSoundFleets(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+uint64(*count); seed++ {
+		c := wideFabric(rand.New(rand.NewPCG(seed, 6)), seed)
+		player := c.Play(time.Unix(1_800_000_000, 0))
+		for _, at := range []time.Duration{25 * time.Second, 70 * time.Second, 3 * time.Minute} {
+			if f := diagnose.Reading(player.Reading(at)); len(f.Findings) > 0 {
+				t.Errorf("%s\nhas %+v after %s", Timeline{c}, f.Findings, at)
+			}
+		}
+	}
 }
