@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,10 +29,12 @@ func timed(t *testing.T, args ...string) (out []byte, cost string) {
 	return out, lines[len(lines)-1]
 }
 
+var reportNodes = flag.Int("report-nodes", 256, "the size of the check that report reads; simulating 1,024 nodes takes over 18 GB")
+
 func TestBenchReport(t *testing.T) {
 	var saved *snapshot.Run
 	synctest.Test(t, func(*testing.T) {
-		fabric := sim.New(sim.Layout{Nodes: 1024, NodesPerLeaf: 32, Rails: 8, Spines: 4})
+		fabric := sim.New(sim.Layout{Nodes: *reportNodes, NodesPerLeaf: 32, Rails: 8, Spines: 4})
 		fabric.Set(sim.FullMesh, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
 		saved = fabric.Check()
 	})
@@ -49,7 +52,7 @@ func TestBenchReport(t *testing.T) {
 		if !strings.Contains(string(out), "spine_d") {
 			t.Fatalf("the spine is not named in\n%.2000s", out)
 		}
-		t.Logf("report of 1,024 nodes with a dead spine, %d MB: %s", info.Size()/1e6, cost)
+		t.Logf("report of %d nodes with a dead spine, %d MB: %s", *reportNodes, info.Size()/1e6, cost)
 	}
 }
 

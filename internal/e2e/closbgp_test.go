@@ -47,7 +47,8 @@ func (c *clos) bgpConfig(router string) string {
 func (c *clos) startBGP(t *testing.T) {
 	t.Helper()
 	routers := slices.Sorted(maps.Keys(c.far))
-	t.Cleanup(func() { sh(t, "rm -r /run/frr") })
+	sh(t, "mount -t tmpfs frr /var/tmp") // where it keeps its crash logs
+	t.Cleanup(func() { sh(t, "rm -r /run/frr; umount --lazy /var/tmp") })
 	// FRR 8.4 does not put a next hop that returns back into the kernel's groups.
 	zebra := writeFile(t, "zebra.conf", "no zebra nexthop kernel enable\n")
 	for _, router := range routers {

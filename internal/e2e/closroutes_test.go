@@ -36,9 +36,12 @@ func servedFleet(t *testing.T, layout closLayout, wantedMap string) *service {
 func (s *service) episode(t *testing.T, name string, test func(*testing.T)) {
 	t.Helper()
 	t.Run(name, func(t *testing.T) {
-		before := len(s.status(t).Episodes)
+		faults := func(f snapshot.Fleet) []snapshot.Episode {
+			return slices.DeleteFunc(f.Episodes, func(e snapshot.Episode) bool { return !isFault(e.Finding) })
+		}
+		before := len(faults(s.status(t)))
 		t.Run("broken", test)
-		if episodes := s.await(t, withdrawnWithin).Episodes[before:]; len(episodes) != 1 || episodes[0].Ended.IsZero() {
+		if episodes := faults(s.await(t, withdrawnWithin))[before:]; len(episodes) != 1 || episodes[0].Ended.IsZero() {
 			t.Errorf("the episodes are %+v", episodes)
 		}
 	})

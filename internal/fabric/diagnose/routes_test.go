@@ -55,7 +55,7 @@ type stage struct {
 // until returns the stages up to a time.
 func (s *service) until(end time.Duration) (stages []stage) {
 	for ; s.at <= end; s.at += readEvery {
-		r := s.Player.Reading(s.at)
+		r := s.Reading(s.at)
 		if s.change != nil {
 			s.change(r)
 		}
@@ -230,7 +230,7 @@ func TestARackThatIsLeftOutChangesNoID(t *testing.T) {
 	if stages := s.until(s.at + readEvery); story(stages) != "" || !slices.Equal(switchIDs(s.latest), before) {
 		t.Errorf("%v, with the switches %v", stages, switchIDs(s.latest))
 	}
-	r := s.Player.Reading(s.at)
+	r := s.Reading(s.at)
 	s.change(r)
 	once := Reading(r)
 	if !slices.Equal(switchIDs(once), slices.DeleteFunc(before, func(id string) bool { return strings.HasSuffix(id, "-n0") })) ||

@@ -56,6 +56,9 @@ const (
 	// A part that has nearlyAll of another's losing flows may be their whole cause.
 	// One with less than narrowShare of them is clearly only one of several.
 	nearlyAll, narrowShare = 0.9, 2.0 / 3
+	// One that fits at less than leastRateShare of the rate has mostly other flows. It is not one of them,
+	// and needs jointRoughness by itself.
+	leastRateShare = 0.2
 	// The fit of a rate takes at most mostSteps, the last of which changes its odds by finestStep.
 	mostSteps, finestStep = 12, 0.1
 )

@@ -140,9 +140,10 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	}
 	rivals, shares := s.rivalsOf(o)
 	rough := s.rough(o.Part()).score
+	diluted := func(p proposal) bool { return p.faults != nil && !p.reaches(o.Main().Rate*leastRateShare) }
 	var alternatives []proposal
 	for _, rival := range rivals {
-		if !mayReach(rival.score, rough) {
+		if !mayReach(rival.score, rough) || diluted(rival) && rival.score < jointRoughness*rough-2*NamingOdds {
 			continue
 		}
 		if p := propose(rival.part); p.faults != nil {
@@ -161,7 +162,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	together, lenient, tried := proposal{}, 0.0, 0
 	// A wide part would be picked first, and leave too little for the narrow ones, so those get a try of their own.
 	for _, widest := range []float64{narrowShare, nearlyAll} {
-		members := slices.DeleteFunc(slices.Clone(rivals), func(p proposal) bool { return shares[p.part] >= widest })
+		members := slices.DeleteFunc(slices.Clone(rivals), func(p proposal) bool { return shares[p.part] >= widest || diluted(p) })
 		if len(members) == tried {
 			continue
 		}
@@ -216,7 +217,7 @@ func (s *solver) rivalsOf(o *Outage) (rivals []proposal, shares map[int]float64)
 	}
 	for part, count := range atMost {
 		if part != o.Part() && (mostTogether+1)*count >= len(o.Flows) {
-			rivals = append(rivals, proposal{part: part, score: s.rough(part).score})
+			rivals = append(rivals, s.rough(part))
 		}
 	}
 	slices.SortFunc(rivals, byScore)

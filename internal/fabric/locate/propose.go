@@ -81,13 +81,22 @@ func (s *solver) bound(part int) float64 {
 	return -float64(most)*math.Log(s.background) - s.prior
 }
 
-// rough returns the best score and peak that the scan gives any mode of a part.
-func (s *solver) rough(part int) (best proposal) {
+// rough returns the best proposal that the scan gives any mode of a part, with the highest peak of all.
+func (s *solver) rough(part int) proposal {
+	best := proposal{part: part}
 	for mode := range s.Parts[part].Modes {
 		p := s.scan(part, mode)
-		best.score, best.peak = max(best.score, p.score), max(best.peak, p.peak)
+		best.peak = max(best.peak, p.peak)
+		if p.score > best.score {
+			best.score, best.faults = p.score, p.faults
+		}
 	}
 	return best
+}
+
+// reaches reports whether any of a proposal's faults has some rate.
+func (p proposal) reaches(rate float64) bool {
+	return slices.ContainsFunc(p.faults, func(f Fault) bool { return f.Rate >= rate })
 }
 
 // mayReach reports whether something may turn out to be as good as the best, by their rough scores.
