@@ -17,6 +17,7 @@ func Compact(run *snapshot.Run) {
 	for _, n := range run.Nodes {
 		present[n.Evidence.Node.Name] = true
 	}
+	thinRoundTrips(run.Nodes)
 	for i := range run.Nodes {
 		n := &run.Nodes[i]
 		for k, p := range n.Evidence.Peers {
@@ -32,6 +33,25 @@ func Compact(run *snapshot.Run) {
 		}
 		cutHostState(&n.Before, hostStateBudget/len(run.Nodes)/2)
 		cutHostState(&n.After, hostStateBudget/len(run.Nodes)/2)
+	}
+}
+
+// thinRoundTrips keeps the udp round trips of some nodes only, where a wide fault has made many log them.
+// They are a quarter of such a run, and a few sessions show whether a fault spares plain UDP.
+func thinRoundTrips(nodes []snapshot.NodeRun) {
+	const enoughSessions = 192
+	var sessions []*flows.Peer
+	for _, n := range nodes {
+		for k := 0; n.Flows != nil && n.Flows.Flows != nil && k < len(n.Flows.Flows.Peers); k++ {
+			if p := &n.Flows.Flows.Peers[k]; len(p.Series[flows.IP]) > 0 {
+				sessions = append(sessions, p)
+			}
+		}
+	}
+	for i, p := range sessions {
+		if i%(1+len(sessions)/enoughSessions) != 0 {
+			delete(p.Series, flows.IP)
+		}
 	}
 }
 
