@@ -41,7 +41,11 @@ type conclusion struct {
 	Health, Verdict string
 	Findings        []struct {
 		Kind, Severity, Tier string
-		Culprit              json.RawMessage
+		Culprit              *struct {
+			Type, Node string
+			Rail       *int
+			Switches   []string
+		}
 	}
 }
 

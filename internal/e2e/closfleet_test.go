@@ -167,15 +167,19 @@ func awaitServed(t *testing.T, want []string) {
 }
 
 // saveAndReport has report find in a saved run what the fleet has found.
+// A part that was only just named may be a candidate again in the next reading.
 func (c *clos) saveAndReport(t *testing.T, want []string) {
 	t.Helper()
-	var f snapshot.Fleet
-	out := sh(t, "%[2]s fleet %[3]s --peer %[4]s --out %[1]s >/dev/null 2>&1 || true; test -s %[1]s/report.html; "+
-		"%[2]s report --format json %[1]s || test $? = 1",
-		t.TempDir(), binary, noDNS, c.everyNode())
-	if err := json.Unmarshal([]byte(out), &f); err != nil || !slices.Equal(c.named(f), want) {
-		t.Errorf("the saved run has %q: %v", c.named(f), err)
-	}
+	eventually(t, patience, func() error {
+		var f snapshot.Fleet
+		out := sh(t, "%[2]s fleet %[3]s --peer %[4]s --out %[1]s >/dev/null 2>&1 || true; test -s %[1]s/report.html; "+
+			"%[2]s report --format json %[1]s || test $? = 1",
+			t.TempDir(), binary, noDNS, c.everyNode())
+		if err := json.Unmarshal([]byte(out), &f); err != nil || !slices.Equal(c.named(f), want) {
+			return errors.Join(fmt.Errorf("the saved run has %q", c.named(f)), err)
+		}
+		return nil
+	})
 }
 
 // awaitTraces waits until the last node to start has traced most of the flows that it will.

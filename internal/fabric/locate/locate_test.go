@@ -147,3 +147,13 @@ func TestARateIsFittedBetweenTheScannedOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortTailDoesNotMakeADeadPartLossy(t *testing.T) {
+	dead := Fault{Start: 10, End: 30, Rate: deadRate}
+	for end, want := range map[int]float64{35: deadRate, 45: .5} {
+		o := Outage{Faults: []Fault{dead, {Start: 31, End: end, Rate: .5}}}
+		if got := o.Main().Rate; got != want {
+			t.Errorf("with a tail until bin %d, the rate is %g", end, got)
+		}
+	}
+}

@@ -50,11 +50,14 @@ func (s *solver) rescore(part int, faults []Fault) proposal {
 
 // simplify tries a proposal with fewer changes of rate. The scan makes too many, as it takes each sample for a flow of its own.
 func (s *solver) simplify(p proposal) proposal {
-	const alike = 1.5 // times the rate
+	alike := func(a, b Fault) bool {
+		const times = 1.5
+		return max(a.Rate, b.Rate) < times*min(a.Rate, b.Rate) && (a.Rate < surelyLost) == (b.Rate < surelyLost)
+	}
 	var joined []Fault
 	for _, f := range p.faults {
 		last := len(joined) - 1
-		if last >= 0 && joined[last].End+1 == f.Start && max(f.Rate, joined[last].Rate) < alike*min(f.Rate, joined[last].Rate) {
+		if last >= 0 && joined[last].End+1 == f.Start && alike(f, joined[last]) {
 			joined[last].End = f.End
 		} else {
 			joined = append(joined, f)
