@@ -107,7 +107,7 @@ e2e-systemd: lab
 
 # Rewrites the output and the picture that the manual shows.
 manual: lab
-	$(LAB) -tags e2e -timeout 30m -run 'TestTheDailyQuestions|TestFleetOnTwoTiers|TestTheManuals|TestTheFleetPage' -args -update
+	$(LAB) -tags e2e -timeout 30m -run 'TestTheDailyQuestions|TestFleetOnTwoTiers|TestFleetOnBGP$$|TestTheManuals|TestTheFleetPage' -args -update
 
 # RUN=Scrape picks rows.
 bench: lab

@@ -38,8 +38,8 @@ func TestClassesAndFlaps(t *testing.T) {
 			each.inject(t, c)
 			c.awaitFleet(t, within, each.want, repaired)
 			t.Log(sh(t, "%s fleet %s --peer %s || test $? = 1", binary, noDNS, c.everyNode()))
+			repaired = each.want
 		})
-		repaired = each.want
 	}
 }
 
