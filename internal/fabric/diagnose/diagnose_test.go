@@ -147,6 +147,25 @@ func TestCulprits(t *testing.T) {
 	}
 }
 
+func TestADeadSpineIsNotTakenForItsLinks(t *testing.T) {
+	flapping := func(f *synthetic.Fault) { f.Flapping = f.Kind == synthetic.Uplink }
+	for want, loss := range map[string]losses{
+		"spine_drops_flows spine0s1; spine_drops_flows spine0s6":               {"spine0s1": 1, "spine0s6": 1},
+		"flapping leaf1r3 spine0s6; node_lossy n2; spine_drops_flows spine0s4": {"spine0s4": 1, "leaf1r3 spine0s6": 1, "n2": .2},
+	} {
+		c := &synthetic.Clos{Groups: 2, Size: 8, Rails: 4, Spines: 8, Pods: 1, Cores: 1, Answers: loopback}
+		for _, name := range slices.Sorted(maps.Keys(loss)) {
+			c.Faults = append(c.Faults, faultOn(c, name, loss[name]))
+			flapping(&c.Faults[len(c.Faults)-1])
+		}
+		f := Reading(c.Reading(length))
+		f.Findings = slices.DeleteFunc(f.Findings, func(one classify.Finding) bool { return one.Culprit == nil })
+		if got := describe(c, f); got != want {
+			t.Error(got)
+		}
+	}
+}
+
 func TestAFindingSaysHowAPartFails(t *testing.T) {
 	for want, s := range map[string]situation{
 		"passes nothing. ":                {loss: losses{"leaf1r2 spine0s3": 1}},

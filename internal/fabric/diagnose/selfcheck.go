@@ -30,10 +30,37 @@ func (d *Diagnosis) checkTheModel() {
 			f.addAllAboveTheLeaves()
 		}
 	}
+	d.foldLinksOfOneSwitch()
 	d.foldBridged()
 	for _, wide := range d.faults {
 		for _, f := range d.faults {
 			f.doubtBeside(wide)
+		}
+	}
+}
+
+// foldLinksOfOneSwitch makes one fault of those on most links below a switch. That is the switch, though the search has not come upon it.
+func (d *Diagnosis) foldLinksOfOneSwitch() {
+	const fewest = 3
+	below := map[*topology.Switch][]*fault{}
+	for _, f := range d.faults {
+		if upper := f.part().upper; upper != nil && !f.Over && f.model.symptom == classify.SmallLost {
+			below[upper] = append(below[upper], f)
+		}
+	}
+	for upper, faults := range below {
+		lowers := map[*topology.Switch]bool{}
+		for _, f := range faults {
+			lowers[f.part().lower] = true
+		}
+		if len(lowers) < fewest || 2*len(lowers) <= len(upper.Below) {
+			continue
+		}
+		widest := slices.MaxFunc(faults, func(a, b *fault) int { return len(a.Flows) - len(b.Flows) })
+		widest.addCandidate(part{tier: upper.Tier, lower: upper})
+		for _, f := range faults {
+			widest.addCandidate(f.part())
+			f.accounted = f != widest
 		}
 	}
 }
@@ -113,6 +140,8 @@ func (f *fault) doubtBeside(wide *fault) {
 	case !wide.dead() || wider*len(f.Flows) > len(wide.Flows):
 	case f.losesWholeFlows():
 		f.accounted = true
+	case !f.dead() && p.upper != nil && p.lower == wide.part().lower: // the dead link's flows that traces have placed wrongly
+		f.addCandidate(wide.part())
 	case offTheMap && p.aboveTheLeaves():
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}

@@ -46,7 +46,7 @@ const (
 	fewestLosses = 4
 	// mostSweeps bounds the passes over all parts.
 	mostSweeps = 4
-	// mostModes of a part are scored exactly.
+	// mostModes of a part are scored exactly, and always the first.
 	mostModes = 3
 	// mostRivals are scored against a fault, and mostTogether of them as one explanation.
 	mostRivals, mostTogether = 48, 4

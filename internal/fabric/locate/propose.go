@@ -63,13 +63,32 @@ func (s *solver) simplify(p proposal) proposal {
 			joined = append(joined, f)
 		}
 	}
-	if len(joined) == len(p.faults) {
-		return p
+	tries := [][]Fault{joined}
+	// A dead part seems to recover once another may explain its untraced flows.
+	if k := slices.IndexFunc(joined, func(f Fault) bool { return f.Rate >= surelyLost }); k >= 0 && unbroken(joined[k:]) {
+		lasting := slices.Clone(joined[:k+1])
+		lasting[k].End = joined[len(joined)-1].End
+		tries = append(tries, lasting)
 	}
-	if simpler := s.rescore(p.part, joined); simpler.score > p.score {
-		return simpler
+	for _, faults := range tries {
+		if len(faults) >= len(p.faults) {
+			continue
+		}
+		if simpler := s.rescore(p.part, faults); simpler.score > p.score {
+			p = simpler
+		}
 	}
 	return p
+}
+
+// unbroken reports whether each fault starts as the one before ends.
+func unbroken(faults []Fault) bool {
+	for i := 1; i < len(faults); i++ {
+		if faults[i].Start != faults[i-1].End+1 {
+			return false
+		}
+	}
+	return true
 }
 
 // bound returns the most that a part can score: that of explaining each of its open losses fully, at no cost.
@@ -116,7 +135,9 @@ func (s *solver) propose(part int, like []Fault, wanted func(Fault) bool) propos
 	}
 	best := proposal{part: part}
 	for mode, rough := range scans {
-		if !mayReach(rough.score, roughBest) || aheadOf(scans, mode) >= mostModes {
+		// A rough score is of all times, and so may pass over the plain mode where only some are asked for.
+		plain := mode == 0 && like != nil
+		if !plain && (!mayReach(rough.score, roughBest) || mode > 0 && aheadOf(scans, mode) >= mostModes) {
 			continue
 		}
 		// The scan flatters a mode that spares some flows, so one that is not ahead even there is not tried.

@@ -56,13 +56,28 @@ func (s *solver) addFaults() (added bool) {
 			enqueue(p, p.peak, scoredExactly)
 		default:
 			if faults := slices.DeleteFunc(next.strongest(), s.has); len(faults) > 0 {
-				s.take(faults)
+				s.take(s.preferDead(faults))
 				taken, added = taken+1, true
 				enqueue(part, min(next.peak, s.bound(next.part)), bounded)
 			}
 		}
 	}
 	return added
+}
+
+// preferDead takes a fault for dead if that fits nearly as well. The flows of faults that are yet to be
+// found lower its best rate, which would leave all of its own losses open. It is fitted anew beside those.
+func (s *solver) preferDead(faults []Fault) []Fault {
+	const heavy = 0.5
+	for i, f := range faults {
+		if f.Rate < heavy || f.Rate >= surelyLost {
+			continue
+		}
+		if l := likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start, f.End); l.score(deadRate) >= nearlyAll*l.score(f.Rate) {
+			faults[i].Rate, s.provisional[f.Part] = deadRate, true
+		}
+	}
+	return faults
 }
 
 // has reports whether a fault has been taken, at whatever rate.
@@ -81,9 +96,11 @@ func (p proposal) strongest() (faults []Fault) {
 }
 
 // takeBest gives a part the faults that are worth it, and returns their score. One direction may lose at another rate than the other.
-func (s *solver) takeBest(part int) (score float64) {
+// The times that it had are tried too, as the scan does not see the losses that other faults may explain.
+func (s *solver) takeBest(part int, had []Fault) (score float64) {
 	for range min(2, len(s.Parts[part].Modes)) {
-		p := s.propose(part, nil, anyFault)
+		p := s.propose(part, had, anyFault)
+		had = nil
 		s.take(p.faults)
 		score += p.score
 		if p.faults == nil {
@@ -141,16 +158,31 @@ func (s *solver) refit() (dropped bool) {
 		entangled, _ := s.entangled(p.part)
 		// One that stands alone, in one piece and far above any background, would get the same fit again.
 		const farAbove = 100 * mostBackground
-		if own := s.faults[p.part]; !entangled && len(own) == 1 && own[0].Rate >= farAbove {
+		if own := s.faults[p.part]; !entangled && len(own) == 1 && own[0].Rate >= farAbove && !s.provisional[p.part] {
 			continue
 		}
-		s.drop(s.faultsOf(p.part))
-		s.takeBest(p.part)
+		delete(s.provisional, p.part)
+		had := s.faultsOf(p.part)
+		s.drop(had)
+		s.takeBest(p.part, timesOfDead(had))
 		if entangled {
 			s.absorb(p.part)
 		}
 	}
 	return len(s.faults) < before
+}
+
+// timesOfDead returns a dead part's faults in their order, without those that overlap an earlier one. For another part it returns nil.
+func timesOfDead(faults []Fault) (kept []Fault) {
+	if !(proposal{faults: faults}).reaches(surelyLost) {
+		return nil
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(faults), func(a, b Fault) int { return a.Start - b.Start }) {
+		if kept == nil || f.Start > kept[len(kept)-1].End {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 // absorb tries a part in the place of those within it. Fitted one at a time, two that share one loss each keep their share of it.

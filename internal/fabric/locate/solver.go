@@ -12,6 +12,8 @@ type solver struct {
 	prior, background, leastRate float64
 	// faults holds those that are taken, by part.
 	faults map[int][]*fitted
+	// provisional marks the parts that have been taken at another rate than their best.
+	provisional map[int]bool
 	// flows holds all that have lost a probe, and stale those whose causes have just changed.
 	flows, stale []*Flow
 	// crossings lists the suspects that each group may cross. A suspect has lost enough probes to be tried.
@@ -36,7 +38,7 @@ type crossing struct {
 func (p *Problem) Solve() Solution {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
-		faults: map[int][]*fitted{}, crossings: map[*Group][]crossing{},
+		faults: map[int][]*fitted{}, provisional: map[int]bool{}, crossings: map[*Group][]crossing{},
 		samples: map[sampleKey]*byRate{}, terms: map[Term]*termScores{},
 		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
 	}
