@@ -142,7 +142,7 @@ func (f *fault) doubtBeside(wide *fault) {
 		f.accounted = true
 	case !f.dead() && p.upper != nil && p.lower == wide.part().lower: // the dead link's flows that traces have placed wrongly
 		f.addCandidate(wide.part())
-	case offTheMap && p.aboveTheLeaves():
+	case offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
 }

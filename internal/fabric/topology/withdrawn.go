@@ -135,7 +135,7 @@ func (s *survey) rivals(e Element) (rivals []Element) {
 		if !s.suspect(other) {
 			continue
 		}
-		scores[other] = s.weigh(other, s.since(other), 2*s.needed).net
+		scores[other] = s.weigh(other, s.since(other), 2*s.needed).score // stops do not show that it is there
 		switch {
 		case scores[other] < s.needed-namingOdds: // it was there for most of the evidence
 		case !s.standsWithout(e, other):
