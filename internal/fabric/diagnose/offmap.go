@@ -31,10 +31,26 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if p.aboveTheLeaves() && (d.partial || p.lower != nil && p.lower.Unread && d.Self == "") {
 		f.addAllAboveTheLeaves()
 	}
+	// A node sees few of the paths through a core, or of any where rails do not cross. Those that it sees often share another part.
+	if d.Self != "" && (p.upper != nil && f.crossesACore() || p.aboveTheLeaves() && d.design.Verdict == classify.RailOnly) {
+		f.addAllAboveTheLeaves()
+	}
 	// Only the loss of all flows is the loss of the whole network that the ports are bridged in.
 	if p.tier == classify.TierLeaf && p.lower.Bridged && !f.dead() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
+}
+
+// crossesACore reports whether nearly all of a fault's flows do.
+func (f *fault) crossesACore() bool {
+	const oneIn = 10
+	low := 0
+	for w := range f.ways {
+		if !w.high {
+			low++
+		}
+	}
+	return oneIn*low < len(f.Flows)
 }
 
 // partialMap reports whether many flows go to leaves under which no node was read, as in one node's view. A leaf or
