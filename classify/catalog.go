@@ -97,6 +97,12 @@ func (k Kind) Entry() (Entry, bool) {
 	return Entry{}, false
 }
 
+// EndsLoss returns that field of the kind's entry.
+func (k Kind) EndsLoss() bool {
+	entry, _ := k.Entry()
+	return entry.EndsLoss
+}
+
 // Patience returns for how many probe intervals a finding of this kind should
 // last before it is shown.
 func (k Kind) Patience() int {

@@ -14,10 +14,6 @@ import (
 
 // This file finds lost capacity, and puts it into words.
 
-func isWithdrawal(k classify.Kind) bool {
-	return k == classify.KindLinkWithdrawn || k == classify.KindSwitchWithdrawn
-}
-
 // losing reports whether a fault has taken probes in the last rounds. Routes then still lead into it.
 func (d *Diagnosis) losing(f *fault) bool {
 	const rounds = 2
@@ -99,8 +95,7 @@ func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {
 		f.Summary = "Several parts should be there, and carry no flow. The same flows would cross them all, so any one of them may be out. " +
 			left.sentence()
 	}
-	slices.Sort(nodes)
-	f.Affected = natural.HostList(slices.Compact(nodes))
+	f.Affected = natural.HostList(nodes)
 	return f
 }
 
@@ -121,11 +116,11 @@ func (d *Diagnosis) capacityUnder(p part) (lowest capacity) {
 		lowers = []*topology.Switch{p.lower}
 	}
 	alike := 0
-	for i, lower := range lowers {
+	for _, lower := range lowers {
 		c := d.capacityOf(lower)
 		switch {
 		case lower.Unread || c.expected == 0:
-		case i == 0 || lowest.expected == 0 || c.present*lowest.expected < lowest.present*c.expected:
+		case lowest.expected == 0 || c.present*lowest.expected < lowest.present*c.expected:
 			lowest, alike = c, 1
 		case c.present == lowest.present && c.expected == lowest.expected:
 			alike++

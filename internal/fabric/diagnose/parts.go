@@ -132,11 +132,12 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 	}
 	for _, l := range m.Links {
 		whole := part{tier: classify.TierLink, lower: l.Lower, upper: l.Upper}
+		modes := mo.linkModes(l)
 		if len(l.Cables) == 1 {
-			addUnusual(whole, mo.linkModes(l), scaled(mo.linkModes(l)[bothWays], hiddenCable))
+			addUnusual(whole, modes, scaled(modes[bothWays], hiddenCable))
 			continue
 		}
-		add(whole, mo.linkModes(l)...)
+		add(whole, modes...)
 		for _, c := range l.Cables {
 			add(partOf(topology.Element{Cable: c}), mo.cableModes(c)...)
 		}

@@ -111,7 +111,7 @@ func (d *Diagnosis) culpritsOf(findings []classify.Finding) *culprits {
 	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links))}
 	named := map[string]bool{}
 	for _, f := range findings {
-		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical || isWithdrawal(f.Kind)) {
+		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical || f.Kind.EndsLoss()) {
 			named[f.Culprit.String()] = true
 		}
 	}

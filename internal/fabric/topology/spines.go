@@ -171,16 +171,10 @@ func overlap(small, large map[leafSide]bool) bool {
 // outvoteStrays moves each end to the switch that most of its pairs lead to, as a stray
 // pair may have come first. It returns the share of the pairs that still disagree.
 func (g *meetings) outvoteStrays(switchOf []int) float64 {
-	type tally struct{ leader, lead int } // of Boyer and Moore's majority vote
 	for side := range 2 {
-		votes := make([]tally, len(switchOf))
+		votes := make([]majority[int], len(switchOf))
 		for _, pair := range g.pairs {
-			switch v, other := &votes[pair[side]], switchOf[pair[1-side]]; {
-			case v.lead == 0, v.leader == other:
-				v.leader, v.lead = other, v.lead+1
-			default:
-				v.lead--
-			}
+			votes[pair[side]].add(switchOf[pair[1-side]])
 		}
 		for end, v := range votes {
 			if v.lead > 1 {

@@ -50,17 +50,13 @@ func (t *Tracker) match(m *Moment) {
 // told reports whether a sighting's losses belong to an episode that has gone on as a withdrawal.
 // Routes have moved since, so they may seem not to be over.
 func (t *Tracker) told(s Sighting) bool {
-	withdrawal := func(f classify.Finding) bool {
-		entry, _ := f.Kind.Entry()
-		return entry.EndsLoss
-	}
 	if !s.dated() || s.Culprit == nil {
 		return false
 	}
 	return slices.ContainsFunc(t.entries, func(e *entry) bool {
-		return e.shown != nil && sameCulprit(*e.shown, s.Finding) && withdrawal(*e.shown) && !s.LastLoss.After(e.described)
+		return e.shown != nil && sameCulprit(*e.shown, s.Finding) && e.shown.Kind.EndsLoss() && !s.LastLoss.After(e.described)
 	}) || slices.ContainsFunc(t.ended, func(e snapshot.Episode) bool {
-		return sameCulprit(e.Finding, s.Finding) && withdrawal(e.Finding) && !s.LastLoss.After(e.Ended)
+		return sameCulprit(e.Finding, s.Finding) && e.Kind.EndsLoss() && !s.LastLoss.After(e.Ended)
 	})
 }
 

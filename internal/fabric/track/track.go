@@ -196,7 +196,7 @@ func (t *Tracker) show(e *entry, m *Moment, r *Result) {
 	if !e.lasted(m) {
 		return
 	}
-	if entry, _ := e.latest.Kind.Entry(); e.latest.Kind == classify.KindFlapping || entry.EndsLoss && e.shown == nil {
+	if e.latest.Kind == classify.KindFlapping || e.shown == nil && e.latest.Kind.EndsLoss() {
 		t.absorbOutages(e, m)
 	}
 	next := e.finding()
