@@ -17,6 +17,9 @@ const (
 	// oddsPerFlow is added to that for each flow that is explained. Among thousands, a few are dated or placed
 	// wrongly, and they must not decide between parts that carry the same flows.
 	oddsPerFlow = 0.02
+	// misfit is the share of their score by which several parts must beat one that holds them all.
+	// With a rate each, they also fit what other faults have left over.
+	misfit = 0.02
 	// furtherOdds is the prior against each further part, where several are tried in the place of the one
 	// that they belong to. Faults within one switch or host often have one cause.
 	furtherOdds = NamingOdds + 1
@@ -59,6 +62,8 @@ const (
 	// One that fits at less than leastRateShare of the rate has mostly other flows. It is not one of them,
 	// and needs jointRoughness by itself.
 	leastRateShare = 0.2
+	// Rates that differ by less than alikeRates times may be one fault's.
+	alikeRates = 3
 	// The fit of a rate takes at most mostSteps, the last of which changes its odds by finestStep.
 	mostSteps, finestStep = 12, 0.1
 )

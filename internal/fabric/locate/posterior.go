@@ -23,13 +23,16 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 				replaced = true
 				continue
 			}
-			rate := s.rateAfterStart(o.Faults[0])
+			o.firstRate = s.rateAfterStart(o.Faults[0])
 			s.take(o.Faults)
-			o.Faults[0].Rate = rate
 			if o.Flows != nil {
 				outages = append(outages, o)
 			}
 		}
+	}
+	replaced = s.widen(outages, mayReplace) || replaced
+	for _, o := range outages {
+		o.Faults[0].Rate = o.firstRate
 	}
 	return outages, replaced
 }
@@ -113,32 +116,37 @@ func (s *solver) edges(o *Outage) (edges []*fitted) {
 	return edges
 }
 
+// interior returns what is left of some faults between the edges of an outage.
+func interior(faults []Fault, of *Outage, edges []*fitted) (inner []Fault) {
+	for _, f := range faults {
+		for _, edge := range edges {
+			if edge.from < of.Start() {
+				f.Start = max(f.Start, edge.to+1)
+			} else {
+				f.End = min(f.End, edge.from-1)
+			}
+		}
+		if f.Start <= f.End && (inner == nil || f.Start > inner[len(inner)-1].End) {
+			inner = append(inner, f)
+		}
+	}
+	return inner
+}
+
+func (o *Outage) overlaps(f Fault) bool { return f.Start <= o.End() && f.End >= o.Start() }
+
 // compare sets an outage's rivals. It returns the faults of an explanation that is better, if there is one.
 func (s *solver) compare(o *Outage) (better []Fault) {
-	first, last := 0, s.Bins-1
-	for _, edge := range s.edges(o) {
-		s.attach(edge)
-		defer s.detach(edge)
-		if edge.from < o.Start() {
-			first = edge.to + 1
-		} else {
-			last = edge.from - 1
-		}
-	}
-	var interior []Fault
-	for _, f := range o.Faults {
-		f.Start, f.End = max(f.Start, first), min(f.End, last)
-		if f.Start <= f.End && (interior == nil || f.Start > interior[len(interior)-1].End) {
-			interior = append(interior, f)
-		}
-	}
-	during := func(f Fault) bool { return f.Start <= o.End() && f.End >= o.Start() }
-	propose := func(part int) proposal { return s.propose(part, interior, during) }
+	edges := s.edges(o)
+	s.attach(edges...)
+	defer s.detach(edges...)
+	inner := interior(o.Faults, o, edges)
+	propose := func(part int) proposal { return s.propose(part, inner, o.overlaps) }
 	own := propose(o.Part())
 	if own.faults == nil {
 		return nil
 	}
-	rivals, shares := s.rivalsOf(o)
+	rivals := s.rivalsOf(o)
 	rough := s.rough(o.Part()).score
 	diluted := func(p proposal) bool { return p.faults != nil && !p.reaches(o.Main().Rate*leastRateShare) }
 	var alternatives []proposal
@@ -162,7 +170,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	together, lenient, tried := proposal{}, 0.0, 0
 	// A wide part would be picked first, and leave too little for the narrow ones, so those get a try of their own.
 	for _, widest := range []float64{narrowShare, nearlyAll} {
-		members := slices.DeleteFunc(slices.Clone(rivals), func(p proposal) bool { return shares[p.part] >= widest || diluted(p) })
+		members := slices.DeleteFunc(slices.Clone(rivals), func(p proposal) bool { return o.shares[p.part] >= widest || diluted(p) })
 		if len(members) == tried {
 			continue
 		}
@@ -200,10 +208,11 @@ func candidates(alternatives []proposal, together []Fault, toBeat, togetherScore
 	return parts
 }
 
-// rivalsOf returns the parts that may carry a fair share of an outage's losing flows, with the share that each
-// is expected to. Each has its rough score, and the best come first.
-func (s *solver) rivalsOf(o *Outage) (rivals []proposal, shares map[int]float64) {
-	inGroup, atMost, shares := map[*Group]int{}, map[int]int{}, map[int]float64{}
+// rivalsOf returns the parts that may carry a fair share of an outage's losing flows, and sets its shares.
+// Each has its rough score, and the best come first.
+func (s *solver) rivalsOf(o *Outage) (rivals []proposal) {
+	inGroup, atMost := map[*Group]int{}, map[int]int{}
+	o.shares = map[int]float64{}
 	for _, f := range o.Flows {
 		for _, g := range f.groups {
 			inGroup[g]++
@@ -212,7 +221,7 @@ func (s *solver) rivalsOf(o *Outage) (rivals []proposal, shares map[int]float64)
 	for g, count := range inGroup {
 		for _, c := range s.crossings[g] {
 			atMost[c.part] += count
-			shares[c.part] += c.share * float64(count) / float64(len(o.Flows))
+			o.shares[c.part] += c.share * float64(count) / float64(len(o.Flows))
 		}
 	}
 	for part, count := range atMost {
@@ -221,7 +230,7 @@ func (s *solver) rivalsOf(o *Outage) (rivals []proposal, shares map[int]float64)
 		}
 	}
 	slices.SortFunc(rivals, byScore)
-	return rivals[:min(len(rivals), mostRivals)], shares
+	return rivals[:min(len(rivals), mostRivals)]
 }
 
 // together tries a few smaller parts as one explanation. It returns that with its score,

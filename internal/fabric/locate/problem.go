@@ -57,6 +57,16 @@ func (m Mode) Lost(first, last int) (lost int) {
 	return lost
 }
 
+// surelyPassed counts the probes of its clean flows that are known to have crossed it, from one bin to another.
+func (m Mode) surelyPassed(first, last int) (passed float64) {
+	for _, term := range m {
+		for bin := first; bin <= last && term.Share == 1 && term.Group.Clean != nil; bin++ {
+			passed += float64(term.Group.Clean[bin].Passed)
+		}
+	}
+	return passed
+}
+
 // A Term says that each flow of a group crosses a part by some chance: a flow with no trace may have taken any ECMP member.
 type Term struct {
 	Group *Group
@@ -172,6 +182,11 @@ type Outage struct {
 	Rivals []int
 	// Flows are those whose losses it explains.
 	Flows []*Flow
+
+	// shares holds how many of those each part is expected to carry, once it has been tried.
+	shares map[int]float64
+	// firstRate is that of its first fault, without a first bin that was partly sound.
+	firstRate float64
 }
 
 // Part returns the likeliest.

@@ -113,7 +113,6 @@ func (s *solver) takeBest(part int, had []Fault) (score float64) {
 // entangled reports whether other parts' faults explain some of the same losses. It returns those
 // that have nearly no others, and whose rates are too alike for one of the two to stand out.
 func (s *solver) entangled(part int) (some bool, within []Fault) {
-	const alike = 3 // times the rate
 	shared := map[*fitted]int{}
 	for _, term := range s.Parts[part].terms() {
 		for _, flow := range term.Group.Lossy {
@@ -123,7 +122,7 @@ func (s *solver) entangled(part int) (some bool, within []Fault) {
 					return own.Part == part && other.Part != part && flow.LostIn(max(other.from, own.Start), min(other.to, own.End)) > 0
 				})
 				some = some || k >= 0
-				if k >= 0 && other.Rate < min(surelyLost, alike*flow.causes[k].Rate) {
+				if k >= 0 && other.Rate < min(surelyLost, alikeRates*flow.causes[k].Rate) {
 					shared[other.fitted]++
 				}
 			}
