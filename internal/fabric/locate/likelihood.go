@@ -42,7 +42,10 @@ func either(a, b float64) float64 { return a + b - a*b }
 func logAdd(a, b float64) float64 {
 	const negligible = 14 // the smaller then adds under a millionth, and most flows are that clear
 	if gap := math.Abs(a - b); gap < negligible {
-		return max(a, b) + math.Log(1+math.Exp(-gap))
+		// This is the series of log(1+x), which is exact to five digits here. The logarithm took an eighth of all time.
+		x := math.Exp(-gap)
+		z := x / (2 + x)
+		return max(a, b) + 2*z*(1+z*z*(1./3+z*z*(1./5+z*z/7)))
 	}
 	return max(a, b)
 }
@@ -119,15 +122,22 @@ func (f *Flow) isOpen(sample Sample) bool {
 }
 
 func (f *Flow) countOpen() {
-	before := f.open
-	f.open = 0
+	before, surprised := f.open, f.surprise
+	f.open, f.surprise = 0, 0
+	var chance float32
+	var ofOne float64
 	for _, s := range f.Samples {
-		if f.isOpen(s) {
-			f.open += int(s.Lost)
+		if !f.isOpen(s) {
+			continue
 		}
+		if c := f.chanceOfLoss(s); c != chance {
+			chance, ofOne = c, -math.Log(float64(c))
+		}
+		f.open, f.surprise = f.open+int(s.Lost), f.surprise+float64(s.Lost)*ofOne
 	}
 	for i := 0; i < len(f.groups) && f.open+before > 0; i++ {
 		f.groups[i].open += f.open - before
+		f.groups[i].surprise += f.surprise - surprised
 		f.groups[i].changes++
 	}
 }
@@ -155,7 +165,8 @@ func (f *Flow) scoreOf(c cause) (score float64) {
 // A tally is all that a flow's score depends on, within a fault's time. Most flows have the same as many others.
 type tally struct {
 	chance
-	odds     float64
+	// odds are the flow's, and eitherOdds one more than those. Both are logarithms.
+	odds, eitherOdds float64
 	mayCross bool
 	passed   int32
 	// losses is by what else would explain them. Where there are more causes than places, the last place takes the rest.
@@ -218,7 +229,7 @@ func (s *scorer) ifCrossing(t *tally) float64 {
 		}
 	}
 	if t.mayCross {
-		sure = logAdd(sure, t.odds+perhaps) - logAdd(0, t.odds)
+		sure = logAdd(sure, t.odds+perhaps) - t.eitherOdds
 	}
 	return sure + float64(t.passed)*s.passScore
 }
@@ -247,7 +258,9 @@ type cleanFlows struct {
 
 // key returns the tally as integers, which hash many times as fast.
 func (t *tally) key() (key [12]uint32) {
-	key[0], key[1], key[2] = math.Float32bits(float32(t.crosses)), math.Float32bits(float32(t.odds)), uint32(t.passed)
+	// Odds that agree in their first ten bits give the same score, and make far fewer tallies.
+	const roughly = 1<<14 - 1
+	key[0], key[1], key[2] = math.Float32bits(float32(t.crosses)), math.Float32bits(float32(t.odds))&^roughly, uint32(t.passed)
 	for i, l := range t.losses {
 		key[3+3*i], key[4+3*i], key[5+3*i] = uint32(l.count), math.Float32bits(l.sure), math.Float32bits(l.perhaps)
 	}
@@ -271,6 +284,7 @@ func likelihoodOf(mode Mode, start, end int) *likelihood {
 			k, known := places[t.key()]
 			if !known {
 				k, places[t.key()] = len(l.tallies), len(l.tallies)
+				t.eitherOdds = logAdd(0, t.odds)
 				l.tallies, l.counts = append(l.tallies, t), append(l.counts, 0)
 			}
 			l.counts[k]++

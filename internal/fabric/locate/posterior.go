@@ -74,7 +74,9 @@ func (s *solver) describe(o *Outage) {
 				if last < 0 {
 					continue
 				}
-				if t, _ := flow.tally(share, f.Start, f.End); scorer.score(&t) <= 0 {
+				t, _ := flow.tally(share, f.Start, f.End)
+				t.eitherOdds = logAdd(0, t.odds)
+				if scorer.score(&t) <= 0 {
 					continue
 				}
 				o.LastLoss = max(o.LastLoss, last)

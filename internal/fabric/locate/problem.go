@@ -47,6 +47,13 @@ func (m Mode) open() (losses int) {
 	return losses
 }
 
+func (m Mode) surprise() (sum float64) {
+	for _, term := range m {
+		sum += term.Group.surprise
+	}
+	return sum
+}
+
 // Lost counts the probes that its flows have lost from one bin to another.
 func (m Mode) Lost(first, last int) (lost int) {
 	for _, term := range m {
@@ -93,6 +100,8 @@ type Flow struct {
 	belief float32
 	// open counts its losses that no fault is likely to have caused for sure.
 	open int
+	// surprise is how unlikely those are, as a negative logarithm. No further fault can score more on this flow.
+	surprise float64
 }
 
 // A Sample is the probes of one flow in one bin.
@@ -144,8 +153,9 @@ type Group struct {
 	Clean []Clean
 	Lossy []*Flow
 
-	// open is the sum of its flows', and changes counts how often any of those has been explained anew.
+	// open and surprise are the sums of its flows', and changes counts how often any of those has been explained anew.
 	open, changes int
+	surprise      float64
 	histogram     *histogram
 }
 

@@ -2,7 +2,6 @@ package locate
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
@@ -16,6 +15,8 @@ type proposal struct {
 	// scores holds that of each fault, once they are exact. peak is the highest of any one.
 	scores []float64
 	peak   float64
+	// strongestScanned is the fault with the peak, in a scan.
+	strongestScanned Fault
 }
 
 func byScore(a, b proposal) int { return cmp.Or(cmp.Compare(b.score, a.score), a.part-b.part) }
@@ -93,14 +94,13 @@ func unbroken(faults []Fault) bool {
 
 // bound returns the most that a part can score: that of explaining each of its open losses fully, at no cost.
 func (s *solver) bound(part int) float64 {
-	most := 0
+	var most float64
 	for _, mode := range s.Parts[part].Modes {
-		most = max(most, mode.open())
+		if mode.open() >= fewestLosses {
+			most = max(most, mode.surprise())
+		}
 	}
-	if most < fewestLosses {
-		return 0
-	}
-	return -float64(most)*math.Log(s.background) - s.prior
+	return most - s.prior
 }
 
 // rough returns the best proposal that the scan gives any mode of a part, with the highest peak of all.
@@ -108,12 +108,25 @@ func (s *solver) rough(part int) proposal {
 	best := proposal{part: part}
 	for mode := range s.Parts[part].Modes {
 		p := s.scan(part, mode)
-		best.peak = max(best.peak, p.peak)
+		if p.peak > best.peak {
+			best.peak, best.strongestScanned = p.peak, p.strongestScanned
+		}
 		if p.score > best.score {
 			best.score, best.faults = p.score, p.faults
 		}
 	}
 	return best
+}
+
+// promises reports whether the strongest fault of a part's scans comes anywhere near its prior, when it is scored exactly.
+// Beside a wide fault the scan flatters hundreds of parts, and that saves scoring all their faults and modes.
+func (s *solver) promises(rough proposal) bool {
+	f := rough.strongestScanned
+	if rough.peak <= 0 {
+		return false
+	}
+	_, score := likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start, f.End).fitRate(f.Rate, s.leastRate)
+	return score > s.prior/2
 }
 
 // reaches reports whether any of a proposal's faults has some rate.

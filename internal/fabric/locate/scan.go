@@ -206,7 +206,9 @@ func (s *solver) scan(part, mode int) proposal {
 			for _, one := range bins[bin : end+1] {
 				score += one[state]
 			}
-			p.peak = max(p.peak, score)
+			if score > p.peak {
+				p.peak, p.strongestScanned = score, faults[len(faults)-1]
+			}
 		}
 		state, end = before, bin-1
 	}

@@ -34,10 +34,12 @@ func (s *solver) addFaults() (added bool) {
 			p.score = score
 			k, _ := slices.BinarySearchFunc(queue, turn{proposal: p}, inOrder)
 			queue = slices.Insert(queue, k, turn{p, stage, taken})
+		} else {
+			s.reject(p.part)
 		}
 	}
 	for _, part := range s.suspects {
-		if atMost := s.bound(part); atMost > 0 {
+		if atMost := s.bound(part); atMost > 0 && !s.stillRejected(part) {
 			queue = append(queue, turn{proposal: proposal{part: part, score: atMost}})
 		}
 	}
@@ -50,7 +52,10 @@ func (s *solver) addFaults() (added bool) {
 		case next.taken != taken && atMost < next.score/2: // between two takes a turn only moves on, so the loop ends
 			enqueue(part, atMost, bounded)
 		case next.stage == bounded || next.taken != taken && next.stage == scannedRoughly:
-			enqueue(part, s.rough(next.part).peak/nearlyAll, scannedRoughly)
+			rough := s.rough(next.part)
+			enqueue(rough, rough.peak/nearlyAll, scannedRoughly)
+		case next.stage == scannedRoughly && !s.promises(next.proposal):
+			s.reject(next.part)
 		case next.stage == scannedRoughly || next.taken != taken:
 			p := s.propose(next.part, nil, anyFault)
 			enqueue(p, p.peak, scoredExactly)
@@ -63,6 +68,25 @@ func (s *solver) addFaults() (added bool) {
 		}
 	}
 	return added
+}
+
+// reject notes how much was left to explain when a part was found to have no further fault.
+func (s *solver) reject(part int) {
+	terms := s.Parts[part].Modes[0]
+	s.rejected[part] = s.rejected[part][:0]
+	for _, term := range terms {
+		s.rejected[part] = append(s.rejected[part], term.Group.surprise)
+	}
+}
+
+// stillRejected reports whether next to nothing has been left open for such a part since. It need then not be tried again.
+func (s *solver) stillRejected(part int) bool {
+	const refitted = 0.02 // the share by which a surprise moves when the rates of other faults are fitted again
+	var more float64
+	for i, before := range s.rejected[part] {
+		more += max(0, s.Parts[part].Modes[0][i].Group.surprise-(1+refitted)*before)
+	}
+	return s.rejected[part] != nil && more < 1
 }
 
 // preferDead takes a fault for dead if that fits nearly as well. The flows of faults that are yet to be

@@ -14,6 +14,8 @@ type solver struct {
 	faults map[int][]*fitted
 	// provisional marks the parts that have been taken at another rate than their best.
 	provisional map[int]bool
+	// rejected holds, for a part that has been tried in vain, the surprise that each group of its first mode had then.
+	rejected map[int][]float64
 	// flows holds all that have lost a probe, and stale those whose causes have just changed.
 	flows, stale []*Flow
 	// crossings lists the suspects that each group may cross. A suspect has lost enough probes to be tried.
@@ -38,7 +40,7 @@ type crossing struct {
 func (p *Problem) Solve() Solution {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
-		faults: map[int][]*fitted{}, provisional: map[int]bool{}, crossings: map[*Group][]crossing{},
+		faults: map[int][]*fitted{}, provisional: map[int]bool{}, rejected: map[int][]float64{}, crossings: map[*Group][]crossing{},
 		samples: map[sampleKey]*byRate{}, terms: map[Term]*termScores{},
 		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
 	}
@@ -127,6 +129,7 @@ func (s *solver) setBackground(rate float64) {
 	if rate == s.background {
 		return
 	}
+	clear(s.rejected)
 	s.background, s.leastRate = rate, max(s.LeastRate, aboveBackground*rate)
 	for _, f := range s.flows {
 		f.explain(rate)
