@@ -225,10 +225,21 @@ func (d *Diagnosis) nameByTraces(f *fault) {
 		return
 	}
 	during := flows.Span{From: d.clock.bins[f.Start()].To.Add(d.design.interval), To: f.during.To}
-	stops := d.Map.WhereTracesStop(during, d.withdrawn, func(e topology.Element) bool { return f.mayBe(partOf(e)) })
+	stops := d.Map.WhereTracesStop(during, d.withdrawn, func(e topology.Element) bool {
+		return f.mayBe(partOf(e)) && !slices.ContainsFunc(d.faults, func(other *fault) bool { return other.stopsTracesAt(e, during) })
+	})
 	if len(stops) == 1 {
 		f.candidates, f.byTraces = []part{partOf(stops[0])}, true
 	}
+}
+
+// stopsTracesAt reports whether a fault below the spines would make a part look dead to traces, as a dead leaf does its uplinks.
+func (f *fault) stopsTracesAt(e topology.Element, during flows.Span) bool {
+	leaf := f.part().lower
+	if f.part().port != nil {
+		leaf = f.part().port.Leaf
+	}
+	return !f.part().aboveTheLeaves() && f.main.Rate >= outageRate && f.during.Overlaps(during) && leaf == partOf(e).lower
 }
 
 func (f *fault) mayBe(p part) bool {

@@ -161,7 +161,8 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		}
 	}
 	slices.SortFunc(alternatives, byScore)
-	o.Sure = own.score > NamingOdds
+	margin := NamingOdds + tolerance*float64(s.unplacedFlows(o))
+	o.Sure = own.score > margin
 	best, others := own, 0.0 // no fault at all scores 0
 	for _, p := range alternatives {
 		others = logAdd(others, p.score)
@@ -181,7 +182,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 			together, lenient = p, score
 		}
 	}
-	if toBeat := own.score - NamingOdds - oddsPerFlow*float64(len(o.Flows)); logAdd(others, lenient) >= toBeat {
+	if toBeat := own.score - margin - oddsPerFlow*float64(len(o.Flows)); logAdd(others, lenient) >= toBeat {
 		o.Rivals = candidates(alternatives, together.faults, toBeat, lenient)
 	}
 	if together.score > best.score+1 {
@@ -191,6 +192,20 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		return best.faults
 	}
 	return nil
+}
+
+// unplacedFlows counts the flows of an outage's part that lose probes meanwhile to faults which they only may cross.
+// Each is fitted a little wrongly, and what is left of hundreds looks like a slight fault of any part that they share.
+func (s *solver) unplacedFlows(o *Outage) (count int) {
+	main := o.Main()
+	for _, term := range s.Parts[main.Part].Modes[main.Mode] {
+		for _, flow := range term.Group.Lossy {
+			if flow.odds > 0 && flow.LostIn(main.Start, main.End) > 0 {
+				count++
+			}
+		}
+	}
+	return max(0, count-len(o.Flows)) // those that it explains itself speak for it
 }
 
 // candidates returns the parts that come near enough to a score to stay in doubt.

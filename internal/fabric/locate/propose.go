@@ -125,7 +125,11 @@ func (s *solver) promises(rough proposal) bool {
 	if rough.peak <= 0 {
 		return false
 	}
+	const slight = 0.03 // a rate that the flattered fault may hide
 	_, score := likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start, f.End).fitRate(f.Rate, s.leastRate)
+	if score <= s.prior/2 && f.Rate > slight {
+		_, score = likelihoodOf(s.Parts[f.Part].Modes[0], f.Start, f.End).fitRate(slight, s.leastRate)
+	}
 	return score > s.prior/2
 }
 
