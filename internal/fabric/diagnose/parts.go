@@ -147,7 +147,8 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 			groups := &mo.switches[i]
 			all := with(with(nil, &groups.uplinks[upward], 1), &groups.uplinks[downward], 1)
 			usual := unmappedUplinkModes(groups, len(leaf.Above)+len(leaf.PerhapsAbove))
-			addUnusual(part{tier: classify.TierLink, lower: leaf, unmapped: true}, usual, scaled(all, share(leaf)))
+			addUnusual(part{tier: classify.TierLink, lower: leaf, unmapped: true}, usual,
+				scaled(all, share(leaf)), scaled(all, hiddenCable*share(leaf)))
 		}
 	}
 	addUnusual(part{tier: classify.TierSpine, unmapped: true}, unmappedModes(&mo.anySpine, &mo.unknownSpine, 0),

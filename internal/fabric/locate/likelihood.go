@@ -10,6 +10,9 @@ import (
 // surelyLost is the chance of a loss from which a further fault could add next to nothing to its score.
 const surelyLost = 0.9
 
+// heavyRate is that from which a fault is more like a dead part than a lossy one.
+const heavyRate = 0.5
+
 // A fitted fault is one that the search has taken, for now.
 type fitted struct {
 	Fault
@@ -149,10 +152,11 @@ func (f *Flow) cross(c cause) {
 	}
 }
 
+// scoreOf leaves out what has arrived in a fault's first and last bin, which were partly sound.
 func (f *Flow) scoreOf(c cause) (score float64) {
 	var passed int32
 	for _, s := range f.within(c.from, c.to) {
-		if bin := int(s.Bin); bin >= c.Start && bin <= c.End {
+		if bin := int(s.Bin); bin > c.Start && bin < c.End {
 			passed += s.Passed
 		}
 		if s.Lost > 0 {
@@ -167,8 +171,8 @@ type tally struct {
 	chance
 	// odds are the flow's, and eitherOdds one more than those. Both are logarithms.
 	odds, eitherOdds float64
-	mayCross bool
-	passed   int32
+	mayCross         bool
+	passed           int32
 	// losses is by what else would explain them. Where there are more causes than places, the last place takes the rest.
 	losses [3]explainedLosses
 }

@@ -17,9 +17,11 @@ const (
 	// oddsPerFlow is added to that for each flow that is explained. Among thousands, a few are dated or placed
 	// wrongly, and they must not decide between parts that carry the same flows.
 	oddsPerFlow = 0.02
-	// misfit is the share of their score by which several parts must beat one that holds them all.
+	// misfit is the share of their score by which several lossy parts must beat one that holds them all.
 	// With a rate each, they also fit what other faults have left over.
-	misfit = 0.02
+	misfit = 0.01
+	// unevenness is the share that a fault must add to the score of a lossy one that it lies within.
+	unevenness = 0.05
 	// furtherOdds is the prior against each further part, where several are tried in the place of the one
 	// that they belong to. Faults within one switch or host often have one cause.
 	furtherOdds = NamingOdds + 1

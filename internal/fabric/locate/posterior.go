@@ -161,7 +161,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		}
 	}
 	slices.SortFunc(alternatives, byScore)
-	margin := NamingOdds + tolerance*float64(s.unplacedFlows(o))
+	margin := NamingOdds + tolerance*float64(s.unplacedLosses(o))
 	o.Sure = own.score > margin
 	best, others := own, 0.0 // no fault at all scores 0
 	for _, p := range alternatives {
@@ -194,18 +194,23 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	return nil
 }
 
-// unplacedFlows counts the flows of an outage's part that lose probes meanwhile to faults which they only may cross.
-// Each is fitted a little wrongly, and what is left of hundreds looks like a slight fault of any part that they share.
-func (s *solver) unplacedFlows(o *Outage) (count int) {
-	main := o.Main()
+// unplacedLosses counts the probes that an outage's part loses meanwhile to faults which their flows only may cross.
+// Each is fitted a little wrongly, and what is left of thousands looks like a slight fault of any part that they share.
+func (s *solver) unplacedLosses(o *Outage) (count int) {
+	main, own := o.Main(), map[*Flow]bool{}
+	for _, flow := range o.Flows {
+		own[flow] = true
+	}
 	for _, term := range s.Parts[main.Part].Modes[main.Mode] {
 		for _, flow := range term.Group.Lossy {
-			if flow.odds > 0 && flow.LostIn(main.Start, main.End) > 0 {
-				count++
+			for _, sample := range flow.within(main.Start, main.End) {
+				if flow.odds > 0 && !own[flow] && sample.perhaps > 2*sample.sure {
+					count += int(sample.Lost)
+				}
 			}
 		}
 	}
-	return max(0, count-len(o.Flows)) // those that it explains itself speak for it
+	return count
 }
 
 // candidates returns the parts that come near enough to a score to stay in doubt.

@@ -92,9 +92,8 @@ func (s *solver) stillRejected(part int) bool {
 // preferDead takes a fault for dead if that fits nearly as well. The flows of faults that are yet to be
 // found lower its best rate, which would leave all of its own losses open. It is fitted anew beside those.
 func (s *solver) preferDead(faults []Fault) []Fault {
-	const heavy = 0.5
 	for i, f := range faults {
-		if f.Rate < heavy || f.Rate >= surelyLost {
+		if f.Rate < heavyRate || f.Rate >= surelyLost {
 			continue
 		}
 		if l := likelihoodOf(s.Parts[f.Part].Modes[f.Mode], f.Start, f.End); l.score(deadRate) >= nearlyAll*l.score(f.Rate) {

@@ -30,20 +30,29 @@ func (s *solver) widen(outages []Outage, mayReplace bool) (replaced bool) {
 			if within == nil {
 				within = s.faultsWithin(part)
 			}
-			members := slices.DeleteFunc(slices.Clone(within), func(f Fault) bool { return !f.resembles(main) })
+			// A slight fault within one that is taken may be no more than a rate that is not quite even.
+			joins := func(f Fault) bool {
+				return f.resembles(main) || f.Part == part && f.overlaps(main) && f.Rate > main.Rate
+			}
+			members := slices.DeleteFunc(slices.Clone(within), func(f Fault) bool { return !joins(f) })
 			if !slices.Contains(members, main) || !slices.ContainsFunc(members, func(f Fault) bool { return f.Part != main.Part }) {
 				continue
 			}
 			within = slices.DeleteFunc(within, func(f Fault) bool { return f.resembles(main) })
-			replaced = s.standIn(part, members, covered[part], mayReplace) || replaced
+			if s.standIn(part, members, covered[part], mayReplace) {
+				replaced = true
+				break
+			}
 		}
 	}
 	return replaced
 }
 
-// resembles reports whether two faults overlap in time, and have rates that one cause may give.
+// resembles reports whether two faults have much of their time in common, and rates that one cause may give.
 func (f Fault) resembles(other Fault) bool {
-	return f.overlaps(other) && max(f.Rate, other.Rate) < alikeRates*min(f.Rate, other.Rate)
+	const oneIn = 3
+	common, whole := min(f.End, other.End)-max(f.Start, other.Start)+1, max(f.End, other.End)-min(f.Start, other.Start)+1
+	return oneIn*common >= whole && max(f.Rate, other.Rate) < alikeRates*min(f.Rate, other.Rate)
 }
 
 func (f Fault) overlaps(other Fault) bool { return f.Start <= other.End && other.Start <= f.End }
@@ -83,7 +92,28 @@ func (s *solver) spanning(part int, members []Fault) *Outage {
 	return &Outage{Faults: []Fault{whole}, Over: whole.End < s.Bins-1, LastLoss: whole.End}
 }
 
-// standIn compares some faults with a part in their place, beside those of them that are still needed then.
+// An explanation is faults that have been taken one after another, in the place of some members.
+type explanation struct {
+	proposal
+	// adds holds the score that each member has had in it, which is 0 for one that was not needed.
+	adds map[Fault]float64
+}
+
+// explainAnew takes some faults, and then each member that is still worth it, at its best rate.
+func (s *solver) explainAnew(first proposal, members []Fault, refit func(Fault) proposal) explanation {
+	e := explanation{first, map[Fault]float64{}}
+	s.take(first.faults)
+	for _, f := range members {
+		p := refit(f)
+		s.take(p.faults)
+		e.faults, e.score, e.adds[f] = append(e.faults, p.faults...), e.score+p.score, p.score
+	}
+	s.drop(e.faults)
+	return e
+}
+
+// standIn compares some faults with a part in their place. If the part has some of them itself, the others are also tried without it.
+// Fitted one at a time, faults that share their losses would each keep their share.
 func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplace bool) (replaced bool) {
 	whole := s.spanning(part, members)
 	edges := s.edges(whole)
@@ -93,27 +123,34 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 	own := 0.0
 	for _, f := range members {
 		s.drop([]Fault{f})
-		own += refit(f).score
-	}
-	wide := s.propose(part, interior(whole.Faults, whole, edges), whole.overlaps)
-	s.take(wide.faults)
-	after, score := wide.faults, wide.score
-	var needless []Fault
-	for _, f := range members {
-		p := refit(f)
-		s.take(p.faults)
-		after, score = append(after, p.faults...), score+p.score
-		if p.faults == nil && f.Part != part && wide.faults != nil {
-			needless = append(needless, f)
+		for _, inner := range interior([]Fault{f}, whole, edges) {
+			own += likelihoodOf(s.Parts[f.Part].Modes[f.Mode], inner.Start, inner.End).score(f.Rate) - s.priorOf(inner, nil)
 		}
 	}
-	if needless != nil && score > own+1 && mayReplace {
+	others := slices.DeleteFunc(slices.Clone(members), func(f Fault) bool { return f.Part == part })
+	first := s.propose(part, interior(whole.Faults, whole, edges), whole.overlaps)
+	wide := s.explainAnew(first, others, refit)
+	best, leeway := proposal{faults: members, score: own + 1}, misfit // equal explanations must not take turns
+	if first.faults != nil && len(wide.faults) < len(first.faults)+len(others) && wide.score > best.score {
+		best, replaced = wide.proposal, true
+	}
+	if len(others) < len(members) {
+		leeway = unevenness
+		if narrow := s.explainAnew(proposal{}, others, refit); narrow.score > best.score {
+			best, replaced = narrow.proposal, true
+		}
+	}
+	if replaced && mayReplace {
+		s.take(best.faults)
 		return true
 	}
-	s.drop(after)
 	s.take(members)
+	if whole.Main().Rate >= heavyRate {
+		leeway = 0
+	}
+	toBeat := (1-leeway)*max(best.score, wide.score) - NamingOdds
 	for _, o := range outages {
-		if slices.Contains(needless, o.Main()) && score >= (1-misfit)*own-NamingOdds && !slices.Contains(o.Rivals, part) {
+		if adds, tried := wide.adds[o.Main()]; tried && first.faults != nil && wide.score-adds >= toBeat && !slices.Contains(o.Rivals, part) {
 			o.Rivals = append(o.Rivals, part)
 		}
 	}

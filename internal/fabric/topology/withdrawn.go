@@ -26,6 +26,10 @@ type Withdrawal struct {
 
 // suspect reports whether an element may be absent. A flow that has it and has not moved still crosses it, however long ago its trace was.
 func (s *survey) suspect(e Element) bool {
+	// Where each packet takes its own path, the hops of one trace are not neighbours. Only a leaf's uplinks are then known.
+	if s.Unpinned && e.Cable != nil && e.Cable.Link.Lower.Ports == nil {
+		return false
+	}
 	u := e.use()
 	unsure := func(one *Switch) bool { return one.OneWay || one.Unread || s.out[Element{Switch: one}] }
 	return (!u.routed || u.left > u.crossed) && !s.out[e] && !e.removed() && !slices.ContainsFunc(e.switches(), unsure)
@@ -142,6 +146,13 @@ func (s *survey) rivals(e Element) (rivals []Element) {
 			rivals = append(rivals, other)
 		case other.Cable != nil && slices.Contains(other.switches(), e.Switch):
 			own = append(own, other)
+		}
+	}
+	// The parallel cables of one link often go together.
+	for _, one := range own {
+		link := slices.DeleteFunc(slices.Clone(own), func(other Element) bool { return other.Cable.Link != one.Cable.Link })
+		if len(link) > 1 && !s.standsWithout(e, link...) {
+			rivals = append(rivals, one)
 		}
 	}
 	// Two links of a switch may go at once. With so few that nothing else would be left, the switch is the simpler account.
