@@ -51,7 +51,7 @@ func rules(t *testing.T) (all []rule) {
 }
 
 func TestRulesAndPanelsUseMetricsThatExist(t *testing.T) {
-	exists := map[string]bool{}
+	exists := map[string]bool{"railscope_gate_working": true} // the Slurm scripts write it
 	for _, m := range collector.Reference() {
 		exists[m.Name], exists[m.Name+"_bucket"] = true, m.Type == "histogram"
 	}
@@ -74,7 +74,7 @@ func TestRulesAndPanelsUseMetricsThatExist(t *testing.T) {
 func TestAlertsReadOnlyWhatShardsRecord(t *testing.T) {
 	for _, name := range regexp.MustCompile(`[\w:]*railscope_[\w:]+`).FindAllString(read(t, "railscope.alerts.yml")[0], -1) {
 		if !strings.Contains(name, ":") && !strings.HasPrefix(name, "railscope_finding") && !strings.HasPrefix(name, "railscope_fleet_") &&
-			name != "railscope_audit_timestamp_seconds" {
+			name != "railscope_audit_timestamp_seconds" && name != "railscope_gate_working" {
 			t.Errorf("an alert reads %s", name)
 		}
 	}

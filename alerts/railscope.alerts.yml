@@ -668,6 +668,23 @@ groups:
           page_url: *node_page
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopeprobesstale
 
+      - alert: RailscopeGateBlind
+        expr: |
+          max by (cluster, instance) (railscope_gate_working) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The health gate of a node does not work.
+          description: >-
+            On {{ $labels.instance }} it cannot ask the exporter or Slurm, so jobs may start there whatever the state of the rails.
+          kind: gate_blind
+          part: 'the gate on {{ $labels.instance }}'
+          affected: '{{ $labels.instance }}'
+          next_step: Run journalctl -t railscope-healthcheck there.
+          page_url: *any_page
+          runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopegateblind
+
       - alert: RailscopeAuditStale
         expr: |
           max by (cluster, instance) (time() - railscope_audit_timestamp_seconds) > 3600

@@ -7,6 +7,10 @@ groups:
       - record: nodename:railscope_node_info:present
         expr: group by (cluster, job, nodename) (railscope_node_info)
 
+      # A target has two of these for a while after its labels have changed, and a join needs one.
+      - record: instance:railscope_node_info:newest
+        expr: group by (cluster, job, instance, nodename) (topk by (cluster, job, instance) (1, timestamp(railscope_node_info)))
+
       # Where each node is scraped. It is kept while scrapes fail, so that an alert can still name the node.
       - record: instance:railscope_node_info:known
         expr: |
@@ -22,7 +26,7 @@ groups:
                  3 * (railscope_fabric_verdict{verdict="full_mesh"} == 1)
               or 2 * (railscope_fabric_verdict{verdict="planes"} == 1)
               or (railscope_fabric_verdict{verdict=~"rail_only|rdma_rail_only"} == 1)
-            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            ) * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       - record: nodename:railscope_fabric_expected_verdict:reach
@@ -32,13 +36,13 @@ groups:
                  3 * railscope_fabric_expected_verdict{verdict="full_mesh"}
               or 2 * railscope_fabric_expected_verdict{verdict="planes"}
               or railscope_fabric_expected_verdict{verdict=~"rail_only|rdma_rail_only"}
-            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            ) * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       - record: nodename:railscope_fabric_verdict_confirmed:max
         expr: |
           max by (cluster, nodename) (
-            railscope_fabric_verdict_confirmed * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            railscope_fabric_verdict_confirmed * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       - record: rail:railscope_rail_down:group
@@ -46,7 +50,7 @@ groups:
           group by (cluster, nodename, rail) (
             # A port that waits for a subnet manager is a subnet finding.
             (railscope_rail_up == 0 unless on (cluster, instance, rail) railscope_rail_state_info{state=~"INIT|ARMED"})
-            * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       - record: verdict:railscope_fabric_verdict:sum
@@ -83,19 +87,19 @@ groups:
         expr: |
           max by (cluster, nodename, rail) (
             (increase(railscope_rail_state_changes_total[30m]) >= 4 or changes(railscope_rail_up[30m]) >= 4)
-            * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       - record: rail:railscope_rail_saturated:group
         expr: |
           group by (cluster, nodename, rail) (
-            (railscope_rail_events_saturated == 1) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            (railscope_rail_events_saturated == 1) * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       - record: rail:railscope_rail_errors:increase10m
         expr: |
           sum by (cluster, nodename, rail) (
-            (increase(railscope_rail_errors_total[10m]) > 0) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            (increase(railscope_rail_errors_total[10m]) > 0) * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
       # A failed rc probe raises these counters too, and must not fire the alert.
@@ -105,7 +109,7 @@ groups:
             (
               rate(railscope_rail_retries_total[10m]) > 1
               unless on (cluster, instance, rail) increase(railscope_rail_rc_failures_total[15m]) > 0
-            ) * on (cluster, job, instance) group_left (nodename) railscope_node_info
+            ) * on (cluster, job, instance) group_left (nodename) instance:railscope_node_info:newest
           )
 
   # The rest read many series. Groups run side by side, so each has its own.

@@ -13,6 +13,8 @@ type analysis struct {
 	links  []link
 	wiring *wiring
 	swaps  []swap
+	// direct is set if the nodes are cabled to each other with no switch.
+	direct bool
 	// isolated holds the nodes on which no rail works.
 	isolated []string
 	// paths is built on first use: a healthy fabric needs none.
@@ -47,7 +49,11 @@ func newAnalysis(e Evidence, shared *wiring) *analysis {
 	if shared == nil {
 		a.wiring = newWiring(a.links)
 	}
-	a.swaps, a.isolated = a.findSwaps(), a.findIsolated()
+	a.direct = a.findDirectCables()
+	if !a.direct {
+		a.swaps = a.findSwaps()
+	}
+	a.isolated = a.findIsolated()
 	return a
 }
 
@@ -81,7 +87,9 @@ func failsWith(reason Reason) func(Pair, Cell) bool {
 }
 
 // shouldPass reports whether the fabric is known to be built to carry the cell.
-func (a *analysis) shouldPass(p Pair) bool { return !p.Cross() || a.design.carries(p) == Pass }
+func (a *analysis) shouldPass(p Pair) bool {
+	return a.direct || !p.Cross() || a.design.carries(p) == Pass
+}
 
 // designSeverity grades a finding that explains why rails do not cross. Where
 // that is the design, it is no fault.

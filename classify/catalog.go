@@ -35,6 +35,10 @@ type Entry struct {
 	ExplainedBy []Kind `json:"explained_by,omitempty"`
 	// Symptom is set if the finding rests on nothing else. A fault that flows show in the same probes then accounts for it.
 	Symptom Symptom `json:"symptom,omitempty"`
+	// Standing is set for a setting or a version, which every job meets alike. As a warning, it does not decide for one of them.
+	Standing bool `json:"standing,omitempty"`
+	// Setting is set for what is often wrong on many nodes alike, which is then one finding.
+	Setting bool `json:"-"`
 	// EndsLoss is set if the finding is what becomes of a part that lost probes, and so goes on with that episode.
 	EndsLoss bool `json:"-"`
 }
@@ -49,9 +53,16 @@ const (
 	ClassRewritten Symptom = "class_rewritten"
 )
 
+// CriticalLoss is the share of packets from which loss is critical, as no job survives it. A connection fails when one packet or its
+// acknowledgement is lost eight times in a row. At this rate that is one in 600,000, and a port sends millions in a second.
+const CriticalLoss = 0.1
+
+// ofLoss holds the severities of a part that loses some probes.
+func ofLoss() []Severity { return []Severity{Warning, Critical} }
+
 // portCauses returns what a host can see to be wrong with a port that loses probes, and more.
 func portCauses(more ...Kind) []Kind {
-	return append(more, KindRailDown, KindPortStalled, KindLinkFlapping, KindARPFlux)
+	return append(more, KindRailDown, KindPortStalled, KindLinkFlapping, KindARPFlux, KindAddressShared)
 }
 
 // pathCauses returns all that can stop a path.

@@ -22,7 +22,7 @@ func fleetKinds() []Entry {
 		Meaning:  "Routes still use the link between two switches, and nothing passes it, one way or both.",
 		NextStep: "Shut the link, so that ECMP leaves it out. Then check its ports, optics and cable.",
 	}, {
-		Kind: KindLinkLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Kind: KindLinkLossy, Severities: ofLoss(), Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom:  SmallLost,
 		Meaning:  "The link between two switches loses probes.",
 		NextStep: "Read the error counters at both ends of the link, and clean or replace its cable or optics.",
@@ -41,13 +41,13 @@ func fleetKinds() []Entry {
 		NextStep: "Check that the switch has power, is running and has not been drained. " +
 			"The finding ends when probes cross it again. If it is out for good, name it in --fabric.removed.",
 	}, {
-		Kind: KindSpineLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierSpine, TierCore},
+		Kind: KindSpineLossy, Severities: ofLoss(), Tiers: []Tier{TierSpine, TierCore},
 		Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom:  SmallLost,
 		Meaning:  "A switch above the leaves loses probes on many of its links.",
 		NextStep: "Read the switch's drop and error counters, or take it out of ECMP.",
 	}, {
-		Kind: KindNodeLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Kind: KindNodeLossy, Severities: ofLoss(), Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
 		Symptom: SmallLost, ExplainedBy: []Kind{KindStrictRPFilter},
 		Meaning:  "All rails of one node lose probes.",
 		NextStep: "Read the discard counters of the node's NICs, and look for PCIe errors in its kernel log.",
@@ -61,6 +61,7 @@ func fleetKinds() []Entry {
 			"and keep the part out of service until then.",
 	}, {
 		Kind: KindPortMiscabled, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Standing: true,
 		Meaning:  "A port hangs on the leaf of another rail or rack, so traffic on its own rail crosses the spines.",
 		NextStep: "Move the cable to the leaf that the node's neighbours use for that rail.",
 	}, {

@@ -35,20 +35,25 @@ func classKinds() []Entry {
 			"or congestion control.",
 		NextStep: "Have the switch trust DSCP on every port, and remove any policy that remarks the class.",
 	}, {
-		Kind: KindClassNotLossless, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
-		Meaning:  "The jobs' class lands on a priority without PFC, on a port that has PFC on another.",
+		Kind: KindClassNotLossless, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true, Setting: true,
+		Meaning: "The jobs' class lands on a priority without PFC, on a port that has PFC on another. " +
+			"It is information if their class is not known, and class 0 would.",
 		NextStep: "Set NCCL_IB_TC to 4 times a DSCP of the lossless priority, plus 2, or correct the port's trust and DSCP map.",
 	}, {
 		Kind: KindQoSDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true,
 		Meaning: "PFC, trust, ETS, global pause or DCQCN differs between a node's rails, or from the rest of the fleet. " +
 			"A setting that cannot be read is not compared.",
 		NextStep: "Apply the site's QoS settings to the port again. A restart of the driver resets them.",
 	}, {
 		Kind: KindCNPPaused, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true, Setting: true,
 		Meaning:  "Congestion notifications travel on a priority with PFC, so they wait behind the congestion that they report.",
 		NextStep: "Give them a DSCP of a strict priority without PFC, usually 48, in ecn/roce_np/cnp_dscp.",
 	}, {
 		Kind: KindCongestionControlOff, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true, Setting: true,
 		Meaning: "DCQCN is off on the priority of the jobs' class.",
 		NextStep: "Unless the NIC runs another congestion control, write 1 to ecn/roce_rp/enable/N and ecn/roce_np/enable/N of the " +
 			"interface, for that priority.",
@@ -58,7 +63,7 @@ func classKinds() []Entry {
 func linkKinds() []Entry {
 	return []Entry{{
 		Kind: KindLinkFlapping, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: atOnce,
-		Meaning:  "By the kernel's count, the link has gone down three times or more in 15 minutes, however briefly.",
+		Meaning:  "By the port's own count, the link has gone down three times or more in 15 minutes, however briefly.",
 		NextStep: "Clean and reseat the cable at both ends, and replace it or its optics if that goes on.",
 	}, {
 		Kind: KindUncorrectedErrors, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: atOnce,
@@ -71,33 +76,40 @@ func linkKinds() []Entry {
 			"follow them from the leaf to the port that starts them.",
 	}, {
 		Kind: KindCounterSaturated, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: atOnce,
+		Standing: true,
 		Meaning:  "An error counter is stuck at its maximum. The link has had that many errors, and further ones go unseen.",
 		NextStep: "Clear the port's counters, with perfquery -R on InfiniBand, and see whether they rise again.",
 	}, {
 		Kind: KindFirmwareAdvisory, Severities: []Severity{Warning, Info, Critical}, Tiers: []Tier{TierHost},
 		Owner: OwnerNode, Patience: atOnce,
+		Standing: true, Setting: true,
 		Meaning:  "The firmware is known to be bad, or is below a minimum, by the built-in table or that of `--firmware.table`.",
 		NextStep: "Update the firmware. If the reason does not apply here, accept the version in the file of --firmware.table.",
 	}, {
 		Kind: KindGPUDirectInDoubt, Severities: []Severity{Info, Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
+		Standing: true, Setting: true,
 		Meaning: "Something may keep the NIC from reaching GPU memory directly, or slow that down. " +
 			"It is a warning only where that is certain.",
 		NextStep: "Run a job with NCCL_DEBUG=INFO, and look for GDRDMA in the lines that describe its channels.",
 	}, {
 		Kind: KindRailsUnexpected, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierHost},
 		Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true, Setting: true,
 		Meaning:  "The node has fewer rails than `--expect.rails`. With more, it is a warning.",
 		NextStep: "Look for the NICs in lspci and rdma link. railscope inventory lists the ports that it does not take for rails, and why.",
 	}, {
 		Kind: KindRateUnexpected, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
+		Setting:  true,
 		Meaning:  "A link is slower than `--expect.rate`.",
 		NextStep: "Check the cable's rating and the leaf port's settings, then reseat or replace the cable.",
 	}, {
 		Kind: KindMTUUnexpected, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true, Setting: true,
 		Meaning:  "The MTU is not that of `--expect.mtu`.",
 		NextStep: "Set the interface's MTU, and keep it in the host's network configuration.",
 	}, {
 		Kind: KindFirmwareUnexpected, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterOneRound,
+		Standing: true, Setting: true,
 		Meaning:  "The firmware is none of those of `--expect.firmware`. An unreadable version is not compared.",
 		NextStep: "Install the expected firmware. It takes effect after a reset of the NIC.",
 	}}

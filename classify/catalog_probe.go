@@ -31,16 +31,16 @@ const (
 func probeKinds() []Entry {
 	return []Entry{{
 		Kind: KindNodeIsolated, Severities: []Severity{Critical}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
-		Symptom:  SmallLost,
+		Symptom: SmallLost, ExplainedBy: []Kind{KindRailsSwapped, KindAddressShared},
 		Meaning:  "A node answers on its management network, and nothing passes any of its rails, while other nodes reach each other.",
 		NextStep: "Drain the node. Check its firewall and its NIC driver, then whether its leaf ports were shut or moved to another VLAN.",
 	}, {
 		Kind: KindPortDead, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
-		Symptom: SmallLost, ExplainedBy: portCauses(),
+		Symptom: SmallLost, ExplainedBy: portCauses(KindRailsSwapped),
 		Meaning:  "The link is up, and nothing passes the port, one way or both.",
 		NextStep: "Check the leaf port's state and filters, then swap the cable, then the NIC.",
 	}, {
-		Kind: KindPortLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Kind: KindPortLossy, Severities: ofLoss(), Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: afterPeersSeeIt,
 		Symptom: SmallLost, ExplainedBy: portCauses(),
 		Meaning:  "The port loses some of its probes.",
 		NextStep: "Read the error counters at both ends of the cable, and clean or replace the cable or its optics.",
@@ -60,11 +60,13 @@ func probeKinds() []Entry {
 		NextStep: "Read the pause and congestion counters on that rail, and compare ib_write_lat there with another rail.",
 	}, {
 		Kind: KindStrictRPFilter, Severities: byDesign(), Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
+		Setting:  true,
 		Meaning:  "Strict `rp_filter` drops what other rails send.",
 		NextStep: "Set net.ipv4.conf.all.rp_filter and each rail's rp_filter to 2, or add `ip rule add from ADDRESS table N` for each rail.",
 	}, {
 		Kind: KindARPFlux, Severities: []Severity{Critical, Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterPeersSeeIt,
-		Meaning:  "The wrong NIC answers ARP. It is a warning if only cross-rail cells suffer.",
+		Setting:  true,
+		Meaning:  "The wrong NIC answers ARP. It is a warning if only cross-rail cells suffer, or none does for the moment.",
 		NextStep: "Set net.ipv4.conf.all.arp_ignore to 1 or 2 and arp_announce to 2, then flush the neighbour tables.",
 	}, {
 		Kind: KindLeafDead, Severities: []Severity{Critical}, Tiers: []Tier{TierLeaf}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
@@ -72,7 +74,7 @@ func probeKinds() []Entry {
 		Meaning:  "Nothing passes the leaf, or the rail is down on all nodes under it.",
 		NextStep: "Check that the leaf is running and forwarding.",
 	}, {
-		Kind: KindLeafLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierLeaf}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Kind: KindLeafLossy, Severities: ofLoss(), Tiers: []Tier{TierLeaf}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom:  SmallLost,
 		Meaning:  "The leaf loses probes, even between nodes under it.",
 		NextStep: "Read the leaf's drop and error counters.",
@@ -107,7 +109,7 @@ func probeKinds() []Entry {
 		Meaning:  "Cells fail, or whole flows never arrive, and several parts could be the cause.",
 		NextStep: "Probe a node under a third leaf from each of these leaves: the pair that still fails holds the fault.",
 	}, {
-		Kind: KindPathLossy, Severities: []Severity{Warning}, Tiers: []Tier{TierUnknown},
+		Kind: KindPathLossy, Severities: ofLoss(), Tiers: []Tier{TierUnknown},
 		Owner: OwnerUnknown, Patience: afterPeersSeeIt,
 		Symptom: SmallLost, ExplainedBy: pathCauses(),
 		Meaning:  "Some probes are lost, and several parts could be the cause.",
@@ -146,6 +148,7 @@ func probeKinds() []Entry {
 	}, {
 		Kind: KindManagementLost, Severities: []Severity{Warning}, Tiers: []Tier{TierUnknown},
 		Owner: OwnerUnknown, Patience: afterPeersSeeIt,
+		Standing: true,
 		Meaning:  "A peer echoes, and its node API does not answer.",
 		NextStep: "Fetch /-/healthy of both nodes from a third one, to see whose management network is at fault.",
 	}, {

@@ -9,6 +9,8 @@ type Report struct {
 	Findings []Finding    `json:"findings"`
 	Peers    []PeerReport `json:"peers,omitempty"`
 	Topology Topology     `json:"topology,omitzero"`
+	// Leaves holds the id that the findings give the leaf of each of the node's rails.
+	Leaves []string `json:"-"`
 	// View is the part of the evidence and findings that the node shares.
 	View View `json:"-"`
 }
@@ -34,6 +36,9 @@ func (a *analysis) report() Report {
 	}
 	findings := WithoutExplained(Merge(a.found))
 	report := Report{Judgement: a.Judgement, Findings: findings, Topology: a.topology(), View: a.view(findings)}
+	for rail := range a.Node.Rails {
+		report.Leaves = append(report.Leaves, component{kind: leafComponent, leaf: a.wiring.leafOf(a.Node.Name, rail)}.part().String())
+	}
 	for _, w := range a.peers {
 		report.Peers = append(report.Peers, PeerReport{Name: w.Name, Verdict: w.Verdict, SetAside: w.setAside})
 	}
@@ -60,6 +65,6 @@ func (a *analysis) view(findings []Finding) View {
 // labelsAndWords leaves out what means something only to the node that made the
 // finding: each node has its own ids for switches.
 func (f Finding) labelsAndWords() Finding {
-	f.Culprit, f.Candidates, f.SeenBy, f.Against = nil, nil, nil, nil
+	f.Culprit, f.Candidates, f.Culprits, f.SeenBy, f.Against = nil, nil, nil, nil, nil
 	return f
 }

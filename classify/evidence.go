@@ -100,6 +100,7 @@ type Rail struct {
 	GatewayHeard bool   `json:"gateway_heard,omitempty"`
 	Subnet       Subnet `json:"subnet,omitzero"`
 	// A node knows these of its own rails only.
+	AnswersAnyARP     bool       `json:"answers_any_arp,omitempty"`
 	QoS               QoS        `json:"qos,omitzero"`
 	Link              LinkEvents `json:"link,omitzero"`
 	FirmwareAdvisory  Advisory   `json:"firmware_advisory,omitzero"`

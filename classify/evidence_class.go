@@ -10,6 +10,8 @@ type Class struct {
 	// TClassFrom and SLFrom say where each was read, and are empty where nothing sets it.
 	TClassFrom string `json:"tclass_from,omitempty"`
 	SLFrom     string `json:"sl_from,omitempty"`
+	// Guessed is set if the host is set up for the class, and nothing shows that jobs ask for it.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // DSCP returns the part of the traffic class that switches choose a queue by.

@@ -104,6 +104,8 @@ type LinkEvents struct {
 	BadFrames        uint64 `json:"bad_frames,omitempty"`
 	Discards         uint64 `json:"discards,omitempty"`
 	PCIeErrors       uint64 `json:"pcie_errors,omitempty"`
+	// PausesRead is set if the port counts the time of each kind of pause that it has on.
+	PausesRead bool `json:"pauses_read,omitempty"`
 	// Paused is the share of the last minute for which the switch has paused the port, and Pausing the reverse.
 	Paused  float64 `json:"paused_ratio,omitempty"`
 	Pausing float64 `json:"pausing_ratio,omitempty"`
@@ -128,7 +130,11 @@ func (e LinkEvents) Sentence() string {
 		known(e.Unhealthy != nil, "errors in devlink health: "+strings.Join(e.Unhealthy, ", ")),
 	}, func(words string) bool { return words == "" })
 	if len(shown) == 0 {
-		return known(e.Counted, "The port's own counters show no error and no pause in the last 15 minutes.")
+		pauses := ". Its pauses are not known."
+		if e.PausesRead {
+			pauses = ", and no pause in the last minute."
+		}
+		return known(e.Counted, "The port's own counters show no error in the last 15 minutes"+pauses)
 	}
 	return "The port's own counters, over the last 15 minutes: " + strings.Join(shown, "; ") + "."
 }

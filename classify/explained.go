@@ -13,6 +13,13 @@ func (f Finding) explains(other Finding, causes []Kind) bool {
 	if !slices.Contains(causes, f.Kind) {
 		return false
 	}
+	if f.Kind == KindRailsSwapped && other.Kind != KindRailsSwapped {
+		// Whichever node has the swap, its rails reach none of the same number there.
+		return slices.ContainsFunc(f.Parts(), func(p Part) bool { return p.Within(other.Parts()) || HostPart(p.Node).Within(other.Named()) })
+	}
+	if f.Culprits != nil {
+		return slices.ContainsFunc(f.Culprits, func(p Part) bool { return p.Within(other.Parts()) })
+	}
 	if f.Culprit != nil {
 		return (f.Kind != other.Kind || other.Culprit == nil) && f.Culprit.Within(other.Parts())
 	}
@@ -26,7 +33,7 @@ func WithoutExplained(findings []Finding) []Finding {
 	for i, f := range findings {
 		e, _ := f.Kind.Entry()
 		for k := 0; k < len(findings) && len(e.ExplainedBy) > 0; k++ {
-			if cause := &findings[k]; !explained[k] && cause.Culprit != nil && cause.explains(f, e.ExplainedBy) {
+			if cause := &findings[k]; !explained[k] && (cause.Culprit != nil || cause.Culprits != nil) && cause.explains(f, e.ExplainedBy) {
 				cause.join(f)
 				explained[i] = true
 				break

@@ -25,12 +25,18 @@ type Finding struct {
 	// fabric has neither.
 	Culprit    *Part  `json:"culprit,omitempty"`
 	Candidates []Part `json:"candidates,omitempty"`
+	// Culprits is set in the place of both where one mistake is on several nodes or ports. Each of them has it.
+	Culprits []Part `json:"culprits,omitempty"`
 	// SeenBy holds the nodes that report the finding, and Against the peers on which they measured it.
 	SeenBy  []string `json:"seen_by,omitempty"`
 	Against []string `json:"against,omitempty"`
 	// LossRatio is the share of probes that the part loses, and Affected a host list of the nodes that it hits. Both come from flows.
 	LossRatio float64 `json:"loss_ratio,omitempty"`
 	Affected  string  `json:"affected,omitempty"`
+	// CapacityLost is the largest share of any one leaf's or pod's uplinks that is withdrawn, with this part and others.
+	CapacityLost float64 `json:"capacity_lost_ratio,omitempty"`
+	// OwnLeaves holds the rail of each of its parts that is a leaf of the node that reports it, by the leaf's id.
+	OwnLeaves map[string]int `json:"-"`
 	// Since is when it began, or else when it was first seen. This package reads no clock, and leaves it zero.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -53,10 +59,18 @@ func (f Finding) Key() Key {
 	return k
 }
 
-// Parts returns the culprit, or else the candidates.
-func (f Finding) Parts() []Part {
+// Named returns the parts that are known to be at fault.
+func (f Finding) Named() []Part {
 	if f.Culprit != nil {
 		return []Part{*f.Culprit}
+	}
+	return f.Culprits
+}
+
+// Parts returns those, or else the candidates.
+func (f Finding) Parts() []Part {
+	if named := f.Named(); named != nil {
+		return named
 	}
 	return f.Candidates
 }

@@ -57,6 +57,22 @@ func because(p Peer, reason Reason) Peer {
 	return p
 }
 
+func withAddress(p Peer, rail int) Peer {
+	p.Rails[rail].Address = netip.MustParseAddr("192.0.2.1")
+	return p
+}
+
+// bridged has no router on the way of any cell that passes, and knows none of the others.
+func bridged(p Peer) Peer {
+	for at, c := range p.Matrices[0].All {
+		p.Matrices[0].Cells[at.Src][at.Dst].Hops = 0
+		if c.Result == Pass {
+			p.Matrices[0].Cells[at.Src][at.Dst].Hops = 1
+		}
+	}
+	return p
+}
+
 func keys(findings []Finding) (lines []string) {
 	for _, f := range findings {
 		k := f.Key()
@@ -110,6 +126,33 @@ func probed() []situation {
 			[]Peer{near("b", full), seeing(near("c", diagonal), "b", diagonal)},
 			nil, FullMesh,
 			[]string{"warning peer_set_aside unknown c"},
+		},
+		{
+			"one address on two nodes", []Peer{near("b", full), withAddress(near("c", "+.+ +.+ +.+"), 1)},
+			func(e *Evidence) { e.Peers[0] = withAddress(e.Peers[0], 1) }, FullMesh, []string{"critical address_shared host 192.0.2.1 1"},
+		},
+		{
+			"our own address on a peer", []Peer{withAddress(because(near("b", "+.+ +.+ +.+"), WrongEgress), 1)},
+			func(e *Evidence) { e.Node.Rails[1].Address = e.Peers[0].Rails[1].Address }, FullMesh,
+			[]string{"critical address_shared host 192.0.2.1 1"},
+		},
+		{
+			"a peer's NICs are in another order, and rails have no routes between them",
+			[]Peer{because(near("b", diagonal), NoRoute), because(near("c", ".+. +.. ..+"), NoRoute)}, nil, RailOnly,
+			[]string{"critical rails_swapped nic c 0", "critical rails_swapped nic c 1", "info no_route host a"},
+		},
+		{
+			"cables and no switch",
+			[]Peer{bridged(because(near("b", ".+. ... ..."), NoRoute)), bridged(because(near("c", "... +.. ..."), NoRoute))},
+			nil, Inconclusive, []string{"info no_switch unknown"},
+		},
+		{
+			"all rails in one network, with Linux's defaults", []Peer{bridged(near("b", full))},
+			func(e *Evidence) { everyRail(&e.Node, func(r *Rail) { r.AnswersAnyARP = true }) }, FullMesh, []string{"warning arp_flux host a"},
+		},
+		{
+			"routed rails, with Linux's defaults", []Peer{near("b", full)},
+			func(e *Evidence) { everyRail(&e.Node, func(r *Rail) { r.AnswersAnyARP = true }) }, FullMesh, nil,
 		},
 		{"no routes by design", []Peer{because(near("b", diagonal), NoRoute)}, nil, RailOnly, []string{"info no_route host a"}},
 		{

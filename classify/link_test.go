@@ -116,7 +116,8 @@ func linksAndOrders() []situation {
 
 func TestAFindingOnAPortSaysWhatItsCountersShow(t *testing.T) {
 	for want, events := range map[string]LinkEvents{
-		"paused by the switch for 99% of the last minute.": {Paused: .99}, "no error and no pause in the last 15 minutes.": {Counted: true},
+		"paused by the switch for 99% of the last minute.": {Paused: .99}, "Its pauses are not known.": {Counted: true},
+		"no error in the last 15 minutes, and no pause in the last minute.": {Counted: true, PausesRead: true},
 		"for seconds.": {},
 	} {
 		found := situation{change: onRail1(func(r *Rail) { r.Stalled, r.Link = true, events })}.report().Findings

@@ -33,14 +33,7 @@ func (a *analysis) jobsClass() Class {
 func (a *analysis) losslessSettings() []Finding {
 	class := a.jobsClass()
 	return slices.Concat(
-		a.eachRail(KindClassNotLossless, func(r Rail) string {
-			priority, sure := r.QoS.priority(class)
-			if !sure || r.QoS.PFC == nil || *r.QoS.PFC == 0 || r.QoS.PFC.Has(priority) {
-				return ""
-			}
-			return fmt.Sprintf("the jobs' %s lands on priority %d, and PFC is on %s only. The port trusts %s.", class, priority, r.QoS.PFC,
-				r.QoS.Trust)
-		}),
+		a.classNotLossless(class),
 		a.eachRail(KindCNPPaused, func(r Rail) string {
 			q := r.QoS
 			if q.PFC == nil || q.CNPDSCP == nil || *q.CNPDSCP >= len(q.DSCPPriorities) || !q.PFC.Has(q.DSCPPriorities[*q.CNPDSCP]) {
@@ -63,6 +56,28 @@ func (a *analysis) losslessSettings() []Finding {
 	)
 }
 
+// classNotLossless is information where the class is a guess. Jobs are then in class 0, unless their own scripts set another.
+func (a *analysis) classNotLossless(class Class) []Finding {
+	misses := func(class Class, whose string) []Finding {
+		return a.eachRail(KindClassNotLossless, func(r Rail) string {
+			priority, sure := r.QoS.priority(class)
+			if !sure || r.QoS.PFC == nil || *r.QoS.PFC == 0 || r.QoS.PFC.Has(priority) {
+				return ""
+			}
+			return fmt.Sprintf("%s %s lands on priority %d, and PFC is on %s only. The port trusts %s.", whose, class, priority, r.QoS.PFC,
+				r.QoS.Trust)
+		})
+	}
+	findings := misses(class, "the jobs'")
+	if findings == nil && class.Guessed {
+		findings = misses(Class{}, "nothing sets NCCL_IB_TC for jobs. Unless they do so themselves, their")
+		for i := range findings {
+			findings[i].Severity = Info
+		}
+	}
+	return findings
+}
+
 // qosAmongRails reports each rail whose settings differ from its siblings', unless what is wrong with them has been found.
 func (a *analysis) qosAmongRails() (findings []Finding) {
 	n, class := a.Node, a.jobsClass()
@@ -80,7 +95,7 @@ func (a *analysis) qosAmongRails() (findings []Finding) {
 	named := func(rail *int) bool {
 		return slices.ContainsFunc(slices.Concat(a.found, findings), func(f Finding) bool {
 			ofQoS := slices.Contains([]Kind{KindQoSDiffers, KindClassNotLossless, KindCNPPaused, KindCongestionControlOff}, f.Kind)
-			return ofQoS && f.rail() == Finding{Rail: rail}.rail()
+			return ofQoS && f.Severity != Info && f.rail() == Finding{Rail: rail}.rail()
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(railsWith)) {

@@ -37,7 +37,7 @@ func (a *analysis) hostRouting() (findings []Finding) {
 		var ours []Pair
 		var peers []string
 		for _, w := range a.peers {
-			if cells := a.accountFor(w, failsWith(r.ours)); len(cells) > 0 {
+			if cells := a.brokenBy(r.ours, w); len(cells) > 0 {
 				ours, peers = append(ours, cells...), append(peers, w.Name)
 			}
 			findings = append(findings, a.peerRouting(r, w)...)
@@ -49,8 +49,49 @@ func (a *analysis) hostRouting() (findings []Finding) {
 	return findings
 }
 
+// brokenBy returns the cells that fail for a reason, without those for which no route is wanted or would help.
+func (a *analysis) brokenBy(reason Reason, w peerResult) []Pair {
+	return slices.DeleteFunc(a.accountFor(w, failsWith(reason)), func(p Pair) bool {
+		byDesign := a.direct && (reason == NoRoute || reason == PeerNoRoute)
+		inAnothersPlace := a.misplaced(a.Node.Name, p.Src) || a.misplaced(w.Name, p.Dst)
+		return byDesign || inAnothersPlace || a.sharesAddress(a.Node.Name, p.Src) || a.sharesAddress(w.Name, p.Dst)
+	})
+}
+
+// latentARPFlux reports rails that answer ARP for each other. Our own probes mend the peers' tables until
+// those next expire, so cells that pass do not clear it. A connection keeps the address that it was made with.
+func (a *analysis) latentARPFlux() []Finding {
+	own := func(f Finding) bool { return f.Kind == KindARPFlux && f.Suspect == a.Node.Name }
+	answering := slices.ContainsFunc(a.Node.Rails, func(r Rail) bool { return r.AnswersAnyARP && r.State == Up })
+	if !answering || slices.ContainsFunc(a.found, own) {
+		return nil
+	}
+	if !a.railsHearEachOther() && !slices.ContainsFunc(a.Previous.Findings, own) {
+		return nil
+	}
+	f := NewFinding(KindARPFlux, fmt.Sprintf("On %s, rails that share one network answer ARP for each other's addresses. "+
+		"A job's connection can get the wrong NIC, even while probes pass.", a.Node.Name)).onNode(a.Node.Name, nil)
+	f.Severity = Warning
+	return []Finding{f}
+}
+
+// railsHearEachOther reports whether one that answers any ARP request reaches a port with no router, as another of our rails does.
+func (a *analysis) railsHearEachOther() bool {
+	for _, l := range a.ownLinks() {
+		for p, c := range l.ip.All {
+			for other := range a.Node.Rails {
+				o := l.ip.At(other, p.Dst)
+				if other != p.Src && a.Node.rail(p.Src).AnswersAnyARP && c.Result == Pass && c.Hops == 1 && o.Result == Pass && o.Hops == 1 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
 func (a *analysis) peerRouting(r routingFault, w peerResult) []Finding {
-	cells := a.accountFor(w, failsWith(r.theirs))
+	cells := a.brokenBy(r.theirs, w)
 	k := slices.IndexFunc(w.View.Findings, func(f Finding) bool { return f.Kind == r.kind })
 	if k >= 0 {
 		// The peer knows more about itself than its silence tells us.

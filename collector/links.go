@@ -23,7 +23,7 @@ func newLinks(c *catalog) links {
 		snapshot.LinkCount
 		help string
 	}{
-		{snapshot.LinkDrops, "Times that the link went down, however briefly, by the kernel's count."},
+		{snapshot.LinkDrops, "Times that the link went down, however briefly, by the port's own count."},
 		{snapshot.BadFrames, "Frames received with a bad checksum."},
 		{snapshot.Discards, "Frames that the port received and had no room for."},
 		{snapshot.CorrectedBits, "Bits that FEC has corrected. Some are normal."},
@@ -37,13 +37,14 @@ func newLinks(c *catalog) links {
 		l.counts[count.LinkCount] = c.counter("rail_"+string(count.LinkCount)+"_total", count.help, "rail")
 	}
 	l.pause = c.counter("rail_pause_seconds_total",
-		"Time paused by PFC, for up to two priorities. The direction is that of the pause frames: received or sent.", "rail", "priority",
+		"Time paused, for up to two priorities, or all by global pause. The direction is that of the pause frames: received or sent.",
+		"rail", "priority",
 		"direction")
 	l.fec = c.gauge("rail_fec_info", "1, with the active FEC mode: none, rs, baser or llrs.", "rail", "mode")
 	l.ber = c.gauge("rail_bit_error_ratio", "An estimate of the ratio before correction: the corrected bits of the last 30 s, "+
 		"over the link's rate.", "rail")
 	l.down = c.gauge("rail_down_reason_info", "1 while the link is down, with the driver's reason if it gives one.", "rail", "reason")
-	l.celsius = c.gauge("rail_temperature_celsius", "That of the NIC's hottest sensor.", "rail")
+	l.celsius = c.gauge("rail_temperature_celsius", "That of the NIC's hottest sensor, without its optics.", "rail")
 	l.reporters = c.gauge("rail_devlink_unhealthy", "How many of the driver's devlink health reporters are in the error state.", "rail")
 	l.qos = c.gauge("rail_qos_info", "1, with the port's lossless settings. One that cannot be read is empty.", "rail", "pfc", "trust",
 		"global_pause", "dcqcn")
@@ -72,9 +73,13 @@ func (l links) ofRail(r *snapshot.Rail, set func(f family, value float64, labels
 		set(l.counts[name], float64(count))
 	}
 	for _, p := range mostPaused(r) {
+		priority := strconv.Itoa(p.Priority)
+		if p.Priority == snapshot.AllPriorities {
+			priority = "all"
+		}
 		for direction, time := range map[string]*uint64{"received": p.Received, "sent": p.Sent} {
 			if time != nil {
-				set(l.pause, float64(*time)/1e6, strconv.Itoa(p.Priority), direction)
+				set(l.pause, float64(*time)/1e6, priority, direction)
 			}
 		}
 	}

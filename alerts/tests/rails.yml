@@ -173,3 +173,29 @@ tests:
       - eval_time: 25m
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeCounterSaturated", alertstate="firing"})
         exp_samples: []
+
+  - name: a target has two sets of labels for a while, and a gate cannot ask
+    interval: 1m
+    input_series:
+      - series: 'railscope_node_info{job="rs", instance="a", nodename="a", pod="old"}'
+        values: 1x3
+      - series: 'railscope_node_info{job="rs", instance="a", nodename="a", pod="new"}'
+        values: _x3 1x20
+      - series: 'railscope_rail_up{job="rs", instance="a", rail="0"}'
+        values: 0x20
+      - series: 'railscope_gate_working{instance="a"}'
+        values: 0x20
+      - series: 'railscope_gate_working{instance="b"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 6m
+        expr: rail:railscope_rail_down:group
+        exp_samples:
+          - {labels: 'rail:railscope_rail_down:group{nodename="a", rail="0"}', value: 1}
+      - eval_time: 6m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeGateBlind", alertstate="firing"})
+        exp_samples: []
+      - eval_time: 12m
+        expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeGateBlind", alertstate="firing"})
+        exp_samples:
+          - {labels: '{instance="a", severity="warning"}', value: 1}

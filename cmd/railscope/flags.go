@@ -200,7 +200,7 @@ func (f *flags) resolve() (err error) {
 		}
 	}
 	if err := web.Validate(*f.web.WebConfigFile); err != nil {
-		return fmt.Errorf("--web.config.file: %w", err)
+		return fmt.Errorf("--web.config.file: %s: %w", *f.web.WebConfigFile, nodeapi.WithoutSecrets(err))
 	}
 	f.peers.Name, f.peers.Port, f.peers.Resolver = f.name, cmp.Or(f.webPort, defaultPort), net.DefaultResolver
 	f.peers.Own = peer.InterfaceAddresses

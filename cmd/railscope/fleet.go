@@ -58,7 +58,7 @@ func addFleet(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
 			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names",
-			"fabric.map", "fabric.reverse-dns", "fabric.removed", "state.file",
+			"fabric.map", "fabric.reverse-dns", "fabric.removed", "state.file", "prometheus.http-config", "prometheus.cluster",
 			"serve", "web.listen-address", "web.config.file", "web.systemd-socket", "peer.http-config", "probe.interval", "probe.timeout",
 			"log.level", "log.format",
 		},
@@ -75,7 +75,7 @@ func addFleet(app *kingpin.Application) command {
 }
 
 func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
-	if err := c.resolve(ctx); err != nil {
+	if err := c.resolve(ctx, time.Now().UTC()); err != nil {
 		return exit.Unusable, err
 	}
 	switch {
@@ -83,10 +83,12 @@ func (c *fleetCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 		return exit.Unusable, errors.New("--serve shows the whole fleet and saves no run, so it goes with none of --for, --job and --out")
 	case !c.serve && c.stateOnCommandLine:
 		return exit.Unusable, errors.New("--state.file goes with --serve")
-	case c.from.IsZero():
+	case c.runs == nil:
 		return c.read(ctx, f, stdout)
 	case c.out != "":
 		return exit.Unusable, errors.New("--out saves a reading of the nodes, which the past has none of")
+	case f.format == "csv":
+		return exit.Unusable, errors.New("--format csv is a table of ports, which the past has none of; use json")
 	}
 	result, err := c.askPrometheus(ctx)
 	if err != nil {
@@ -147,7 +149,7 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 	}
 	saveErr := c.save(started, reading, result)
 	if c.nodes != nil {
-		result = fleet.For(result, c.nodes)
+		result = c.doubt(fleet.For(result, c.nodes))
 	}
 	// A result that cannot be saved is still shown.
 	status, err := showFleet(stdout, f.format, result)

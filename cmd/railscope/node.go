@@ -40,7 +40,7 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 	if f.host.Firmware, err = firmwareTable(f.firmwareFile); err != nil {
 		return nil, fmt.Errorf("--firmware.table: %w", err)
 	}
-	f.host.Class.NCCL = host.ReadNCCL(os.Getenv)
+	f.host.Class.NCCL, f.host.Class.RCCL = host.ReadLibraries(os.Getenv, "/etc")
 	network, err := host.WatchNetwork(f.host.Procfs, logger)
 	if err != nil {
 		_ = level.Warn(logger).Log("msg", "routes cannot be checked, so only InfiniBand is probed", "err", err)

@@ -32,6 +32,8 @@ func addServe(app *kingpin.Application) command {
 		PlaceHolder("URL").SetValue(parser{flag: "fleet.url", set: func(text string) error {
 		if address, err := url.Parse(text); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 			return errors.New("it is not a URL such as http://login1:14792/")
+		} else if address.User != nil {
+			return errors.New("it has a user or a password, which every visitor of the status page would see")
 		}
 		site.FleetURL = text
 		return nil

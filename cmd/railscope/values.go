@@ -116,19 +116,31 @@ func (f *flags) addDevices(text string) error {
 	return nil
 }
 
+// setRate refuses bytes, which differ from bits by the case of one letter.
 func (f *flags) setRate(text string) (err error) {
-	digits := regexp.MustCompile(`(?i) *g(b(it)?(/s(ec)?|ps)?)?$`).ReplaceAllString(text, "")
-	if f.order.RateGbps, err = strconv.ParseFloat(digits, 64); err != nil || !(f.order.RateGbps >= 1 && f.order.RateGbps <= 100_000) {
-		return fmt.Errorf("%q is not a rate in Gb/s, such as 400", text)
+	const least, most = 1, 100_000
+	digits := regexp.MustCompile(` *[Gg](b(it)?s?(/s(ec)?|ps|E)?|[Bb][Ii][Tt](/[Ss])?)?$`).ReplaceAllString(strings.TrimSpace(text), "")
+	if f.order.RateGbps, err = strconv.ParseFloat(digits, 64); err != nil || !(f.order.RateGbps >= least && f.order.RateGbps <= most) {
+		return fmt.Errorf("%q is not a rate in gigabits a second, such as 400 or 400Gb/s", text)
 	}
 	return nil
 }
 
 func (f *flags) setFirmware(text string) error {
-	f.order.Firmware = items(strings.ReplaceAll(text, ">= ", ">="))
-	for _, version := range f.order.Firmware {
-		if classify.ParseFirmware(strings.TrimPrefix(version, ">=")) == nil {
+	// A version's own suffix has digits, as in 1.117.5-a-45.
+	form := regexp.MustCompile(`^(>=)?v?(\d+(?:\.\d+)*(?:-[a-zA-Z]+-\d+|-\d+)*)(\.[x*])?(\+)?$`)
+	f.order.Firmware = items(regexp.MustCompile(`(>=|≥) *`).ReplaceAllString(text, ">="))
+	if len(f.order.Firmware) == 0 {
+		return errors.New("it names no version")
+	}
+	for i, version := range f.order.Firmware {
+		match := form.FindStringSubmatch(version)
+		if match == nil || classify.ParseFirmware(match[2]) == nil {
 			return fmt.Errorf("%q is not a version such as 28.39.1002, 28.41 or >=28.39", version)
+		}
+		f.order.Firmware[i] = match[2]
+		if match[1] != "" || match[4] != "" {
+			f.order.Firmware[i] = ">=" + match[2]
 		}
 	}
 	return nil

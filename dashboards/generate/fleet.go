@@ -6,7 +6,6 @@ import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
 // time, or every cell, comes from the recording rules.
 func fleet() *dashboard.DashboardBuilder {
 	const s scope = `cluster=~"$cluster"`
-	const named = ` * on (cluster, job, instance) group_left (nodename) railscope_node_info{@}`
 	return board("railscope-fleet", "Railscope / Fleet").
 		Description("Whether every rail reaches every other, across the cluster.").
 		WithPanel(s.healthNow("How many nodes report each health. A node that sees a peer's fault reports it too.").Span(6)).

@@ -183,3 +183,7 @@ func toNode() []dashboard.DynamicConfigValue {
 		"url":   "/d/railscope-node?${datasource:queryparam}&${cluster:queryparam}&var-node=${__value.text:percentencode}&${__url_time_range}",
 	}}}}
 }
+
+// named joins a node's series to its name. A target has two of those for a while after its labels have changed.
+const named = ` * on (cluster, job, instance) group_left (nodename) group by (cluster, job, instance, nodename) ` +
+	`(topk by (cluster, job, instance) (1, timestamp(railscope_node_info{@})))`

@@ -12,6 +12,8 @@ route:
   routes:
     - matchers: [severity="critical"]
       receiver: page
+      # A group is sent only this often, and an alert that fires and resolves in between never is.
+      group_interval: 30s
       repeat_interval: 4h
 
 inhibit_rules:

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	prometheus "github.com/prometheus/client_golang/api/prometheus/v1"
@@ -21,128 +19,194 @@ import (
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
-// History answers for some nodes and a time in the past, from what Prometheus has scraped.
+const (
+	// foundWithin is how long after a run a finding still counts against it. The fault that ends a job takes up to half a minute
+	// to be found, and then waits for a reading of the fleet and for a scrape.
+	foundWithin = 2 * time.Minute
+	// mostOfTheTime is for how much of a run its nodes must have been measured.
+	mostOfTheTime = 0.9
+)
+
+// History answers for some runs in the past, from what Prometheus has scraped.
 type History struct {
-	API      prometheus.API
-	Nodes    []string
-	From, To time.Time
+	API prometheus.API
+	// Cluster is the value of that label, or empty for any.
+	Cluster string
+	// Runs is oldest first, and each has an end.
+	Runs []Run
 }
 
-// step keeps an answer within 500 points a series.
-func (h History) step() time.Duration {
-	return max(5*time.Second, h.To.Sub(h.From)/500).Round(time.Second)
-}
-
-// query replaces NODES by a matcher, and RANGE by one that leaves no sample between two steps out.
-func (h History) query(ctx context.Context, expr string) (model.Matrix, error) {
-	var names []string
-	for _, name := range h.Nodes {
-		names = append(names, regexp.QuoteMeta(name))
-	}
-	matcher := "nodename=~" + strconv.Quote("("+strings.Join(names, "|")+`)(\..*)?`)
-	expr = strings.NewReplacer("NODES", matcher, "RANGE", model.Duration(h.step()).String()).Replace(expr)
-	value, _, _, err := h.API.QueryRange(ctx, expr, prometheus.Range{Start: h.From, End: h.To, Step: h.step()})
-	matrix, _ := value.(model.Matrix)
-	return matrix, err
+// A review is the answer for the runs so far.
+type review struct {
+	*snapshot.Fleet
+	findings map[classify.Key]*pastFinding
+	// measured and asked are sums over the nodes of each run.
+	measured, asked time.Duration
+	unmeasured      map[string]bool
+	withoutFleet    bool
 }
 
 // Read takes the fleet's findings where a fleet was scraped throughout, and the nodes' own too where not.
 func (h History) Read(ctx context.Context) (*snapshot.Fleet, error) {
-	const named = ` * on (cluster, job, instance) group_left (nodename) railscope_node_info{NODES}`
-	const labels = "nodename, kind, severity, fault_tier, suspect, rail, spared"
-	var results [4]model.Matrix
-	for i, expr := range []string{
-		`group by (nodename) ((railscope_fabric_verdict{verdict!="inconclusive"} == 1)` + named + `)`,
-		`group(railscope_fleet_nodes_read > 0)`,
-		`group by (` + labels + `) (railscope_fleet_node_finding{NODES} or max_over_time(railscope_fleet_node_finding{NODES}[RANGE]))`,
-		`group by (` + labels + `) ((railscope_finding{severity!="info"} or max_over_time(railscope_finding{severity!="info"}[RANGE]))` +
-			named + `)`,
-	} {
-		var err error
-		if results[i], err = h.query(ctx, expr); err != nil {
+	nodes := nodesOf(h.Runs)
+	r := &review{findings: map[classify.Key]*pastFinding{}, unmeasured: map[string]bool{}, Fleet: &snapshot.Fleet{
+		Version: snapshot.Version, Time: endOf(h.Runs), Nodes: []snapshot.FleetNode{}, Switches: []snapshot.FleetSwitch{},
+		Links: []snapshot.FleetLink{},
+		For:   &snapshot.Scope{Nodes: natural.HostList(nodes), Answer: snapshot.No, From: h.Runs[0].Start, To: endOf(h.Runs)},
+	}}
+	var warnings []string
+	for _, runs := range stretches(h.Runs) {
+		s, err := h.scrape(ctx, nodesOf(runs), runs[0].Start, endOf(runs))
+		if err != nil {
 			return nil, err
 		}
+		for _, run := range runs {
+			r.judge(run, s)
+		}
+		warnings = append(warnings, s.warnings...)
 	}
-	f := &snapshot.Fleet{
-		Version: snapshot.Version, Time: h.To, Nodes: []snapshot.FleetNode{}, Switches: []snapshot.FleetSwitch{}, Links: []snapshot.FleetLink{},
-		Findings: []classify.Finding{},
-		For:      &snapshot.Scope{Nodes: natural.HostList(h.Nodes), Answer: snapshot.No, From: h.From, To: h.To},
+	r.conclude(nodes)
+	if len(h.Runs) > 1 {
+		r.Notes = append(r.Notes, fmt.Sprintf("That is %d runs, each judged on its own nodes and in its own time.", len(h.Runs)))
 	}
-	const mostOfTheTime = 0.9
-	h.cover(f.For, results[0])
-	if f.For.TimeMeasured < mostOfTheTime || f.For.Coverage.NotMeasured != "" {
-		f.For.Answer = snapshot.NotKnown
+	if warnings != nil {
+		const longest = 200
+		Doubt(r.Fleet, "Prometheus warns that its answer may lack something: "+sanitize.Text(warnings[0], longest))
 	}
-	h.addFindings(f, results[2], true)
-	if f.For.Answer != snapshot.Yes && h.share(results[1]) < mostOfTheTime {
-		f.Notes = append(f.Notes, "No fleet was scraped for all of that time, so these are the nodes' own findings, which name no link.")
-		h.addFindings(f, results[3], false)
-	}
-	f.Findings = classify.Merge(f.Findings)
-	setHealth(f)
-	return f, nil
+	settle(r.Fleet)
+	return r.Fleet, nil
 }
 
-// share returns for how much of the time there are samples, summed over the series.
-func (h History) share(series model.Matrix) (sum float64) {
-	for _, s := range series {
-		sum += float64(len(s.Values)) / float64(1+h.To.Sub(h.From)/h.step())
-	}
-	return sum
+func endOf(runs []Run) time.Time {
+	return slices.MaxFunc(runs, func(a, b Run) int { return a.End.Compare(b.End) }).End
 }
 
-// asked returns the name that a node was asked for by, or else its own.
-func (h History) asked(name model.LabelValue) string {
-	if short, _, _ := strings.Cut(string(name), "."); slices.Contains(h.Nodes, short) {
-		return short
+// stretches groups the runs that follow each other closely, such as an array's, so that one set of queries serves them.
+func stretches(runs []Run) (groups [][]Run) {
+	const longestGap = 10 * time.Minute
+	var end time.Time
+	for _, run := range runs {
+		if groups == nil || run.Start.Sub(end) > longestGap {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], run)
+		if run.End.After(end) {
+			end = run.End
+		}
 	}
-	return string(name)
+	return groups
 }
 
-func (h History) cover(scope *snapshot.Scope, verdicts model.Matrix) {
-	var measured []string
-	for _, s := range verdicts {
-		measured = append(measured, h.asked(s.Metric["nodename"]))
+func (r *review) judge(run Run, s scraped) {
+	verdicts := map[string][]model.SamplePair{}
+	for _, series := range s.verdicts {
+		node := asked(run.Nodes, series.Metric["nodename"])
+		verdicts[node] = append(verdicts[node], series.Values...)
 	}
-	scope.TimeMeasured = min(1, h.share(verdicts)/float64(len(h.Nodes)))
-	scope.Coverage.Measured = sanitize.Text(natural.HostList(measured), 1<<16)
-	scope.Coverage.NotMeasured = natural.HostList(slices.DeleteFunc(slices.Clone(h.Nodes), func(name string) bool {
-		return slices.Contains(measured, name)
-	}))
+	length := max(time.Second, run.End.Sub(run.Start))
+	for _, node := range run.Nodes {
+		measured := share(verdicts[node], run.Start, run.End, s.step)
+		r.measured, r.asked = r.measured+time.Duration(measured*float64(length)), r.asked+length
+		r.unmeasured[node] = r.unmeasured[node] || measured == 0
+	}
+	var readings []model.SamplePair
+	for _, series := range s.fleets {
+		readings = append(readings, series.Values...)
+	}
+	guilty := r.addFindings(run, s.ofFleet, true)
+	if !guilty && share(readings, run.Start, run.End, s.step) < mostOfTheTime {
+		r.withoutFleet = true
+		r.addFindings(run, s.ofNodes, false)
+	}
+}
+
+func (r *review) conclude(nodes []string) {
+	const longestList = 1 << 16
+	scope := r.For
+	scope.TimeMeasured = float64(r.measured) / float64(r.asked)
+	var measured, unmeasured []string
+	for _, node := range nodes {
+		if r.unmeasured[node] {
+			unmeasured = append(unmeasured, node)
+		} else {
+			measured = append(measured, node)
+		}
+	}
+	scope.Coverage.Measured, scope.Coverage.NotMeasured = natural.HostList(measured), natural.HostList(unmeasured)
+	if scope.TimeMeasured < mostOfTheTime || scope.Coverage.NotMeasured != "" {
+		scope.Answer = scope.Answer.Or(snapshot.NotKnown)
+	}
+	scope.Judged = []snapshot.Aspect{snapshot.Loss, snapshot.Capacity}
+	if r.withoutFleet {
+		scope.Judged = []snapshot.Aspect{snapshot.Loss}
+		r.Notes = append(r.Notes, "No fleet was scraped for all of that time, so these are the nodes' own findings, which name no link.")
+	}
+	var findings []classify.Finding
+	for key, p := range r.findings {
+		f := p.finding(key)
+		f.Affected = sanitize.Text(natural.HostList(slices.Collect(maps.Keys(p.reach))), longestList)
+		findings = append(findings, f)
+	}
+	r.Findings = classify.Merge(findings)
 }
 
 // A pastFinding is one with the nodes that had its series.
 type pastFinding struct {
 	reach       topology.Reach
 	first, last model.Time
+	// decides is set unless it was a standing warning, or a slight loss of capacity, throughout.
+	decides bool
 }
 
-func (h History) addFindings(f *snapshot.Fleet, series model.Matrix, ofFleet bool) {
+func (p *pastFinding) add(other *pastFinding) *pastFinding {
+	p = cmp.Or(p, &pastFinding{reach: topology.Reach{}, first: other.first})
+	maps.Copy(p.reach, other.reach)
+	p.first, p.last, p.decides = min(p.first, other.first), max(p.last, other.last), p.decides || other.decides
+	return p
+}
+
+func findingsDuring(run Run, all model.Matrix) map[classify.Key]*pastFinding {
+	const longestLabel = 253
 	past := map[classify.Key]*pastFinding{}
-	for _, s := range series {
-		label := func(name model.LabelName) string { return sanitize.Text(string(s.Metric[name]), 253) }
+	for _, s := range all {
+		node, values := asked(run.Nodes, s.Metric["nodename"]), between(s.Values, run.Start, run.End.Add(foundWithin+finestStep))
+		if len(values) == 0 || !slices.Contains(run.Nodes, node) {
+			continue
+		}
+		label := func(name model.LabelName) string { return sanitize.Text(string(s.Metric[name]), longestLabel) }
 		key := classify.Key{
 			Kind: classify.Kind(label("kind")), Severity: classify.Severity(label("severity")), Tier: classify.Tier(label("fault_tier")),
 			Suspect: label("suspect"), Rail: label("rail"),
 		}
-		first, last := s.Values[0].Timestamp, s.Values[len(s.Values)-1].Timestamp
-		p := cmp.Or(past[key], &pastFinding{topology.Reach{}, first, last})
-		past[key], p.first, p.last, p.reach[h.asked(s.Metric["nodename"])] = p, min(p.first, first), max(p.last, last), label("spared")
+		past[key] = past[key].add(&pastFinding{
+			reach: topology.Reach{node: label("spared")}, first: values[0].Timestamp, last: values[len(values)-1].Timestamp,
+			decides: label("minor") == "" && decides(classify.Finding{Kind: key.Kind, Severity: key.Severity}),
+		})
 	}
-	for key, p := range past {
-		onNode := key.Suspect != "" && (key.Tier == classify.TierHost || key.Tier == classify.TierNIC)
-		ours := slices.Contains(h.Nodes, h.asked(model.LabelValue(key.Suspect)))
-		if !p.reach.Touches(h.Nodes) || onNode && !ours {
+	return past
+}
+
+// addFindings reports whether one of them makes the answer yes.
+func (r *review) addFindings(run Run, all model.Matrix, ofFleet bool) (guilty bool) {
+	for key, p := range findingsDuring(run, all) {
+		ofNodes := key.Tier == classify.TierHost || key.Tier == classify.TierNIC
+		onNode := ofNodes && key.Suspect != "" && key.Kind != classify.KindAddressShared
+		ours := slices.Contains(run.Nodes, asked(run.Nodes, model.LabelValue(key.Suspect)))
+		if !p.reach.Touches(run.Nodes) || onNode && !ours {
 			continue
 		}
-		f.Findings = append(f.Findings, p.finding(key))
+		r.findings[key] = r.findings[key].add(p)
 		// A node also reports the faults of its peers' leaves, which most of these would not see.
-		if sure := ours || ofFleet && key.Suspect != "" || 2*len(p.reach) > len(h.Nodes); sure && key.Kind != classify.KindNodeUnreachable {
-			f.For.Answer = snapshot.Yes
-		} else if f.For.Answer == snapshot.No {
-			f.For.Answer = snapshot.NotKnown
+		sure := ours || ofFleet && (ofNodes || key.Suspect != "") || 2*len(p.reach) > len(run.Nodes)
+		switch {
+		case !p.decides:
+		case sure && key.Kind != classify.KindNodeUnreachable:
+			r.For.Answer, guilty = snapshot.Yes, true
+		default:
+			r.For.Answer = r.For.Answer.Or(snapshot.NotKnown)
 		}
 	}
+	return guilty
 }
 
 func (p *pastFinding) finding(key classify.Key) classify.Finding {
@@ -153,6 +217,5 @@ func (p *pastFinding) finding(key classify.Key) classify.Finding {
 	if rail, err := strconv.Atoi(key.Rail); err == nil {
 		f.Rail = &rail
 	}
-	f.Affected = sanitize.Text(natural.HostList(slices.Collect(maps.Keys(p.reach))), 1<<16)
 	return f
 }

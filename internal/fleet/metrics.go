@@ -41,8 +41,8 @@ func Metrics() []Metric {
 		},
 		{
 			"railscope_fleet_node_finding", "1 for each node whose traffic can meet a warning or worse. " +
-				"Traffic among nodes that all have the same spared label does not.",
-			append(slices.Clip(ofFinding), "nodename", "spared"), nodeFindings,
+				"Traffic among nodes that all have the same spared label does not. A finding with the label minor does not decide for a job.",
+			append(slices.Clip(ofFinding), "nodename", "spared", "minor"), nodeFindings,
 		},
 		{"railscope_fleet_nodes", "How many nodes have each health.", []string{"health"}, nodesByHealth},
 		{"railscope_fleet_nodes_read", "How many nodes have answered.", nil, nodesRead},
@@ -132,16 +132,26 @@ func nodeFindings(f *snapshot.Fleet, set setter) {
 	if len(f.Findings) == 0 {
 		return
 	}
-	paths, reaches, count := topology.PathsOf(f), map[classify.Key]topology.Reach{}, 0
-	for _, one := range f.Findings {
-		if reach := reachOf(paths, one); one.Severity.AtLeast(classify.Warning) && count < most {
+	paths, reaches, deciding, count := topology.PathsOf(f), map[classify.Key]topology.Reach{}, map[classify.Key]bool{}, 0
+	// Those that decide come first, so that thousands of standing warnings cannot use up the room.
+	for _, wanted := range []bool{true, false} {
+		for _, one := range f.Findings {
+			if !one.Severity.AtLeast(classify.Warning) || decides(one) != wanted || count >= most {
+				continue
+			}
+			reach := reachOf(paths, one)
 			maps.Copy(reach, reaches[one.Key()])
 			reaches[one.Key()], count = reach, count+len(reach)
+			deciding[one.Key()] = deciding[one.Key()] || wanted
 		}
 	}
 	for k, reach := range reaches {
+		minor := "true"
+		if deciding[k] {
+			minor = ""
+		}
 		for node, spared := range reach {
-			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, node, spared)
+			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, node, spared, minor)
 		}
 	}
 }

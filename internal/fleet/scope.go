@@ -49,12 +49,16 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	if unread || f.Condition().Incomplete || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
 		f.For.Answer = snapshot.NotKnown
 	}
+	f.For.Judged = []snapshot.Aspect{snapshot.Loss}
+	if paths.KnowsCapacity(nodes) {
+		f.For.Judged = append(f.For.Judged, snapshot.Capacity)
+	}
 	for _, finding := range f.Findings {
 		elsewhere := func(p classify.Part) bool { return !paths.Of(p).Touches(nodes) }
 		switch {
-		case !finding.Severity.AtLeast(classify.Warning), f.For.Answer == snapshot.Yes:
-		case finding.Kind == classify.KindNodeUnreachable, slices.ContainsFunc(finding.Parts(), elsewhere):
-			f.For.Answer = snapshot.NotKnown
+		case !decides(finding):
+		case finding.Kind == classify.KindNodeUnreachable, slices.ContainsFunc(finding.Candidates, elsewhere):
+			f.For.Answer = f.For.Answer.Or(snapshot.NotKnown)
 		default:
 			f.For.Answer = snapshot.Yes
 		}
@@ -62,12 +66,32 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	if f.Verdict.Below(f.Expect) {
 		f.For.Answer = snapshot.Yes
 	}
-	setHealth(&f)
+	if f.For.Answer == snapshot.No && f.For.Coverage.LossBound > snapshot.LoosestBound {
+		Doubt(&f, "Some ports or links have carried so few probes that heavy loss is not ruled out. Ask again in a minute.")
+	}
+	settle(&f)
 	return &f
 }
 
-// setHealth takes a scope's health from its answer where no fault is sure, so that the two agree.
-func setHealth(f *snapshot.Fleet) {
+// decidingCapacity is the share of a leaf's uplinks from which their loss slows a job by more than its runs differ anyway.
+const decidingCapacity = 1.0 / 8
+
+// decides reports whether a finding can make the network guilty. One that every job meets does not tell why this one failed.
+func decides(f classify.Finding) bool {
+	if entry, _ := f.Kind.Entry(); f.Severity != classify.Warning || entry.Standing {
+		return f.Severity == classify.Critical
+	}
+	return f.CapacityLost == 0 || f.CapacityLost >= decidingCapacity
+}
+
+// Doubt keeps a scope's answer from being no, and says why.
+func Doubt(f *snapshot.Fleet, why string) {
+	f.For.Answer, f.Notes = f.For.Answer.Or(snapshot.NotKnown), append(slices.Clip(f.Notes), why)
+	settle(f)
+}
+
+// settle takes a scope's health from its answer where no fault is sure, so that the two agree.
+func settle(f *snapshot.Fleet) {
 	condition := f.Condition()
 	if f.For.Answer != snapshot.Yes {
 		condition = classify.Condition{Incomplete: f.For.Answer == snapshot.NotKnown}

@@ -85,3 +85,36 @@ func TestOldProbesAnswerNothing(t *testing.T) {
 		t.Errorf("%+v", f.For)
 	}
 }
+
+func TestOnlyWhatCanFailAJobDecides(t *testing.T) {
+	whole := diagnose.Reading(synthetic.Small(1, 1).Reading(3 * time.Minute))
+	on := func(kind classify.Kind, severity classify.Severity, capacityLost float64) classify.Finding {
+		return classify.Finding{Kind: kind, Severity: severity, CapacityLost: capacityLost, Culprit: new(classify.HostPart("n0"))}
+	}
+	for want, findings := range map[snapshot.Answer][]classify.Finding{
+		snapshot.No: {
+			on(classify.KindFirmwareAdvisory, classify.Warning, 0), on(classify.KindCounterSaturated, classify.Warning, 0),
+			on(classify.KindLinkWithdrawn, classify.Warning, 1./16),
+		},
+		snapshot.Yes: {
+			on(classify.KindFirmwareAdvisory, classify.Critical, 0), on(classify.KindPauseStorm, classify.Warning, 0),
+			on(classify.KindLinkWithdrawn, classify.Warning, 1./8),
+		},
+	} {
+		for _, finding := range findings {
+			whole.Findings = []classify.Finding{finding}
+			f := For(whole, []string{"n0", "n9"})
+			if f.For.Answer != want || len(f.Findings) != 1 || fmt.Sprint(f.For.Judged) != "[loss capacity]" {
+				t.Errorf("%s %s: %+v", finding.Severity, finding.Kind, f.For)
+			}
+		}
+	}
+}
+
+func TestABoundThatRulesOutNothingIsNoAnswer(t *testing.T) {
+	whole := diagnose.Reading(synthetic.Small(1, 1).Reading(3 * time.Minute))
+	whole.Ports[0].Probes = snapshot.Losses{4, 0}
+	if f := For(whole, []string{"n0", "n1"}); f.For.Answer != snapshot.NotKnown || f.Health != classify.HealthUnknown || len(f.Notes) != 1 {
+		t.Errorf("%+v, %q", f.For, f.Notes)
+	}
+}

@@ -41,6 +41,9 @@ func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	}))
 	if f.For != nil {
 		b.WriteString(scopeText(f.For))
+		if f.For.Answer == snapshot.No && len(f.Findings) > 0 {
+			fmt.Fprintln(&b, "The findings below are standing or slight, and do not decide the answer.")
+		}
 	} else {
 		fmt.Fprintln(&b, fleetSize(f))
 	}

@@ -17,6 +17,8 @@ func classLine(classes []classify.Class) string {
 	for _, c := range classes {
 		from := slices.Compact(slices.DeleteFunc([]string{c.TClassFrom, c.SLFrom}, func(from string) bool { return from == "" }))
 		switch {
+		case c.Guessed:
+			words = append(words, fmt.Sprintf("%s, which is a guess from %s", c, strings.Join(from, " and ")))
 		case len(from) > 0:
 			words = append(words, fmt.Sprintf("%s, from %s", c, strings.Join(from, " and ")))
 		case c.TClass == 0 && c.SL == 0:

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/xml"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,10 +27,8 @@ func coverageText(c *snapshot.Coverage) string {
 	if c.Links.All > 0 {
 		text += fmt.Sprintf(", and %d of the %d links on the map", c.Links.Measured, c.Links.All)
 	}
-	// A higher bound, as beside a dead link, would sound like a promise and be none.
-	const worthStating = 0.25
 	text += "."
-	if c.LossBound > 0 && c.LossBound <= worthStating {
+	if c.LossBound > 0 && c.LossBound <= snapshot.LoosestBound {
 		text += fmt.Sprintf(" None of those loses over %.2g%% of probes, with 95%% confidence.", 100*c.LossBound)
 	}
 	if c.NotMeasured != "" {
@@ -49,7 +48,24 @@ func scopeText(s *snapshot.Scope) string {
 	if when != "" {
 		covered += fmt.Sprintf(" They had a verdict for %.0f%% of that time.", 100*s.TimeMeasured)
 	}
+	covered += " " + judgedText(s.Judged)
 	return fmt.Sprintf("Is it the network, for %s%s? %s\n%s\n", s.Nodes, when, answer, wrap(covered, ""))
+}
+
+func judgedText(judged []snapshot.Aspect) string {
+	var yes, no []string
+	for _, aspect := range []snapshot.Aspect{snapshot.Loss, snapshot.Capacity, snapshot.Congestion} {
+		if slices.Contains(judged, aspect) {
+			yes = append(yes, string(aspect))
+		} else {
+			no = append(no, string(aspect))
+		}
+	}
+	text := "Judged: " + strings.Join(yes, " and ") + "."
+	if no != nil {
+		text += " NOT judged: " + strings.Join(no, " and ") + "."
+	}
+	return text
 }
 
 func settingsText(r *snapshot.Result) string {
@@ -92,11 +108,11 @@ func portTable(r *snapshot.Result) [][]string {
 // CSV returns the table of ports.
 func CSV(r *snapshot.Result) string {
 	rows := portTable(r)
+	// A spreadsheet would run a formula. It may drop spaces before it looks for one, and may split at semicolons or tabs.
+	formula := regexp.MustCompile(`(^|[;\t\r\n])([\s\pZ\pC"]*[=+\-@＝＋－＠])`)
 	for _, row := range rows {
 		for i, text := range row {
-			if strings.IndexAny(text, "=+-@") == 0 { // a spreadsheet would run it
-				row[i] = "'" + text
-			}
+			row[i] = formula.ReplaceAllString(text, "$1'$2")
 		}
 	}
 	var b strings.Builder

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"encoding/csv"
 	"encoding/xml"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/railscope/railscope/classify"
@@ -34,6 +36,17 @@ a,1,fail,port_dead,,,,9,9,1
 `
 	if got := CSV(threePorts()); got != want {
 		t.Error(got)
+	}
+}
+
+func TestNoSpreadsheetRunsACell(t *testing.T) {
+	for name, want := range map[string]string{
+		" =1+1": "' =1+1", "\t@x": "'\t@x", "\u00a0-2": "'\u00a0-2", "a;=1": "a;'=1", "leaf-r0-a": "leaf-r0-a",
+	} {
+		rows, err := csv.NewReader(strings.NewReader(CSV(&snapshot.Result{Ports: []snapshot.Port{{Node: name}}}))).ReadAll()
+		if err != nil || rows[1][0] != want {
+			t.Errorf("%q becomes %q, %v", name, rows, err)
+		}
 	}
 }
 

@@ -29,7 +29,12 @@ func (r reading) advice() snapshot.Advice {
 		a.PointToPoint = "Whether point-to-point jobs work is not known."
 	}
 	a.Affinity, a.Management, a.Limits = r.affinity(), r.management(), r.limits()
-	if len(a.Affinity) > 0 {
+	switch {
+	case classify.HasNoSwitch(r.Findings):
+		a.AllToAll = "Jobs work between nodes that have a cable in common, if the library chooses the port by the peer's subnet."
+		a.PointToPoint, a.Affinity = "Point-to-point transfers work between the two ends of each cable.", nil
+		a.Settings = append(a.Settings, snapshot.Setting{Name: "NCCL_IB_SUBNET_AWARE_ROUTING", Value: "1"})
+	case len(a.Affinity) > 0:
 		r.settings(&a)
 	}
 	return a

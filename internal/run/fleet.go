@@ -84,7 +84,7 @@ func (r reading) hasFlows() bool {
 // locate has the run diagnosed as a node's or a fleet's evidence is.
 func (r reading) locate() {
 	c := diagnose.Open(r.asReading(), nil)
-	c.Final = true
+	c.Final, c.Direct = true, classify.HasNoSwitch(r.Findings)
 	if len(r.run.Nodes) == 1 {
 		c.Self = r.Node
 	}

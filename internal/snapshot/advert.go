@@ -81,7 +81,9 @@ func (r Receipts) Arrived(seq uint32) classify.Result {
 type ConnectRequest struct {
 	Version int   `json:"version"`
 	Token   Token `json:"token"`
-	Ends    []End `json:"ends"`
+	// Session is that of the caller's probes, which show that it is on the rails.
+	Session uint64 `json:"session,string"`
+	Ends    []End  `json:"ends"`
 	// Done names earlier grants that are no longer needed, by rail and the responder's queue pair.
 	Done []End `json:"done,omitempty"`
 }
@@ -118,6 +120,8 @@ type Grant struct {
 type AnnexRequest struct {
 	Version int   `json:"version"`
 	Token   Token `json:"token"`
+	// Session is as in a ConnectRequest.
+	Session uint64 `json:"session,string"`
 }
 
 // Annex answers an AnnexRequest.

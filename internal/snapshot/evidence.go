@@ -36,6 +36,7 @@ type Cursor struct {
 // PortFacts is what the fleet needs to know of a rail. Where a Rail has the same fact, it has the same key.
 type PortFacts struct {
 	State    classify.RailState `json:"status"`
+	Address  netip.Addr         `json:"address,omitzero"`
 	Gateway  netip.Addr         `json:"gateway,omitzero"`
 	GUID     string             `json:"port_guid,omitempty"`
 	Model    string             `json:"model,omitempty"`
@@ -61,7 +62,7 @@ func Ports(rails []Rail, classes []classify.Class) []PortFacts {
 	for i, r := range Node("", rails).Rails {
 		ports = append(ports, PortFacts{
 			State: r.State, Gateway: r.Gateway, GUID: rails[i].GUID, Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
-			Settings: r.QoS.Settings(jobs), Counters: r.Link.Sentence(),
+			Address: r.Address, Settings: r.QoS.Settings(jobs), Counters: r.Link.Sentence(),
 		})
 	}
 	return ports

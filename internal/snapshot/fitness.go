@@ -13,13 +13,15 @@ type OwnFaults struct {
 	Faults []OwnFault `json:"faults"`
 }
 
-// OwnFault is a finding that names the node or one of its ports, or that may come to.
+// OwnFault is a finding that names the node, one of its ports or one of its leaves, or that may come to.
 type OwnFault struct {
 	Kind     classify.Kind     `json:"kind"`
 	Severity classify.Severity `json:"severity"`
 	Rail     *int              `json:"rail,omitempty"`
 	Device   string            `json:"device,omitempty"`
-	// Unsure is set while the finding is too new to be shown, has other candidates, or may be the work of a busy CPU.
+	// Leaf is the id of the rail's leaf, if that is the culprit.
+	Leaf string `json:"leaf,omitempty"`
+	// Unsure is set while the finding is too new to be shown, has candidates elsewhere, or may be the work of a busy CPU.
 	Unsure bool `json:"unsure,omitempty"`
 	// Began is how long ago it was first seen, and Ended how long ago it cleared, or 0.
 	Began Age `json:"began"`

@@ -12,7 +12,7 @@ type Link struct {
 	FEC string `json:"fec,omitempty"`
 	// BitErrorRatio is that before correction, between the last two readings.
 	BitErrorRatio *float64 `json:"bit_error_ratio,omitempty"`
-	// Celsius is that of the NIC's hottest sensor.
+	// Celsius is that of the NIC's hottest sensor, without its optics.
 	Celsius   *float64            `json:"celsius,omitempty"`
 	Reporters []HealthReporter    `json:"devlink_health,omitempty"`
 	Events    classify.LinkEvents `json:"events,omitzero"`
@@ -34,6 +34,9 @@ const (
 	PCIeCorrectable   LinkCount = "pcie_correctable"
 	PCIeUncorrectable LinkCount = "pcie_uncorrectable"
 )
+
+// AllPriorities stands for the priority of global pause.
+const AllPriorities = -1
 
 // Pause is for how many microseconds one priority has been paused by the switch, and has paused it.
 type Pause struct {

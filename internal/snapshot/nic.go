@@ -93,6 +93,10 @@ type Local struct {
 	Unknown          []Unknown         `json:"unknown,omitempty"`
 	GPUDirect        GPUDirect         `json:"gpudirect,omitzero"`
 	FirmwareAdvisory classify.Advisory `json:"firmware_advisory,omitzero"`
+	// AnswersAnyARP is set if the interface answers ARP for the addresses of the host's others too, as Linux does by default.
+	AnswersAnyARP bool `json:"answers_any_arp,omitempty"`
+	// Physical holds the interfaces with the cables: the one below a VLAN, or a bond's members.
+	Physical []string `json:"-"`
 	// Gap marks a rail number that the operator has left out.
 	Gap bool `json:"-"`
 	// Spare is set for an excluded port that may yet become a rail, if it comes

@@ -47,6 +47,9 @@ type Coverage struct {
 	LossBound float64 `json:"loss_bound,omitempty"`
 }
 
+// LoosestBound is the highest that rules out anything. Above it, a part that loses every other probe could pass for sound.
+const LoosestBound = 0.5
+
 // Share is how many of some parts have carried probes.
 type Share struct {
 	Measured int `json:"measured"`
@@ -70,12 +73,32 @@ const (
 	NotKnown Answer = "not_known"
 )
 
+// Or returns the answer for two things together.
+func (a Answer) Or(other Answer) Answer {
+	if a == Yes || other == No {
+		return a
+	}
+	return other
+}
+
+// Aspect is a way in which a network can fail a job.
+type Aspect string
+
+// The aspects.
+const (
+	Loss       Aspect = "loss"
+	Capacity   Aspect = "capacity"
+	Congestion Aspect = "congestion"
+)
+
 // Scope is what a fleet's result says of some nodes alone.
 type Scope struct {
 	// Nodes is a host list.
 	Nodes    string   `json:"nodes"`
 	Answer   Answer   `json:"answer"`
 	Coverage Coverage `json:"coverage"`
+	// Judged holds what the answer is about. It says nothing of the other aspects.
+	Judged []Aspect `json:"judged"`
 	// From and To are set for a question about the past, and TimeMeasured is the share of it in which the nodes had a verdict.
 	From         time.Time `json:"from,omitzero"`
 	To           time.Time `json:"to,omitzero"`

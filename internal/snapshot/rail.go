@@ -94,7 +94,7 @@ func Node(name string, rails []Rail) classify.Node {
 			PCIeWidth: r.PCIe.Width, PCIeSpeed: r.PCIe.Speed,
 			PCIeBestWidth: min(r.PCIe.MaxWidth, r.Slot.MaxWidth), PCIeBestSpeed: min(r.PCIe.MaxSpeed, r.Slot.MaxSpeed),
 			BondDown: r.BondDown, CountersHidden: r.CountersHidden,
-			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer, GatewayHeard: r.GatewayHeard,
+			Gateway: r.Gateway, GatewayAnswer: r.GatewayAnswer, GatewayHeard: r.GatewayHeard, AnswersAnyARP: r.AnswersAnyARP,
 			QoS: r.QoS, Link: r.Link.Events, FirmwareAdvisory: r.FirmwareAdvisory, GPUDirectAdvisory: r.GPUDirect.Advisory,
 		}
 		if r.Port > 1 || r.DevicePorts > 1 {

@@ -77,6 +77,7 @@ func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {
 	f := classify.NewFinding(kind, "")
 	f.Since = w.Since.UTC().Truncate(time.Second)
 	left := d.capacityUnder(first)
+	f.CapacityLost = 1 - float64(left.present)/float64(max(1, left.expected))
 	if 2*left.present <= left.expected {
 		f.Severity = classify.Critical
 	}

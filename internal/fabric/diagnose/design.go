@@ -7,6 +7,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // A design is the reach that the fabric is built to have, with the pace at which it is probed.
@@ -17,10 +18,13 @@ type design struct {
 	classes []classify.Class
 	// inClass0 holds the pairs of rails between which class 0 passes where the jobs' class does not.
 	inClass0 map[classify.Pair]bool
+	// direct is set if there is no switch. Only the two ends of a cable are then probed.
+	direct bool
 }
 
 func (c *Case) designOf() design {
 	d := design{Judgement: c.vote(), interval: c.interval(), classes: c.jobsClasses(), inClass0: map[classify.Pair]bool{}}
+	d.direct = c.Direct || slices.ContainsFunc(c.nodes, func(n *snapshot.Evidence) bool { return classify.HasNoSwitch(n.Findings) })
 	for _, s := range c.Map.Sessions {
 		for _, b := range s.Series[flows.ClassTrials] {
 			for _, r := range b.Runs {
@@ -68,4 +72,4 @@ func (c *Case) jobsClasses() (classes []classify.Class) {
 	return classes
 }
 
-func (d *design) carries(p classify.Pair) bool { return d.Carries(p) || d.inClass0[p] }
+func (d *design) carries(p classify.Pair) bool { return d.direct || d.Carries(p) || d.inClass0[p] }

@@ -21,6 +21,8 @@ type Case struct {
 	Self string
 	// Final is set for a check. It has no later diagnosis to wait for, and its nodes stop at different times.
 	Final bool
+	// Direct is set if the nodes are known to be cabled to each other with no switch.
+	Direct bool
 
 	Map     *topology.Map
 	memory  *topology.Memory
@@ -139,8 +141,11 @@ func (d *Diagnosis) join(own []classify.Finding) []classify.Finding {
 	if d.Self != "" {
 		return d.unaccounted(own)
 	}
-	all := foldFilters(classify.WorstOfEach(d.withTheNodes(own)))
-	return d.addMiscabled(d.foldDownLeaves(d.unaccounted(all)))
+	kept := d.unaccounted(d.withSharedAddresses(foldFilters(classify.WorstOfEach(d.withTheNodes(own)))))
+	if !d.design.direct {
+		kept = d.addMiscabled(d.foldDownLeaves(kept))
+	}
+	return foldAlike(kept)
 }
 
 // Once returns the result of a diagnosis that has none before it and none after it.

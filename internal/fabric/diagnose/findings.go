@@ -106,6 +106,9 @@ func (d *Diagnosis) describe(f *fault, found *classify.Finding) string {
 		found.LossRatio = min(f.dutyCycle, 1)
 		return fmt.Sprintf("keeps stopping and coming back, and so loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
 	case !f.dead():
+		if found.LossRatio >= classify.CriticalLoss {
+			found.Severity = classify.Critical
+		}
 		return fmt.Sprintf("loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
 	case !f.byTraces && f.passesUDP():
 		found.NextStep = "Look there for a filter on UDP port 4791, or for a queue of the RoCE priority that is stuck."

@@ -1,12 +1,15 @@
 package diagnose
 
 import (
+	"fmt"
+	"net/netip"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/track"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -189,4 +192,47 @@ func viewOf(self *snapshot.Evidence, all *snapshot.FleetReading) *snapshot.Fleet
 	view := Open(r, nil)
 	view.Self = self.Node
 	return view.Diagnose().Once(Own{})
+}
+
+func TestOneMistakeOnManyNodesIsOneFinding(t *testing.T) {
+	r := synthetic.Small(1, 1).Reading(time.Minute)
+	for _, n := range r.Nodes[:16] {
+		f := classify.NewFinding(classify.KindNoRoute, n.Node+" has no route from rails 0 and 1.")
+		f.Severity, f.Suspect, f.Culprit, f.SeenBy = classify.Critical, n.Node, new(classify.HostPart(n.Node)), []string{n.Node}
+		n.Findings = append(n.Findings, f)
+	}
+	f := Reading(r)
+	const want = "Each of n[0-15] has no route from rails 0 and 1."
+	if len(f.Findings) != 1 || f.Findings[0].Summary != want || len(f.Findings[0].Culprits) != 16 {
+		t.Fatalf("%+v", f.Findings)
+	}
+	if f.Nodes[15].Health != classify.HealthFailed || f.Nodes[16].Health != classify.HealthOK || f.Ports[0].Result != snapshot.PortFails {
+		t.Errorf("the nodes are %+v", f.Nodes)
+	}
+}
+
+func TestASharedAddressIsNoDeadPort(t *testing.T) {
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Port, Node: 20, Rail: 1}, Loss: 1}}
+	r := c.Reading(time.Minute)
+	r.Nodes[3].Rails[1].Address, r.Nodes[20].Rails[1].Address = netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.1")
+	if f := Reading(r).Findings; len(f) != 1 || f[0].Kind != classify.KindAddressShared || f[0].Affected != "n[3,20]" {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestLossThatNoJobSurvivesIsCriticalAndNoPass(t *testing.T) {
+	for loss, want := range map[float64]string{.05: "degraded warning", .37: "failed fail"} {
+		c := synthetic.Small(1, 1)
+		c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Port}, Loss: loss, Start: time.Minute}}
+		if f := Reading(c.Reading(3 * time.Minute)); fmt.Sprint(f.Health, " ", f.Ports[0].Result) != want {
+			t.Errorf("%g: %s, %+v", loss, f.Health, f.Ports[0])
+		}
+	}
+	c := synthetic.Small(1, 1)
+	c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Port}, Loss: .37}}
+	d := Open(c.Reading(time.Minute), nil).Diagnose()
+	if port := d.Fleet(track.Result{}).Ports[0]; port.Result == snapshot.PortPasses {
+		t.Errorf("with no finding, the port is %+v", port)
+	}
 }

@@ -18,6 +18,10 @@ func (f *fault) addCandidate(p part) {
 
 // addOffTheMap adds what could carry the same flows as a fault's part.
 func (d *Diagnosis) addOffTheMap(f *fault) {
+	if d.design.direct { // each cable is on the map as a leaf with two ports
+		f.candidates = endsOfCables(f.candidates)
+		return
+	}
 	p := f.part()
 	for _, s := range []*topology.Switch{p.lower, p.upper} {
 		if s != nil && s.OneWay {
@@ -39,6 +43,23 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if p.tier == classify.TierLeaf && p.lower.Bridged && !f.dead() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
+}
+
+func endsOfCables(parts []part) []part {
+	ends := &fault{}
+	for _, p := range parts {
+		if p.node != "" {
+			ends.addCandidate(p)
+		}
+		for i := 0; p.tier == classify.TierLeaf && i < len(p.lower.Ports); i++ {
+			port := p.lower.Ports[i]
+			ends.addCandidate(part{tier: classify.TierNIC, node: port.Node, port: port})
+		}
+	}
+	if ends.candidates == nil {
+		return parts
+	}
+	return ends.candidates
 }
 
 // crossesACore reports whether nearly all of a fault's flows do.

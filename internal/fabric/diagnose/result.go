@@ -79,8 +79,8 @@ func (d *Diagnosis) unreadNodes() (unread []string) {
 func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetNode {
 	own := map[string][]classify.Finding{}
 	for _, f := range findings {
-		if f.Culprit != nil {
-			own[f.Culprit.Node] = append(own[f.Culprit.Node], f)
+		for _, p := range f.Named() {
+			own[p.Node] = append(own[p.Node], f)
 		}
 	}
 	all := []snapshot.FleetNode{}
@@ -111,8 +111,10 @@ func (d *Diagnosis) culpritsOf(findings []classify.Finding) *culprits {
 	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links))}
 	named := map[string]bool{}
 	for _, f := range findings {
-		if f.Culprit != nil && (f.LossRatio > 0 || f.Severity == classify.Critical || f.Kind.EndsLoss()) {
-			named[f.Culprit.String()] = true
+		for _, p := range f.Named() {
+			if f.LossRatio > 0 || f.Severity == classify.Critical || f.Kind.EndsLoss() {
+				named[p.String()] = true
+			}
 		}
 	}
 	if len(named) == 0 {
@@ -249,6 +251,10 @@ func (c *culprits) ports(findings []classify.Finding) []snapshot.Port {
 		if row.Probes.Sent() == 0 || row.Stale {
 			row.Result = snapshot.PortNotMeasured
 		}
+		// Heavy loss that no finding accounts for yet, or any longer, is no pass.
+		if row.Result == snapshot.PortPasses && c.losesHeavily(i) {
+			row.Result = snapshot.PortWarns
+		}
 		if len(on) > 0 {
 			judge(&row, slices.Concat(on[p.Part().String()], on[classify.HostPart(p.Node).String()], on[row.Leaf]))
 		}
@@ -259,11 +265,22 @@ func (c *culprits) ports(findings []classify.Finding) []snapshot.Port {
 	return rows
 }
 
+// losesHeavily reports whether a port's probes of the last rounds, or of all of a check, show loss that no job survives.
+func (c *culprits) losesHeavily(port int) bool {
+	const leastLost = 8
+	from := c.clock.ago(track.QuietIntervals)
+	if c.Final {
+		from = 0
+	}
+	probes, _ := c.probes(c.small, c.small.ports[port][:], from, c.port[port])
+	return probes.Lost() >= leastLost && float64(probes.Lost()) >= classify.CriticalLoss*float64(probes.Sent())
+}
+
 // judge does not fail a port for being one of several candidates.
 func judge(row *snapshot.Port, findings []classify.Finding) {
 	for _, f := range findings {
 		row.Findings = append(row.Findings, f.Kind)
-		if f.Severity == classify.Critical && f.Culprit != nil {
+		if f.Severity == classify.Critical && f.Named() != nil {
 			row.Result = snapshot.PortFails
 		} else if row.Result != snapshot.PortFails {
 			row.Result = snapshot.PortWarns

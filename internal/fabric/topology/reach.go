@@ -118,17 +118,29 @@ func (p *Paths) Coverage(nodes []string) (c snapshot.Coverage) {
 			measured[port.Node] = before || port.Probes.Sent() > 0 && !port.Stale
 		}
 	}
-	// All uplinks of a switch have one reach.
-	between := map[string]bool{}
-	for _, l := range p.fleet.Links {
-		if _, known := between[l.Switches[0]]; !known {
-			between[l.Switches[0]] = p.Of(classify.Part{Type: classify.PartLink, Switches: l.Switches[:]}).Touches(nodes)
-		}
-		if between[l.Switches[0]] {
-			count(&c.Links, l.Probes, l.Stale || l.Count(snapshot.CableUp) < len(l.Cables))
-		}
+	for _, l := range p.linksBetween(nodes) {
+		count(&c.Links, l.Probes, l.Stale || l.Count(snapshot.CableUp) < len(l.Cables))
 	}
 	c.Measured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !measured[node] }))
 	c.NotMeasured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return measured[node] }))
 	return c
+}
+
+func (p *Paths) linksBetween(nodes []string) (links []snapshot.FleetLink) {
+	between := map[string]bool{} // all uplinks of a switch have one reach
+	for _, l := range p.fleet.Links {
+		if _, known := between[l.Switches[0]]; !known {
+			between[l.Switches[0]] = p.Of(classify.LinkPart(l.Switches[0], l.Switches[1])).Touches(nodes)
+		}
+		if between[l.Switches[0]] {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+// KnowsCapacity reports whether the map has links between some nodes, and each of their cables is known to be up or withdrawn.
+func (p *Paths) KnowsCapacity(nodes []string) bool {
+	links := p.linksBetween(nodes)
+	return links != nil && !slices.ContainsFunc(links, func(l snapshot.FleetLink) bool { return l.Count(snapshot.CableUnknown) > 0 })
 }

@@ -31,18 +31,20 @@ func (t *Tracker) match(m *Moment) {
 			for _, name := range namesOf(s.Finding) {
 				near = append(near, byPart[name]...)
 			}
-			near = slices.DeleteFunc(near, func(e *entry) bool { return e.closenessTo(&s, m) < least })
-			k := max(min(0, len(near)-1), slices.IndexFunc(near, func(e *entry) bool { return e.shown != nil })) // an open episode goes first
+			near = slices.DeleteFunc(slices.Compact(near), func(e *entry) bool { return e.closenessTo(&s, m) < least })
+			open := slices.IndexFunc(near, func(e *entry) bool { return e.shown != nil })
 			switch {
-			case k >= 0:
-				near[k].see(s, m)
+			case open >= 0:
+				near[open].see(s, m)
+			case len(near) > 0:
+				near[0].see(s, m)
 			case least == sharesAPart:
 				fresh := &entry{latest: s, described: m.Time}
 				fresh.see(s, m)
 				t.entries = append(t.entries, fresh)
 				index(fresh)
 			}
-			return k >= 0
+			return len(near) > 0
 		})
 	}
 }

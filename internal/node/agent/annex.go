@@ -33,9 +33,9 @@ type annexKeeper struct {
 	expiry *time.Timer
 }
 
-// annexFor opens the annex for a peer that has our token.
+// annexFor opens the annex for a peer on the rails.
 func (a *Agent) annexFor(ctx context.Context, request snapshot.AnnexRequest) (snapshot.Annex, bool) {
-	if !a.Hub.Admits(request.Token) || a.advert.Load() == nil {
+	if !a.Hub.Trusts(request.Token, request.Session) || a.advert.Load() == nil {
 		return snapshot.Annex{}, false
 	}
 	return a.openAnnex(ctx).Annex, true

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -79,21 +80,42 @@ func (a *Agent) factsForTheFleet() *snapshot.Evidence {
 	if a.LLDP != nil {
 		neighbours := a.LLDP()
 		for i, r := range s.Rails {
-			e.Rails[i].LLDP = neighbours[r.Netdev]
+			e.Rails[i].LLDP = farEnd(r, neighbours)
 		}
 	}
 	return e
 }
 
-func (a *Agent) ownFaults() *snapshot.OwnFaults {
-	s := a.Status()
-	return fitness.FaultsOf(s, time.Now())
+// farEnd returns where a rail's cable goes. LLDP is heard on the interfaces below a VLAN or a bond, which must agree on the switch.
+func farEnd(r snapshot.Rail, neighbours map[string]snapshot.SwitchPort) snapshot.SwitchPort {
+	end, heard := neighbours[r.Netdev]
+	if heard {
+		return end
+	}
+	var ports []string
+	for _, name := range r.Physical {
+		one, heard := neighbours[name]
+		if !heard {
+			continue
+		}
+		if ports != nil && one.Switch != end.Switch {
+			return snapshot.SwitchPort{}
+		}
+		end, ports = one, append(ports, one.Port)
+	}
+	end.Port = strings.Join(ports, " and ")
+	return end
 }
 
-// connect grants RC queue pairs to a peer that has our token.
+func (a *Agent) ownFaults() *snapshot.OwnFaults {
+	const lately = 5 * time.Minute // as long as a finding of loss outlasts its cause
+	return fitness.FaultsOf(a.Status(), time.Now(), time.Since(a.prober.Watchdog.Doubted()) < lately)
+}
+
+// connect grants RC queue pairs to a peer on the rails. Only such a peer has been given the annex's token.
 func (a *Agent) connect(ctx context.Context, request snapshot.ConnectRequest) (snapshot.ConnectReply, bool) {
 	acceptor := a.acceptor()
-	if !a.Hub.Admits(request.Token) {
+	if !a.Hub.Trusts(request.Token, request.Session) {
 		acceptor = a.annex.acceptor(request.Token)
 	}
 	if acceptor == nil || max(len(request.Ends), len(request.Done)) > probe.MaxEnds {

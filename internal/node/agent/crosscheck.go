@@ -79,7 +79,8 @@ func (a *Agent) everyCell(ctx context.Context, p *measure.Peer, m probe.Opened, 
 
 // annexOf returns an empty annex for a peer that will not open one.
 func (a *Agent) annexOf(ctx context.Context, p *measure.Peer) snapshot.Annex {
-	annex, _ := a.Client.Annex(ctx, p.Address, snapshot.AnnexRequest{Version: snapshot.Version, Token: p.Advert.Token})
+	request := snapshot.AnnexRequest{Version: snapshot.Version, Token: p.Advert.Token, Session: p.Session()}
+	annex, _ := a.Client.Annex(ctx, p.Address, request)
 	return annex
 }
 

@@ -26,7 +26,8 @@ type neighbourhood struct {
 func (a *Agent) lostWithin(intervals time.Duration) int {
 	now := a.prober.Clock.Now()
 	return a.prober.Flows.Lost(flows.Span{From: now.Add(-intervals * a.prober.Flows.Interval()), To: now}, func(p classify.Pair) bool {
-		return a.report.Carries(p) || a.has(func(f classify.Finding) bool { return f.Kind == classify.KindClassDropped })
+		return a.report.Carries(p) || classify.HasNoSwitch(a.report.Findings) ||
+			a.has(func(f classify.Finding) bool { return f.Kind == classify.KindClassDropped })
 	})
 }
 
@@ -57,7 +58,7 @@ func (a *Agent) examineFlows(ctx context.Context) bool {
 		}
 	}
 	own := diagnose.Open(reading, nil)
-	own.Self = a.Name
+	own.Self, own.Direct = a.Name, classify.HasNoSwitch(a.report.Findings)
 	a.neighbours = neighbourhood{own.Diagnose(), time.Now(), evidence}
 	return true
 }

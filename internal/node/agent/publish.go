@@ -57,6 +57,7 @@ func (a *Agent) moment(s *snapshot.Status) track.Moment {
 		f.Suspect = a.Name
 		m.Sightings = append(m.Sightings, track.Sighting{Finding: f})
 	}
+	a.markOwnLeaves(m.Sightings)
 	before := a.findings
 	a.findings = nil
 	for _, sighting := range m.Sightings {
@@ -73,6 +74,25 @@ func (a *Agent) moment(s *snapshot.Status) track.Moment {
 		}
 	}
 	return m
+}
+
+// markOwnLeaves does so as each finding is made, since a leaf's id changes with the peers.
+func (a *Agent) markOwnLeaves(sightings []track.Sighting) {
+	var onTheMap []string
+	if d := a.neighbours.diagnosis; d != nil {
+		onTheMap = d.Map.LeavesOf(a.Name)
+	}
+	for i := range sightings {
+		f := &sightings[i].Finding
+		f.OwnLeaves = map[string]int{}
+		for _, p := range f.Parts() {
+			for _, id := range p.Switches {
+				if rail := max(slices.Index(onTheMap, id), slices.Index(a.report.Leaves, id)); rail >= 0 {
+					f.OwnLeaves[id] = rail
+				}
+			}
+		}
+	}
 }
 
 func (a *Agent) newStatus() *snapshot.Status {

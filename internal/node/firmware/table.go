@@ -4,16 +4,16 @@ package firmware
 import (
 	"cmp"
 	_ "embed"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
+	"github.com/railscope/railscope/internal/text/table"
+	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 //go:embed table.csv
@@ -23,7 +23,7 @@ var builtIn string
 type Table []rule
 
 type rule struct {
-	// driver is the start of a driver's name, or a whole model or board.
+	// driver is the start of a driver's name, or a whole model or board, in lower case.
 	driver string
 	// from and below are nil for an open end.
 	from, below classify.Firmware
@@ -33,66 +33,49 @@ type rule struct {
 
 // Load returns the built-in table, extended by a site's text, which may be empty.
 func Load(site string) (Table, error) {
-	table, err := parse(builtIn)
+	rules, err := parse(builtIn)
 	if err != nil {
 		return nil, fmt.Errorf("the built-in table: %w", err)
 	}
 	more, err := parse(site)
-	return append(table, more...), err
+	return append(rules, more...), err
 }
 
-func parse(text string) (table Table, err error) {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes = '#', -1, true
-	if heading := strings.Index(strings.ToLower(text), "driver"); heading >= 0 {
-		if k := strings.IndexAny(text[heading:], ",;\t"); k >= 0 {
-			reader.Comma = rune(text[heading+k])
+func parse(text string) (rules Table, err error) {
+	rows, err := table.Read(text, []table.Column{
+		{Name: "driver", Required: true}, {Name: "from", Required: true}, {Name: "below", Required: true}, {Name: "severity", Required: true},
+		{Name: "reason"}, {Name: "source"},
+	})
+	if errors.Is(err, table.ErrNoHeading) {
+		for number, line := range textfile.Lines(text) {
+			if !strings.HasPrefix(line, "#") {
+				return nil, fmt.Errorf("line %d is not the heading driver,from,below,severity,reason,source, and none follows", number)
+			}
 		}
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	var headings []string
-	var noHeading error
-	for {
-		record, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return table, noHeading
-		} else if err != nil {
-			return nil, err
+	for _, row := range rows {
+		r, err := parseRule(row)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", row.Line, err)
 		}
-		line, _ := reader.FieldPos(0)
-		switch {
-		case strings.Trim(strings.Join(record, ""), " \t`") == "":
-		case headings == nil:
-			for i, heading := range record {
-				record[i] = strings.ToLower(strings.TrimSpace(heading))
-			}
-			// A title may stand above the heading.
-			noHeading = cmp.Or(noHeading, fmt.Errorf("line %d is not the heading driver,from,below,severity,reason,source, and none follows",
-				line))
-			if !slices.ContainsFunc([]string{"driver", "from", "below", "severity"},
-				func(name string) bool { return !slices.Contains(record, name) }) {
-				headings, noHeading = record, nil
-			}
-		default:
-			r, err := parseRule(headings, record)
-			if err != nil {
-				return nil, fmt.Errorf("line %d: %w", line, err)
-			}
-			table = append(table, r)
-		}
+		rules = append(rules, r)
 	}
+	return rules, nil
 }
 
-func parseRule(headings, record []string) (rule, error) {
-	fields := map[string]string{}
-	for i, value := range record[:min(len(record), len(headings))] {
-		fields[headings[i]] = sanitize.Text(strings.Join(strings.Fields(value), " "), 300)
-	}
-	r := rule{driver: fields["driver"], from: classify.ParseFirmware(fields["from"]), below: classify.ParseFirmware(fields["below"])}
-	severity := classify.Severity(strings.ToLower(fields["severity"]))
+func parseRule(row table.Row) (rule, error) {
+	const longest = 300
+	cell := func(column string) string { return sanitize.Text(row.Cell(column), longest) }
+	r := rule{driver: strings.ToLower(cell("driver"))}
+	r.from, r.below = classify.ParseFirmware(cell("from")), classify.ParseFirmware(cell("below"))
+	severity := classify.Severity(strings.ToLower(cell("severity")))
 	switch {
 	case r.driver == "":
 		return r, errors.New("it names no driver")
-	case r.from == nil && fields["from"] != "", r.below == nil && fields["below"] != "":
+	case r.from == nil && cell("from") != "", r.below == nil && cell("below") != "":
 		return r, errors.New("from and below must each be empty, or a version such as 28.39.1002")
 	case r.from != nil && r.below != nil && !r.from.Older(r.below):
 		return r, errors.New("from must be lower than below")
@@ -102,10 +85,10 @@ func parseRule(headings, record []string) (rule, error) {
 		return r, fmt.Errorf("the severity %q is not ok, info, warning or critical", severity)
 	}
 	r.advisory = classify.Advisory{
-		Severity: severity, Reason: strings.TrimSuffix(cmp.Or(fields["reason"], "The site's table lists it"), ".") + ".",
+		Severity: severity, Reason: strings.TrimSuffix(cmp.Or(cell("reason"), "The site's table lists it"), ".") + ".",
 	}
-	if fields["source"] != "" {
-		r.advisory.Reason += " Source: " + fields["source"] + "."
+	if cell("source") != "" {
+		r.advisory.Reason += " Source: " + cell("source") + "."
 	}
 	return r, nil
 }
@@ -113,7 +96,8 @@ func parseRule(headings, record []string) (rule, error) {
 // Advisory returns what is known against a NIC's firmware, if anything.
 func (t Table) Advisory(nic *snapshot.NIC) classify.Advisory {
 	for _, r := range slices.Backward(t) {
-		if !strings.HasPrefix(nic.Driver, r.driver) && nic.Model != r.driver && nic.Board != r.driver {
+		if !strings.HasPrefix(strings.ToLower(nic.Driver), r.driver) && !strings.EqualFold(nic.Model, r.driver) &&
+			!strings.EqualFold(nic.Board, r.driver) {
 			continue
 		}
 		if version := classify.ParseFirmware(nic.Firmware); version != nil && !version.Older(r.from) &&

@@ -9,8 +9,8 @@ import (
 )
 
 func TestAdvisories(t *testing.T) {
-	table, err := Load("sep=;\nOur firmware\nSeverity;Driver;From;Below;Reason\nok;bnxt;232.0.219;232.0.220\n\n# ours\n" +
-		"critical;MT4129;;28.39;It hangs, at times\n")
+	table, err := Load("sep=;\nOur firmware, by driver\nSeverity;Driver;From;Below;Reason\nok;bnxt;232.0.219;232.0.220\n\n# ours\n" +
+		"critical;mt4129;;28.39;It hangs, at times\n")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,9 +1,10 @@
-// Package fitness answers whether one node should be given jobs. It fails a node for its own faults only.
+// Package fitness answers whether one node should be given jobs. It fails a node that cannot use all of its rails, whoever is at fault.
 package fitness
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -13,8 +14,8 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// FaultsOf returns the present and recent findings that name a node.
-func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
+// FaultsOf returns the present and recent findings that name a node or one of its leaves. stalled is set if its exporter lately has.
+func FaultsOf(s *snapshot.Status, now time.Time, stalled bool) *snapshot.OwnFaults {
 	own := &snapshot.OwnFaults{
 		Version: snapshot.Version, Node: s.Node, Verdict: s.Verdict, Stale: s.Stale || s.Unmeasured, Faults: []snapshot.OwnFault{},
 	}
@@ -24,17 +25,21 @@ func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
 		}
 	}
 	add := func(f classify.Finding, shown bool, ended snapshot.Age) {
-		if !slices.ContainsFunc(f.Parts(), func(p classify.Part) bool { return p.Node == s.Node }) || !harmsJobs(f.Kind) {
+		ours := slices.DeleteFunc(slices.Clone(f.Parts()), func(p classify.Part) bool { return p.Node != s.Node && ownLeaf(f, p) == "" })
+		if len(ours) == 0 || !harmsJobs(f.Kind) || isFabricWide(f, s) {
 			return
 		}
 		// Loss on all rails at once is also what a node shows that is too busy to answer.
-		busy := f.Rail == nil && (f.Kind == classify.KindFlapping || f.Kind == classify.KindNodeLossy)
+		busy := stalled && f.Rail == nil && (f.Kind == classify.KindFlapping || f.Kind == classify.KindNodeLossy)
 		fault := snapshot.OwnFault{
-			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || f.Culprit == nil ||
-				busy, Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
+			Kind: f.Kind, Severity: f.Severity, Rail: f.Rail, Unsure: !shown || len(ours) < len(f.Candidates) || busy,
+			Began: snapshot.AgeOf(now.Sub(cmp.Or(f.Since, now))), Ended: ended,
 		}
-		if f.Rail != nil && *f.Rail < len(s.Rails) {
-			fault.Device = s.Rails[*f.Rail].Name()
+		if leaf := ownLeaf(f, ours[0]); leaf != "" && len(f.Parts()) == 1 {
+			fault.Rail, fault.Leaf = new(f.OwnLeaves[leaf]), leaf
+		}
+		if fault.Rail != nil && *fault.Rail < len(s.Rails) {
+			fault.Device = s.Rails[*fault.Rail].Name()
 		}
 		own.Faults = append(own.Faults, fault)
 	}
@@ -45,11 +50,37 @@ func FaultsOf(s *snapshot.Status, now time.Time) *snapshot.OwnFaults {
 		add(f, false, 0)
 	}
 	for _, e := range slices.Backward(s.Episodes) {
-		if !e.Ended.IsZero() && e.Culprit != nil {
+		if !e.Ended.IsZero() {
 			add(e.Finding, true, snapshot.AgeOf(now.Sub(e.Ended)))
 		}
 	}
 	return own
+}
+
+// ownLeaf returns a part's id if it is one of the node's leaves. The finding that a leaf has no way up names all of its uplinks.
+func ownLeaf(f classify.Finding, p classify.Part) string {
+	if p.Type != classify.PartSwitch && f.Kind != classify.KindRailIsolated || len(p.Switches) == 0 {
+		return ""
+	}
+	if _, own := f.OwnLeaves[p.Switches[0]]; !own {
+		return ""
+	}
+	return p.Switches[0]
+}
+
+// isFabricWide reports whether a finding on a leaf is a setting that the node's other leaves have too. No node would be left.
+func isFabricWide(f classify.Finding, s *snapshot.Status) bool {
+	filters := []classify.Kind{classify.KindClassDropped, classify.KindClassRewritten, classify.KindLargeLost, classify.KindRoCEFiltered}
+	if len(f.OwnLeaves) == 0 || !slices.Contains(filters, f.Kind) {
+		return false
+	}
+	leaves := map[string]int{}
+	for _, other := range slices.Concat(s.Findings, s.Held, []classify.Finding{f}) {
+		if other.Kind == f.Kind {
+			maps.Copy(leaves, other.OwnLeaves)
+		}
+	}
+	return len(leaves) > 1 && 2*len(leaves) > len(s.Rails)
 }
 
 // harmsJobs leaves out what only hinders the exporter, or what a busy CPU can cause.
@@ -76,6 +107,9 @@ func (p Policy) Judge(own *snapshot.OwnFaults) (exit.Status, string) {
 		what := string(f.Kind)
 		if f.Rail != nil {
 			what += fmt.Sprintf(" rail %d %s", *f.Rail, f.Device)
+		}
+		if f.Leaf != "" {
+			what += " at " + f.Leaf
 		}
 		switch lasted := (f.Began - f.Ended).Duration(); {
 		case !f.Severity.AtLeast(p.Severity), slices.Contains(p.Ignore, f.Kind):

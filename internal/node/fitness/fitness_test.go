@@ -10,7 +10,7 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
+func TestANodeFailsOnceItHasLackedARailForAWhile(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	on := func(kind classify.Kind, node string, age time.Duration) classify.Finding {
 		f := classify.NewFinding(kind, "")
@@ -25,6 +25,14 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 	leaf, unplaced := classify.NewFinding(classify.KindLeafDead, ""), on(classify.KindPathDead, "a", long)
 	leaf.Culprit = &classify.Part{Type: classify.PartSwitch, Switches: []string{"leaf-r0-a"}}
 	unplaced.Culprit, unplaced.Candidates = nil, []classify.Part{*unplaced.Culprit, *leaf.Culprit}
+	ownLeaf := leaf
+	ownLeaf.OwnLeaves, ownLeaf.Since = map[string]int{"leaf-r0-a": 0}, now.Add(-long)
+	either, uplink := unplaced, ownLeaf
+	either.OwnLeaves = ownLeaf.OwnLeaves
+	uplink.Kind, uplink.Culprit = classify.KindLinkDead, new(classify.LinkPart("leaf-r0-a", "spine-10.0.0.1"))
+	filter, otherFilter := ownLeaf, ownLeaf
+	filter.Kind, otherFilter.Kind = classify.KindClassDropped, classify.KindClassDropped
+	otherFilter.Culprit, otherFilter.OwnLeaves = new(classify.SwitchPart("leaf-r1-a")), map[string]int{"leaf-r1-a": 1}
 	starved := on(classify.KindFlapping, "a", long)
 	starved.Rail, starved.Culprit = nil, &classify.Part{Type: classify.PartHost, Node: "a"}
 	for name, test := range map[string]struct {
@@ -32,12 +40,20 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 		held []classify.Finding
 		want string
 	}{
-		"its dead port":      {showing(on(classify.KindPortDead, "a", long)), nil, "1 FAIL port_dead rail 0 mlx5_0 for 1h0m0s"},
-		"a peer's, a leaf":   {showing(on(classify.KindPortDead, "b", long), leaf), nil, ok},
-		"a warning":          {showing(on(classify.KindPortLossy, "a", long)), nil, ok},
-		"an ignored kind":    {showing(on(classify.KindLinkFlapping, "a", long)), nil, ok},
-		"a young fault":      {showing(on(classify.KindPortDead, "a", 29*time.Second)), nil, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
-		"one that is held":   {showing(), []classify.Finding{on(classify.KindPortDead, "a", 0)}, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
+		"its dead port":          {showing(on(classify.KindPortDead, "a", long)), nil, "1 FAIL port_dead rail 0 mlx5_0 for 1h0m0s"},
+		"its leaf":               {showing(ownLeaf), nil, "1 FAIL leaf_dead rail 0 mlx5_0 at leaf-r0-a for 1h0m0s"},
+		"its port or its leaf":   {showing(either), nil, "1 FAIL path_dead rail 0 mlx5_0 for 1h0m0s"},
+		"an uplink of its leaf":  {showing(uplink), nil, ok},
+		"a filter on its leaf":   {showing(filter), nil, "1 FAIL class_dropped rail 0 mlx5_0 at leaf-r0-a for 1h0m0s"},
+		"a filter on all leaves": {showing(filter, otherFilter), nil, ok},
+		"all its rails flap":     {showing(starved), nil, "1 FAIL flapping for 1h0m0s"},
+		"a peer's, a leaf":       {showing(on(classify.KindPortDead, "b", long), leaf), nil, ok},
+		"a warning":              {showing(on(classify.KindPortLossy, "a", long)), nil, ok},
+		"an ignored kind":        {showing(on(classify.KindLinkFlapping, "a", long)), nil, ok},
+		"a young fault":          {showing(on(classify.KindPortDead, "a", 29*time.Second)), nil, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0"},
+		"one that is held": {
+			showing(), []classify.Finding{on(classify.KindPortDead, "a", 0)}, "3 UNKNOWN perhaps port_dead rail 0 mlx5_0",
+		},
 		"its port or a leaf": {showing(unplaced), nil, "3 UNKNOWN perhaps path_dead rail 0 mlx5_0"},
 		"just repaired": {
 			cleared(on(classify.KindRailDown, "a", long), time.Minute), nil, "1 FAIL rail_down rail 0 mlx5_0, gone for only 1m0s",
@@ -54,7 +70,7 @@ func TestOnlyAnOwnFaultThatHasLastedFails(t *testing.T) {
 		policy := Policy{
 			Severity: classify.Critical, Ignore: []classify.Kind{classify.KindLinkFlapping}, Fail: 30 * time.Second, Recover: 2 * time.Minute,
 		}
-		if status, line := policy.Judge(FaultsOf(s, now)); fmt.Sprint(status, " ", line) != test.want {
+		if status, line := policy.Judge(FaultsOf(s, now, strings.Contains(name, "starved"))); fmt.Sprint(status, " ", line) != test.want {
 			t.Errorf("%s: %d %s", name, status, line)
 		}
 	}

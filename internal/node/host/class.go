@@ -1,58 +1,38 @@
 package host
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 // ClassChoice is what is known of the jobs' class before any NIC is read.
 type ClassChoice struct {
 	// TClasses and SLs are the operator's, and nil for auto.
 	TClasses, SLs []uint8
-	// NCCL holds what NCCL would be told.
-	NCCL classify.Class
+	NCCL, RCCL    Library
 }
 
-// ReadNCCL returns the class in NCCL's environment, or else in its files, which it reads in this order.
-func ReadNCCL(getenv func(string) string) (c classify.Class) {
-	const maxSize = 1 << 20
-	take := func(name, value, from string) {
-		// NCCL reads numbers as C does, and takes a negative one for none.
-		switch n, err := strconv.ParseUint(strings.Trim(value, " \t\"'"), 0, 8); {
-		case err != nil:
-		case name == "NCCL_IB_TC" && c.TClassFrom == "":
-			c.TClass, c.TClassFrom = uint8(n), name+" in "+from
-		case name == "NCCL_IB_SL" && c.SLFrom == "" && n < 16:
-			c.SL, c.SLFrom = uint8(n), name+" in "+from
-		}
+// library returns the settings of the one that the GPUs use. Jobs do not read the other's, which are a guess at best.
+func (c ClassChoice) library(gpus []gpu) Library {
+	own, other := c.NCCL, c.RCCL
+	if len(gpus) > 0 && !slices.ContainsFunc(gpus, func(g gpu) bool { return g.Vendor != "AMD" }) {
+		own, other = other, own
 	}
-	for _, name := range []string{"NCCL_IB_TC", "NCCL_IB_SL"} {
-		take(name, getenv(name), "the environment")
+	if own.TClassFrom != "" || own.SLFrom != "" || other.Class == (classify.Class{}) {
+		return own
 	}
-	for _, path := range []string{cmp.Or(getenv("NCCL_CONF_FILE"), filepath.Join(getenv("HOME"), ".nccl.conf")), "/etc/nccl.conf"} {
-		text, _ := textfile.ReadFile(path, maxSize) // most hosts have none
-		for _, line := range textfile.Lines(text) {
-			name, value, _ := strings.Cut(line, "=")
-			value, _, _ = strings.Cut(value, "#")
-			take(strings.TrimSpace(name), value, path)
-		}
-	}
-	return c
+	other.Guessed = len(gpus) > 0
+	return other
 }
 
 // classes returns those to probe, the jobs' first. Two lists are paired in order, and the shorter repeats its last.
-func (c ClassChoice) classes(rails []*linkReading) (all []classify.Class) {
-	found := c.automatic(rails)
-	tclasses, levels := found, found[:1]
+func (c ClassChoice) classes(rails []*linkReading, gpus []gpu) (all []classify.Class) {
+	found := automatic(c.library(gpus), rails)
+	tclasses, levels := found, found
 	if c.TClasses != nil {
-		tclasses = nil
+		tclasses, levels = nil, found[:1]
 	}
 	for _, tclass := range c.TClasses {
 		tclasses = append(tclasses, classify.Class{TClass: tclass, TClassFrom: "--probe.tclass"})
@@ -66,38 +46,62 @@ func (c ClassChoice) classes(rails []*linkReading) (all []classify.Class) {
 	for i := range max(len(tclasses), len(levels)) {
 		class, level := tclasses[min(i, len(tclasses)-1)], levels[min(i, len(levels)-1)]
 		class.SL, class.SLFrom = level.SL, level.SLFrom
-		if !slices.Contains(all, class) {
+		if !slices.ContainsFunc(all, func(o classify.Class) bool { return o.TClass == class.TClass && o.SL == class.SL }) {
 			all = append(all, class)
 		}
 	}
 	return all
 }
 
-// automatic returns the jobs' class. Where the driver forces another than NCCL asks for, jobs get the driver's, and NCCL's comes second.
-func (c ClassChoice) automatic(rails []*linkReading) []classify.Class {
-	class := c.NCCL
-	if forced, ok := commonest(rails, func(r *linkReading) *uint8 { return r.forcedClass }); ok &&
-		(class.TClassFrom == "" || class.TClass>>2 != forced>>2) {
-		class.TClass, class.TClassFrom = forced, "the driver's forced class"
-		if c.NCCL.TClassFrom != "" {
-			return []classify.Class{class, c.NCCL}
+// automatic returns the jobs' class, and then the others that they use or may use.
+func automatic(library Library, rails []*linkReading) []classify.Class {
+	const most = 4 // each costs probes
+	class, further := library.Class, []classify.Class(nil)
+	forced, isForced := commonest(rails, func(r *linkReading) *uint8 { return r.forcedClass })
+	switch {
+	case isForced && (class.TClassFrom == "" || class.Guessed || class.DSCP() != int(forced>>2)):
+		if class.TClassFrom != "" {
+			further = append(further, class)
+		}
+		class.TClass, class.TClassFrom, class.Guessed = forced, "the driver's forced class", false
+	case class.TClassFrom == "":
+		class = guess(class, rails)
+	}
+	if class.Guessed {
+		further = append(further, classify.Class{TClassFrom: "the default of NCCL and RCCL"})
+	}
+	if library.Control != nil {
+		further = append(further, *library.Control)
+	}
+	for _, r := range rails {
+		for _, tclass := range r.classesByRule {
+			ruled := classify.Class{TClass: tclass, TClassFrom: "the driver's rules for addresses", SL: class.SL, SLFrom: class.SLFrom}
+			if tclass != class.TClass && !slices.Contains(further, ruled) {
+				further = append(further, ruled)
+			}
 		}
 	}
-	if tos, ok := commonest(rails, func(r *linkReading) *uint8 { return r.defaultClass }); ok && class.TClassFrom == "" {
-		class.TClass, class.TClassFrom = tos, "the default RoCE TOS"
+	return append([]classify.Class{class}, further[:min(len(further), most-1)]...)
+}
+
+// guess takes the class that the host is set up for. Jobs get it only if they ask for it themselves.
+func guess(class classify.Class, rails []*linkReading) classify.Class {
+	const ecnCapable = 2
+	if tos, ok := commonest(rails, func(r *linkReading) *uint8 { return r.defaultClass }); ok {
+		class.TClass, class.TClassFrom, class.Guessed = tos, "the default RoCE TOS", true
+		return class
 	}
 	priority, ok := commonest(rails, losslessPriority)
-	if !ok || class.TClassFrom != "" {
-		return []classify.Class{class}
+	if !ok {
+		return class
 	}
 	from := fmt.Sprint("lossless priority ", priority)
-	const ecnCapable = 2
 	if dscp, ok := commonest(rails, func(r *linkReading) *uint8 { return dscpOf(r.qos, int(priority)) }); ok {
-		class.TClass, class.TClassFrom = dscp<<2|ecnCapable, "the DSCP map, for "+from
+		class.TClass, class.TClassFrom, class.Guessed = dscp<<2|ecnCapable, "the DSCP map, for "+from, true
 	} else if class.SLFrom == "" && slices.ContainsFunc(rails, func(r *linkReading) bool { return r.qos.Trust == classify.TrustPCP }) {
-		class.SL, class.SLFrom = priority, from
+		class.SL, class.SLFrom, class.Guessed = priority, from, true
 	}
-	return []classify.Class{class}
+	return class
 }
 
 // losslessPriority prefers 3, which most sites use. It is nil where PFC is on none, or on that of class 0.

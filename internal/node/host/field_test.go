@@ -68,6 +68,12 @@ func TestHostsFromTheField(t *testing.T) {
 			h.Write(h.card("front", 5, 0, "192.0.2.2").Dir, "hca_type", "MT41692", "board_id", "MT_0000000884")
 			h.defaultRoute("front", "192.0.2.2")
 		}, rails: "vf0 vf1 vf2 vf3"},
+		"a cloud guest with accelerated networking, and no RDMA fabric": {build: func(h fieldHost) {
+			h.card("an0", 0, 0, "")
+			h.Write("class/net/eth0", "mtu", "1500")
+			h.Link("class/net/an0/master", "class/net/eth0")
+			h.defaultRoute("eth0", "192.0.2.10")
+		}},
 		"switchdev, and one virtual function has lost its address": {build: func(h fieldHost) {
 			for n, address := range []string{"10.0.0.2", "", "10.2.0.2", "10.3.0.2"} {
 				h.virtual(fmt.Sprint("vf", n), h.switchdev(n, ""), n, 2, address)

@@ -145,3 +145,11 @@ func count[T any](all []T, holds func(T) bool) (n int) {
 	}
 	return n
 }
+
+// isVirtual knows the virtual functions that a guest is given, which have no parent there.
+func (f function) isVirtual() bool {
+	const mellanox = 0x15b3
+	// These are the devices of ConnectX-4, 4 Lx, 5 and 5 Ex, of ConnectX-6, of all later ones, and of BlueField.
+	virtual := []int{0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3}
+	return f.exists() && f.dir.number("vendor") == mellanox && slices.Contains(virtual, f.dir.number("device"))
+}

@@ -56,7 +56,7 @@ func FuzzNCCL(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		c := ReadNCCL(func(name string) string { return map[string]string{"NCCL_CONF_FILE": path}[name] })
+		c, _ := ReadLibraries(func(name string) string { return map[string]string{"NCCL_CONF_FILE": path}[name] }, filepath.Dir(path))
 		if c.SL > 15 || c.TClass != 0 && c.TClassFrom == "" || c.SL != 0 && c.SLFrom == "" {
 			t.Errorf("the class is %+v", c)
 		}

@@ -55,6 +55,10 @@ func (s *Scanner) gpuDirect(p *port) snapshot.GPUDirect {
 		d.Advisory = classify.Advisory{
 			Severity: classify.Info, Reason: "No GPU is on the NIC's NUMA node, and NCCL by default does not use it that far.",
 		}
+	case d.Path == "host_bridge":
+		d.Advisory = classify.Advisory{
+			Severity: classify.Info, Reason: "The NIC shares no PCIe switch with a GPU, and NCCL by default does not use it through the CPU.",
+		}
 	case d.IOMMU == "translating" && !p.function.flat():
 		d.Advisory = classify.Advisory{
 			Severity: classify.Info, Reason: "The IOMMU translates the NIC's addresses, which sends its traffic to a GPU through the CPU, " +

@@ -1,11 +1,15 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,37 +27,51 @@ type linkReading struct {
 	unknown []snapshot.Unknown
 	// forcedClass and defaultClass are the traffic classes that the driver and the connection manager give.
 	forcedClass, defaultClass *uint8
-	at                        time.Time
+	// classesByRule are those that the driver forces towards some addresses.
+	classesByRule []uint8
+	// pausesRead is set if the port counts the time of each kind of pause that it has on.
+	pausesRead bool
+	// emulated is set if the interface has no PHY, so that its carrier is its link.
+	emulated bool
+	at       time.Time
 }
 
 // readLink reads a port. It asks the kernel only if the interface is one of the running kernel's.
-func (s *Scanner) readLink(p *port) *linkReading {
+func (s *Scanner) readLink(p *port, counters map[string]*counterFile) *linkReading {
 	r := &linkReading{at: time.Now(), Link: snapshot.Link{Counts: map[snapshot.LinkCount]uint64{}}}
-	r.readSysfs(p)
+	r.readSysfs(p, counters)
+	r.readFunction(p.function)
 	if p.Transport != snapshot.RoCE {
 		return r
 	}
 	if p.IfIndex > 0 {
-		r.askKernel(p, s.physical(p.Netdev), &s.statistics)
+		r.askKernel(p, p.Physical[0], &s.statistics)
 	} else {
 		r.note("PFC, ETS, pause, FEC and the driver's counters", errors.New("the interface is not one of the running kernel's"))
 	}
-	r.readCongestionControl(s.root.sub("class/net", s.physical(p.Netdev), "ecn"))
+	r.readCongestionControl(s.root.sub("class/net", p.Physical[0], "ecn"))
 	r.readClasses(s.root, p)
 	return r
 }
 
-// physical returns the interface below a VLAN or the first member of a bond, which has the settings.
-func (s *Scanner) physical(name string) string {
+// physical returns an interface, or those below a VLAN or in a bond. The first has the settings.
+func (s *Scanner) physical(name string) []string {
 	const deepest = 4
+	names := []string{name}
 	for range deepest {
-		lower, _ := filepath.Glob(s.root.path("class/net", name, "lower_*"))
-		if len(lower) == 0 {
+		var below []string
+		for _, name := range names {
+			lower, _ := filepath.Glob(s.root.path("class/net", name, "lower_*"))
+			for _, path := range lower {
+				below = append(below, strings.TrimPrefix(filepath.Base(path), "lower_"))
+			}
+		}
+		if below == nil {
 			break
 		}
-		name = strings.TrimPrefix(filepath.Base(lower[0]), "lower_")
+		names = below
 	}
-	return name
+	return names
 }
 
 func (r *linkReading) note(subject string, err error) (read bool) {
@@ -70,22 +88,48 @@ func (r *linkReading) askKernel(p *port, name string, statistics *netdev.Statist
 	if on, err := netdev.GlobalPause(name); r.note("global pause", err) {
 		r.qos.GlobalPause = &on
 	}
+	if p.parent == "" && !p.function.isVirtual() {
+		r.readStatistics(name, statistics)
+	} else { // on those the call has been seen to block for good, with a lock of the whole network stack
+		r.note("the driver's counters", errors.New("they are not read on a virtual function"))
+	}
+	var counts map[snapshot.LinkCount]uint64
+	r.FEC, counts, err = netdev.FEC(name)
+	// Without FEC, the symbols that a driver counts would take the place of its blocks, and the count would jump.
+	if r.note("FEC", err) && (r.FEC == "" || r.FEC == "none") {
+		delete(r.Counts, snapshot.Uncorrected)
+	}
+	maps.Copy(r.Counts, counts)
+	state := netdev.LinkState(name)
+	if state.Drops != nil {
+		r.Counts[snapshot.LinkDrops] = *state.Drops
+	}
+	if !p.Active() {
+		r.Events.DownReason = state.DownReason
+	}
+	r.emulated = state.Emulated
+	if p.PCI != "" {
+		r.Reporters, err = netdev.Health(p.PCI, p.function.dir.names())
+		r.note("devlink health", err)
+	}
+}
+
+func (r *linkReading) readStatistics(name string, statistics *netdev.Statistics) {
 	counts, pauses, err := statistics.Read(name)
 	r.note("the driver's counters", err)
 	maps.Copy(r.Counts, counts)
+	r.takePauses(pauses)
+}
+
+func (r *linkReading) takePauses(pauses []snapshot.Pause) {
+	isGlobal := func(p snapshot.Pause) bool { return p.Priority == snapshot.AllPriorities }
+	byPriority := slices.ContainsFunc(pauses, func(p snapshot.Pause) bool { return !isGlobal(p) })
+	globalOff := r.qos.GlobalPause != nil && !*r.qos.GlobalPause
+	r.pausesRead = (byPriority || r.qos.PFC != nil && *r.qos.PFC == 0) && (globalOff || slices.ContainsFunc(pauses, isGlobal))
 	r.Pauses = slices.DeleteFunc(pauses, func(p snapshot.Pause) bool {
-		return (r.qos.PFC == nil || !r.qos.PFC.Has(p.Priority)) && p.Total() == 0
+		on := isGlobal(p) && !globalOff || !isGlobal(p) && r.qos.PFC != nil && r.qos.PFC.Has(p.Priority)
+		return !on && p.Total() == 0
 	})
-	r.FEC, counts, err = netdev.FEC(name)
-	r.note("FEC", err)
-	maps.Copy(r.Counts, counts)
-	if !p.Active() {
-		r.Events.DownReason = netdev.DownReason(name)
-	}
-	if p.PCI != "" {
-		r.Reporters, err = netdev.Health(p.PCI)
-		r.note("devlink health", err)
-	}
 }
 
 func valueOf(count *uint64) uint64 {
@@ -95,20 +139,30 @@ func valueOf(count *uint64) uint64 {
 	return *count
 }
 
-func (r *linkReading) readSysfs(p *port) {
+// readSysfs remembers the files, and with them which the driver has refused. Each try may write to the kernel log.
+func (r *linkReading) readSysfs(p *port, files map[string]*counterFile) {
+	ours := map[string]snapshot.LinkCount{"link_downed": snapshot.LinkDrops, "port_rcv_errors": snapshot.BadFrames}
 	for _, name := range p.dir.sub("counters").names() {
-		if most := counterMax(name); most > 0 && counterClass(name) == snapshot.ErrorCounter {
-			count, ok := p.dir.integer("counters/" + name)
-			if uint64(count) == most {
-				r.Events.Saturated = append(r.Events.Saturated, name)
-			}
-			if ours := map[string]snapshot.LinkCount{"link_downed": snapshot.LinkDrops, "port_rcv_errors": snapshot.BadFrames}[name]; ok &&
-				ours != "" && p.Transport == snapshot.InfiniBand {
-				r.Counts[ours] = uint64(count)
-			}
+		most, path := counterMax(name), p.dir.path("counters", name)
+		if most == 0 || counterClass(name) != snapshot.ErrorCounter {
+			continue
+		}
+		if files[path] == nil {
+			files[path] = &counterFile{path: path, fd: -1}
+		}
+		count, ok := files[path].read()
+		files[path].close()
+		if count == most {
+			r.Events.Saturated = append(r.Events.Saturated, name)
+		}
+		if ok && ours[name] != "" && p.Transport == snapshot.InfiniBand {
+			r.Counts[ours[name]] = count
 		}
 	}
-	if !p.function.exists() {
+}
+
+func (r *linkReading) readFunction(f function) {
+	if !f.exists() {
 		return
 	}
 	for file, name := range map[string]snapshot.LinkCount{
@@ -118,15 +172,17 @@ func (r *linkReading) readSysfs(p *port) {
 		// The last line has the total, whichever errors the kernel knows by name.
 		var label string
 		var total uint64
-		if _, last, ok := strings.Cut(string(p.function.dir.bytes(file)), "TOTAL_ERR_"); ok {
+		if _, last, ok := strings.Cut(string(f.dir.bytes(file)), "TOTAL_ERR_"); ok {
 			if _, err := fmt.Sscan(last, &label, &total); err == nil {
 				r.Counts[name] += total
 			}
 		}
 	}
-	sensors, _ := filepath.Glob(p.function.dir.path("hwmon/hwmon*/temp*_input"))
+	sensors, _ := filepath.Glob(f.dir.path("hwmon/hwmon*/temp*_input"))
 	for _, path := range sensors {
-		if thousandths := dir(filepath.Dir(path)).number(filepath.Base(path)); thousandths > 0 &&
+		folder, name := dir(filepath.Dir(path)), filepath.Base(path)
+		ofOptic := strings.HasPrefix(strings.ToLower(folder.text(strings.Replace(name, "_input", "_label", 1))), "module")
+		if thousandths := folder.number(name); thousandths > 0 && !ofOptic &&
 			(r.Celsius == nil || float64(thousandths)/1000 > *r.Celsius) {
 			r.Celsius = new(float64(thousandths) / 1000)
 		}
@@ -159,11 +215,23 @@ func (r *linkReading) readCongestionControl(ecn dir) {
 }
 
 func (r *linkReading) readClasses(root dir, p *port) {
-	var class uint8
-	if _, err := fmt.Sscanf(string(root.bytes(fmt.Sprintf("class/infiniband/%s/tc/%d/traffic_class", p.Device, p.Port))), "Global tclass=%d",
-		&class); err == nil {
-		r.forcedClass = &class
+	rules := string(root.bytes(fmt.Sprintf("class/infiniband/%s/tc/%d/traffic_class", p.Device, p.Port)))
+	var ofAddress *uint8
+	for _, rule := range regexp.MustCompile(`(?m)^(Global )?(?:src_ip=([^,]+),)?(?:dst_ip=([^,]+),)?tclass=(\d+)`).FindAllStringSubmatch(rules, -1) {
+		global, source, destination := rule[1] != "", rule[2], rule[3]
+		class, err := strconv.ParseUint(rule[4], 10, 8)
+		address, _ := netip.ParseAddr(source)
+		switch {
+		case err != nil, source != "" && address.Unmap() != p.Address:
+		case global:
+			r.forcedClass = new(uint8(class))
+		case destination == "":
+			ofAddress = new(uint8(class))
+		default:
+			r.classesByRule = append(r.classesByRule, uint8(class))
+		}
 	}
+	r.forcedClass = cmp.Or(r.forcedClass, ofAddress) // the driver looks at its rules only if it has no global class
 	if tos := root.number(fmt.Sprintf("kernel/config/rdma_cm/%s/ports/%d/default_roce_tos", p.Device, p.Port)); tos > 0 && tos < 256 {
 		r.defaultClass = new(uint8(tos))
 	}

@@ -21,16 +21,20 @@ const (
 // A linkWatch follows one rail's link. No round and no scrape waits for it, but for its first reading.
 type linkWatch struct {
 	flight flight[struct{}]
+	// counters are the files of the reading in flight.
+	counters map[string]*counterFile
 
 	mu sync.Mutex
 	// last is replaced and never changed. steps holds what each reading has added to the one before.
 	last  *linkReading
 	steps []linkStep
-	// drops holds when the link went down, by the kernel's count.
+	// drops holds when the link went down, by the port's count.
 	drops        []time.Time
 	dropCount    uint64
 	countedDrops bool
 	wasActive    bool
+	// delay puts off the second reading, so that the rails are not all read at one moment ever after.
+	delay time.Duration
 }
 
 type linkStep struct {
@@ -49,14 +53,15 @@ func (s *Scanner) watchLinks(ctx context.Context, rails []*port) (readings []*li
 		return !slices.ContainsFunc(rails, func(p *port) bool { return p.Name() == name })
 	})
 	var first []*landing[struct{}]
-	for _, p := range rails {
+	for i, p := range rails {
 		w, known := s.links[p.Name()]
 		if !known {
-			w = &linkWatch{}
+			w = &linkWatch{counters: map[string]*counterFile{}, delay: linkEvery * time.Duration(i) / time.Duration(len(rails))}
 			s.links[p.Name()] = w
 		}
+		p.Physical = s.physical(p.Netdev)
 		if own := *p; w.due(p.Active()) {
-			if l := w.flight.start(func() struct{} { return w.add(s.readLink(&own), own.RateGbps) }); !known {
+			if l := w.flight.start(func() struct{} { return w.add(s.readLink(&own, w.counters), own.RateGbps) }); !known {
 				first = append(first, l)
 			}
 		}
@@ -68,9 +73,11 @@ func (s *Scanner) watchLinks(ctx context.Context, rails []*port) (readings []*li
 	}
 	for _, p := range rails {
 		w := s.links[p.Name()]
-		// The kernel counts every drop, however short. This file costs no command, so each scan reads it.
-		if count, ok := s.root.integer("class/net/" + p.Netdev + "/carrier_down_count"); ok && p.Transport == snapshot.RoCE {
-			w.noteDrops(uint64(count))
+		// A real NIC also drops its carrier for a change of rings, channels or MTU, with the link up throughout.
+		if w.emulated() {
+			if count, ok := s.root.integer("class/net/" + p.Netdev + "/carrier_down_count"); ok {
+				w.noteDrops(uint64(count))
+			}
 		}
 		if r := w.describe(&p.Local); r != nil {
 			readings = append(readings, r)
@@ -85,7 +92,13 @@ func (w *linkWatch) due(active bool) bool {
 	defer w.mu.Unlock()
 	changed := active != w.wasActive
 	w.wasActive = active
-	return w.last == nil || changed || time.Since(w.last.at) >= linkEvery
+	return w.last == nil || changed || time.Since(w.last.at) >= linkEvery+w.delay
+}
+
+func (w *linkWatch) emulated() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.last != nil && w.last.emulated
 }
 
 func (w *linkWatch) noteDrops(count uint64) {
@@ -117,6 +130,7 @@ func (w *linkWatch) add(r *linkReading, rateGbps float64) (done struct{}) {
 	if before == nil {
 		return done
 	}
+	w.delay = 0
 	risen := func(name snapshot.LinkCount) uint64 {
 		old, had := before.Counts[name]
 		return rise(old, r.Counts[name], had)
@@ -175,6 +189,7 @@ func (w *linkWatch) sumUp(e *classify.LinkEvents) {
 		}
 	}
 	if lately.length >= linkEvery {
+		e.PausesRead = w.last.pausesRead
 		e.Paused, e.Pausing = min(1, float64(lately.paused)/float64(lately.length)), min(1, float64(lately.pausing)/float64(lately.length))
 	}
 	for _, r := range w.last.Reporters {

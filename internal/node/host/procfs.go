@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/prometheus/procfs"
 
@@ -35,6 +36,17 @@ func (p Procfs) strictRPFilter(netdev string) bool {
 	// A sysctl's name cannot hold the dot of a VLAN interface, so that one is read by its path.
 	own := p.root.number("sys/net/ipv4/conf/" + netdev + "/rp_filter")
 	return max(p.sysctl("net.ipv4.conf.all.rp_filter"), own) == 1
+}
+
+// answersAnyARP is false where the settings cannot be read. arp_ignore 1 and 2 keep an interface to its own addresses, and 8 to none.
+func (p Procfs) answersAnyARP(netdev string) bool {
+	setting := func(name string) (int, bool) {
+		own, read := p.root.integer("sys/net/ipv4/conf/" + netdev + "/" + name)
+		return max(p.sysctl("net.ipv4.conf.all."+name), own), read && p.root != ""
+	}
+	ignore, read := setting("arp_ignore")
+	filter, _ := setting("arp_filter")
+	return read && filter == 0 && !slices.Contains([]int{1, 2, 8}, ignore)
 }
 
 // neighbourTable reads what exists in the first network namespace only.

@@ -116,6 +116,8 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	if inventory.Ordered {
 		ports = s.named(ports)
 	} else {
+		exclude(slices.DeleteFunc(candidates(ports), func(p *port) bool { return !s.acceleratesFrontEnd(p) }),
+			"management: it has no address, and only speeds up the interface with the default route")
 		inventory.Guess = chooseRails(ports, len(s.gpus), func(p *port) bool { return s.live(p).defaultRoute })
 	}
 	rails := candidates(ports)
@@ -134,7 +136,7 @@ func (s *Scanner) Scan(ctx context.Context) snapshot.Inventory {
 	for _, p := range ports {
 		s.addLiveFacts(p)
 	}
-	inventory.Classes = s.config.Class.classes(s.watchLinks(ctx, rails))
+	inventory.Classes = s.config.Class.classes(s.watchLinks(ctx, rails), s.gpus)
 	for _, p := range rails {
 		p.FirmwareAdvisory = s.config.Firmware.Advisory(&p.NIC)
 		if len(s.gpus) > 0 && p.dir != "" {
@@ -316,6 +318,9 @@ func (s *Scanner) addLiveFacts(p *port) {
 		l = s.link(p.Netdev)
 	}
 	p.IfIndex = l.index
+	if p.Transport == snapshot.RoCE && p.Excluded == "" && l.up && !l.inVRF && p.Address.Is4() {
+		p.AnswersAnyARP = s.config.Procfs.answersAnyARP(p.Netdev)
+	}
 	if p.Transport == snapshot.RoCE || !l.up {
 		return
 	}
@@ -326,6 +331,15 @@ func (s *Scanner) addLiveFacts(p *port) {
 			p.Address = a
 		}
 	}
+}
+
+// acceleratesFrontEnd knows the function that a cloud enslaves to a guest's synthetic interface. It can be given no GID.
+func (s *Scanner) acceleratesFrontEnd(p *port) bool {
+	if p.Transport != snapshot.RoCE || p.Bonded || p.Address.IsValid() || p.Netdev == "" {
+		return false
+	}
+	master := s.root.sub("class/net", p.Netdev).target("master")
+	return master != "" && s.link(master).defaultRoute
 }
 
 // live returns the running kernel's interface for a port. In a capture, an

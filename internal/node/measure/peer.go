@@ -171,3 +171,6 @@ func (pr *Prober) Consult(ctx context.Context, wrong bool) (fetched, renewed boo
 	}
 	return len(due) > 0, renewed
 }
+
+// Session returns the number by which the peer knows our probes.
+func (p *Peer) Session() uint64 { return p.session.Session }

@@ -3,6 +3,7 @@ package netdev
 import (
 	"errors"
 
+	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
@@ -12,6 +13,7 @@ import (
 // These are of linux/ethtool_netlink.h.
 const (
 	ethtoolHeader                                 = 1
+	linkDownCount                                 = 7
 	pauseReceives, pauseSends                     = 3, 4
 	fecActive, fecStats                           = 4, 5
 	fecCorrected, fecUncorrected, fecCorrectedBit = 2, 3, 4
@@ -55,15 +57,30 @@ func FEC(name string) (mode string, counts map[snapshot.LinkCount]uint64, err er
 	}[active], counts, err
 }
 
-// DownReason returns the driver's word on why a link is down, if it has one.
-func DownReason(name string) string {
+// State is what a driver says of its link.
+type State struct {
+	// DownReason is its word on why the link is down, if it has one.
+	DownReason string
+	// Drops is the PHY's count, or nil.
+	Drops *uint64
+	// Emulated is set for an interface that has no PHY.
+	Emulated bool
+}
+
+// LinkState returns as much of that as the driver gives.
+func LinkState(name string) (s State) {
 	reasons := []string{
 		"failed autonegotiation", "failed link training", "a logical mismatch", "a bad signal", "no cable", "a cable fault",
 		"an EEPROM fault", "failed calibration", "too much power drawn", "overheating", "a module fault",
 	}
 	reply, _ := askEthtool(name, unix.ETHTOOL_MSG_LINKSTATE_GET, 0)
 	if state, ok := reply.get(unix.ETHTOOL_A_LINKSTATE_EXT_STATE).number(); ok && state < uint64(len(reasons)) {
-		return reasons[state]
+		s.DownReason = reasons[state]
 	}
-	return ""
+	if count, ok := reply.get(linkDownCount).number(); ok {
+		s.Drops = &count
+	}
+	driver, _ := ethtool.DriverName(name) // one that gives none is not known to be emulated
+	s.Emulated = driver == "veth" || driver == "virtio_net"
+	return s
 }

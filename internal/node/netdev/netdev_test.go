@@ -68,3 +68,10 @@ func TestEachDriversNames(t *testing.T) {
 		}
 	}
 }
+
+func TestGlobalPauseAndThePHYsDrops(t *testing.T) {
+	all := map[string]uint64{"rx_global_pause_duration": 5, "tx_global_pause_duration": 6, "link_down_events_phy": 2}
+	if p := pauses(all); fmt.Sprint(counts(all)) != "map[link_drops:2]" || len(p) != 1 || p[0].Priority >= 0 || p[0].Total() != 11 {
+		t.Errorf("%v, %v", counts(all), p)
+	}
+}

@@ -50,6 +50,7 @@ func counts(all map[string]uint64) map[snapshot.LinkCount]uint64 {
 		snapshot.Uncorrected:     "rx_pcs_symbol_err_phy rx_fec_uncorrectable_blocks rx_pcs_symbol_err",
 		snapshot.PauseStorms: "tx_pause_storm_warning_events+tx_pause_storm_error_events " +
 			"continuous_pause_events+continuous_roce_pause_events",
+		snapshot.LinkDrops:    "link_down_events_phy link_down_events",
 		snapshot.GlobalPauses: "rx_global_pause rx_pause_frames frames_rx_pause",
 	} {
 		for _, sum := range slices.Backward(strings.Fields(theirs)) {
@@ -65,7 +66,7 @@ func counts(all map[string]uint64) map[snapshot.LinkCount]uint64 {
 	return found
 }
 
-// pauses returns every priority that the driver has a time for. mlx5 lists only those with PFC.
+// pauses returns every priority that the driver has a time for. mlx5 lists only those with PFC, or else global pause.
 func pauses(all map[string]uint64) (found []snapshot.Pause) {
 	time := func(direction string, priority int) *uint64 {
 		for _, format := range []string{"%s_prio%d_pause_duration", "pfc_pri%[2]d_%[1]s_duration_us", "%s_pripause_%d_1us_count"} {
@@ -74,6 +75,9 @@ func pauses(all map[string]uint64) (found []snapshot.Pause) {
 			}
 		}
 		return nil
+	}
+	if received, ok := all["rx_global_pause_duration"]; ok {
+		found = append(found, snapshot.Pause{Priority: snapshot.AllPriorities, Received: &received, Sent: new(all["tx_global_pause_duration"])})
 	}
 	for priority := range eight {
 		if p := (snapshot.Pause{Priority: priority, Received: time("rx", priority), Sent: time("tx", priority)}); p.Received != nil ||

@@ -36,7 +36,7 @@ func NewClient(timeout time.Duration, credentials *Credentials) *Client {
 		scheme = "https"
 	}
 	return &Client{scheme: scheme, http: &http.Client{
-		Timeout: timeout, Transport: credentials.transport,
+		Timeout: timeout, Transport: credentials,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
@@ -117,16 +117,30 @@ func (c *Client) call(ctx context.Context, method string, target url.URL, body [
 		return nil, err
 	}
 	response, err := c.http.Do(request)
-	if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
-		return nil, wrapped.Err // the URL says nothing that the caller does not know
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, errors.New("it does not use TLS, and --peer.http-config has a tls_config")
 	} else if err != nil {
-		return nil, err
+		return nil, WithoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, statusError(response.StatusCode)
+		return nil, refusal(response)
 	}
 	return io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+}
+
+// refusal gives the cause of the answers that a difference in the settings brings.
+func refusal(response *http.Response) error {
+	const enough = 100 // bytes
+	body, _ := io.ReadAll(io.LimitReader(response.Body, enough))
+	switch {
+	case response.StatusCode == http.StatusBadRequest && bytes.Contains(body, []byte("HTTPS")):
+		return errors.New("it uses TLS; give --peer.http-config a file with a tls_config")
+	case response.StatusCode == http.StatusUnauthorized:
+		return errors.New("it wants a password, and --peer.http-config has none or a wrong one")
+	default:
+		return statusError(response.StatusCode)
+	}
 }
 
 type statusError int

@@ -21,7 +21,7 @@ const (
 	maxRequest = 16 << 10
 )
 
-// Handlers are a node's answers. Connect and Annex fail for a caller without the node's token.
+// Handlers are a node's answers. Connect and Annex fail for a caller that is not on the rails.
 type Handlers struct {
 	// Advert returns nil until the rails are open.
 	Advert func(session uint64) *snapshot.Advert
@@ -56,7 +56,7 @@ func withToken[Request, Reply any](call func(context.Context, Request) (Reply, b
 		} else if reply, ok := call(r.Context(), request); ok {
 			WriteJSON(w, reply)
 		} else {
-			http.Error(w, "wrong token, too many connections, or the method is off", http.StatusForbidden)
+			http.Error(w, "wrong token, no probe of that session on a rail, or the method is off", http.StatusForbidden)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func vetView(v *classify.View) {
 	})
 	for i := range v.Findings {
 		f := &v.Findings[i]
-		f.Culprit, f.Candidates, f.SeenBy, f.Against = nil, nil, nil, nil
+		f.Culprit, f.Candidates, f.Culprits, f.SeenBy, f.Against = nil, nil, nil, nil, nil
 		clean(&f.Suspect, (*string)(&f.Kind))
 		f.Summary, f.NextStep = sanitize.Text(f.Summary, 600), sanitize.Text(f.NextStep, 600)
 	}

@@ -4,15 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/railscope/railscope/internal/text/boundedjson"
+	"github.com/railscope/railscope/internal/text/table"
 	"github.com/railscope/railscope/internal/text/textfile"
 )
 
@@ -158,19 +159,17 @@ func lineOfBadEntry(text string, entries []string) int {
 	return 1
 }
 
-// parseHosts takes a host list a line, and drops what MPI writes beside a host: slots=8,
+// parseHosts takes a host list a line, or a table with a column of them. It drops what MPI writes beside a host: slots=8,
 // user@ and :8. A number below 1024 is taken for such a count, and not for a port.
 func parseHosts(text string, port uint16) (addresses []string, err error) {
 	setting := regexp.MustCompile(`[\s,;][\w.-]+\s*=\s*\S*|\s\d+$|\b[\w.-]+@|["']`)
 	count := regexp.MustCompile(`^([^:]+):(\d{1,3}|10[01]\d|102[0-3])$`)
-	for number, line := range textfile.Lines(text) {
+	lines, err := hostLines(text)
+	if err != nil {
+		return nil, errors.New(strings.Replace(strings.TrimPrefix(err.Error(), "line "), " ", ": it ", 1))
+	}
+	for number, line := range lines {
 		line, _, _ = strings.Cut(line, "#")
-		if addresses == nil && isHeading(line) {
-			if len(splitList(line)) > 1 {
-				return nil, fmt.Errorf("%d: it is a table; keep only its column of hosts", number)
-			}
-			continue
-		}
 		for _, item := range splitList(strings.ReplaceAll(setting.ReplaceAllString(strings.TrimSpace(line), ""), ";", " ")) {
 			if addresses, err = appendItem(addresses, count.ReplaceAllString(item, "$1"), port); err != nil {
 				return nil, fmt.Errorf("%d: %w", number, err)
@@ -183,9 +182,43 @@ func parseHosts(text string, port uint16) (addresses []string, err error) {
 	return addresses, nil
 }
 
-// isHeading knows the words with which sinfo, scontrol and kubectl head a column of hosts.
-func isHeading(line string) bool {
-	return slices.ContainsFunc(splitList(line), func(word string) bool {
-		return slices.Contains([]string{"NODELIST", "HOSTNAMES", "NODE_ADDR", "NODES", "HOSTNAME", "NAME"}, word)
-	})
+// hostLines yields the lines that hold hosts, with their numbers. Under a heading, those are the cells of one column.
+func hostLines(text string) (iter.Seq2[int, string], error) {
+	// A comment may have any of the words, and is no heading.
+	text = regexp.MustCompile(`(?m)^[ \t]*#.*`).ReplaceAllString(text, "")
+	// sinfo has a count of NODES beside its NODELIST, so the clearer headings are tried first.
+	for _, headings := range [][]string{
+		{"nodelist", "hostlist", "hostname", "hostnames", "nodename", "fqdn"},
+		{"name", "names", "host", "hosts", "node", "nodes", "servers", "peers"},
+		{"node_addr", "address", "addresses", "ip", "ip address"},
+	} {
+		rows, err := table.Read(text, []table.Column{{Name: headings[0], Also: headings[1:], Required: true}})
+		if errors.Is(err, table.ErrNoHeading) || rows != nil && hasHostsAbove(text, rows[0].Line) {
+			continue
+		}
+		return func(yield func(int, string) bool) {
+			for _, row := range rows {
+				if !yield(row.Line, row.Cell(headings[0])) {
+					return
+				}
+			}
+		}, err
+	}
+	return textfile.Lines(text), nil
+}
+
+// hasHostsAbove reports whether the name of a host stands above what looks like a heading, which is then a host of that name.
+func hasHostsAbove(text string, firstRow int) bool {
+	host := regexp.MustCompile(`^[a-z\d][\w.:,\[\]-]*(\s+\w+=\S+)*$`)
+	isHost := false
+	for number, line := range textfile.Lines(text) {
+		if number >= firstRow {
+			break
+		}
+		if isHost {
+			return true // and this line is the heading, or one before it
+		}
+		isHost = host.MatchString(line)
+	}
+	return false
 }

@@ -159,6 +159,9 @@ func (r *rdmaRail) vector(from uint8, gid netip.Addr, lid uint16, label int, cla
 	}
 	// Label 0 would make mlx5 pick a random source port.
 	to.GID, to.GIDIndex, to.FlowLabel, to.TClass = gid, from, uint32(1+label), class.TClass
+	if r.rail.Transport == snapshot.RoCE {
+		to.TClass = class.onWire()
+	}
 	return to
 }
 

@@ -91,7 +91,7 @@ func (t FlowTarget) walk(ctx context.Context, hub *Hub, method classify.Method, 
 		return nil
 	}
 	defer socket.Close()
-	w.First, w.Hops, w.Class, w.Wait = 1, t.Routers, t.Class.TClass, traceWait
+	w.First, w.Hops, w.Class, w.Wait = 1, t.Routers, t.Class.onWire(), traceWait
 	routers, err := socket.Walk(ctx, w)
 	if ctx.Err() != nil || hub.errors.note(method, t.Src.Number, "tracing a flow", err) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,6 +59,22 @@ func (h *Hub) Admits(token snapshot.Token) bool {
 	return subtle.ConstantTimeCompare(token[:], h.token[:]) == 1
 }
 
+// Trusts reports whether a caller of the node API may make us open or hold anything. The token is open to all who can read
+// the advert, so a probe of the caller's session must also have come in by a rail lately. Only the caller knows its session's number.
+func (h *Hub) Trusts(token snapshot.Token, id uint64) bool {
+	const lately = 5 * time.Minute // longer than any round of a check
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.sessions[id]
+	return h.Admits(token) && s != nil && time.Since(s.onRails) < lately
+}
+
+func (h *Hub) isRail(ifindex int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.rails, func(r snapshot.Rail) bool { return r.IfIndex == ifindex })
+}
+
 // SetRails tells the hub the node's rails, the epoch of their endpoints, and the
 // size of the neighbour table, or 0 if that is unknown.
 func (h *Hub) SetRails(rails []snapshot.Rail, epoch uint32, neighbourLimit int) {
@@ -104,6 +121,8 @@ type Arrival struct {
 	Rail   int
 	// WrongDevice is set when it came by another interface than the rail's.
 	WrongDevice bool
+	// OffTheRails is set when that interface is no rail at all, as the management network's is.
+	OffTheRails bool
 	// From is the sender's address, unless the link has none or is connected.
 	From netip.Addr
 	// To is set when it was sent to another GID than the rail's own.

@@ -86,6 +86,34 @@ func TestUDPEchoesAtFullSize(t *testing.T) {
 	expect(t, "receipt for the next", receipts.Arrived(b.Seq(0)+1), classify.Fail)
 }
 
+func TestProbesAreECNCapableInAnyClass(t *testing.T) {
+	hub, udp, rails := loopback(t)
+	for sent, want := range map[uint8]uint8{0: 2, 104: 106, 105: 105} {
+		advert := &snapshot.Advert{Token: hub.Token(), Rails: rails}
+		b := hub.NewPeer("").NewBatch(classify.UDP, rails, advert, []Probe{{Class: Class{TClass: sent}}})
+		udp.Send(t.Context(), b)
+		<-b.Done()
+		expect(t, "the class on arrival", b.Outcomes(0)[0].Arrived, ArrivedClass{want, true})
+	}
+}
+
+func TestOnlyACallerWhoseProbeCameByARailIsTrusted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hub := NewHub(&fakeNetwork{}, log.NewNopLogger())
+		hub.SetRails([]snapshot.Rail{{}}, 1, 0)
+		const stranger, peer = 1, 2
+		_, echoed := hub.Handle(Arrival{WrongDevice: true, OffTheRails: true, At: time.Now()}, Packet{Token: hub.Token(), Session: stranger})
+		hub.Handle(Arrival{At: time.Now()}, Packet{Token: hub.Token(), Session: peer})
+		expect(t, "an echo for the management network", echoed, false)
+		expect(t, "the token alone", hub.Trusts(hub.Token(), 0), false)
+		expect(t, "a probe by the management network", hub.Trusts(hub.Token(), stranger), false)
+		expect(t, "a probe by a rail", hub.Trusts(hub.Token(), peer), true)
+		expect(t, "another token", hub.Trusts(snapshot.Token{}, peer), false)
+		time.Sleep(time.Hour)
+		expect(t, "an old probe", hub.Trusts(hub.Token(), peer), false)
+	})
+}
+
 func TestOnlyGoodProbesAreAnswered(t *testing.T) {
 	hub, _, rails := loopback(t)
 	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})

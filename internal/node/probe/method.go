@@ -72,6 +72,16 @@ func (f Flow) Back() int { return (int(f)/Ways + int(f)) % Ways }
 // Class is the quality of service that a probe and its echo ask for.
 type Class struct{ SL, TClass uint8 }
 
+// onWire returns the byte of the IP header. NICs make a connection's packets ECN-capable whatever its class says,
+// and a full queue drops the packets that it cannot mark, so probes must be too.
+func (c Class) onWire() uint8 {
+	const ecnCapable = 2
+	if c.TClass&ecnBits == 0 {
+		return c.TClass | ecnCapable
+	}
+	return c.TClass
+}
+
 // Probe is one packet to send.
 type Probe struct {
 	classify.Pair

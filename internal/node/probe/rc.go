@@ -135,7 +135,7 @@ func (c *RC) withCalls(ctx context.Context, b *Batch, calls []call, use func(cal
 	if len(calls) == 0 {
 		return
 	}
-	request := snapshot.ConnectRequest{Version: snapshot.Version, Token: b.Remote.Token}
+	request := snapshot.ConnectRequest{Version: snapshot.Version, Token: b.Remote.Token, Session: b.Peer.Session}
 	for _, call := range calls {
 		request.Ends = append(request.Ends, call.end)
 	}

@@ -107,7 +107,7 @@ func (c *RC) Release(ends []snapshot.End) {
 	}
 }
 
-// Accept implements Acceptor. The caller has checked the token.
+// Accept implements Acceptor. The caller has checked who asks.
 func (c *RC) Accept(ctx context.Context, ends []snapshot.End) []snapshot.Grant {
 	grants := make([]snapshot.Grant, len(ends))
 	ctx, cancel := context.WithTimeout(ctx, 2*echoLife)

@@ -19,11 +19,12 @@ const (
 
 // A session is what the responder remembers of one prober.
 type session struct {
-	seen       time.Time
-	newest     uint32
-	arrived    [window / 8]byte
-	localDrops dropLog
-	refused    map[classify.Pair]refusal
+	// seen is when its last probe came, and onRails when the last that came by a rail.
+	seen, onRails time.Time
+	newest        uint32
+	arrived       [window / 8]byte
+	localDrops    dropLog
+	refused       map[classify.Pair]refusal
 }
 
 type refusal struct {
@@ -48,7 +49,13 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 	if !s.record(p.Seq, in.Rail) {
 		return Reply{}, false
 	}
+	if !in.OffTheRails {
+		s.onRails = in.At
+	}
 	switch {
+	case in.OffTheRails: // an echo would have a rail resolve an address that anyone can choose
+		s.refuse(p.Pair, classify.WrongArrival, in.At)
+		return Reply{}, false
 	case route.Problem == classify.PeerNoRoute || route.Problem == classify.PeerWrongEgress:
 		s.refuse(p.Pair, route.Problem, in.At)
 		return Reply{}, false

@@ -88,7 +88,7 @@ func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops 
 	}
 	defer socket.Close()
 	walk := trace.Walk{
-		To: udpAddress(dst), Hops: hops, Size: max(b.Probes[0].Size, HeaderSize), Class: b.Probes[0].Class.TClass, Wait: traceWait,
+		To: udpAddress(dst), Hops: hops, Size: max(b.Probes[0].Size, HeaderSize), Class: b.Probes[0].Class.onWire(), Wait: traceWait,
 	}
 	if packet == classify.RoCE {
 		walk.To = netip.AddrPortFrom(dst.Address, rocePort)

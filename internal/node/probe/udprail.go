@@ -126,7 +126,7 @@ func (u *udpRail) send(way int, to netip.AddrPort, p Packet) error {
 	if u.senders == nil {
 		return net.ErrClosed
 	}
-	return u.senders[way].Send(to, p.payload(), p.Class.TClass)
+	return u.senders[way].Send(to, p.payload(), p.Class.onWire())
 }
 
 func (u *udpRail) receive() {
@@ -186,10 +186,17 @@ func (u *udpRail) readControl(control []byte, in *Arrival) (drops uint32) {
 		case [2]int32{unix.IPPROTO_IP, unix.IP_TOS}, [2]int32{unix.IPPROTO_IPV6, unix.IPV6_TCLASS}:
 			in.Class = ArrivedClass{uint8(value), true}
 		case [2]int32{unix.IPPROTO_IP, unix.IP_PKTINFO}:
-			in.WrongDevice = !u.rail.InVRF && int(value) != u.rail.IfIndex
+			u.noteDevice(in, int(value))
 		case [2]int32{unix.IPPROTO_IPV6, unix.IPV6_PKTINFO}:
-			in.WrongDevice = !u.rail.InVRF && len(data) >= 20 && int(binary.NativeEndian.Uint32(data[16:])) != u.rail.IfIndex
+			if len(data) >= unix.SizeofInet6Pktinfo {
+				u.noteDevice(in, int(binary.NativeEndian.Uint32(data[net.IPv6len:])))
+			}
 		}
 	}
 	return drops
+}
+
+func (u *udpRail) noteDevice(in *Arrival, ifindex int) {
+	in.WrongDevice = !u.rail.InVRF && ifindex != u.rail.IfIndex
+	in.OffTheRails = in.WrongDevice && !u.hub.isRail(ifindex)
 }

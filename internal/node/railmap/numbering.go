@@ -21,8 +21,10 @@ type Numbering struct {
 
 // A slot is a rail number, with the NIC that was last in it.
 type slot struct {
-	nic     snapshot.NIC
-	present bool
+	// uncounted is how many drops a scan has seen, and the port's count, which is read less often, does not have yet.
+	uncounted int
+	nic       snapshot.NIC
+	present   bool
 	// like is the peer's rail that a slot was made for, if we never had its NIC.
 	like snapshot.NIC
 	// absent is set where this node is built with fewer rails than its peers.
@@ -156,11 +158,13 @@ func (s *slot) countUnseenDrops(nic snapshot.NIC) {
 	if !counted || nic.Transport != snapshot.RoCE {
 		return
 	}
-	unseen := int(max(before, nic.Link.Counts[snapshot.LinkDrops]) - before)
 	if s.nic.Active() && !nic.Active() {
-		unseen--
+		s.uncounted++
 	}
-	s.changes.State += 2 * max(0, unseen)
+	drops := int(max(before, nic.Link.Counts[snapshot.LinkDrops]) - before)
+	seen := min(drops, s.uncounted)
+	s.uncounted -= seen
+	s.changes.State += 2 * (drops - seen)
 }
 
 // Align takes the numbers of peers that have more rails, and reports whether it did.
