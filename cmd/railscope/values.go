@@ -55,7 +55,10 @@ func (f *flags) setMethods(text string) error {
 			return err
 		}
 	}
-	f.methods = slices.DeleteFunc(all, func(m classify.Method) bool { return !slices.Contains(items(text), string(m)) })
+	named := func(m classify.Method) bool { return slices.Contains(items(text), string(m)) }
+	// A peer grants connections only once a datagram has shown that we are on the rails.
+	needsUDP := (named(classify.RC) || named(classify.CM)) && !named(classify.UD)
+	f.methods = slices.DeleteFunc(all, func(m classify.Method) bool { return !named(m) && (m != classify.UDP || !needsUDP) })
 	if len(f.methods) == 0 {
 		return errors.New("name at least one method")
 	}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -136,10 +137,20 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 	for _, r := range peer.advert(t).Rails {
 		ask.Ends = append(ask.Ends, snapshot.End{Rail: r.Number, GID: r.GID, PKey: 0x7fff, QPN: 1 << 20, MTU: 1024})
 	}
+	ask.Session = 4711
 	body, err := json.Marshal(ask)
 	if err != nil {
 		t.Fatal(err)
 	}
+	for _, route := range []string{"rc", "annex"} {
+		if status := sh(t, "curl --silent --noproxy '*' --output /dev/null --write-out '%%{http_code}' --data-binary @%s %s/api/v1/%s",
+			writeFile(t, "request", string(body)), us.url(), route); status != "403" {
+			t.Errorf("with the token alone, %s answers %s", route, status)
+		}
+	}
+	knock := probe.Packet{Size: probe.HeaderSize, Token: ask.Token, Session: ask.Session, ReplyTo: 9}.Header()
+	peer.run(t, `python3 -c 'import socket; socket.socket(socket.AF_INET%s, socket.SOCK_DGRAM).sendto(bytes.fromhex("%x"), ("%s", 14791))'`,
+		strings.TrimPrefix(fmt.Sprint(l.family), "4"), knock, us.advert(t).Rails[0].Address)
 	held := func() int {
 		count, _ := strconv.Atoi(us.run(t, "rdma resource show qp | grep -c pid"))
 		return count

@@ -31,9 +31,7 @@ type linkReading struct {
 	classesByRule []uint8
 	// pausesRead is set if the port counts the time of each kind of pause that it has on.
 	pausesRead bool
-	// emulated is set if the interface has no PHY, so that its carrier is its link.
-	emulated bool
-	at       time.Time
+	at         time.Time
 }
 
 // readLink reads a port. It asks the kernel only if the interface is one of the running kernel's.
@@ -107,7 +105,6 @@ func (r *linkReading) askKernel(p *port, name string, statistics *netdev.Statist
 	if !p.Active() {
 		r.Events.DownReason = state.DownReason
 	}
-	r.emulated = state.Emulated
 	if p.PCI != "" {
 		r.Reporters, err = netdev.Health(p.PCI, p.function.dir.names())
 		r.note("devlink health", err)
@@ -217,7 +214,11 @@ func (r *linkReading) readCongestionControl(ecn dir) {
 func (r *linkReading) readClasses(root dir, p *port) {
 	rules := string(root.bytes(fmt.Sprintf("class/infiniband/%s/tc/%d/traffic_class", p.Device, p.Port)))
 	var ofAddress *uint8
-	for _, rule := range regexp.MustCompile(`(?m)^(Global )?(?:src_ip=([^,]+),)?(?:dst_ip=([^,]+),)?tclass=(\d+)`).FindAllStringSubmatch(rules, -1) {
+	for line := range strings.Lines(rules) { // most hosts have none
+		rule := regexp.MustCompile(`^(Global )?(?:src_ip=([^,]+),)?(?:dst_ip=([^,]+),)?tclass=(\d+)`).FindStringSubmatch(line)
+		if rule == nil {
+			continue
+		}
 		global, source, destination := rule[1] != "", rule[2], rule[3]
 		class, err := strconv.ParseUint(rule[4], 10, 8)
 		address, _ := netip.ParseAddr(source)

@@ -29,10 +29,10 @@ type linkWatch struct {
 	last  *linkReading
 	steps []linkStep
 	// drops holds when the link went down, by the port's count.
-	drops        []time.Time
-	dropCount    uint64
-	countedDrops bool
-	wasActive    bool
+	drops               []time.Time
+	dropCount           uint64
+	countedDrops, byPHY bool
+	wasActive           bool
 	// delay puts off the second reading, so that the rails are not all read at one moment ever after.
 	delay time.Duration
 }
@@ -73,11 +73,8 @@ func (s *Scanner) watchLinks(ctx context.Context, rails []*port) (readings []*li
 	}
 	for _, p := range rails {
 		w := s.links[p.Name()]
-		// A real NIC also drops its carrier for a change of rings, channels or MTU, with the link up throughout.
-		if w.emulated() {
-			if count, ok := s.root.integer("class/net/" + p.Netdev + "/carrier_down_count"); ok {
-				w.noteDrops(uint64(count))
-			}
+		if p.Transport == snapshot.RoCE && p.IfIndex > 0 && s.Network != nil {
+			w.noteDrops(s.outages.of(p.IfIndex), false)
 		}
 		if r := w.describe(&p.Local); r != nil {
 			readings = append(readings, r)
@@ -95,20 +92,18 @@ func (w *linkWatch) due(active bool) bool {
 	return w.last == nil || changed || time.Since(w.last.at) >= linkEvery+w.delay
 }
 
-func (w *linkWatch) emulated() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.last != nil && w.last.emulated
-}
-
-func (w *linkWatch) noteDrops(count uint64) {
+// noteDrops takes the PHY's count, or the outages of the interface until there is one. Those miss the briefest drops.
+func (w *linkWatch) noteDrops(count uint64, ofPHY bool) {
 	const most = 1000
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for n := w.dropCount; w.countedDrops && n < count && len(w.drops) < most; n++ {
+	if w.byPHY && !ofPHY {
+		return
+	}
+	for n := w.dropCount; w.countedDrops && w.byPHY == ofPHY && n < count && len(w.drops) < most; n++ {
 		w.drops = append(w.drops, time.Now())
 	}
-	w.dropCount, w.countedDrops = count, true
+	w.dropCount, w.countedDrops, w.byPHY = count, true, ofPHY
 }
 
 // rise is 0 for a counter that was cleared, or that either reading lacks.
@@ -121,7 +116,7 @@ func rise(before, now uint64, inBoth bool) uint64 {
 
 func (w *linkWatch) add(r *linkReading, rateGbps float64) (done struct{}) {
 	if count, ok := r.Counts[snapshot.LinkDrops]; ok {
-		w.noteDrops(count)
+		w.noteDrops(count, true)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -26,6 +26,7 @@ type Network struct {
 	generation atomic.Uint64
 	// withdrawalWatchers has the functions to notify as its keys.
 	withdrawalWatchers sync.Map
+	outages            outages
 
 	mu         sync.Mutex
 	links      map[string]link // nil when stale

@@ -75,6 +75,7 @@ func (n *Network) follow(ctx context.Context, events io.ReadCloser) error {
 		}
 		for _, m := range messages {
 			n.announceWithdrawal(m)
+			n.outages.note(m)
 		}
 		n.mu.Lock()
 		for _, m := range messages {

@@ -3,7 +3,6 @@ package netdev
 import (
 	"errors"
 
-	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
@@ -63,8 +62,6 @@ type State struct {
 	DownReason string
 	// Drops is the PHY's count, or nil.
 	Drops *uint64
-	// Emulated is set for an interface that has no PHY.
-	Emulated bool
 }
 
 // LinkState returns as much of that as the driver gives.
@@ -80,7 +77,5 @@ func LinkState(name string) (s State) {
 	if count, ok := reply.get(linkDownCount).number(); ok {
 		s.Drops = &count
 	}
-	driver, _ := ethtool.DriverName(name) // one that gives none is not known to be emulated
-	s.Emulated = driver == "veth" || driver == "virtio_net"
 	return s
 }
