@@ -23,7 +23,8 @@ func newGate(t *testing.T, c *clos) gate {
 	sh(t, `cd %s
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab -addext subjectAltName=DNS:railscope \
 	-keyout node.key -out node.crt
-echo 'tls_server_config: {cert_file: node.crt, key_file: node.key, client_ca_file: node.crt, client_auth_type: RequireAndVerifyClientCert}' >web.yml
+echo 'tls_server_config: {cert_file: node.crt, key_file: node.key,
+  client_ca_file: node.crt, client_auth_type: RequireAndVerifyClientCert}' >web.yml
 echo 'tls_config: {ca_file: node.crt, cert_file: node.crt, key_file: node.key, server_name: railscope}' >peer.yml
 printf 'RAILSCOPE_PEER=gpu[001-128] other\nRAILSCOPE_WEB_CONFIG_FILE=%%s\nRAILSCOPE_PEER_HTTP_CONFIG="%%s"\n' $PWD/web.yml $PWD/peer.yml \
 	>/etc/default/railscope

@@ -59,7 +59,7 @@ func TestTheDailyQuestions(t *testing.T) {
 		s.breakRouter(t, "leaf0r3", "")
 		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --job 4711", `\? Yes\.`, "CRITICAL leaf_dead", "!gpu011", fails)
 		network.await(t, patience, "railscope fleet --peer 'gpu[001-016]' --for", `gpu\[013-016\]\? No\.`, "!CRITICAL", passes)
-		s.drainOnlyTheBrokenNode(t, fit)
+		s.drainOnlyWhatLacksARail(t, fit)
 		alert.await(t, 2*patience, "amtool alert query", "(RailscopeFleetFinding.*){2}", "!(Railscope.*){3}")
 		eventually(t, patience, func() error { _, err := os.Stat(s.folder + "/port_dead.json"); return err })
 		alert.run(t, "amtool template render", "critical: port_dead at gpu011 rail 2 Affected: gpu011 Next: Check the leaf port",
@@ -68,7 +68,7 @@ func TestTheDailyQuestions(t *testing.T) {
 		alert.run(t, "amtool template render", `leaf_dead at leaf-r3-gpu001 rail 3 Affected: gpu\[001-004\] Next: \w`)
 		alert.run(t, "amtool silence add nodename=gpu011", passes)
 		alert.run(t, "amtool alert query", "RailscopeFleetFinding", "!(Railscope.*){2}")
-		s.onlyDrained(t, "gpu011 gpu016")
+		s.onlyDrained(t, "gpu001 gpu002 gpu003 gpu004 gpu011 gpu016")
 		for _, f := range s.raisedSince(t, began) {
 			if f.Culprit != nil && f.Culprit.Node != "" && f.Culprit.String() != "gpu011 rail 2" {
 				t.Errorf("a sound node is named: %s", describe([]classify.Finding{f}))
@@ -130,17 +130,21 @@ func (s site) compare(t *testing.T, changed *manualPage, breakPort func()) {
 	}
 }
 
-func (s site) drainOnlyTheBrokenNode(t *testing.T, fit *manualPage) {
+func (s site) drainOnlyWhatLacksARail(t *testing.T, fit *manualPage) {
 	t.Helper()
 	fit.await(t, patience, "railscope health", "^FAIL port_dead rail 2 mlx5_2 for", fails)
+	fit.await(t, patience, "railscope health", `^FAIL leaf_dead rail 3 mlx5_3 at leaf-r3-gpu00\d for`, fails)
 	fit.await(t, patience, "railscope health", "^OK", passes)
 	for n := range s.nodes {
 		// NHC gives its checks a function that fails the node.
-		got := sh(t, `ip netns exec %s bash -c 'die() { echo "$2"; }; . %s/deploy/nhc/railscope.nhc; check_railscope || true'`,
-			nodeName(n+1), root)
-		if strings.HasPrefix(got, "railscope: FAIL port_dead") != (n+1 == 11) || got != "" && n+1 != 11 {
-			t.Errorf("NHC on %s says %q", nodeName(n+1), got)
+		want := "^$"
+		if n+1 == 11 || s.groupOf(n+1) == 0 {
+			want = "^railscope: FAIL (port|leaf)_dead"
 		}
+		eventually(t, patience, func() error {
+			return lacks(sh(t, `ip netns exec %s bash -c 'die() { echo "$2"; }; . %s/deploy/nhc/railscope.nhc; check_railscope || true'`,
+				nodeName(n+1), root), []string{want})
+		})
 	}
 	// The prolog is first, as the health check has no interval yet.
 	sh(t, "scontrol update NodeName=gpu016 State=DRAIN Reason=fan; sbatch --quiet --output /dev/null --nodelist gpu011 --wrap true; "+
@@ -148,7 +152,8 @@ func (s site) drainOnlyTheBrokenNode(t *testing.T, fit *manualPage) {
 	s.onlyDrained(t, "gpu011 gpu016")
 	sh(t, "sinfo -R | grep 'railscope: FAIL'; scontrol update NodeName=gpu011 State=RESUME; echo HealthCheckInterval=5 >>$SLURM_CONF; "+
 		"scontrol reconfigure")
-	fit.await(t, patience, "sinfo", `railscope: FAIL port_dead rail 2 mlx5_2 for \w+ gpu011`, "fan gpu016", "!(gpu.*){3}")
+	fit.await(t, patience, "sinfo", `railscope: FAIL port_dead rail 2 mlx5_2 for \w+ gpu011`, "fan gpu016",
+		`FAIL leaf_dead .*gpu\[?00[1-4]`, `!gpu0(0[5-9]|1[02-5])`)
 }
 
 func (site) onlyDrained(t *testing.T, nodes string) {

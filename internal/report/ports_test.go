@@ -40,9 +40,10 @@ a,1,fail,port_dead,,,,9,9,1
 }
 
 func TestNoSpreadsheetRunsACell(t *testing.T) {
-	for name, want := range map[string]string{
-		" =1+1": "' =1+1", "\t@x": "'\t@x", "\u00a0-2": "'\u00a0-2", "a;=1": "a;'=1", "leaf-r0-a": "leaf-r0-a",
+	for _, c := range [][2]string{
+		{" =1+1", "' =1+1"}, {"\t@x", "'\t@x"}, {"\u00a0-2", "'\u00a0-2"}, {"a;=1", "a;'=1"}, {"leaf-r0-a", "leaf-r0-a"},
 	} {
+		name, want := c[0], c[1]
 		rows, err := csv.NewReader(strings.NewReader(CSV(&snapshot.Result{Ports: []snapshot.Port{{Node: name}}}))).ReadAll()
 		if err != nil || rows[1][0] != want {
 			t.Errorf("%q becomes %q, %v", name, rows, err)

@@ -116,7 +116,7 @@ func (m *Map) recall() {
 			s.takeFreeID(byID)
 		}
 	}
-	inUse := map[netip.Addr]bool{{}: false}
+	inUse := map[netip.Addr]bool{}
 	for _, s := range m.Switches {
 		for _, address := range s.Addresses {
 			inUse[address] = true

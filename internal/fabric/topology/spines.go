@@ -255,8 +255,35 @@ func (m *Map) findLinks() {
 		for place := range top + 1 {
 			r[place] = cmp.Or(m.upper[endAt(t.routers[place])], m.upper[endBefore(t.routers[place+1])])
 		}
+	}
+	m.dropSplicedRoutes()
+	for i := range m.traces {
+		t := &m.traces[i]
 		for step := range t.path() {
 			m.cross(t.link(step))
+		}
+	}
+}
+
+// dropSplicedRoutes forgets those that join a spine and a core which next to no other does. When routes change during a trace,
+// or between two that each have a silent hop, it has the start of one path and the end of another.
+func (m *Map) dropSplicedRoutes() {
+	const few, oneIn = 3, 10
+	type link struct{ spine, core *Switch }
+	counts, busiest := map[link]int{}, map[*Switch]int{}
+	for i := range m.traces {
+		r := m.traces[i].route()
+		for _, l := range []link{{r[0], r[1]}, {r[2], r[1]}} {
+			if l.spine != nil && l.core != nil {
+				counts[l]++
+				busiest[l.core] = max(busiest[l.core], counts[l])
+			}
+		}
+	}
+	rare := func(l link) bool { return counts[l] > 0 && counts[l] <= few && oneIn*counts[l] < busiest[l.core] }
+	for i := 0; i < len(m.traces) && len(counts) > 0; i++ {
+		if r := m.traces[i].route(); rare(link{r[0], r[1]}) || rare(link{r[2], r[1]}) {
+			*r = Route{}
 		}
 	}
 }

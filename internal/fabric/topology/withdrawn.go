@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -24,15 +25,16 @@ type Withdrawal struct {
 	Found flows.Time
 }
 
+// mapped is false above the spines where each packet takes its own path, as the hops of one trace are then not neighbours.
+func (s *survey) mapped(e Element) bool {
+	return !s.Unpinned || !slices.ContainsFunc(e.switches(), func(one *Switch) bool { return one.Tier == classify.TierCore })
+}
+
 // suspect reports whether an element may be absent. A flow that has it and has not moved still crosses it, however long ago its trace was.
 func (s *survey) suspect(e Element) bool {
-	// Where each packet takes its own path, the hops of one trace are not neighbours. Only a leaf's uplinks are then known.
-	if s.Unpinned && e.Cable != nil && e.Cable.Link.Lower.Ports == nil {
-		return false
-	}
 	u := e.use()
 	unsure := func(one *Switch) bool { return one.OneWay || one.Unread || s.out[Element{Switch: one}] }
-	return (!u.routed || u.left > u.crossed) && !s.out[e] && !e.removed() && !slices.ContainsFunc(e.switches(), unsure)
+	return (!u.routed || u.left > u.crossed) && s.mapped(e) && !s.out[e] && !e.removed() && !slices.ContainsFunc(e.switches(), unsure)
 }
 
 // Withdrawals returns the remembered ones that still hold, and sets their cables' states. With search, it looks for more.
@@ -214,7 +216,7 @@ func (m *Map) WhereTracesStop(during flows.Span, withdrawn []Withdrawal, wanted 
 
 func (s *survey) whereTracesStop(during flows.Span, wanted func(Element) bool) (candidates []Element, found bool) {
 	for e := range s.elements {
-		if e.use().crossed > during.From || s.out[e] || !wanted(e) {
+		if e.use().crossed > during.From || s.out[e] || !s.mapped(e) || !wanted(e) {
 			continue
 		}
 		traces := slices.DeleteFunc(s.since(e), func(t *trace) bool { return t.time() <= during.From || t.time() > during.To })
