@@ -268,7 +268,9 @@ func testReleases(t *testing.T, l *lab) {
 		g.program = "/released"
 		g.start(t, "")
 		l.rounds(t, 2)
-		l.await(t, patience, append(healthy(), confirmed())...)
+		l.await(t, patience, healthy()...)
+		// The older one gives no proof that it is on the rails, and so is granted no connection.
+		l.nodes[0].await(t, patience, confirmed())
 	}
 	g.program = ""
 	g.start(t, "")
