@@ -134,8 +134,8 @@ groups:
           kind: '{{ $labels.kind }}'
           part: >-
             {{ or $labels.suspect "one of several candidates" }}{{ with $labels.rail }} rail {{ . }}{{ end }}{{
-            range query (printf `topk(1, last_over_time(railscope_fleet_finding_info{cluster=%q, kind=%q, suspect=%q, ends!=""}[5m]))`
-            $labels.cluster $labels.kind $labels.suspect) }} ({{ .Labels.ends }}){{ end }}
+            range query (printf `topk(1, last_over_time(railscope_fleet_finding_info{cluster=%q, kind=%q, suspect=%q, rail=%q, ends!=""}[5m]))`
+            $labels.cluster $labels.kind $labels.suspect $labels.rail) }} ({{ .Labels.ends }}){{ end }}
           affected: >-
             {{ range query (printf `topk(1, last_over_time(railscope_fleet_finding_info{cluster=%q, kind=%q, suspect=%q, rail=%q}[5m]))`
             $labels.cluster $labels.kind $labels.suspect $labels.rail) }}{{ .Labels.affected }}{{ end }}

@@ -51,7 +51,11 @@ const (
 	SmallLost      Symptom = "probes_lost"
 	LargeLost      Symptom = "large_probes_lost"
 	ClassRewritten Symptom = "class_rewritten"
+	Queued         Symptom = "probes_queued"
 )
+
+// Loses reports whether the probes do not arrive.
+func (s Symptom) Loses() bool { return s == SmallLost || s == LargeLost }
 
 // CriticalLoss is the share of packets from which loss is critical, as no job survives it. A connection fails when one packet or its
 // acknowledgement is lost eight times in a row. At this rate that is one in 600,000, and a port sends millions in a second.
@@ -79,6 +83,8 @@ const (
 	// afterPeersSeeIt is for an inference. Until every peer has seen the fault too,
 	// their older results clear the real culprit.
 	afterPeersSeeIt = 3
+	// afterBursts outlasts a job's collective, or a check's load.
+	afterBursts = 12
 )
 
 // Catalog lists every kind of finding, topic by topic.

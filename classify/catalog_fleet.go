@@ -10,6 +10,8 @@ const (
 	KindNodeLossy       Kind = "node_lossy"
 	KindFlapping        Kind = "flapping"
 	KindPortMiscabled   Kind = "port_miscabled"
+	KindPlanDiffers     Kind = "plan_differs"
+	KindCongested       Kind = "congested"
 	KindNodeUnreachable Kind = "node_unreachable"
 	KindNodeStalled     Kind = "node_stalled"
 	KindNodeOutdated    Kind = "node_outdated"
@@ -27,14 +29,14 @@ func fleetKinds() []Entry {
 		Meaning:  "The link between two switches loses probes.",
 		NextStep: "Read the error counters at both ends of the link, and clean or replace its cable or optics.",
 	}, {
-		Kind: KindLinkWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierLink}, Owner: OwnerFabric, Patience: atOnce,
-		EndsLoss: true,
+		Kind: KindLinkWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierLink, TierNIC}, Owner: OwnerFabric,
+		Patience: atOnce, EndsLoss: true,
 		Meaning: "A cable between two switches should be there, and carries no flow. Nothing is lost, and jobs have less bandwidth. " +
 			"It is critical once half of the uplinks are gone.",
 		NextStep: "Check the link's state and its routing session at both ends, and then its optics and cable. " +
 			"The finding ends when probes cross it again. If it is out for good, name it in --fabric.removed.",
 	}, {
-		Kind: KindSwitchWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierSpine, TierCore}, Owner: OwnerFabric,
+		Kind: KindSwitchWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierSpine, TierCore, TierLeaf}, Owner: OwnerFabric,
 		Patience: atOnce, EndsLoss: true,
 		Meaning: "A switch above the leaves should be there, and carries no flow. Nothing is lost, and jobs have less bandwidth. " +
 			"It is critical once half of the uplinks are gone.",
@@ -64,6 +66,19 @@ func fleetKinds() []Entry {
 		Standing: true,
 		Meaning:  "A port hangs on the leaf of another rail or rack, so traffic on its own rail crosses the spines.",
 		NextStep: "Move the cable to the leaf that the node's neighbours use for that rail.",
+	}, {
+		Kind: KindPlanDiffers, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC, TierLink}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Standing: true,
+		Meaning:  "A cable goes to another switch or socket than in `--fabric.plan`, or is in no plan.",
+		NextStep: "Move the cable to where the plan has it, or correct the plan.",
+	}, {
+		Kind: KindCongested, Severities: []Severity{Info, Warning},
+		Tiers: []Tier{TierUnknown, TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore}, Owner: OwnerFabric, Patience: afterBursts,
+		Symptom: Queued,
+		Meaning: "Probes through a part wait in a queue, or are marked as congested. Jobs fill queues by design, " +
+			"so it is a warning only once the part has stood far above its siblings for two minutes.",
+		NextStep: "Read the queues, pauses and speed of the ports there. If no job sends through it, look for a link at a lower speed, " +
+			"a shaper or a pause storm.",
 	}, {
 		Kind: KindNodeUnreachable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "The exporters of some nodes could not be read, so nothing is known of their own ports.",

@@ -54,7 +54,7 @@ func probeKinds() []Entry {
 	}, {
 		Kind: KindSlowPath, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC, TierUnknown},
 		Owner: OwnerNode, Patience: afterPeersSeeIt,
-		ExplainedBy: []Kind{KindSlowPath},
+		Symptom: Queued, ExplainedBy: []Kind{KindSlowPath},
 		Meaning: "The fastest round trip of six rounds is four times that of other rails, " +
 			"and exceeds it by 0.5 ms and by twice the hosts' scheduling delay.",
 		NextStep: "Read the pause and congestion counters on that rail, and compare ib_write_lat there with another rail.",
@@ -156,8 +156,10 @@ func probeKinds() []Entry {
 		Meaning:  "A check's sweep found a service level, MTU, traffic class or GID index with which RDMA crosses rails.",
 		NextStep: "Run the check again with that setting to see the whole matrix, and give it to the jobs and the exporter.",
 	}, {
-		Kind: KindBandwidthLow, Severities: []Severity{Warning}, Tiers: []Tier{TierUnknown}, Owner: OwnerUnknown, Patience: afterPeersSeeIt,
-		Meaning:  "With `check --bandwidth`, a rail carries under 60% of the median of the node's rails.",
-		NextStep: "Measure each of the two nodes against a third: the one that stays slow has the fault. Check that no job was using the rail.",
+		Kind: KindBandwidthLow, Severities: []Severity{Warning}, Tiers: []Tier{TierUnknown, TierNIC, TierHost, TierLink, TierSpine, TierCore},
+		Owner: OwnerUnknown, Patience: afterPeersSeeIt,
+		Meaning: "With `check --bandwidth`, a port, a node or a cable carries under 60% of the median of all nodes, " +
+			"less than `--expect.bandwidth`, or nothing.",
+		NextStep: "Check the speed and width of its links, on a node those of PCIe too, and that no job was using it.",
 	}}
 }

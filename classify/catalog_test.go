@@ -15,8 +15,10 @@ import (
 
 // Packages audit and diagnose have the same test for their own kinds.
 func TestEveryKindIsProduced(t *testing.T) {
-	// These take flows, or a router's traces.
-	produced := map[Kind]bool{KindPortLossy: true, KindLeafLossy: true, KindPathLossy: true, KindLargeLost: true, KindSpineDrops: true}
+	// These take flows, loads, or a router's traces.
+	produced := map[Kind]bool{
+		KindPortLossy: true, KindLeafLossy: true, KindPathLossy: true, KindLargeLost: true, KindSpineDrops: true, KindBandwidthLow: true,
+	}
 	for _, s := range situations() {
 		for _, f := range s.report().Findings {
 			produced[f.Kind] = true

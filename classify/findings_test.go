@@ -351,13 +351,6 @@ func probed() []situation {
 			RailOnly,
 			[]string{"critical rails_swapped nic b 0", "critical rails_swapped nic b 1"},
 		},
-		{
-			"a narrow rail",
-			[]Peer{near("b", full)},
-			func(e *Evidence) { e.Bandwidth = Bandwidth{Peer: "b", Rails: []float64{390, 190, 388}} },
-			FullMesh,
-			[]string{"warning bandwidth_low unknown 1"},
-		},
 	}
 }
 

@@ -28,16 +28,49 @@ type Part struct {
 	// switch is: "leaf-r1-gpu009" or "spine-10.200.0.5". A plural, as in "spines" or
 	// "cores-r0-gpu001", stands for any one of several that a node cannot tell apart.
 	Switches []string `json:"switches,omitempty"`
-	// Ends are those of a link's cable, in the same order. Parallel is set if it is one of several between those switches.
-	Ends     []End `json:"ends,omitempty"`
-	Parallel bool  `json:"parallel,omitempty"`
+	// Ends are those of a link's cable, in the same order, or of a port's, from the host. Label is the cable's in the plan.
+	// Parallel is set if it is one of several between those switches.
+	Label    string `json:"label,omitempty"`
+	Ends     []End  `json:"ends,omitempty"`
+	Parallel bool   `json:"parallel,omitempty"`
 }
 
-// End is where a cable meets a switch.
+// End is where a cable meets a switch or a host.
 type End struct {
-	Switch string `json:"switch"`
+	// Switch is an id, and Name what people call the switch or host.
+	Switch string `json:"switch,omitempty"`
+	Name   string `json:"name,omitempty"`
+	Port   string `json:"port,omitempty"`
+	Rack   string `json:"rack,omitempty"`
 	// Address is that of the switch's interface there. An unnumbered link has none.
 	Address netip.Addr `json:"address,omitzero"`
+}
+
+// String says where to find it.
+func (e End) String() string {
+	text := cmp.Or(e.Name, e.Switch)
+	if e.Port != "" {
+		text += " port " + e.Port
+	}
+	var more []string
+	if e.Rack != "" {
+		more = append(more, "rack "+e.Rack)
+	}
+	if e.Address.IsValid() {
+		more = append(more, e.Address.String())
+	}
+	if more != nil {
+		text += " (" + strings.Join(more, ", ") + ")"
+	}
+	return text
+}
+
+// Cable says where to find the part's, or returns "" if its ends add nothing to its name.
+func (p Part) Cable() string {
+	if len(p.Ends) != 2 || !slices.ContainsFunc(p.Ends, func(e End) bool { return e.Port != "" || e.Address.IsValid() }) {
+		return ""
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s from %s to %s", p.Label, p.Ends[0], p.Ends[1]))
 }
 
 // Addresses returns those of a cable's two ends, as far as they are known.
@@ -54,7 +87,11 @@ func (p Part) Addresses() (addresses []string) {
 func (p Part) String() string {
 	switch {
 	case p.Parallel:
-		return "link " + strings.Join(p.Switches, " to ") + " (" + cmp.Or(strings.Join(p.Addresses(), " to "), "one cable") + ")"
+		which := strings.Join(p.Addresses(), " to ")
+		if which == "" && len(p.Ends) > 0 && p.Ends[0].Port != "" {
+			which = "port " + p.Ends[0].Port
+		}
+		return "link " + strings.Join(p.Switches, " to ") + " (" + cmp.Or(which, "one cable") + ")"
 	case p.Type == PartLink:
 		return "link " + strings.Join(p.Switches, " to ")
 	case p.Type == PartSwitch:

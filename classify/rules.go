@@ -35,7 +35,6 @@ func rules() []rule {
 		(*analysis).largePackets,
 		(*analysis).slowParts,
 		(*analysis).workingSettings,
-		(*analysis).narrowRails,
 		(*analysis).silentPeers,
 		(*analysis).rewrittenClass,
 		(*analysis).unexplainedCells, // it takes what is left

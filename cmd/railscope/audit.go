@@ -12,6 +12,7 @@ import (
 	"github.com/railscope/railscope/collector"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/formats/audit"
+	"github.com/railscope/railscope/internal/formats/plan"
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -24,7 +25,11 @@ func addAudit(app *kingpin.Application) command {
 	out := clause.Flag("out", "A folder for the HTML report. An earlier report in it is kept.").PlaceHolder("DIR").String()
 	paths := clause.Arg("path", "A file or a folder. With none, or with -, standard input.").Default("-").Strings()
 	judge := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
-		var auditor audit.Auditor
+		cables, err := plan.Read(f.planFiles)
+		if err != nil {
+			return exit.Unusable, fmt.Errorf("--fabric.plan: %w", err)
+		}
+		auditor := audit.Auditor{Plan: cables}
 		for _, path := range *paths {
 			if path == "" { // as kingpin reads a lone dash
 				path = "-"
@@ -35,7 +40,7 @@ func addAudit(app *kingpin.Application) command {
 		}
 		result := auditor.Result()
 		result.Time = time.Now().UTC().Truncate(time.Second)
-		err := showAudit(stdout, f.format, result)
+		err = showAudit(stdout, f.format, result)
 		if err == nil && *out != "" {
 			var store *run.Store
 			if store, err = run.SaveReport(*out, report.AuditHTML(result)); err == nil {
@@ -47,7 +52,8 @@ func addAudit(app *kingpin.Application) command {
 		}
 		return exit.For(result.Health), nil
 	}
-	return command{CmdClause: clause, formats: []string{"prometheus"}, run: judge, flags: []string{"out", "format"}, examples: []example{
+	shown := []string{"out", "format", "fabric.plan"}
+	return command{CmdClause: clause, formats: []string{"prometheus"}, run: judge, flags: shown, examples: []example{
 		{"Check the cabling of the whole fabric.", "ibnetdiscover | railscope audit"},
 		{"Check the subnet manager's files, and write a report.", "railscope audit --out report /etc/opensm"},
 	}}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"net/http"
 	"os"
@@ -50,11 +49,15 @@ func addCheck(app *kingpin.Application) command {
 	clause.Flag("rendezvous.timeout", "How long to wait for late starters.").Default("3m").SetValue(parser{
 		flag: "rendezvous.timeout", set: duration(&c.rendezvous.Wait),
 	})
-	clause.Flag("bandwidth", "Load each rail, and the management NIC, for a second. Needs a rendezvous.").BoolVar(&c.Bandwidth)
-	clause.Flag("thorough", "Go on until each port and each link on the map is known to lose less than --thorough.loss, "+
+	clause.Flag("bandwidth", "Load each rail, each cable between switches and the management NIC, for a second. Needs a rendezvous.").
+		BoolVar(&c.Goal.Bandwidth)
+	clause.Flag("expect.bandwidth", "The least that each port and cable must carry with --bandwidth, in Gb/s.").PlaceHolder("GBPS").
+		SetValue(parser{flag: "expect.bandwidth", set: rate(&c.Goal.Gbps, 0.001)})
+	clause.Flag("thorough", "Go on until each port and each cable is known to lose less than --thorough.loss, "+
 		"for at most 5 minutes.").BoolVar(&c.thorough)
 	clause.Flag("thorough.loss", "That bound, as a ratio.").Default("0.001").Float64Var(&c.loss)
-	clause.Flag("out", "A folder for run.json, report.html, ports.csv, junit.xml and mori's files. An earlier run in it is kept.").
+	clause.Flag("out", "A folder for run.json, report.html, ports.csv, cables.csv, junit.xml and mori's files. "+
+		"An earlier run in it is kept.").
 		PlaceHolder("DIR").StringVar(&c.Out)
 	signals := stopSignals()
 	if !signal.Ignored(syscall.SIGHUP) { // under nohup it goes on
@@ -65,7 +68,7 @@ func addCheck(app *kingpin.Application) command {
 		flags: slices.Concat(
 			[]string{
 				"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "thorough", "thorough.loss", "bandwidth", "rendezvous.timeout",
-				"peer.file", "peer.dns", "peer.count",
+				"expect.bandwidth", "fabric.plan", "fabric.names", "peer.file", "peer.dns", "peer.count",
 			},
 			measuringFlags(), orderFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
 		examples: []example{
@@ -91,13 +94,17 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 	if err := c.beThorough(f); err != nil {
 		return exit.Unusable, err
 	}
+	var err error
+	if c.Records, err = f.records(); err != nil {
+		return exit.Unusable, err
+	}
 	thorough := ""
 	if c.thorough {
 		thorough = "true"
 	}
 	c.PeerCount, c.Settings = f.peers.Count, append(f.settings(), snapshot.Setting{Name: "thorough", Value: thorough})
 	c.NewAgent = func() (*agent.Agent, func(), error) {
-		n, err := newNode(ctx, f, c.Bandwidth)
+		n, err := newNode(ctx, f, c.Goal.Bandwidth)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -111,13 +118,15 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 		return showResult(stdout, f.format, result)
 	}
 	switch together := c.rendezvous.Folder != "" || !f.hasPeers(); {
-	case c.Bandwidth && (!slices.Contains(f.methods, classify.RC) || !slices.Contains(f.methods, classify.UD)):
+	case c.Goal.Gbps > 0 && !c.Goal.Bandwidth:
+		return exit.Unusable, errors.New("--expect.bandwidth needs --bandwidth")
+	case c.Goal.Bandwidth && (!slices.Contains(f.methods, classify.RC) || !slices.Contains(f.methods, classify.UD)):
 		return exit.Unusable, errors.New("--bandwidth needs ud and rc in --probe.methods")
 	case together && f.hasPeers():
 		return exit.Unusable, errors.New("give --peer or --rendezvous, not both")
 	case together:
 		return c.together(ctx, f)
-	case c.Bandwidth:
+	case c.Goal.Bandwidth:
 		return exit.Unusable, errors.New("--bandwidth needs --rendezvous, as an exporter never takes bulk traffic")
 	default:
 		return c.Alone(ctx, func() []string { return c.listed() })
@@ -126,14 +135,14 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 
 // beThorough also has a check against exporters probe as many of them as it can.
 func (c *checkCommand) beThorough(f *flags) error {
-	const mostPeers, noneLost = 16, 3
+	const mostPeers = 16
 	if !c.thorough {
 		return nil
 	}
 	if !(c.loss >= 1e-4 && c.loss <= 0.1) {
 		return errors.New("--thorough.loss: it is not a ratio from 0.0001 to 0.1")
 	}
-	c.Quota = int(math.Ceil(noneLost / c.loss))
+	c.Goal.Loss = c.loss
 	if f.hasPeers() && !f.given("peer.count") {
 		f.peers.Count = mostPeers
 	}

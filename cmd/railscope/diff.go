@@ -44,6 +44,9 @@ func addDiff(app *kingpin.Application) command {
 		if d.Worse {
 			return exit.Problem, nil
 		}
+		if d.Unmeasured {
+			return exit.Inconclusive, nil
+		}
 		return exit.Passed, nil
 	}
 	return command{CmdClause: clause, run: compare, flags: []string{"format", "fabric.expect"}, formats: []string{"html"},

@@ -47,6 +47,8 @@ type flags struct {
 	order             classify.Order
 	methods           []classify.Method
 	expect            classify.Verdict
+	namesFile         string
+	planFiles         []string
 
 	format, logLevel, logFormat string
 
@@ -115,7 +117,7 @@ func addFlags(app *kingpin.Application) *flags {
 		"0=mlx5_0,2=mlx5_1 gives their numbers. The default is automatic.",
 		"", f.addDevices).PlaceHolder("DEVICES")
 	add("expect.rails", "How many rails the node should have.", "", number(&f.order.Rails, 1, snapshot.MaxRails)).PlaceHolder("N")
-	add("expect.rate", "The rate that each rail should have, in Gb/s.", "", f.setRate).PlaceHolder("GBPS")
+	add("expect.rate", "The rate that each rail should have, in Gb/s.", "", rate(&f.order.RateGbps, 1)).PlaceHolder("GBPS")
 	add("expect.mtu", "The MTU that each rail's interface should have.", "", number(&f.order.MTU, 68, 65535)).PlaceHolder("BYTES")
 	add("expect.firmware", "The firmware that the rails should have: versions with commas, such as 28.39.1002, 28.41 or >=28.39.", "",
 		f.setFirmware).PlaceHolder("VERSIONS")
@@ -131,6 +133,10 @@ func addFlags(app *kingpin.Application) *flags {
 		PlaceHolder("FILE").StringVar(&f.lldpFile)
 	add("fabric.expect", "The verdict that this fabric is designed to have: full_mesh, planes, rdma_rail_only or rail_only.", "",
 		f.setExpect).PlaceHolder("VERDICT")
+	app.Flag("fabric.names", "A file with an address or a network, and the name of its switch, on each line.").
+		PlaceHolder("FILE").StringVar(&f.namesFile)
+	app.Flag("fabric.plan", "The cables that should be there: our own table, NetBox's export, UFM's NDT or a point-to-point sheet, "+
+		"as CSV or .xlsx, or PTM's topology.dot. Repeatable.").PlaceHolder("FILE").StringsVar(&f.planFiles)
 
 	add("format", "The output of one-shot commands: text or json. check, fleet and report also have csv and junit, diff has html, "+
 		"and audit has prometheus.",

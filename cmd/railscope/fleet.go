@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/formats/audit"
 	"github.com/railscope/railscope/internal/node/nodeapi"
@@ -24,7 +23,6 @@ import (
 	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
-	"github.com/railscope/railscope/internal/text/textfile"
 )
 
 // fleetPort is where a fleet is served, beside the exporters' port.
@@ -32,7 +30,7 @@ const fleetPort = 14792
 
 type fleetCommand struct {
 	question
-	namesFile, out, stateFile             string
+	out, stateFile                        string
 	captures, removed                     []string
 	serve, reverseDNS, stateOnCommandLine bool
 }
@@ -40,8 +38,6 @@ type fleetCommand struct {
 func addFleet(app *kingpin.Application) command {
 	c := &fleetCommand{}
 	clause := app.Command("fleet", "Read the exporters of many nodes, map the fabric, and name each fault once. It needs no RDMA.")
-	clause.Flag("fabric.names", "A file with an address or a network, and the name of its switch, on each line.").
-		PlaceHolder("FILE").StringVar(&c.namesFile)
 	clause.Flag("fabric.reverse-dns", "Name the other switches by the PTR records of their addresses.").Default("true").BoolVar(&c.reverseDNS)
 	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, "+
 		"for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
@@ -58,7 +54,7 @@ func addFleet(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
 			"peer", "peer.file", "peer.dns", "for", "job", "prometheus.url", "from", "to", "fabric.expect", "format", "out", "fabric.names",
-			"fabric.map", "fabric.reverse-dns", "fabric.removed", "state.file", "prometheus.http-config", "prometheus.cluster",
+			"fabric.plan", "fabric.map", "fabric.reverse-dns", "fabric.removed", "state.file", "prometheus.http-config", "prometheus.cluster",
 			"serve", "web.listen-address", "web.config.file", "web.systemd-socket", "peer.http-config", "probe.interval", "probe.timeout",
 			"log.level", "log.format",
 		},
@@ -161,14 +157,12 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 
 // reader returns one with what the operator's files say of the switches.
 func (c *fleetCommand) reader(f *flags) (r fleet.Reader, err error) {
+	if r.Records, err = f.records(); err != nil {
+		return r, err
+	}
 	r.Expect, r.Removed = f.expect, c.removed
 	if c.reverseDNS {
 		r.DNS = &fleet.ReverseDNS{LookupAddr: net.DefaultResolver.LookupAddr}
-	}
-	if c.namesFile != "" {
-		if r.Names, err = readNames(c.namesFile); err != nil {
-			return r, fmt.Errorf("--fabric.names: %w", err)
-		}
 	}
 	if c.captures != nil {
 		if r.Cabling, err = readCabling(c.captures); err != nil {
@@ -176,15 +170,6 @@ func (c *fleetCommand) reader(f *flags) (r fleet.Reader, err error) {
 		}
 	}
 	return r, nil
-}
-
-func readNames(path string) ([]snapshot.SwitchName, error) {
-	const maxSize = 16 << 20
-	text, err := textfile.ReadFile(path, maxSize)
-	if err != nil {
-		return nil, err
-	}
-	return topology.ParseNames(text)
 }
 
 func readCabling(paths []string) ([]snapshot.CabledSwitch, error) {

@@ -28,6 +28,10 @@ func addReport(app *kingpin.Application) command {
 	out := clause.Flag("out", "A folder for the HTML report, or for several with an index.").PlaceHolder("DIR").String()
 	paths := clause.Arg("path", "A run folder, run.json, or mori's result.txt, matrix.txt or addrs file.").Required().Strings()
 	conclude := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
+		records, err := f.records()
+		if err != nil {
+			return exit.Unusable, err
+		}
 		runs, err := run.Load(*paths)
 		if err != nil {
 			return exit.Unusable, err
@@ -37,6 +41,7 @@ func addReport(app *kingpin.Application) command {
 		}
 		all := several{Version: snapshot.Version, Health: classify.HealthOK}
 		for i, saved := range runs {
+			saved.Amend(records)
 			all.Runs = append(all.Runs, run.Conclude(saved.Run, f.expect))
 			if len(runs) > 1 {
 				all.Runs[i].Name = sanitize.Text(saved.Name, 500)
@@ -56,7 +61,8 @@ func addReport(app *kingpin.Application) command {
 		}
 		return exit.For(all.Health), nil
 	}
-	return command{CmdClause: clause, run: conclude, formats: tableFormats(), flags: []string{"out", "format", "fabric.expect"},
+	return command{CmdClause: clause, run: conclude, formats: tableFormats(),
+		flags: []string{"out", "format", "fabric.expect", "fabric.plan", "fabric.names"},
 		examples: []example{
 			{"Read a run that check --out has saved.", "railscope report runs/monday"},
 			{"Write a report for each of several runs, with an index.", "railscope report --out pages runs/*"},

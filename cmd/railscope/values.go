@@ -120,13 +120,16 @@ func (f *flags) addDevices(text string) error {
 }
 
 // setRate refuses bytes, which differ from bits by the case of one letter.
-func (f *flags) setRate(text string) (err error) {
-	const least, most = 1, 100_000
-	digits := regexp.MustCompile(` *[Gg](b(it)?s?(/s(ec)?|ps|E)?|[Bb][Ii][Tt](/[Ss])?)?$`).ReplaceAllString(strings.TrimSpace(text), "")
-	if f.order.RateGbps, err = strconv.ParseFloat(digits, 64); err != nil || !(f.order.RateGbps >= least && f.order.RateGbps <= most) {
-		return fmt.Errorf("%q is not a rate in gigabits a second, such as 400 or 400Gb/s", text)
+// rate reads gigabits a second, from some least on.
+func rate(gbps *float64, least float64) func(string) error {
+	const most = 100_000
+	return func(text string) (err error) {
+		digits := regexp.MustCompile(` *[Gg](b(it)?s?(/s(ec)?|ps|E)?|[Bb][Ii][Tt](/[Ss])?)?$`).ReplaceAllString(strings.TrimSpace(text), "")
+		if *gbps, err = strconv.ParseFloat(digits, 64); err != nil || !(*gbps >= least && *gbps <= most) {
+			return fmt.Errorf("%q is not a rate in gigabits a second, such as 400 or 400Gb/s", text)
+		}
+		return nil
 	}
-	return nil
 }
 
 func (f *flags) setFirmware(text string) error {

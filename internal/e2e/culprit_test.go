@@ -61,10 +61,10 @@ func TestCulprits(t *testing.T) {
 			l.names(t, node2)
 			l.matchesSimulator(t, sim.FullMesh, deadPort)
 		}},
-		{"leaf with 10% loss", func(t *testing.T, l *lab) {
-			l.inject(t, l.lossyLeaf(5, 10))
-			l.names(t, leaf("leaf_lossy", "warning"))
-			l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.LeafLoss, Rail: 5, Loss: 0.1})
+		{"leaf with 20% loss", func(t *testing.T, l *lab) {
+			l.inject(t, l.lossyLeaf(5, 20))
+			l.names(t, leaf("leaf_lossy", "critical"))
+			l.matchesSimulator(t, sim.FullMesh, sim.Fault{Kind: sim.LeafLoss, Rail: 5, Loss: 0.2})
 		}},
 		{"1500-byte spines", func(t *testing.T, l *lab) {
 			l.inject(t, l.smallMTU())

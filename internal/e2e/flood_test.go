@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -149,8 +148,8 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 		}
 	}
 	knock := probe.Packet{Size: probe.HeaderSize, Token: ask.Token, Session: ask.Session, ReplyTo: 9}.Header()
-	peer.run(t, `python3 -c 'import socket; socket.socket(socket.AF_INET%s, socket.SOCK_DGRAM).sendto(bytes.fromhex("%x"), ("%s", 14791))'`,
-		strings.TrimPrefix(fmt.Sprint(l.family), "4"), knock, us.advert(t).Rails[0].Address)
+	sh(t, "ip netns exec %s bash -c 'cat %s >/dev/udp/%s/14791'", l.leaf(0), writeFile(t, "knock", string(knock[:])),
+		us.advert(t).Rails[0].Address)
 	held := func() int {
 		count, _ := strconv.Atoi(us.run(t, "rdma resource show qp | grep -c pid"))
 		return count

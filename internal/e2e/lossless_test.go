@@ -45,7 +45,7 @@ func testLosslessReaders(t *testing.T, l *lab) {
 	}
 	// The other rails have none of it, which must not read as off.
 	if other := s.Rails[1]; other.QoS.PFC != nil || other.Link.FEC != "" ||
-		!strings.Contains(fmt.Sprint(other.Unknown), "the driver has no DCB") || len(s.Findings) > 0 {
+		!strings.Contains(fmt.Sprint(other.Unknown), "the driver has no DCB") || s.Health != classify.HealthOK {
 		t.Errorf("rail 1 has %+v, and the node %s", other.Local, describe(s.Findings))
 	}
 	if found := g.inventory(t, "--probe.tclass 0").Findings; len(found) != 1 || found[0].Kind != classify.KindClassNotLossless {

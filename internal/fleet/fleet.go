@@ -23,10 +23,7 @@ type Reader struct {
 	Page      func(address string) string
 	Expect    classify.Verdict
 	Simulated bool
-	Names     []snapshot.SwitchName
-	Cabling   []snapshot.CabledSwitch
-	// Removed names the switches and links that are out on purpose.
-	Removed []string
+	snapshot.Records
 	// ListError, if set, says why the addresses may not be all.
 	ListError func() error
 	// DNS, if set, names the switches that have no other name.
@@ -46,7 +43,7 @@ func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, 
 func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*snapshot.FleetReading, map[string]string) {
 	const longestError = 300
 	answers := p.poll(ctx, addresses, r.Fetch, r.Progress)
-	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Names: r.Names, Cabling: r.Cabling, Removed: r.Removed}
+	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Records: r.Records}
 	addressOf, processOf := map[string]string{}, map[string]uint32{}
 	for i, answer := range answers {
 		switch e := answer.evidence; {
@@ -75,6 +72,9 @@ func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading, me
 	if r.DNS != nil {
 		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, c.Map.Unnamed()))
 		c.Map.NameSwitches(reading.Names)
+	}
+	if r.Plan != nil && len(reading.Names) > len(r.Names) { // the plan may have those names
+		c = diagnose.Open(reading, memory)
 	}
 	return c.Diagnose()
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -117,12 +116,12 @@ func findingWords(f *snapshot.Fleet, set setter) {
 			if one.LossRatio > 0 && (one.Rail == nil && one.Tier != classify.TierHost) {
 				affected = "many nodes"
 			}
-			var ends []string
+			cable := ""
 			if one.Culprit != nil {
-				ends = one.Culprit.Addresses()
+				cable = one.Culprit.Cable()
 			}
 			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, 500),
-				sanitize.Text(one.NextStep, 600), strings.Join(ends, " to "))
+				sanitize.Text(one.NextStep, 600), sanitize.Text(cable, 600))
 		}
 	}
 }

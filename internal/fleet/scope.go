@@ -53,6 +53,9 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	if paths.KnowsCapacity(nodes) {
 		f.For.Judged = append(f.For.Judged, snapshot.Capacity)
 	}
+	if !unread && !slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return !n.SeesQueues }) {
+		f.For.Judged = append(f.For.Judged, snapshot.Congestion)
+	}
 	for _, finding := range f.Findings {
 		elsewhere := func(p classify.Part) bool { return !paths.Of(p).Touches(nodes) }
 		switch {

@@ -90,6 +90,9 @@ func factsOf(f classify.Finding) (facts []fact) {
 	if f.LossRatio > 0 {
 		add("Probes lost", percent(f.LossRatio))
 	}
+	if f.Culprit != nil {
+		add("Cable", f.Culprit.Cable())
+	}
 	add("Candidates", candidates(f))
 	add("Seen by", firstFew(f.SeenBy))
 	add("Against", firstFew(f.Against))

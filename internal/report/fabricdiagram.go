@@ -101,7 +101,10 @@ func (d *drawing) edge(upper, lower box, c cellCount, what string) {
 }
 
 // A cellCount holds the cells that pass and fail at each layer.
-type cellCount struct{ ip, rdma struct{ passed, failed int } }
+type cellCount struct{ ip, rdma layerCount }
+
+// A layerCount has the lossy cells among those that have passed.
+type layerCount struct{ passed, lossy, failed int }
 
 func count(pairs []pairing, wanted func(classify.Pair) bool) (c cellCount) {
 	for _, p := range pairs {
@@ -113,6 +116,7 @@ func count(pairs []pairing, wanted func(classify.Pair) bool) (c cellCount) {
 			for pair, cell := range m.All {
 				if wanted(pair) && cell.Result == classify.Pass {
 					layer.passed++
+					layer.lossy += min(1, cell.Lost)
 				} else if wanted(pair) && cell.Result == classify.Fail {
 					layer.failed++
 				}
@@ -146,13 +150,17 @@ func (c cellCount) class() string {
 }
 
 func (c cellCount) String() string {
-	layer := func(name string, passed, failed int) string {
-		if passed+failed == 0 {
+	layer := func(name string, l layerCount) string {
+		if l.passed+l.failed == 0 {
 			return name + " was not measured"
 		}
-		return fmt.Sprintf("%s passes on %d of %d cells", name, passed, passed+failed)
+		text := fmt.Sprintf("%s passes on %d of %d cells", name, l.passed-l.lossy, l.passed+l.failed)
+		if l.lossy > 0 {
+			text += fmt.Sprintf(" and loses probes on %d", l.lossy)
+		}
+		return text
 	}
-	return layer("IP", c.ip.passed, c.ip.failed) + ", " + layer("RDMA", c.rdma.passed, c.rdma.failed)
+	return layer("IP", c.ip) + ", " + layer("RDMA", c.rdma)
 }
 
 func address(a netip.Addr) string {

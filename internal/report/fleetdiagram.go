@@ -217,6 +217,10 @@ func (d *fleetDiagram) nameOf(id string) string {
 	return id
 }
 
+func unmeasured(l snapshot.FleetLink) bool {
+	return slices.ContainsFunc(l.Cables, func(c snapshot.FleetCable) bool { return c.State != snapshot.CableWithdrawn && !l.Measured(c) })
+}
+
 // links draws a sound link from its leaf in a small fabric, and else from the leaf's group. The marked ones come on top.
 func (d *fleetDiagram) links() {
 	const few = 96
@@ -231,6 +235,9 @@ func (d *fleetDiagram) links() {
 			anyAbove = classify.AnySpine
 		}
 		m := weightier(d.marks.ofLink(l.Switches[0], l.Switches[1]), d.marks.ofLink(l.Switches[0], anyAbove))
+		if m.symbol == "" && unmeasured(l) {
+			m.class = "unmeasured"
+		}
 		if isLeaf && m.symbol == "" && len(d.fleet.Links) > few {
 			lower = frame
 		}
@@ -239,6 +246,10 @@ func (d *fleetDiagram) links() {
 			continue
 		}
 		drawn[one] = true
+		if m.symbol == "" && m.class == "unmeasured" {
+			marked = append(marked, one)
+			continue
+		}
 		if m.symbol == "" {
 			d.Lines = append(d.Lines, one)
 			continue

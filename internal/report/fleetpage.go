@@ -56,7 +56,8 @@ func newFleetView(f *snapshot.Fleet, search snapshot.Search, live bool) *fleetVi
 	v := &fleetView{
 		Fleet: f, Search: search, Size: fleetSize(f), Cards: cardsOf(f.Findings, f.Verdict, pages, live),
 		Top: topOf(&snapshot.Status{
-			Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending,
+			Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending, Unmeasured: f.Unmeasured,
+			Mapping: f.Mapping,
 		}, fine),
 		Drawings: fleetDiagrams(f, groups, search.Switches), Groups: gridOf(f, groups, pages, live),
 	}
@@ -102,3 +103,6 @@ func (v *fleetView) listSwitches() {
 		})
 	}
 }
+
+// HasUnmeasuredLinks reports whether the drawing needs their key.
+func (v *fleetView) HasUnmeasuredLinks() bool { return slices.ContainsFunc(v.Links, unmeasured) }

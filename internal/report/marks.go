@@ -32,7 +32,7 @@ func marksOf(findings []classify.Finding, verdict classify.Verdict) marks {
 		switch {
 		case f.Severity == classify.Info && (!verdict.Below(classify.FullMesh) || !limitsReach(f.Kind)):
 			continue
-		case f.Culprit == nil:
+		case f.Named() == nil:
 			m = partMark{"suspect", "?", 3}
 		case f.Severity == classify.Critical:
 			m = partMark{"broken", "✕", 5}

@@ -69,7 +69,7 @@ func templates() *template.Template {
 		"latestChanges": latestChanges,
 		"railTable":     railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes,
 		"topologyTable": topologyTable,
-		"provenance":    provenance, "coverageText": coverageText, "settingsText": settingsText, "portTable": portTable,
+		"provenance":    provenance, "runCoverage": runCoverage, "settingsText": settingsText, "portRows": portRows, "cableRows": cableRows,
 		"sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
 	}).ParseFS(templateFiles, "templates/*"))
 }

@@ -29,10 +29,10 @@ func threePorts() *snapshot.Result {
 }
 
 func TestCSVKeepsNamesAsText(t *testing.T) {
-	const want = `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio
-a,0,pass,,"'=cmd(""x""),y",400,28.1,4000,1,0.00025
-a,1,fail,port_dead,,,,9,9,1
-<b>,0,not_measured,,,,,0,0,
+	const want = `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio,bandwidth_gbps,port,rack,leaf_port,leaf_rack,label
+a,0,pass,,"'=cmd(""x""),y",400,28.1,4000,1,0.00025,,,,,,
+a,1,fail,port_dead,,,,9,9,1,,,,,,
+<b>,0,not_measured,,,,,0,0,,,,,,,
 `
 	if got := CSV(threePorts()); got != want {
 		t.Error(got)

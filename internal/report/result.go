@@ -16,7 +16,11 @@ func Result(r *snapshot.Result) string {
 		return fleetText(r.Fleet(), len(r.Findings)) + "\n" + scope(r) + "\n"
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n%s\n\n%s", healthLine(&r.Status), scope(r), measurements(&r.Status))
+	fmt.Fprintf(&b, "%s\n%s\n", healthLine(&r.Status), scope(r))
+	for _, note := range r.Notes {
+		fmt.Fprintln(&b, wrap(note, ""))
+	}
+	b.WriteString("\n" + measurements(&r.Status))
 	list := func(heading string, lines ...string) {
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 		if len(lines) > 0 {
@@ -29,7 +33,7 @@ func Result(r *snapshot.Result) string {
 	list("Tunables", sweepLines(r)...)
 	list("Bandwidth", bandwidthLines(r)...)
 	a := r.Advice
-	list("For jobs", slices.Concat([]string{a.AllToAll, a.PointToPoint}, a.Notes, a.Limits)...)
+	list("For jobs", slices.Concat(a.Avoid, []string{a.AllToAll, a.PointToPoint}, a.Notes, a.Limits)...)
 	if len(a.Settings) > 0 {
 		b.WriteString("\n" + exports(a.Settings, "  "))
 	}
@@ -130,5 +134,5 @@ func exports(settings []snapshot.Setting, indent string) string {
 }
 
 func scope(r *snapshot.Result) string {
-	return strings.TrimSpace(wrap(provenance(r), "") + "\n" + wrap(coverageText(r.Coverage), ""))
+	return strings.TrimSpace(wrap(provenance(r), "") + "\n" + wrap(runCoverage(r), ""))
 }

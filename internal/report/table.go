@@ -2,6 +2,7 @@ package report
 
 import (
 	"html/template"
+	"slices"
 	"strings"
 )
 
@@ -39,4 +40,19 @@ func (t table) Body() template.HTML {
 		b.WriteString("</tr>")
 	}
 	return template.HTML(b.String()) //nolint:gosec // each text is escaped
+}
+
+// withoutEmptyColumns works in place, and keeps the first.
+func withoutEmptyColumns(rows [][]string) [][]string {
+	if rows == nil {
+		return nil
+	}
+	for column := len(rows[0]) - 1; column > 0; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
+	return rows
 }

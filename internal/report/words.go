@@ -172,6 +172,9 @@ func attribution(f classify.Finding) (lines []string) {
 	if f.Affected != "" {
 		lines = append(lines, "Affected: "+f.Affected+".")
 	}
+	if f.Culprit != nil && f.Culprit.Cable() != "" && !strings.Contains(f.Summary, f.Culprit.Ends[1].String()) {
+		lines = append(lines, "Cable: "+f.Culprit.Cable()+".")
+	}
 	if names := candidates(f); names != "" {
 		lines = append(lines, "Candidates: "+names+".")
 	}
@@ -243,14 +246,7 @@ func railTable(rails []snapshot.Rail) [][]string {
 			strings.TrimSpace(r.Driver + " " + r.DriverVersion),
 		})
 	}
-	for column := len(table[0]) - 1; column > 0; column-- {
-		if !slices.ContainsFunc(table[1:], func(row []string) bool { return row[column] != "" }) {
-			for i := range table {
-				table[i] = slices.Delete(table[i], column, column+1)
-			}
-		}
-	}
-	return table
+	return withoutEmptyColumns(table)
 }
 
 // pkeys writes the first few as sysfs does, with the top bit for a full member.

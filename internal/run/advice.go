@@ -28,6 +28,10 @@ func (r reading) advice() snapshot.Advice {
 		a.AllToAll = "Whether all-to-all jobs work is not known."
 		a.PointToPoint = "Whether point-to-point jobs work is not known."
 	}
+	a.Avoid = avoid(r.Findings)
+	if a.Avoid != nil && r.Verdict == classify.FullMesh {
+		a.AllToAll, a.PointToPoint = onceRepaired(a.AllToAll), onceRepaired(a.PointToPoint)
+	}
 	a.Affinity, a.Management, a.Limits = r.affinity(), r.management(), r.limits()
 	switch {
 	case classify.HasNoSwitch(r.Findings):

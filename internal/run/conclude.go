@@ -27,7 +27,8 @@ func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
 	}
 	r := reading{
 		run: run, Result: &snapshot.Result{
-			Source: run.Source, Partial: run.Partial, Release: run.Release, Settings: run.Settings, Nodes: []snapshot.NodeSays{},
+			Source: run.Source, Partial: run.Partial, Release: run.Release, Settings: run.Settings, Goal: run.Goal,
+			Nodes: []snapshot.NodeSays{},
 		},
 	}
 	if len(run.Nodes) > 0 {
@@ -56,7 +57,7 @@ func Conclude(run *snapshot.Run, expect classify.Verdict) *snapshot.Result {
 		r.Findings[i].Since = run.Started // a run cannot tell how much older a fault is
 	}
 	condition := r.Condition()
-	condition.Incomplete = run.Partial
+	condition.Incomplete = condition.Incomplete || run.Partial
 	r.Health = condition.Health()
 	r.Advice, r.Questions, r.AskOperator = r.advice(), r.questions(), r.askOperator()
 	return r.Result

@@ -40,7 +40,7 @@ func FleetResult(f *snapshot.Fleet) *snapshot.Result {
 
 // asReading returns a check's flows as a fleet would have read them when the last node stopped probing.
 func (r reading) asReading() *snapshot.FleetReading {
-	all, known := &snapshot.FleetReading{Expect: r.Expect}, map[string]bool{}
+	all, known := &snapshot.FleetReading{Expect: r.Expect, Records: r.run.Records}, map[string]bool{}
 	add := func(e *snapshot.Evidence) {
 		if !known[e.Node] {
 			judged := *e
@@ -53,7 +53,9 @@ func (r reading) asReading() *snapshot.FleetReading {
 		if e == nil || e.Flows == nil {
 			e = fromMatrices(n.Evidence.Node, linksOf(n.Evidence), r.Time)
 		}
-		add(e)
+		loaded := *e
+		loaded.Bandwidth = &n.Evidence.Bandwidth
+		add(&loaded)
 		if until := e.Flows.Until.Add(e.Flows.Skew).UTC(); until.After(all.Time) {
 			all.Time = until
 		}
@@ -81,10 +83,23 @@ func (r reading) hasFlows() bool {
 	return slices.ContainsFunc(r.run.Nodes, func(n snapshot.NodeRun) bool { return n.Flows != nil })
 }
 
+// DiagnoseSoFar takes the evidence of a check that is under way.
+func DiagnoseSoFar(nodes []*snapshot.Evidence, records snapshot.Records, goal snapshot.Goal) *diagnose.Diagnosis {
+	reading := &snapshot.FleetReading{Nodes: nodes, Records: records}
+	for _, e := range nodes {
+		if until := e.Flows.Until.Add(e.Flows.Skew).UTC(); until.After(reading.Time) {
+			reading.Time = until
+		}
+	}
+	c := diagnose.Open(reading, nil)
+	c.Goal, c.Final = goal, true
+	return c.Diagnose()
+}
+
 // locate has the run diagnosed as a node's or a fleet's evidence is.
 func (r reading) locate() {
 	c := diagnose.Open(r.asReading(), nil)
-	c.Final, c.Direct = true, classify.HasNoSwitch(r.Findings)
+	c.Goal, c.Final, c.Direct = r.run.Goal, true, classify.HasNoSwitch(r.Findings)
 	if len(r.run.Nodes) == 1 {
 		c.Self = r.Node
 	}
@@ -93,9 +108,11 @@ func (r reading) locate() {
 		own.SizeSentence = cmp.Or(own.SizeSentence, n.Evidence.LargestPacketSentence())
 	}
 	f := c.Diagnose().Once(own)
-	r.Findings = f.Findings
+	r.Findings, r.Unmeasured = f.Findings, f.Unmeasured
 	if len(r.run.Nodes) > 1 && r.hasFlows() {
 		r.Switches, r.Links, r.Notes = f.Switches, f.Links, f.Notes
+	} else {
+		r.Notes = c.Map.PlanNotes
 	}
 	r.listPorts(f)
 	byName := map[string]snapshot.FleetNode{}

@@ -200,3 +200,17 @@ func vetRun(run *snapshot.Run) error {
 	}
 	return nil
 }
+
+// Amend puts the names and the plan that are given in the place of those that the run was saved with.
+func (s Saved) Amend(given snapshot.Records) {
+	own := &s.Records
+	if s.Fleet != nil {
+		own = &s.Fleet.Records
+	}
+	if given.Names != nil {
+		own.Names = given.Names
+	}
+	if given.Plan != nil {
+		own.Plan = given.Plan
+	}
+}

@@ -88,7 +88,10 @@ func (s *Store) Save(run *snapshot.Run, result *snapshot.Result) error {
 }
 
 func reports(run *snapshot.Run, result *snapshot.Result) map[string]string {
-	return map[string]string{reportFile: report.HTML(run, result), "ports.csv": report.CSV(result), "junit.xml": report.JUnit(result)}
+	return map[string]string{
+		reportFile: report.HTML(run, result), "ports.csv": report.CSV(result), "cables.csv": report.CablesCSV(result),
+		"junit.xml": report.JUnit(result),
+	}
 }
 
 // WriteFiles puts files into the folder of --out, each in one step.

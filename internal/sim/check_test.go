@@ -40,7 +40,7 @@ func TestACheckOfEachScenario(t *testing.T) {
 			r, want := survey(t, s.Design, s.Faults...), scenarioResults()[s.Name]
 			got := keys(&r.Status)
 			if located, ok := map[string]string{
-				"no-host-routes": "no_route host node1; no_route host node2; no_route host node3", "dead-spine": "spine_drops_flows spine1",
+				"no-host-routes": "no_route host node1 or host node2 or host node3", "dead-spine": "spine_drops_flows spine1",
 				"dead-leaf": "leaf_dead leaf-r5-node1", "lossy-leaf": "leaf_lossy leaf-r5-node1",
 				"dead-link": "link_dead link leaf-r5-node1 to spine1",
 			}[s.Name]; ok {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/node/probe"
+	"github.com/railscope/railscope/internal/node/trace"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -161,13 +162,13 @@ func (m *method) Trace(ctx context.Context, b *probe.Batch, kind classify.Packet
 
 func (m *method) CanTrace(*snapshot.Rail) bool { return !m.oneFlow && !m.node.fabric.InfiniBand }
 
-func (m *method) TraceFlow(ctx context.Context, t probe.FlowTarget) []netip.Addr {
+func (m *method) TraceFlow(ctx context.Context, t probe.FlowTarget) trace.Answers {
 	if !m.node.awake(ctx) || !t.Src.Address.IsValid() || !t.Dst.Address.IsValid() {
-		return nil
+		return trace.Answers{}
 	}
 	p, f := m.packet(m.process, t.Src.Address, t.Dst.Address, t.Way, probe.HeaderSize), m.node.fabric
 	p.class = t.Class.TClass
-	return f.walk(f.state.Load(), p, t.Routers)[1:]
+	return trace.Answers{Routers: f.walk(f.state.Load(), p, t.Routers), Interfaces: make([]string, t.Routers)}
 }
 
 // walk returns the router that answers for each time to live.

@@ -10,11 +10,19 @@ import (
 type Diff struct {
 	Version int `json:"version"`
 	// Worse is set if any difference is.
-	Worse       bool         `json:"worse"`
+	Worse bool `json:"worse"`
+	// Unmeasured is set if the later run has not looked at a fault of the earlier one, or has measured nothing.
+	Unmeasured  bool         `json:"unmeasured,omitempty"`
 	Before      DiffSide     `json:"before"`
 	After       DiffSide     `json:"after"`
 	Differences []Difference `json:"differences"`
+	// Findings holds the later run's that are new or worse, and Remaining its other faults.
+	Findings  []classify.Finding `json:"findings,omitempty"`
+	Remaining []classify.Finding `json:"remaining,omitempty"`
 }
+
+// NotMeasured is what a finding has become that the later run has not looked at.
+const NotMeasured = "not measured"
 
 // DiffSide is one of the runs.
 type DiffSide struct {

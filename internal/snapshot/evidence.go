@@ -25,6 +25,8 @@ type Evidence struct {
 	Interval time.Duration      `json:"interval_ns"`
 	// Flows is nil from a node whose release has no timed evidence.
 	Flows *flows.Report `json:"flows,omitempty"`
+	// Bandwidth is set only within a check.
+	Bandwidth *classify.Bandwidth `json:"bandwidth,omitempty"`
 }
 
 // A Cursor says how much of one exporter's flows a reader has. The zero value is none.
@@ -36,6 +38,8 @@ type Cursor struct {
 // PortFacts is what the fleet needs to know of a rail. Where a Rail has the same fact, it has the same key.
 type PortFacts struct {
 	State    classify.RailState `json:"status"`
+	Device   string             `json:"device,omitempty"`
+	Netdev   string             `json:"netdev,omitempty"`
 	Address  netip.Addr         `json:"address,omitzero"`
 	Gateway  netip.Addr         `json:"gateway,omitzero"`
 	GUID     string             `json:"port_guid,omitempty"`
@@ -44,6 +48,8 @@ type PortFacts struct {
 	MTU      int                `json:"mtu,omitempty"`
 	RateGbps float64            `json:"rate_gbps,omitempty"`
 	LLDP     SwitchPort         `json:"lldp,omitzero"`
+	// Socket is the interface that the leaf has named in its answer to a trace.
+	Socket string `json:"socket,omitempty"`
 	// Settings are those of QoS in words, and Counters is a sentence on what the port's own counters show.
 	Settings map[string]string `json:"settings,omitempty"`
 	Counters string            `json:"counters_show,omitempty"`
@@ -63,6 +69,7 @@ func Ports(rails []Rail, classes []classify.Class) []PortFacts {
 		ports = append(ports, PortFacts{
 			State: r.State, Gateway: r.Gateway, GUID: rails[i].GUID, Model: r.Model, Firmware: r.Firmware, MTU: r.MTU, RateGbps: r.RateGbps,
 			Address: r.Address, Settings: r.QoS.Settings(jobs), Counters: r.Link.Sentence(),
+			Device: rails[i].Name(), Netdev: rails[i].Netdev,
 		})
 	}
 	return ports

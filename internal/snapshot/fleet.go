@@ -25,7 +25,7 @@ type Fleet struct {
 	Findings []classify.Finding `json:"findings"`
 	// Episodes holds the open and the recent ones of a fleet that is being watched, oldest first.
 	Episodes []Episode `json:"episodes,omitzero"`
-	// Unmeasured is set while a node that answers has no fresh evidence.
+	// Unmeasured is set while a node that answers has no fresh evidence, or if a check has not shown all that it was to.
 	Unmeasured bool `json:"unmeasured,omitempty"`
 	// Mapping is set in the first seconds after many nodes have started, when the map is not yet whole.
 	Mapping bool `json:"mapping,omitempty"`
@@ -35,6 +35,8 @@ type Fleet struct {
 	Ports []Port `json:"-"`
 	// Events are the recent changes of a fleet that is being watched. They are served on a route of their own.
 	Events []Event `json:"-"`
+	// UnmappedUplinks counts the planned ones that are not among the links, as no switch above them was found.
+	UnmappedUplinks int `json:"unmapped_uplinks,omitempty"`
 	// Notes say what makes the map or the findings coarser than they could be.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -66,6 +68,8 @@ type FleetNode struct {
 	Error string `json:"error,omitempty"`
 	// Unmeasured is set if it answers, and is stalled or needs upgrading.
 	Unmeasured bool `json:"unmeasured,omitempty"`
+	// SeesQueues is set if its probes would show congestion.
+	SeesQueues bool `json:"judges_congestion,omitempty"`
 	// Leaves holds the id of each rail's leaf, or "" where that is not known.
 	Leaves []string `json:"leaves,omitempty"`
 }
@@ -75,6 +79,7 @@ type FleetSwitch struct {
 	ID        string        `json:"id"`
 	Name      string        `json:"name,omitempty"`
 	Tier      classify.Tier `json:"tier"`
+	Rack      string        `json:"rack,omitempty"`
 	Addresses []netip.Addr  `json:"addresses"`
 	// Probes counts those of the last 36 intervals that are known to have crossed it, wherever they were lost.
 	Probes Losses `json:"probes,omitzero"`
@@ -101,10 +106,22 @@ func (l FleetLink) Count(state CableState) (count int) {
 	return count
 }
 
+// Measured reports whether one of the link's cables counts as covered.
+func (l FleetLink) Measured(c FleetCable) bool {
+	return c.State == CableUp && c.Probes.Sent() > 0 && !l.Stale && c.Result != PortNotMeasured
+}
+
 // FleetCable is one that is there, or should be.
 type FleetCable struct {
 	Ends  [2]classify.End `json:"ends"`
 	State CableState      `json:"state"`
+	Label string          `json:"label,omitempty"`
+	// Result, Findings and Probes are as for a Port.
+	Result   PortResult      `json:"result,omitempty"`
+	Findings []classify.Kind `json:"findings,omitempty"`
+	Probes   Losses          `json:"probes,omitzero"`
+	// Gbps is what a check has seen it carry, in its slower direction.
+	Gbps float64 `json:"bandwidth_gbps,omitempty"`
 }
 
 // CableState says whether a cable carries flows.
@@ -126,31 +143,11 @@ type FleetReading struct {
 	Silent []SilentNode     `json:"silent,omitempty"`
 	// Findings are about the reading itself.
 	Findings []classify.Finding `json:"findings,omitempty"`
-	// Names and Cabling are what the operator's files and reverse DNS have said of the switches.
-	Names   []SwitchName   `json:"names,omitempty"`
-	Cabling []CabledSwitch `json:"cabling,omitempty"`
-	// Removed names the switches and links that are out on purpose.
-	Removed []string `json:"removed,omitempty"`
+	Records
 }
 
 // SilentNode is a node that could not be read.
 type SilentNode struct {
 	Name  string `json:"name"`
 	Error string `json:"error"`
-}
-
-// SwitchName names the switch that has an address in a network.
-type SwitchName struct {
-	Network netip.Prefix `json:"network"`
-	Name    string       `json:"name"`
-}
-
-// CabledSwitch is a switch of an InfiniBand capture.
-type CabledSwitch struct {
-	GUID string        `json:"guid"`
-	Name string        `json:"name"`
-	Tier classify.Tier `json:"tier"`
-	// Ports holds the GUIDs of the adapter ports on it, and Above those of the switches that it has uplinks to.
-	Ports []string `json:"ports,omitempty"`
-	Above []string `json:"above,omitempty"`
 }

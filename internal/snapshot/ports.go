@@ -7,7 +7,7 @@ import (
 	"github.com/railscope/railscope/classify"
 )
 
-// PortResult is what a run says of one port.
+// PortResult is what a run says of one port or cable.
 type PortResult string
 
 // The results.
@@ -32,9 +32,17 @@ type Port struct {
 	Probes Losses `json:"probes"`
 	// Stale is set if none of them is recent, so that they say nothing of now.
 	Stale bool `json:"stale,omitempty"`
+	// Ends and Label are those of its cable, as in a finding.
+	Ends  []classify.End `json:"ends,omitempty"`
+	Label string         `json:"label,omitempty"`
+	// Gbps is as for a FleetCable.
+	Gbps float64 `json:"bandwidth_gbps,omitempty"`
 	// RTT is the fastest RDMA round trip from or to the port. Only a check has it.
 	RTT time.Duration `json:"rtt_ns,omitempty"`
 }
+
+// Measured reports whether the port counts as covered.
+func (p Port) Measured() bool { return p.Probes.Sent() > 0 && !p.Stale && p.Result != PortNotMeasured }
 
 // Coverage says how much of some nodes was measured.
 type Coverage struct {
@@ -43,6 +51,8 @@ type Coverage struct {
 	NotMeasured string `json:"not_measured,omitempty"`
 	Ports       Share  `json:"ports"`
 	Links       Share  `json:"links"`
+	// Missed names the first of the ports and cables that should be there, and are not among those measured.
+	Missed []string `json:"missed,omitempty"`
 	// LossBound is the most that any measured port or link may lose, with 95% confidence.
 	LossBound float64 `json:"loss_bound,omitempty"`
 }
@@ -57,10 +67,13 @@ type Share struct {
 }
 
 // Bound returns the loss ratio that the counts rule out with 95% confidence.
-func (t Losses) Bound() float64 {
+func (t Losses) Bound() float64 { return min(1, t.MostLost()/float64(max(1, t.Sent()))) }
+
+// MostLost returns how many losses were to be expected at most, with that confidence.
+func (t Losses) MostLost() float64 {
 	const noneLost = 3 // the "rule of three"
 	lost := float64(t.Lost())
-	return min(1, (lost+2*math.Sqrt(lost)+noneLost)/float64(max(1, t.Sent())))
+	return lost + 2*math.Sqrt(lost) + noneLost
 }
 
 // Answer is that to "is it the network?".

@@ -37,10 +37,23 @@ type Run struct {
 	// Settings holds flags.
 	Settings []Setting `json:"settings,omitempty"`
 	Nodes    []NodeRun `json:"nodes"`
+	// Records are a check's. A fleet's run has them in its reading.
+	Records Records `json:"records,omitzero"`
+	// Goal is what a check was asked to show.
+	Goal Goal `json:"goal,omitzero"`
 	// Fleet is what a fleet's run has in the place of Nodes.
 	Fleet *FleetReading `json:"fleet,omitempty"`
 	// Gaps are what the measuring tool left open, beyond what the evidence shows.
 	Gaps []Question `json:"gaps,omitempty"`
+}
+
+// Goal is what each port and cable must be shown to do, for a check to pass.
+type Goal struct {
+	// Loss is the ratio that a thorough check is to rule out, or 0.
+	Loss float64 `json:"loss,omitempty"`
+	// Bandwidth is set if it is measured, and Gbps if the least is given.
+	Bandwidth bool    `json:"bandwidth,omitempty"`
+	Gbps      float64 `json:"gbps,omitempty"`
 }
 
 // NodeRun is what one node measured.
@@ -100,6 +113,7 @@ type Result struct {
 	AskOperator []string    `json:"ask_operator,omitempty"`
 	Release     string      `json:"release,omitempty"`
 	Settings    []Setting   `json:"settings,omitempty"`
+	Goal        Goal        `json:"goal,omitzero"`
 	Coverage    *Coverage   `json:"coverage,omitempty"`
 	Ports       []Port      `json:"ports,omitempty"`
 	// These are as in a Fleet, for a run that has flows.
@@ -146,8 +160,10 @@ type NodeRates struct {
 
 // Advice is what a result means for jobs.
 type Advice struct {
-	AllToAll     string `json:"all_to_all"`
-	PointToPoint string `json:"point_to_point"`
+	// Avoid says what jobs must keep away from until it is repaired.
+	Avoid        []string `json:"avoid,omitempty"`
+	AllToAll     string   `json:"all_to_all"`
+	PointToPoint string   `json:"point_to_point"`
 	// Settings are environment variables, and Notes say what goes with them.
 	Settings []Setting `json:"settings,omitempty"`
 	Notes    []string  `json:"notes,omitempty"`

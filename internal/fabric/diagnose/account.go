@@ -88,6 +88,9 @@ func (a *accountant) accountsFor(f classify.Finding, symptom classify.Symptom) b
 func (a *accountant) mayCause(fault *fault, f classify.Finding, symptom classify.Symptom) bool {
 	const failsCells = 0.1
 	ofLoss := f.Kind == classify.KindPortLossy || f.Kind == classify.KindLeafLossy
+	if symptom == classify.Queued && !a.stands(fault) { // information does not take the place of a warning
+		return false
+	}
 	return !fault.tooBrief && fault.model.symptom == symptom && (fault.main.Rate >= failsCells || ofLoss)
 }
 

@@ -95,7 +95,7 @@ func TestTheOperatorsNamesGoBeforeLLDPs(t *testing.T) {
 	r.Names = []snapshot.SwitchName{{Network: netip.PrefixFrom(r.Nodes[3].Rails[0].Gateway, 32), Name: "listed"}}
 	unnamed, f := len(Open(r, nil).Map.Unnamed()), Reading(r)
 	got := fmt.Sprint(unnamed, " ", f.Switches[0].Name, "; ", f.Switches[4].Name, "; ", f.Switches[8].Name)
-	if got != "17 listed; twin (leaf-r1-n0); " || !strings.HasSuffix(f.Findings[0].Summary, "Its cable goes to port swp9 of twin.") {
+	if got != "17 listed; twin (leaf-r1-n0); " || !strings.HasSuffix(f.Findings[0].Summary, "from n9 port rail 1 to twin port swp9.") {
 		t.Errorf("%s: %s", got, f.Findings[0].Summary)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/bandwidth"
 	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/fabric/track"
@@ -23,6 +24,8 @@ type Case struct {
 	Final bool
 	// Direct is set if the nodes are known to be cabled to each other with no switch.
 	Direct bool
+	// Goal is a check's.
+	Goal snapshot.Goal
 
 	Map     *topology.Map
 	memory  *topology.Memory
@@ -33,9 +36,7 @@ type Case struct {
 // Open maps a reading. The memory of earlier ones may be nil.
 func Open(r *snapshot.FleetReading, memory *topology.Memory) *Case {
 	nodes := slices.SortedFunc(slices.Values(r.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
-	c := &Case{Map: topology.New(nodes, r.Cabling, memory), memory: memory, reading: r, nodes: nodes}
-	c.Map.NameSwitches(r.Names)
-	return c
+	return &Case{Map: topology.New(nodes, r.Records, memory), memory: memory, reading: r, nodes: nodes}
 }
 
 // A Diagnosis is what a case comes to, before any hold-down.
@@ -57,20 +58,26 @@ type Diagnosis struct {
 	ofReading []classify.Finding
 	// absent holds the nodes that have no fresh evidence, and unmeasured those of them that answer.
 	absent, unmeasured map[string]bool
+	// slowHosts holds the nodes that delay probes on all rails, and queuedEverywhere is set if most links mark or delay them.
+	slowHosts        map[string]bool
+	queuedEverywhere bool
+	loads            *bandwidth.Survey
 }
 
 // Diagnose finds the faults that the flows show. It can be called once.
 func (c *Case) Diagnose() *Diagnosis {
-	d := &Diagnosis{Case: c, design: c.designOf(), absent: map[string]bool{}, unmeasured: map[string]bool{}}
+	d := &Diagnosis{Case: c, design: c.designOf(), absent: map[string]bool{}, unmeasured: map[string]bool{}, slowHosts: map[string]bool{}}
 	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval})
 	d.partial, d.mapping = d.partialMap(), c.stillMapping()
 	c.Map.Remove(c.reading.Removed)
 	d.locate()
 	d.findWithdrawals()
+	d.loads = bandwidth.New(c.Map, c.nodes, c.Goal.Gbps)
 	d.ofFlows = append(d.sightingsOfFlows(), d.sightingsOfWithdrawals()...)
 	if c.Self == "" {
 		d.ofReading = classify.Merge(slices.Concat(c.reading.Findings, d.absentNodes(), drift(c.nodes)))
 	}
+	d.ofReading = append(d.ofReading, d.slowLoads()...)
 	return d
 }
 
@@ -145,7 +152,7 @@ func (d *Diagnosis) join(own []classify.Finding) []classify.Finding {
 	if !d.design.direct {
 		kept = d.addMiscabled(d.foldDownLeaves(kept))
 	}
-	return foldAlike(kept)
+	return d.withEnds(foldAlike(append(kept, d.planDifferences()...)))
 }
 
 // Once returns the result of a diagnosis that has none before it and none after it.

@@ -72,6 +72,14 @@ func (d *Diagnosis) locate() {
 		d.solve(rewritten, deadFrom, d.locateByUDP(rewritten, deadFrom, nil))
 	}
 	d.checkTheModel()
+	ofLoss := len(d.faults)
+	d.locateQueues()
+	for _, f := range d.faults[ofLoss:] {
+		if d.misled && f.part().aboveTheLeaves() {
+			f.addAllAboveTheLeaves()
+		}
+	}
+	d.foldQueues()
 }
 
 // locateByUDP is for NICs whose RDMA flows cannot be traced. It takes the faults above the leaves
@@ -117,10 +125,14 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 	}
 	problem := mo.problem(d.Map)
 	problem.LeastRate, problem.Known, problem.Recent = leastRate, known, d.clock.ago(track.QuietIntervals+1)
+	problem.Background = mo.background
 	if d.Final || d.anyLost(flows.Outages) {
 		problem.Recent = 0
 	}
 	solution := problem.Solve()
+	if !d.Final { // a check answers for all of its time
+		mo.noteRepairs(problem, solution)
+	}
 	for _, o := range solution.Outages {
 		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
 		f.unusual = problem.Parts[f.main.Part].IsUnusual(f.main.Mode)
@@ -136,6 +148,28 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 		}
 	}
 	return solution.Faults
+}
+
+// noteRepairs finds the counts that say nothing of now.
+func (mo *model) noteRepairs(problem *locate.Problem, solution locate.Solution) {
+	mo.repairedGroups, mo.repairedFlows = map[*locate.Group]int{}, map[*locate.Flow]int{}
+	for _, f := range solution.Faults {
+		if slices.ContainsFunc(solution.Outages, func(o locate.Outage) bool { return !o.Over && slices.Contains(o.Faults, f) }) {
+			continue
+		}
+		// The round that it ended in may have been taken for sound.
+		after := max(f.End+1, min(mo.clock.at(mo.clock.bins[f.End].To.Add(mo.clock.Interval))+1, problem.Bins-1))
+		for _, term := range problem.Parts[f.Part].Modes[f.Mode] {
+			if term.Share == 1 {
+				mo.repairedGroups[term.Group] = max(mo.repairedGroups[term.Group], after)
+			}
+			for _, flow := range term.Group.Lossy {
+				if flow.LostIn(0, after-1) > 0 {
+					mo.repairedFlows[flow] = max(mo.repairedFlows[flow], after)
+				}
+			}
+		}
+	}
 }
 
 func (f *fault) touches(node string) bool {
@@ -169,7 +203,7 @@ func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
 	}
 	for _, f := range faults {
 		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over && !d.perhapsRoutedAround(f), Doubtful: !f.Sure}
-		if d.Final && f.Over { // a check answers for all of its time
+		if d.Final && f.Over && f.model.symptom != classify.Queued { // a check answers for all of its time
 			s.Over = false
 			s.Summary += " It stopped doing so during the check."
 		}

@@ -22,6 +22,8 @@ func (f *fault) kind() classify.Kind {
 		return classify.KindLargeLost
 	case f.model.symptom == classify.ClassRewritten:
 		return classify.KindClassRewritten
+	case f.model.symptom == classify.Queued:
+		return classify.KindCongested
 	case f.flaps:
 		return classify.KindFlapping
 	case f.dead() && f.dropsOnlyTheClass():
@@ -51,7 +53,7 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 	found.Since = f.during.From.UTC().Truncate(time.Second)
 	what, ends := d.describe(f, &found), f.ends()
 	evidence := fmt.Sprintf("the losses of %d flows among %d nodes", len(f.Flows), len(ends))
-	if found.Kind == classify.KindClassRewritten {
+	if !f.model.symptom.Loses() {
 		evidence = fmt.Sprintf("the %d flows among %d nodes that arrive so", len(f.Flows), len(ends))
 	}
 	found.Affected = natural.HostList(ends)
@@ -67,7 +69,7 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 			subject = "One of several cables in " + strings.ToLower(subject[:1]) + subject[1:]
 		}
 		found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.%s%s", subject, what, f.direction(), evidence,
-			f.part().portFacts(), f.part().ends())
+			f.part().ends(), f.part().counters())
 	default:
 		found.Tier, found.Candidates, found.Rail = classify.TierUnknown, f.ids(), f.commonRail()
 		found.Summary = fmt.Sprintf("Something %s, and several parts would account for %s.", what, evidence)
@@ -95,6 +97,8 @@ func (d *Diagnosis) describe(f *fault, found *classify.Finding) string {
 	case found.Kind == classify.KindClassRewritten:
 		found.LossRatio = 0
 		return f.model.lossy[f.Flows[0].ID].session.Rewrite.String()
+	case found.Kind == classify.KindCongested:
+		return d.describeQueue(f, found)
 	case found.Kind == classify.KindLargeLost:
 		if !f.dead() {
 			found.Severity = classify.Warning
@@ -230,31 +234,24 @@ func (p part) subject() string {
 	}
 }
 
-// ends returns a sentence on a cable's addresses, with a space before it.
+// ends returns a sentence on where to find the part's cable, with a space before it.
 func (p part) ends() string {
-	var ends []string
-	for i, end := range p.id().Ends {
-		if end.Address.IsValid() {
-			ends = append(ends, fmt.Sprintf("%s on %s", end.Address, []*topology.Switch{p.lower, p.upper}[i].Label()))
-		}
-	}
-	if ends == nil {
+	switch cable := p.id().Cable(); {
+	case cable != "":
+		return " It is the cable " + cable + "."
+	case p.port != nil && p.port.Leaf.Name != "":
+		return fmt.Sprintf(" Its cable goes to %s.", p.port.Leaf.Name)
+	default:
 		return ""
 	}
-	return " The cable is at " + strings.Join(ends, " and ") + "."
 }
 
-// portFacts returns sentences on where a port is plugged in and what its counters show, each with a space before it.
-func (p part) portFacts() (text string) {
-	switch {
-	case p.port == nil:
+// counters returns a sentence on what a port's show, with a space before it.
+func (p part) counters() string {
+	if p.port == nil || p.port.Counters == "" {
 		return ""
-	case p.port.LLDP.Switch != "" && p.port.LLDP.Port != "":
-		text = fmt.Sprintf(" Its cable goes to port %s of %s.", p.port.LLDP.Port, p.port.LLDP.Switch)
-	case p.port.Leaf.Name != "":
-		text = fmt.Sprintf(" Its cable goes to %s.", p.port.Leaf.Name)
 	}
-	return strings.TrimRight(text+" "+p.port.Counters, " ")
+	return " " + p.port.Counters
 }
 
 // direction is given only for a heavy loss, as a slight one often misses one direction by chance.

@@ -44,14 +44,19 @@ type leg struct {
 	lastColumn int32
 }
 
-// gather takes the flows that stand for the jobs', or else the udp flows beside them.
-func (d *Diagnosis) gather(symptom classify.Symptom, besideRDMA bool) *model {
+func (d *Diagnosis) newGatherer(symptom classify.Symptom) *gatherer {
 	g := &gatherer{model: newModel(d.Map, d.clock, symptom), design: &d.design, stalls: map[string][]flows.Span{}}
 	for _, n := range d.nodes {
 		for i := 0; n.Flows != nil && i < len(n.Flows.Stalls); i++ {
 			g.stalls[n.Node] = append(g.stalls[n.Node], n.Flows.Stalls[i].Shift(n.Flows.Skew))
 		}
 	}
+	return g
+}
+
+// gather takes the flows that stand for the jobs', or else the udp flows beside them.
+func (d *Diagnosis) gather(symptom classify.Symptom, besideRDMA bool) *model {
+	g := d.newGatherer(symptom)
 	for _, s := range d.Map.Sessions {
 		if s.BesideRDMA != besideRDMA {
 			continue
@@ -61,7 +66,7 @@ func (d *Diagnosis) gather(symptom classify.Symptom, besideRDMA bool) *model {
 		case classify.LargeLost:
 			g.add(s.Series[flows.Large])
 		case classify.ClassRewritten:
-			g.add(rewritesAsLosses(s.Peer))
+			g.add(arrivals(s.Peer, flows.Rewritten, flaggedAsLost))
 		default:
 			g.add(s.Series[flows.Small])
 			g.echoes = true
@@ -69,29 +74,6 @@ func (d *Diagnosis) gather(symptom classify.Symptom, besideRDMA bool) *model {
 		}
 	}
 	return g.model
-}
-
-// rewritesAsLosses returns the probes that arrived, with those counted as lost that did so in another class.
-func rewritesAsLosses(p *flows.Peer) (series flows.Series) {
-	rewritten, changed := p.Series[flows.Rewritten], make([]int, p.Cells()*flows.Ways)
-	for _, b := range p.Series[flows.Small] {
-		clear(changed)
-		for ; len(rewritten) > 0 && rewritten[0].From <= b.To; rewritten = rewritten[1:] {
-			for _, r := range rewritten[0].Runs {
-				for flow := int(r.First); flow < r.End(); flow++ {
-					changed[flow] += int(r.Sent)
-				}
-			}
-		}
-		arrivals := flows.Burst{Span: b.Span}
-		for _, r := range b.Runs {
-			for flow, arrived := int(r.First), int(r.Sent-r.Lost); arrived > 0 && flow < r.End(); flow++ {
-				arrivals.Runs = arrivals.Runs.Append(flow, arrived, min(arrived, changed[flow]))
-			}
-		}
-		series = append(series, arrivals)
-	}
-	return series
 }
 
 // usable returns the bursts that have a bin. A node that was stalled is no witness for either side.

@@ -23,6 +23,12 @@ const (
 type model struct {
 	symptom classify.Symptom
 	clock   *clock
+	// series is the one that shows the queues, if those are its symptom. background is then the share on a sound part.
+	series     flows.Kind
+	background float64
+	// These hold, once it is solved, the first bin after the last fault that is over, for its groups and for its flows.
+	repairedGroups map[*locate.Group]int
+	repairedFlows  map[*locate.Flow]int
 	// ports, links and switches are in the order of the map's.
 	ports, links [][directions]locate.Group
 	switches     []switchGroups

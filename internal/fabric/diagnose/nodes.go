@@ -139,30 +139,3 @@ func foldFilters(findings []classify.Finding) []classify.Finding {
 	}
 	return append(slices.DeleteFunc(findings, isFilter), one)
 }
-
-// addMiscabled adds a finding for each port on another rail's or rack's leaf, in the place of those for the swaps that nodes have seen.
-func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding {
-	for _, p := range d.Map.Miscabled() {
-		f := classify.NewFinding(classify.KindPortMiscabled,
-			fmt.Sprintf("Rail %d of %s hangs on %s, a leaf of rail %d.", p.Rail, p.Node, p.Leaf.Label(), p.Leaf.Rail))
-		f.Suspect, f.Rail, f.Affected, f.Culprit = p.Node, new(p.Rail), p.Node, new(p.Part())
-		onIt := func(o classify.Finding) bool {
-			return o.Kind == classify.KindRailsSwapped && f.Culprit.Within(o.Parts())
-		}
-		// A node that has named the swap has said more.
-		if !slices.ContainsFunc(findings, func(o classify.Finding) bool { return onIt(o) && o.Culprit != nil }) {
-			findings = append(slices.DeleteFunc(findings, onIt), f)
-		}
-	}
-	if d.mapping {
-		return findings
-	}
-	for _, p := range d.Map.Misplaced() {
-		f := classify.NewFinding(classify.KindPortMiscabled, fmt.Sprintf(
-			"Rail %d of %s hangs on %s. The nodes that share its other leaves use %s.", p.Rail, p.Node, p.Leaf.Label(), p.Usual.Label()))
-		f.Suspect, f.Rail, f.Affected, f.Culprit = p.Node, new(p.Rail), p.Node, new(p.Part())
-		f.NextStep = "Move the cable to " + p.Usual.Label() + "."
-		findings = append(findings, f)
-	}
-	return findings
-}

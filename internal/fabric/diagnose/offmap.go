@@ -53,7 +53,7 @@ func endsOfCables(parts []part) []part {
 		}
 		for i := 0; p.tier == classify.TierLeaf && i < len(p.lower.Ports); i++ {
 			port := p.lower.Ports[i]
-			ends.addCandidate(part{tier: classify.TierNIC, node: port.Node, port: port})
+			ends.addCandidate(portPart(port))
 		}
 	}
 	if ends.candidates == nil {

@@ -34,7 +34,7 @@ const (
 func (p part) id() classify.Part {
 	switch {
 	case p.port != nil:
-		return p.port.Part()
+		return p.port.PartWithEnds()
 	case p.node != "":
 		return classify.HostPart(p.node)
 	case p.lower == nil && p.tier == classify.TierCore:
@@ -125,7 +125,7 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 		p.Samples = append(p.Samples, &mo.switches[i].through)
 	}
 	for _, port := range m.Ports {
-		add(part{tier: classify.TierNIC, node: port.Node, port: port}, mo.portModes(port)...)
+		add(portPart(port), mo.portModes(port)...)
 		if siblings := m.ByNode[port.Node]; port.Rail == 0 && len(siblings) > 1 {
 			add(part{tier: classify.TierHost, node: port.Node}, mo.portModes(siblings...)...)
 		}
@@ -260,3 +260,5 @@ func unmappedUplinkModes(leaf *switchGroups, members int) (modes []locate.Mode) 
 	}
 	return modes
 }
+
+func portPart(p *topology.Port) part { return part{tier: classify.TierNIC, node: p.Node, port: p} }

@@ -24,13 +24,14 @@ func (d *Diagnosis) Fleet(tracked track.Result) *snapshot.Fleet {
 	f := &snapshot.Fleet{
 		Version: snapshot.Version, Time: d.reading.Time, Verdict: d.design.Verdict, Expect: d.reading.Expect, Classes: d.design.classes,
 		Findings: tracked.Shown, Episodes: tracked.Episodes, Pending: tracked.Pending, Unmeasured: len(d.unmeasured) > 0, Notes: d.notes(),
-		Mapping: d.mapping,
+		Mapping: d.mapping, UnmappedUplinks: d.Map.UnmappedUplinks,
 	}
-	f.Health = f.Condition().Health()
 	c := d.culpritsOf(f.Findings)
 	f.Switches, f.Links = c.switchesAndLinks(f.Findings)
 	d.Map.DescribeCabling(f)
-	f.Ports, f.Nodes = c.ports(f.Findings), d.describeNodes(f.Findings)
+	f.Ports, f.Nodes = c.ports(), d.describeNodes(f.Findings)
+	f.Unmeasured = f.Unmeasured || d.missesTheGoal(f)
+	f.Health = f.Condition().Health()
 	return f
 }
 
@@ -38,10 +39,13 @@ func (d *Diagnosis) notes() []string {
 	if d.mapping {
 		return []string{"The nodes have only just started, and the fabric is still being mapped. That takes about 15 seconds."}
 	}
-	notes := d.Map.Notes()
+	notes := append(d.Map.Notes(), d.queueNotes()...)
 	if d.misled && !d.Map.Unpinned {
 		notes = append(notes, "Traces take other paths than probes here, as when switches hash the time to live or a port is a bond. "+
 			"A fault above the leaves is named only where traces themselves stop, and else gets candidates.")
+	}
+	if d.Goal.Bandwidth && !d.loadsCables() && len(d.Map.Links) > 0 {
+		notes = append(notes, "The bandwidth of the cables between switches was NOT measured, as a connection's path cannot be traced here.")
 	}
 	// A silent node that is listed by its address has a name that only its peers know.
 	if unread := d.unreadNodes(); len(unread) > d.silentByAddress() && d.Self == "" && !d.Final {
@@ -88,9 +92,10 @@ func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetN
 		condition := classify.Condition{
 			Verdict: cmp.Or(n.Verdict, classify.Inconclusive), Findings: own[n.Node], Incomplete: d.unmeasured[n.Node],
 		}
+		sees, _ := d.seesQueues(n)
 		all = append(all, snapshot.FleetNode{
 			Name: n.Node, Verdict: condition.Verdict, Health: condition.Health(), Unmeasured: d.unmeasured[n.Node],
-			Leaves: d.Map.LeavesOf(n.Node),
+			Leaves: d.Map.LeavesOf(n.Node), SeesQueues: sees && !d.queuedEverywhere,
 		})
 	}
 	for _, s := range d.reading.Silent {
@@ -104,13 +109,18 @@ func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetN
 type culprits struct {
 	*Diagnosis
 	port, atSwitch, link []bool
+	// on holds the warnings and worse that have each part, by its words.
+	on map[string][]classify.Finding
 }
 
 func (d *Diagnosis) culpritsOf(findings []classify.Finding) *culprits {
 	m := d.Map
-	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links))}
+	c := &culprits{d, make([]bool, len(m.Ports)), make([]bool, len(m.Switches)), make([]bool, len(m.Links)), map[string][]classify.Finding{}}
 	named := map[string]bool{}
 	for _, f := range findings {
+		for i := 0; i < len(f.Parts()) && f.Severity.AtLeast(classify.Warning); i++ {
+			c.on[f.Parts()[i].String()] = append(c.on[f.Parts()[i].String()], f)
+		}
 		for _, p := range f.Named() {
 			if f.LossRatio > 0 || f.Severity == classify.Critical || f.Kind.EndsLoss() {
 				named[p.String()] = true
@@ -154,9 +164,12 @@ func (c *culprits) above(s *topology.Switch, way ...*topology.Switch) bool {
 }
 
 // probes counts the small ones of some groups, from a bin on, and reports whether none is recent.
-// Flows that lose probes at a culprit count against the culprit alone.
-func (c *culprits) probes(mo *model, groups []locate.Group, from int, culprit bool) (sum snapshot.Losses, stale bool) {
+// Flows that lose probes at a culprit count against the culprit alone, and after its repair only from then on.
+func (c *culprits) probes(mo *model, groups []*locate.Group, from int, culprit bool) (sum snapshot.Losses, stale bool) {
 	latest := -1
+	for i := 0; i < len(groups) && !culprit; i++ {
+		from = max(from, mo.repairedGroups[groups[i]])
+	}
 	for _, g := range groups {
 		for bin := from; bin < len(g.Clean); bin++ {
 			if passed := int(g.Clean[bin].Passed); passed > 0 {
@@ -166,7 +179,7 @@ func (c *culprits) probes(mo *model, groups []locate.Group, from int, culprit bo
 		for _, f := range g.Lossy {
 			counts := culprit || !c.mayCross(&mo.lossy[f.ID])
 			for _, s := range f.Samples {
-				if int(s.Bin) >= from && counts {
+				if int(s.Bin) >= from && counts && (culprit || int(s.Bin) >= mo.repairedFlows[f]) {
 					sum = sum.Add(snapshot.Losses{int(s.Passed + s.Lost), int(s.Lost)})
 				}
 				latest = max(latest, int(s.Bin))
@@ -174,6 +187,10 @@ func (c *culprits) probes(mo *model, groups []locate.Group, from int, culprit bo
 		}
 	}
 	return sum, sum.Sent() > 0 && !c.Final && latest < c.clock.ago(recentIntervals)
+}
+
+func both(groups *[directions]locate.Group) []*locate.Group {
+	return []*locate.Group{&groups[upward], &groups[downward]}
 }
 
 // shownSwitches leaves out what may be pieces of switches, unless a finding has them.
@@ -201,11 +218,12 @@ func (c *culprits) switchesAndLinks(findings []classify.Finding) (switches []sna
 		if !shown[i] {
 			continue
 		}
-		row, mo := snapshot.FleetSwitch{ID: s.ID, Name: s.Name, Tier: s.Tier, Addresses: append([]netip.Addr{}, s.Addresses...)}, c.small
+		row := snapshot.FleetSwitch{ID: s.ID, Name: s.Name, Rack: s.Rack, Tier: s.Tier, Addresses: append([]netip.Addr{}, s.Addresses...)}
+		mo := c.small
 		if s.Tier != classify.TierLeaf && c.udp != nil && mo.switches[i].through.Clean == nil {
 			mo = c.udp
 		}
-		row.Probes, _ = c.probes(mo, []locate.Group{mo.switches[i].through}, c.clock.ago(recentIntervals), c.atSwitch[i])
+		row.Probes, _ = c.probes(mo, []*locate.Group{&mo.switches[i].through}, c.clock.ago(recentIntervals), c.atSwitch[i])
 		switches = append(switches, row)
 		for _, l := range slices.SortedFunc(slices.Values(s.Uplinks), func(a, b *topology.Link) int { return a.Upper.Index - b.Upper.Index }) {
 			if shown[l.Upper.Index] && len(l.Expected()) > 0 {
@@ -218,72 +236,14 @@ func (c *culprits) switchesAndLinks(findings []classify.Finding) (switches []sna
 
 func (c *culprits) linkRow(l *topology.Link) snapshot.FleetLink {
 	row := snapshot.FleetLink{Switches: [2]string{l.Lower.ID, l.Upper.ID}, Traces: l.Traces}
-	for _, cable := range l.Expected() {
-		row.Cables = append(row.Cables, snapshot.FleetCable{Ends: cable.Ends(), State: cable.State})
-	}
 	culprit := c.link[l.Index] || c.atSwitch[l.Lower.Index] || c.atSwitch[l.Upper.Index]
 	for _, mo := range []*model{c.small, c.udp} {
 		if mo != nil && row.Probes.Sent() == 0 {
-			row.Probes, row.Stale = c.probes(mo, mo.links[l.Index][:], 0, culprit)
+			row.Probes, row.Stale = c.probes(mo, both(&mo.links[l.Index]), 0, culprit)
 		}
+	}
+	for _, cable := range l.Expected() {
+		row.Cables = append(row.Cables, c.cableRow(cable, row, culprit))
 	}
 	return row
-}
-
-// ports returns a row for each, with the worst of the findings on it, its host or its leaf.
-func (c *culprits) ports(findings []classify.Finding) []snapshot.Port {
-	on := map[string][]classify.Finding{}
-	for _, f := range findings {
-		for _, p := range f.Parts() {
-			if f.Severity.AtLeast(classify.Warning) {
-				on[p.String()] = append(on[p.String()], f)
-			}
-		}
-	}
-	rows := make([]snapshot.Port, 0, len(c.Map.Ports))
-	for i, p := range c.Map.Ports {
-		row := snapshot.Port{Node: p.Node, Rail: p.Rail, Result: snapshot.PortPasses, PortFacts: p.PortFacts}
-		row.Probes, row.Stale = c.probes(c.small, c.small.ports[i][:], 0, c.port[i])
-		row.Stale = row.Stale || c.unmeasured[p.Node]
-		if p.Leaf.Known() && !p.Leaf.Unread {
-			row.Leaf = p.Leaf.ID
-		}
-		if row.Probes.Sent() == 0 || row.Stale {
-			row.Result = snapshot.PortNotMeasured
-		}
-		// Heavy loss that no finding accounts for yet, or any longer, is no pass.
-		if row.Result == snapshot.PortPasses && c.losesHeavily(i) {
-			row.Result = snapshot.PortWarns
-		}
-		if len(on) > 0 {
-			judge(&row, slices.Concat(on[p.Part().String()], on[classify.HostPart(p.Node).String()], on[row.Leaf]))
-		}
-		if p.State != classify.Absent {
-			rows = append(rows, row)
-		}
-	}
-	return rows
-}
-
-// losesHeavily reports whether a port's probes of the last rounds, or of all of a check, show loss that no job survives.
-func (c *culprits) losesHeavily(port int) bool {
-	const leastLost = 8
-	from := c.clock.ago(track.QuietIntervals)
-	if c.Final {
-		from = 0
-	}
-	probes, _ := c.probes(c.small, c.small.ports[port][:], from, c.port[port])
-	return probes.Lost() >= leastLost && float64(probes.Lost()) >= classify.CriticalLoss*float64(probes.Sent())
-}
-
-// judge does not fail a port for being one of several candidates.
-func judge(row *snapshot.Port, findings []classify.Finding) {
-	for _, f := range findings {
-		row.Findings = append(row.Findings, f.Kind)
-		if f.Severity == classify.Critical && f.Named() != nil {
-			row.Result = snapshot.PortFails
-		} else if row.Result != snapshot.PortFails {
-			row.Result = snapshot.PortWarns
-		}
-	}
 }

@@ -138,7 +138,7 @@ func TestADeadPartThatIsThenWithdrawnIsOneEpisode(t *testing.T) {
 }
 
 func TestAWithdrawalSaysWhatIsLeft(t *testing.T) {
-	const leaf, ends = "n[8-15] The leaf leaf-r2-n8 is left with", "The cable is at 10.32.0.108 on leaf-r2-n8 and 10.32.0.109 on"
+	const leaf, ends = "n[8-15] The leaf leaf-r2-n8 is left with", "It is the cable from leaf-r2-n8 (10.32.0.108) to spine-"
 	for want, parts := range map[string][]string{
 		"warning " + leaf + " 3 of 4 uplinks. " + ends:                 {theLink},
 		"warning n[0-31] 16 leaves are each left with 3 of 4 uplinks.": {theSpine},

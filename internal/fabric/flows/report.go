@@ -43,6 +43,10 @@ const (
 	Echoes Kind = "echoes"
 	// Rewritten holds the small probes that arrived in another class.
 	Rewritten Kind = "rewritten"
+	// Marked holds those that a switch has marked as congested.
+	Marked Kind = "marked"
+	// Slow holds those whose round trips were slow, or could not be judged. They count as lost if the flow was slow by every way back.
+	Slow Kind = "slow"
 	// IP counts round trips over plain UDP, while RDMA probes are lost.
 	IP Kind = "ip"
 	// ClassTrials counts the tries of losing flows beside class 0. A try is lost if only the jobs' class was.
@@ -67,7 +71,13 @@ type Peer struct {
 	Paths  []Path          `json:"paths,omitempty"`
 	// Rewrite is how the class of a probe was last changed.
 	Rewrite classify.Rewrite `json:"rewrite,omitzero"`
+	// Floor is the round trip from which one counts as slow, and Delay the fastest of the flow that was last found to be.
+	Floor time.Duration `json:"floor_ns,omitempty"`
+	Delay time.Duration `json:"delay_ns,omitempty"`
 }
+
+// LongestFloor is the highest at which round trips are judged. Hosts that are slower than that would hide any queue.
+const LongestFloor = 40 * time.Millisecond
 
 // Cells returns the size of the matrix. Cells are numbered row by row.
 func (p *Peer) Cells() int { return p.Rows * p.Columns }
@@ -91,6 +101,8 @@ type Path struct {
 	Flow int `json:"flow"`
 	// Routers are those after the node's own leaf, with the zero address for one that has never answered.
 	Routers []netip.Addr `json:"routers"`
+	// Interfaces holds those by which the trace came in, as far as the routers have named them.
+	Interfaces []string `json:"interfaces,omitempty"`
 	// Since and Until bound the time in which the flow is taken to have had this path. Until is 0 while it still has.
 	Since Time `json:"since"`
 	Until Time `json:"until,omitempty"`

@@ -20,6 +20,8 @@ type Problem struct {
 	Parts  []Part
 	// Samples are large groups. The one that loses least gives the background loss.
 	Samples []*Group
+	// Background, if set, is the least that a sound path is taken to lose.
+	Background float64
 	// LeastRate, if set, is the lowest that counts as a fault.
 	LeastRate float64
 	// Known are faults that other evidence has shown, on the same parts and bins.

@@ -153,7 +153,7 @@ func (s *solver) estimateBackground() float64 {
 		}
 		lowest = min(lowest, (losing+deviations*math.Sqrt(losing)+1)/probes)
 	}
-	return max(lowest, leastBackground)
+	return max(lowest, leastBackground, s.Background)
 }
 
 // attach makes faults explain the losses of their flows, and detach undoes that.

@@ -16,24 +16,30 @@ type Cable struct {
 	Link *Link
 	// Addresses are those of its lower and its upper end, where links are numbered.
 	Addresses [2]netip.Addr
-	State     snapshot.CableState
+	// Ports are the switches' there, and Label is the plan's.
+	Ports [2]string
+	Label string
+	State snapshot.CableState
 	// Removed is set if it is out on purpose.
 	Removed bool
 
 	use
-	// inferred is set if only the siblings say that it should be there.
-	inferred bool
+	// inferred is set if only the plan or the siblings say that it should be there, and traced if a flow's present path has it.
+	inferred, traced bool
 }
 
 // Ends returns the lower one first.
-func (c *Cable) Ends() [2]classify.End {
-	return [2]classify.End{{Switch: c.Link.Lower.ID, Address: c.Addresses[0]}, {Switch: c.Link.Upper.ID, Address: c.Addresses[1]}}
+func (c *Cable) Ends() (ends [2]classify.End) {
+	for i, s := range []*Switch{c.Link.Lower, c.Link.Upper} {
+		ends[i] = classify.End{Switch: s.ID, Name: s.Name, Port: c.Ports[i], Rack: s.Rack, Address: c.Addresses[i]}
+	}
+	return ends
 }
 
 // Part returns the cable as findings name it.
 func (c *Cable) Part() classify.Part {
 	p, ends := classify.LinkPart(c.Link.Lower.ID, c.Link.Upper.ID), c.Ends()
-	p.Ends, p.Parallel = ends[:], len(c.Link.Cables) > 1
+	p.Ends, p.Label, p.Parallel = ends[:], c.Label, len(c.Link.Cables) > 1
 	return p
 }
 
@@ -105,7 +111,7 @@ func (m *Map) findCables() {
 			sides[end.link.Index][end.side] = append(sides[end.link.Index][end.side], number)
 		}
 	}
-	m.cableAt = make([]*Cable, len(m.addresses))
+	m.cableAt, m.cablesApart = make([]*Cable, len(m.addresses)), mateOf != nil
 	for i, l := range m.Links {
 		if mateOf != nil {
 			m.pairCables(l, sides[i], mateOf)
@@ -184,7 +190,8 @@ func (m *Map) siblings() map[int][]*Switch {
 	return siblings
 }
 
-// expectLikeSiblings gives a switch that has fewer uplinks than its siblings the cables that two in three of them have.
+// expectLikeSiblings gives a switch that has fewer uplinks than its siblings the cables that most of them have, until it
+// has as many in all as a third of them do. That bound keeps it from being given both pieces of one spine.
 func (m *Map) expectLikeSiblings() {
 	all := m.siblings()
 	for i := range m.Switches {
@@ -205,9 +212,9 @@ func (m *Map) expectLikeSiblings() {
 			}
 		}
 		others := len(siblings) - 1
-		total := reachedByMost(totals, others)
+		total := reachedBy(totals, (others+2)/3)
 		for _, upper := range uppers {
-			usual := reachedByMost(counts[upper], others)
+			usual := reachedBy(counts[upper], others/2+1)
 			for _, s := range siblings {
 				m.expect(s, upper, usual, total)
 			}
@@ -216,10 +223,9 @@ func (m *Map) expectLikeSiblings() {
 	m.parallel = slices.ContainsFunc(m.Links, func(l *Link) bool { return len(l.Cables) > 1 })
 }
 
-// reachedByMost returns the highest count that two in three of so many have. Those that are not listed have 0.
-func reachedByMost(counts []int, among int) int {
+// reachedBy returns the highest count that so many have. Those that are not listed have 0.
+func reachedBy(counts []int, needed int) int {
 	slices.Sort(counts)
-	needed := (2*among + 2) / 3
 	if len(counts) < needed {
 		return 0
 	}
@@ -228,7 +234,7 @@ func reachedByMost(counts []int, among int) int {
 
 // expect adds cables between two switches until they have so many, or the lower one has a total.
 func (m *Map) expect(lower, upper *Switch, cables, total int) {
-	if cables == 0 || lower.cablesUp() >= total {
+	if cables == 0 || lower.uplinksPlanned || lower.cablesUp() >= total {
 		return
 	}
 	for l := m.link(lower, upper); len(l.Cables) < cables && lower.cablesUp() < total; {

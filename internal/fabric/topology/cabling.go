@@ -70,6 +70,7 @@ func (m *Map) DescribeCabling(f *snapshot.Fleet) {
 		for _, upper := range s.Above {
 			if ids[s.GUID] != "" && ids[upper] != "" {
 				cable := snapshot.FleetCable{Ends: [2]classify.End{{Switch: ids[s.GUID]}, {Switch: ids[upper]}}, State: snapshot.CableUnknown}
+				cable.Result = snapshot.PortNotMeasured
 				f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{ids[s.GUID], ids[upper]}, Cables: []snapshot.FleetCable{cable}})
 			}
 		}
@@ -118,7 +119,7 @@ func (m *Map) Misplaced() (strays []Misplaced) {
 	for _, p := range m.Ports {
 		siblings := m.ByNode[p.Node]
 		alone := func(o *Port) bool { return o != p && together[[2]*Switch{p.Leaf, o.Leaf}] == 1 }
-		if len(siblings) < leastRails || len(p.Leaf.Ports) <= leastNeighbours || p.Leaf.Unread || p.Rail != p.Leaf.Rail {
+		if len(siblings) < leastRails || p.Leaf.Unread || p.Rail != p.Leaf.Rail {
 			continue
 		}
 		votes := map[*Switch]int{}
@@ -131,7 +132,8 @@ func (m *Map) Misplaced() (strays []Misplaced) {
 			}
 		}
 		for usual, count := range votes {
-			if 2*count > len(siblings) {
+			// A leaf with so few ports may be a piece of the usual one.
+			if 2*count > len(siblings) && (len(p.Leaf.Ports) > leastNeighbours || m.apart(p.Leaf, usual)) {
 				strays = append(strays, Misplaced{p, usual})
 			}
 		}

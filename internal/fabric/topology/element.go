@@ -73,7 +73,7 @@ func (m *Map) Remove(names []string) {
 		for _, l := range s.Uplinks {
 			link := named(s.ID+" to "+l.Upper.ID) || named(s.Label()+" to "+l.Upper.Label())
 			for _, c := range l.Cables {
-				c.Removed = !c.carries && (link || slices.ContainsFunc(c.Part().Addresses(), named))
+				c.Removed = !c.carries && (c.Removed || link || slices.ContainsFunc(c.Part().Addresses(), named))
 			}
 		}
 	}

@@ -30,6 +30,11 @@ type Map struct {
 	// Unpinned is set if a flow's traces differ from one to the next, so that they say nothing of its probes' path.
 	Unpinned bool
 	Sessions []*Session
+	// Differences holds what is not as the plan has it, and UnmappedUplinks is as in a snapshot.Fleet.
+	Differences     []Difference
+	UnmappedUplinks int
+	// PlanNotes say what could not be verified against it.
+	PlanNotes []string
 
 	cabling []snapshot.CabledSwitch
 	cells   []cell
@@ -42,6 +47,10 @@ type Map struct {
 	blurred bool
 	// unnumbered is set if routers answer from one address on all of their links, and parallel if any link has several cables.
 	unnumbered, parallel bool
+	// cablesApart is set if traces tell the cables of one link apart.
+	cablesApart bool
+	// farLeaves holds the pairs of one rail between which probes cross a spine. It is made when needed.
+	farLeaves map[[2]*Switch]bool
 	// tangled is set if the evidence of some leaves contradicts itself beyond repair.
 	tangled bool
 	// cableAt is by the number of an address.
@@ -59,17 +68,18 @@ type Port struct {
 	Leaf  *Switch
 	// placed is set once a hop count or the cabling has said anything of its leaf.
 	placed bool
+	// Planned is its row in the plan, with the host's end first, and differs is set if its cable goes elsewhere. Rack is the host's.
+	Planned *snapshot.PlannedCable
+	differs bool
+	Rack    string
 }
-
-// Part returns the port as findings name it.
-func (p *Port) Part() classify.Part { return classify.PortPart(p.Node, p.Rail) }
 
 // A Switch is a leaf, a spine or a core.
 type Switch struct {
-	ID, Name  string
-	Index     int
-	Tier      classify.Tier
-	Addresses []netip.Addr
+	ID, Name, Rack string
+	Index          int
+	Tier           classify.Tier
+	Addresses      []netip.Addr
 	// Rail and Ports are a leaf's.
 	Rail  int
 	Ports []*Port
@@ -88,6 +98,9 @@ type Switch struct {
 	Removed bool
 
 	use
+	// plannedName is what the plan calls it. onlyPlanned is set if nothing else has shown it, and uplinksPlanned if the plan lists those.
+	plannedName                 string
+	onlyPlanned, uplinksPlanned bool
 	// remembered is its entry in the memory, if it has one.
 	remembered *RememberedSwitch
 	// changes holds, for a leaf, the times within which its routes have changed, oldest first.
@@ -164,8 +177,8 @@ type cell struct {
 }
 
 // New takes the nodes in the order of their names. The memory may be nil.
-func New(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch, memory *Memory) *Map {
-	m := &Map{ByNode: map[string][]*Port{}, cabling: cabling, memory: cmp.Or(memory, &Memory{})}
+func New(nodes []*snapshot.Evidence, records snapshot.Records, memory *Memory) *Map {
+	m := &Map{ByNode: map[string][]*Port{}, cabling: records.Cabling, memory: cmp.Or(memory, &Memory{})}
 	for _, n := range nodes {
 		for rail, p := range m.portsOf(n.Node, len(n.Rails)) {
 			p.PortFacts = n.Rails[rail]
@@ -184,12 +197,19 @@ func New(nodes []*snapshot.Evidence, cabling []snapshot.CabledSwitch, memory *Me
 	m.dropStrays()
 	m.findUpperSwitches()
 	m.recall()
+	m.dropSharedSockets()
+	m.nameCablePorts()
+	if records.Plan != nil {
+		m.NameSwitches(records.Names) // the plan may have the same names
+		m.followPlan(records.Plan)
+	}
 	m.expectLikeSiblings()
 	slices.SortFunc(m.Switches, func(a, b *Switch) int { return compareSwitches(a.Tier, b.Tier, a.ID, b.ID) })
 	for i, s := range m.Switches {
 		slices.SortFunc(s.Addresses, netip.Addr.Compare)
 		s.Index, s.Addresses = i, slices.Compact(s.Addresses)
 	}
+	m.NameSwitches(records.Names)
 	m.guessUplinks()
 	m.findChanges()
 	m.noteUse()
@@ -260,7 +280,7 @@ func (m *Map) Notes() (notes []string) {
 	case len(m.cells) > 0 && !slices.ContainsFunc(m.Switches, (*Switch).Known):
 		notes = append(notes, "Probes show no hop counts, as on InfiniBand, so a port cannot be told from its leaf without --fabric.map.")
 	}
-	return notes
+	return append(notes, m.PlanNotes...)
 }
 
 // LeavesOf returns the id of each rail's leaf, or "" where that is not known.

@@ -47,7 +47,7 @@ func TestTheMap(t *testing.T) {
 	} {
 		c := synthetic.Small(1, 1)
 		each.change(c)
-		m := topology.New(c.Reading(2*time.Minute).Nodes, nil, nil)
+		m := topology.New(c.Reading(2*time.Minute).Nodes, snapshot.Records{}, nil)
 		if got := shape(t, c, m); got != each.want || m.LeavesOf("n9")[1] != "leaf-r1-n8" {
 			t.Errorf("%s: %s, %v", name, got, m.LeavesOf("n9"))
 		}
@@ -63,21 +63,21 @@ func TestARouteThatChangesDuringATraceJoinsNoSpines(t *testing.T) {
 	})
 	other := slices.IndexFunc(paths, func(path flows.Path) bool { return path.Routers[0] != paths[0].Routers[0] })
 	paths[0].Routers[1] = paths[other].Routers[1]
-	if got := shape(t, c, topology.New(r.Nodes, nil, nil)); got != twoTiers {
+	if got := shape(t, c, topology.New(r.Nodes, snapshot.Records{}, nil)); got != twoTiers {
 		t.Error(got)
 	}
 }
 
 func TestAShortTraceHasTheOnlyRouteThatFits(t *testing.T) {
 	r := synthetic.Small(1, 2).Reading(2 * time.Minute)
-	whole := topology.New(r.Nodes, nil, nil)
+	whole := topology.New(r.Nodes, snapshot.Records{}, nil)
 	for _, p := range r.Nodes[15].Flows.Peers {
 		for _, path := range p.Paths {
 			clear(path.Routers[1:])
 		}
 	}
 	completed := 0
-	for i, s := range topology.New(r.Nodes, nil, nil).Sessions {
+	for i, s := range topology.New(r.Nodes, snapshot.Records{}, nil).Sessions {
 		for k, route := range s.Routes {
 			if s.From.Node != "n15" || route[1] == nil {
 				continue
@@ -94,7 +94,7 @@ func TestAShortTraceHasTheOnlyRouteThatFits(t *testing.T) {
 }
 
 func TestANodesIDsLeadToTheMapsSwitches(t *testing.T) {
-	m := topology.New(synthetic.Small(1, 1).Reading(2*time.Minute).Nodes, nil, nil)
+	m := topology.New(synthetic.Small(1, 1).Reading(2*time.Minute).Nodes, snapshot.Records{}, nil)
 	spine, r := m.Switches[len(m.Switches)-1], m.Resolver()
 	for id, want := range map[string]string{
 		"leaf-r2-n13": "leaf-r2-n8", "spine-" + spine.Addresses[3].String(): spine.ID,
@@ -112,7 +112,7 @@ func TestAMapFromFewNodesJoinsNoSpines(t *testing.T) {
 		c := synthetic.Small(seed, 1)
 		nodes := c.Reading(20 * time.Second).Nodes
 		for first := range nodes[:8] {
-			shape(t, c, topology.New([]*snapshot.Evidence{nodes[first], nodes[first+8], nodes[first+16]}, nil, nil))
+			shape(t, c, topology.New([]*snapshot.Evidence{nodes[first], nodes[first+8], nodes[first+16]}, snapshot.Records{}, nil))
 		}
 	}
 }
@@ -147,7 +147,7 @@ func TestOneOddReportChangesNothingForTheOthers(t *testing.T) {
 			c.Answers = answers
 			r := c.Reading(time.Minute)
 			change(r)
-			m := topology.New(r.Nodes, nil, nil)
+			m := topology.New(r.Nodes, snapshot.Records{}, nil)
 			if got := shape(t, c, m); got != twoTiers || m.LeavesOf("n3")[1] != "leaf-r1-n0" || m.Misplaced() != nil {
 				t.Errorf("%s, with answers %s: %s, %v", name, answers, got, m.LeavesOf("n3"))
 			}
@@ -168,7 +168,7 @@ func TestAPortOnAnotherRacksLeafIsMisplaced(t *testing.T) {
 		}
 		nodes = append(nodes, e)
 	}
-	if strays := topology.New(nodes, nil, nil).Misplaced(); len(strays) != 1 || strays[0].Part().String() != "n1 rail 2" ||
+	if strays := topology.New(nodes, snapshot.Records{}, nil).Misplaced(); len(strays) != 1 || strays[0].Part().String() != "n1 rail 2" ||
 		strays[0].Usual.ID != "leaf-r2-n0" {
 		t.Errorf("the strays are %+v", strays)
 	}
@@ -176,13 +176,13 @@ func TestAPortOnAnotherRacksLeafIsMisplaced(t *testing.T) {
 
 func TestTheMemoryKeepsIDsAndForgetsALeafThatHasLongGone(t *testing.T) {
 	r := synthetic.Small(1, 1).Reading(time.Minute)
-	memory := topology.New(r.Nodes, nil, nil).Remember(r.Time, nil)
+	memory := topology.New(r.Nodes, snapshot.Records{}, nil).Remember(r.Time, nil)
 	// Only the first rack's nodes knew of it.
 	later := r.Nodes[8:]
 	for _, n := range later {
 		n.Flows.Peers = slices.DeleteFunc(n.Flows.Peers, func(p flows.Peer) bool { return len(p.Name) == 2 && p.Name < "n8" })
 	}
-	m := topology.New(later, nil, memory)
+	m := topology.New(later, snapshot.Records{}, memory)
 	for i, s := range m.Switches {
 		if s.ID != memory.Switches[i].ID {
 			t.Errorf("%s has become %s", memory.Switches[i].ID, s.ID)

@@ -235,7 +235,7 @@ func (m *Map) Remember(now time.Time, withdrawn []Withdrawal) *Memory {
 		if s.remembered != nil && s.Ports == nil && s.crossed == 0 && !gone[Element{Switch: s}] {
 			r.Seen = s.remembered.Seen
 		}
-		if s.Known() && !s.Unread && !s.OneWay && !s.Removed && now.Sub(r.Seen) < forgetAfter {
+		if s.Known() && !s.Unread && !s.OneWay && !s.Removed && !s.onlyPlanned && now.Sub(r.Seen) < forgetAfter {
 			r.Ports, r.Uplinks = m.portsToRemember(s), linksToRemember(s, gone)
 			memory.Switches = append(memory.Switches, r)
 		}

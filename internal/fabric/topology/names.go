@@ -8,14 +8,14 @@ import (
 )
 
 // NameSwitches gives switches the names that people know them by. The operator's
-// list goes before what the leaves say of themselves.
+// list goes before the plan, and that before what the leaves say of themselves.
 func (m *Map) NameSwitches(list []snapshot.SwitchName) {
 	listed := names{}
 	for _, n := range list {
 		listed[n.Network] = n.Name
 	}
 	for _, d := range m.Switches {
-		d.Name = cmp.Or(listed.of(d.Addresses), d.lldpName())
+		d.Name = cmp.Or(listed.of(d.Addresses), d.plannedName, d.lldpName())
 	}
 	if len(m.cabling) > 0 {
 		leaves := m.cabledLeaves()

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -100,26 +101,34 @@ func (r Reach) Touches(nodes []string) bool {
 	return k >= 0 && (r[nodes[k]] == "" || slices.ContainsFunc(nodes, func(other string) bool { return r[other] != r[nodes[k]] }))
 }
 
-// Coverage says how much of the ports of some nodes, and of the links between them, has carried probes.
+// Coverage says how much of the ports of some nodes, and of the cables that should be between them, has been measured.
 func (p *Paths) Coverage(nodes []string) (c snapshot.Coverage) {
+	const mostNamed = 100
 	measured := map[string]bool{}
 	for _, node := range nodes {
 		measured[node] = false
 	}
-	count := func(share *snapshot.Share, probes snapshot.Losses, stale bool) {
+	count := func(share *snapshot.Share, covered bool, probes snapshot.Losses, name func() string) {
 		share.All++
-		if probes.Sent() > 0 && !stale {
+		if covered {
 			share.Measured, c.LossBound = share.Measured+1, max(c.LossBound, probes.Bound())
+		} else if len(c.Missed) < mostNamed {
+			c.Missed = append(c.Missed, name())
 		}
 	}
 	for _, port := range p.fleet.Ports {
 		if before, asked := measured[port.Node]; asked {
-			count(&c.Ports, port.Probes, port.Stale)
+			count(&c.Ports, port.Measured(), port.Probes, classify.PortPart(port.Node, port.Rail).String)
 			measured[port.Node] = before || port.Probes.Sent() > 0 && !port.Stale
 		}
 	}
 	for _, l := range p.linksBetween(nodes) {
-		count(&c.Links, l.Probes, l.Stale || l.Count(snapshot.CableUp) < len(l.Cables))
+		for _, cable := range l.Cables {
+			count(&c.Links, l.Measured(cable), cable.Probes, func() string { return fmt.Sprintf("%s to %s", cable.Ends[0], cable.Ends[1]) })
+		}
+	}
+	if len(nodes) >= len(p.fleet.Nodes) {
+		c.Links.All += p.fleet.UnmappedUplinks
 	}
 	c.Measured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !measured[node] }))
 	c.NotMeasured = natural.HostList(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return measured[node] }))

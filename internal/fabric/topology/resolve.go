@@ -34,6 +34,11 @@ func (r *Resolver) Switch(id string) *Switch {
 	if match == nil {
 		return nil
 	}
+	address, _ := netip.ParseAddr(match[1]) // no switch has the zero address
+	return r.at(address)
+}
+
+func (r *Resolver) at(address netip.Addr) *Switch {
 	if r.byAddress == nil {
 		r.byAddress = map[netip.Addr]*Switch{}
 		for _, s := range r.m.Switches {
@@ -42,7 +47,6 @@ func (r *Resolver) Switch(id string) *Switch {
 			}
 		}
 	}
-	address, _ := netip.ParseAddr(match[1]) // no switch has the zero address
 	return r.byAddress[address]
 }
 

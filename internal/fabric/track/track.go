@@ -26,6 +26,9 @@ const (
 	earlyIntervals = 0.25
 )
 
+// stillCritical is the loss down to which an episode stays critical. An estimate near the threshold would page again and again.
+const stillCritical = 0.75 * classify.CriticalLoss
+
 // keptEpisodes is how many are remembered after their end.
 const keptEpisodes = 200
 
@@ -225,7 +228,7 @@ func (e *entry) replacesShown(m *Moment) bool {
 		return false
 	case s.Culprit != nil && shown.Culprit == nil, !shown.Severity.AtLeast(s.Severity), s.Kind == classify.KindFlapping:
 		return true
-	case s.Over:
+	case s.Over, s.Kind == shown.Kind && s.LossRatio >= stillCritical && s.Severity != shown.Severity:
 		return false
 	case shown.Kind == classify.KindFlapping: // between its outages, a part that flaps looks like anything
 		return s.dated() && m.Time.Sub(e.described) >= m.intervals(flappingQuietIntervals) || !s.dated() && s.Settled

@@ -22,6 +22,9 @@ const MaxSize = 256 << 20
 
 // Auditor gathers files, and then judges them together.
 type Auditor struct {
+	// Plan holds the cables that should be there.
+	Plan []snapshot.PlannedCable
+
 	result snapshot.Audit
 	// known counts the segments of a known kind.
 	known      int
@@ -151,6 +154,9 @@ func (a *Auditor) Result() *snapshot.Audit {
 	if len(a.captures) > 0 {
 		fabrics, findings := f.judgeApart(managers.hosts())
 		r.Fabric, r.OtherFabrics, r.Findings = fabrics[0], fabrics[1:], append(r.Findings, findings...)
+	}
+	if a.Plan != nil {
+		a.followPlan(f)
 	}
 	if a.options != nil {
 		r.Features, r.Findings = a.options.features(managers.embeddedMaster()), append(r.Findings, a.options.findings()...)

@@ -8,9 +8,9 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// cabling learns where adapters belong from where the hosts beside them have theirs.
+// A placement learns where adapters belong from where the hosts beside them have theirs.
 // No name of a switch or host has a say.
-type cabling struct {
+type placement struct {
 	hosts
 	leaves map[*node]*leafUse
 	// nameless counts each leaf's adapters that have no host's name, and may be those that hosts seem to lack.
@@ -26,8 +26,8 @@ type leafUse struct {
 	elsewhere []map[*node]int
 }
 
-func newCabling(h hosts, adapters []*node) *cabling {
-	c := &cabling{hosts: h, leaves: map[*node]*leafUse{}, nameless: map[*node]int{}}
+func newPlacement(h hosts, adapters []*node) *placement {
+	c := &placement{hosts: h, leaves: map[*node]*leafUse{}, nameless: map[*node]int{}}
 	for _, a := range adapters {
 		if _, _, named := a.split(); !named && len(a.links) > 0 {
 			c.nameless[a.links[0].to]++
@@ -66,7 +66,7 @@ func (u *leafUse) add(h *host) {
 }
 
 // served returns the rails that a leaf is there for.
-func (c *cabling) served(leaf *node) (rails []int) {
+func (c *placement) served(leaf *node) (rails []int) {
 	if use := c.leaves[leaf]; use != nil {
 		most := slices.Max(use.adapters)
 		for rail, count := range use.adapters {
@@ -79,7 +79,7 @@ func (c *cabling) served(leaf *node) (rails []int) {
 }
 
 // firstOfGroup returns the leaf of the lowest rail for most of a leaf's hosts.
-func (c *cabling) firstOfGroup(leaf *node) *node {
+func (c *placement) firstOfGroup(leaf *node) *node {
 	use := c.leaves[leaf]
 	for _, leaves := range use.elsewhere {
 		for other, count := range leaves {
@@ -91,7 +91,7 @@ func (c *cabling) firstOfGroup(leaf *node) *node {
 	return leaf
 }
 
-func (c *cabling) layout() snapshot.Layout {
+func (c *placement) layout() snapshot.Layout {
 	if len(c.rails) == 1 {
 		return snapshot.SingleRail
 	}
@@ -121,7 +121,7 @@ func (c *cabling) layout() snapshot.Layout {
 
 // expected returns where a host's rail belongs, which is nil if the hosts beside it lack
 // that rail too. Each of its adapters votes, for what the other hosts on its leaf do.
-func (c *cabling) expected(h *host, rail int) (leaf *node, sure bool) {
+func (c *placement) expected(h *host, rail int) (leaf *node, sure bool) {
 	const leastWitnesses, clearLead = 2, 2.2
 	votes, total := map[*node]float64{}, 0.0
 	actual := h.leaf(rail)
@@ -154,7 +154,7 @@ func (c *cabling) expected(h *host, rail int) (leaf *node, sure bool) {
 	return nil, false
 }
 
-func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
+func (c *placement) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 	// lacking holds, by rail and group, the hosts that have no such rail.
 	type gap struct {
 		first *node
@@ -204,7 +204,7 @@ func (c *cabling) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 }
 
 // homeOf returns the leaf that a host's first rail should be on, which names its group.
-func (c *cabling) homeOf(h *host) *node {
+func (c *placement) homeOf(h *host) *node {
 	rail := slices.IndexFunc(h.rails, func(a *node) bool { return a != nil })
 	if leaf, sure := c.expected(h, rail); sure && leaf != nil {
 		return c.firstOfGroup(leaf)
@@ -212,7 +212,7 @@ func (c *cabling) homeOf(h *host) *node {
 	return c.firstOfGroup(h.leaf(rail))
 }
 
-func (c *cabling) describeGroup(hosts []*host) string {
+func (c *placement) describeGroup(hosts []*host) string {
 	var leaves []string
 	for rail := range c.rails {
 		if leaf, _ := c.expected(hosts[0], rail); leaf != nil && !slices.Contains(leaves, leaf.name) {
@@ -223,7 +223,7 @@ func (c *cabling) describeGroup(hosts []*host) string {
 		some(leaves))
 }
 
-func (c *cabling) missingAdapter(h *host, rail int, belongs *node) classify.Finding {
+func (c *placement) missingAdapter(h *host, rail int, belongs *node) classify.Finding {
 	f := classify.NewFinding(classify.KindAdapterMissing,
 		fmt.Sprintf("No adapter of %s answers for rail %d (%s).", h.name, rail, h.build[rail]))
 	f = onHost(f, h.name, &rail)
@@ -234,7 +234,7 @@ func (c *cabling) missingAdapter(h *host, rail int, belongs *node) classify.Find
 }
 
 // takeNamelessLeaf uses up the smallest leaf that has no named rail, and enough adapters without a name.
-func (c *cabling) takeNamelessLeaf(adapters int) bool {
+func (c *placement) takeNamelessLeaf(adapters int) bool {
 	var best *node
 	for leaf, count := range c.nameless {
 		if count >= adapters && (c.leaves[leaf] == nil || c.leaves[leaf].hosts < count) && (best == nil || count < c.nameless[best]) {

@@ -118,16 +118,16 @@ func (f *fabric) judge(managers []*node) (*snapshot.Fabric, []classify.Finding) 
 			"The topology in "+some(cut)+" is cut short: it does not list every cable from both ends. The counts are too low, "+
 				"and cabling and uplinks are not judged."))
 	}
-	cabling := newCabling(hosts, f.adapters)
-	out.Layout = cabling.layout()
+	places := newPlacement(hosts, f.adapters)
+	out.Layout = places.layout()
 	if out.Layout == snapshot.RailAligned || out.Layout == snapshot.NodeAligned {
-		findings = append(findings, cabling.judge(out)...)
+		findings = append(findings, places.judge(out)...)
 	}
-	f.describeSwitches(out, cabling)
+	f.describeSwitches(out, places)
 	return out, append(findings, f.uplinkFindings(out.Switches, hosts)...)
 }
 
-func (f *fabric) describeSwitches(out *snapshot.Fabric, cabling *cabling) {
+func (f *fabric) describeSwitches(out *snapshot.Fabric, places *placement) {
 	index := map[*node]int{}
 	for i, s := range f.switches {
 		index[s] = i
@@ -150,8 +150,8 @@ func (f *fabric) describeSwitches(out *snapshot.Fabric, cabling *cabling) {
 		} else if out.Leaves++; up > 0 {
 			d.Oversubscription = down / up
 		}
-		if served := cabling.served(s); len(served) == 1 && out.Layout == snapshot.RailAligned && d.Tier == 1 {
-			first := cabling.firstOfGroup(s)
+		if served := places.served(s); len(served) == 1 && out.Layout == snapshot.RailAligned && d.Tier == 1 {
+			first := places.firstOfGroup(s)
 			if _, known := groups[first]; !known {
 				groups[first] = len(groups)
 			}

@@ -18,9 +18,8 @@ func (a *Auditor) Cabling() (switches []snapshot.CabledSwitch, err error) {
 		return nil, errors.New("it is cut short: it does not list every cable from both ends")
 	}
 	f.rank()
-	tiers := []classify.Tier{classify.TierSpine, classify.TierLeaf, classify.TierSpine, classify.TierCore} // tier 0 has no way to a host
 	for _, s := range f.switches {
-		one := snapshot.CabledSwitch{GUID: guidText(s.guid), Name: s.name, Tier: tiers[min(f.tier[s], len(tiers)-1)]}
+		one := snapshot.CabledSwitch{GUID: guidText(s.guid), Name: s.name, Tier: f.tierOf(s)}
 		for _, l := range s.links {
 			switch guid := guidText(l.to.guid); {
 			case l.to.isAdapter():
@@ -32,4 +31,9 @@ func (a *Auditor) Cabling() (switches []snapshot.CabledSwitch, err error) {
 		switches = append(switches, one)
 	}
 	return switches, nil
+}
+
+func (f *fabric) tierOf(s *node) classify.Tier {
+	tiers := []classify.Tier{classify.TierSpine, classify.TierLeaf, classify.TierSpine, classify.TierCore} // tier 0 has no way to a host
+	return tiers[min(f.tier[s], len(tiers)-1)]
 }

@@ -77,6 +77,9 @@ func (a *Agent) factsForTheFleet() *snapshot.Evidence {
 		Version: snapshot.Version, Node: s.Node, Process: a.process, Verdict: s.Verdict, Planes: s.Planes, Findings: s.Shared,
 		Interval: a.prober.Flows.Interval(), Classes: s.Classes, Rails: snapshot.Ports(s.Rails, s.Classes),
 	}
+	for i := range e.Rails {
+		e.Rails[i].Socket = a.prober.Socket(i)
+	}
 	if a.LLDP != nil {
 		neighbours := a.LLDP()
 		for i, r := range s.Rails {

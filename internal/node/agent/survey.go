@@ -75,20 +75,41 @@ func (a *Agent) Survey(ctx context.Context, announce func(step string)) {
 	}
 }
 
-// FillQuota goes on until each port, and each link that traces show, has carried so many probes.
-func (a *Agent) FillQuota(ctx context.Context, probes int) {
+// Follow traces and probes until it has done what was ordered, or for a minute's worth of time-outs.
+func (a *Agent) Follow(ctx context.Context, orders flows.Orders) {
+	const mostTimeouts = 60
 	var tracing sync.WaitGroup
 	defer tracing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	a.prober.Flows.Follow(orders)
+	defer a.prober.Flows.Follow(flows.Orders{})
 	tracing.Go(func() { a.prober.TraceFlows(ctx) })
 	tracing.Go(func() { a.prober.Watchdog.Run(ctx, a.Sleep) })
 	defer a.prober.FlushFlows(ctx)
-	a.prober.Flows.SetQuota(probes)
-	defer a.prober.Flows.SetQuota(0)
-	const mostIntervals = flows.MemoryIntervals * 5 / 6 // the first probes must still be remembered at the end
-	for end := time.Now().Add(mostIntervals * a.Timeout); ctx.Err() == nil && time.Now().Before(end) && !a.prober.Flows.Satisfied(); {
+	for end := time.Now().Add(mostTimeouts * a.Timeout); ctx.Err() == nil && time.Now().Before(end); {
+		probes, traces := a.prober.Flows.Owes()
+		if !probes && !traces {
+			return
+		}
 		a.quickRound(ctx)
+		if !probes { // traces set the pace, and most probes would be of flows that have none yet
+			measure.Sleep(ctx, a.Timeout)
+		}
+	}
+}
+
+// SoFar returns what the leader of a check needs to give orders.
+func (a *Agent) SoFar() *snapshot.Evidence {
+	e := a.FleetEvidence(snapshot.Cursor{})
+	e.Bandwidth = new(a.survey.bandwidth)
+	return e
+}
+
+// Load measures the bandwidth of one way.
+func (a *Agent) Load(ctx context.Context, order flows.LoadOrder) {
+	if load, tried := a.prober.Load(ctx, order); tried {
+		a.survey.bandwidth.Loads = append(a.survey.bandwidth.Loads, load)
 	}
 }
 

@@ -24,8 +24,9 @@ type Log struct {
 	stalls   []flows.Span
 	// lastLoss is that of any flow.
 	lastLoss flows.Time
-	quota    int
-	rails    []rail
+	// orderedTraces is how many flows of each rail a check wants traced.
+	orderedTraces int
+	rails         []rail
 }
 
 // New returns an empty log for a node with that time between its rounds.
@@ -58,6 +59,11 @@ type Peer struct {
 	// noted lists the flows that have lost a probe, been rewritten or been traced. The others need no attention.
 	noted    []int
 	lastLoss flows.Time
+	// owed holds the probes that a check has ordered, by flow.
+	owed map[int]int
+	// line holds the flows that are to be checked for a queue, and usualRTT is that of the others.
+	line     []int
+	usualRTT time.Duration
 }
 
 // Cell is what the prober knows of a cell.
@@ -78,12 +84,13 @@ type flow struct {
 	firstLoss, lastLoss, lastArrival, traced flows.Time
 	// paths has the latest last.
 	paths []flows.Path
-	sent  int32
+	// fastestMicros is its fastest round trip since they have all been slow, or 0.
+	fastestMicros int32
 	// pending is why the flow is to be traced again, whatever it loses.
 	pending urgency
 	// repeatsLeft is for how many more arrivals the flow is probed more often.
-	repeatsLeft      int16
-	rewritten, noted bool
+	repeatsLeft              int16
+	rewritten, noted, inLine bool
 	// chosenForLoss is set if a loss called for its first trace, and stopped if its latest ended early while it was losing.
 	chosenForLoss, stopped bool
 }
@@ -142,7 +149,7 @@ func (p *Peer) Renew(k int, now flows.Time) {
 	p.cells[k].born = now
 	for way := range flows.Ways {
 		f := &p.flows[p.observed.Flow(k, way)]
-		renewed := flow{paths: f.paths, noted: f.noted}
+		renewed := flow{paths: f.paths, noted: f.noted, inLine: f.inLine}
 		if path := f.path(); path != nil {
 			path.Until, path.Revision = now-1, p.log.revision
 		}
@@ -188,9 +195,6 @@ func (p *Peer) note(kind flows.Kind, probe flows.Probe, at flows.Time) {
 	default:
 		f.lastArrival = at
 		f.repeatsLeft = max(0, f.repeatsLeft-1)
-	}
-	if kind == flows.Small {
-		f.sent++
 	}
 }
 

@@ -71,6 +71,9 @@ func (t Trace) Found(routers []netip.Addr, now flows.Time) {
 	traced := flows.Path{
 		Flow: t.Flow, Routers: routers, Traced: now, First: now, ForLoss: f.chosenForLoss || t.urgency.forLoss(), Revision: l.revision,
 	}
+	if slices.ContainsFunc(t.Interfaces, func(name string) bool { return name != "" }) {
+		traced.Interfaces = t.Interfaces
+	}
 	for hop, router := range routers {
 		if router.IsValid() {
 			traced.Reached = hop + 1
@@ -145,6 +148,9 @@ func merged(known, traced flows.Path) flows.Path {
 	path.Since, path.Routers = known.Since, slices.Clone(known.Routers) // reports share the old ones
 	if !knowsMore(traced.Routers, known.Routers) {
 		path.First = known.First
+	}
+	if slices.Contains(traced.Routers, netip.Addr{}) && known.Interfaces != nil {
+		path.Interfaces = known.Interfaces
 	}
 	if knowsMore(known.Routers, traced.Routers) {
 		path.Answered = known.Confirmed()

@@ -28,9 +28,7 @@ func (p *Peer) Repeats(now flows.Time, passes func(cell int) bool) (repeats []Re
 	l := p.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.quota > 0 {
-		repeats = p.towardsQuota(passes)
-	}
+	repeats = append(p.payOwed(passes), p.checkQueues(passes)...)
 	if !l.within(flows.MemoryIntervals, l.lastLoss, now) {
 		return repeats
 	}

@@ -28,7 +28,9 @@ type Trace struct {
 	Peer *Peer
 	// Flow is the number of the Cell's Way.
 	Flow, Cell, Way, Hops int
-	urgency               urgency
+	// Interfaces may be set before Found, to those that the routers have named.
+	Interfaces []string
+	urgency    urgency
 	// order ranks those of one urgency, lowest first.
 	order int64
 }
@@ -96,7 +98,7 @@ func (l *Log) NextTraces(now flows.Time, step int, refresh bool, random *rand.Ra
 	charted, contrastsNow := l.count((*flow).charted), step%contrastEvery == 0
 	for number, c := range l.choices(now, random) {
 		best := c.urgent
-		if charted[number] < chartedFlows {
+		if charted[number] < max(chartedFlows, l.orderedTraces) {
 			if t, found := l.untraced(number, random); found {
 				if contrastsNow && best.urgency != recheck {
 					t.urgency = contrast
@@ -208,4 +210,11 @@ func (l *Log) untraced(rail int, random *rand.Rand) (chosen Trace, found bool) {
 		}
 	}
 	return chosen, seen > 0
+}
+
+func (f *flow) routers() []netip.Addr {
+	if path := f.path(); path != nil {
+		return path.Routers
+	}
+	return nil
 }

@@ -253,6 +253,7 @@ func (pr *Prober) logBurst(peer *Peer, b pendingBurst) {
 		for kind, probes := range f.count(b, outcomes, arrivals) {
 			f.Record(kind, at, probes)
 		}
+		f.RecordEchoes(at, f.echoes(b, outcomes, arrivals), pr.Lag()+peer.Advert.Lag)
 	}
 	if !b.round.besideUD() {
 		return
@@ -294,6 +295,19 @@ func (f *peerFlows) count(b pendingBurst, outcomes []probe.Outcome, arrivals []c
 		}
 	}
 	return counted
+}
+
+// echoes returns those of a burst's small probes.
+func (f *peerFlows) echoes(b pendingBurst, outcomes []probe.Outcome, arrivals []classify.Result) []flowlog.Echo {
+	echoes := make([]flowlog.Echo, 0, len(outcomes))
+	for i, sent := range b.Probes {
+		if o := outcomes[i]; o.Echoed && sent.Size == 0 && arrivals[i] == classify.Pass {
+			echoes = append(echoes, flowlog.Echo{
+				Flow: f.Flow(b.round.index(sent.Pair), sent.Flow.Out()), RTT: o.RTT, Marked: o.Arrived.Congested(sent.Class), Repeat: sent.Repeat,
+			})
+		}
+	}
+	return echoes
 }
 
 // refuses reports whether the peer sends no echo on a cell, through a setting of its own.

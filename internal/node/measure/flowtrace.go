@@ -46,8 +46,15 @@ func (pr *Prober) traceFlow(ctx context.Context, t flowlog.Trace) {
 	}
 	src, dst := t.Cell/len(f.advert.Rails), t.Cell%len(f.advert.Rails)
 	target := probe.FlowTarget{Src: &f.local[src], Dst: &f.advert.Rails[dst], Way: t.Way, Class: f.class, Routers: t.Hops - 1}
-	routers := f.matrix.method.Method.(probe.FlowTracer).TraceFlow(ctx, target)
-	if ctx.Err() == nil {
-		t.Found(routers, pr.Clock.Now())
+	target.OwnLeaf = pr.sockets.due(target.Src)
+	answers := f.matrix.method.Method.(probe.FlowTracer).TraceFlow(ctx, target)
+	switch {
+	case ctx.Err() != nil:
+	case len(answers.Routers) == 0:
+		t.Found(nil, pr.Clock.Now())
+	default:
+		t.Interfaces = answers.Interfaces[1:]
+		t.Found(answers.Routers[1:], pr.Clock.Now())
+		pr.sockets.note(target.Src, answers)
 	}
 }

@@ -51,6 +51,7 @@ type Prober struct {
 
 	// traceTargets holds what TraceFlows needs of each peer.
 	traceTargets atomic.Pointer[map[*flowlog.Peer]peerFlows]
+	sockets      sockets
 
 	// otherClasses holds those that are probed at a low rate.
 	otherClasses []otherClass

@@ -113,6 +113,11 @@ func VetEvidence(e *snapshot.Evidence) error {
 		}
 		for i := range e.Flows.Peers {
 			clean(&e.Flows.Peers[i].Name)
+			for _, path := range e.Flows.Peers[i].Paths {
+				for hop := range path.Interfaces {
+					clean(&path.Interfaces[hop])
+				}
+			}
 		}
 	}
 	for i := range e.Rails {

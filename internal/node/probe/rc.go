@@ -113,6 +113,8 @@ type call struct {
 	index int
 	rail  *rcRail
 	end   snapshot.End
+	// remote is the peer's queue pair, once it has granted one.
+	remote uint32
 }
 
 func (c *RC) sendSome(ctx context.Context, b *Batch, first, end int) {
@@ -150,6 +152,7 @@ func (c *RC) withCalls(ctx context.Context, b *Batch, calls []call, use func(cal
 	for k, call := range calls {
 		connecting.Go(func() {
 			if c.connect(b, call, reply.Ends[k]) {
+				call.remote = reply.Ends[k].QPN
 				use(call)
 			}
 		})
@@ -185,7 +188,7 @@ func (c *RC) prepare(b *Batch, first, end int, bulk bool) (calls []call) {
 		if b.sendFailed(i, "creating a queue pair", err) {
 			continue
 		}
-		calls = append(calls, call{i, rail, snapshot.End{
+		calls = append(calls, call{index: i, rail: rail, end: snapshot.End{
 			Rail: p.Dst, GID: gidFor(src, dst), LID: src.LID, PKey: partition.PKey, QPN: qpn,
 			MTU: min(ours.MTU, theirs.MTU), Flow: uint8(p.Flow), SL: p.Class.SL, TClass: p.Class.TClass, Bulk: bulk,
 		}})

@@ -1,12 +1,16 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/node/verbs"
 )
 
@@ -24,16 +28,43 @@ type Streamer interface {
 	// Stream fills the connections of the batch's probes at once, for about as long as given, and returns
 	// the bits a second that they carry together. A rail on which no stream can be kept up adds nothing.
 	Stream(ctx context.Context, b *Batch, length time.Duration) float64
+	// StreamTraced does so for one probe, whose way has so many routers, and returns those after the first.
+	// It traces the connection itself, as switches may hash its queue pair.
+	StreamTraced(ctx context.Context, b *Batch, length time.Duration, routers int) (float64, []netip.Addr)
 }
 
 // StreamFlows returns how many connections each of so many rails gets when they are loaded together.
 func StreamFlows(rails int) int { return max(1, min(streamFlows, MaxEnds/max(1, rails))) }
 
 // Stream implements Streamer.
-func (c *RC) Stream(ctx context.Context, b *Batch, length time.Duration) (bitsPerSecond float64) {
+func (c *RC) Stream(ctx context.Context, b *Batch, length time.Duration) float64 {
+	return c.stream(ctx, b, length, func(call) {})
+}
+
+// StreamTraced implements Streamer.
+func (c *RC) StreamTraced(ctx context.Context, b *Batch, length time.Duration, routers int) (bitsPerSecond float64, path []netip.Addr) {
+	p, path := b.Probes[0], make([]netip.Addr, routers-1)
+	src, dst := b.Ends(0)
+	bitsPerSecond = c.stream(ctx, b, length, func(call call) {
+		const tries = 3 // a router answers about once a second
+		target := FlowTarget{Src: src, Dst: dst, Class: p.Class, Routers: routers}
+		for try := 0; try < tries && knowsSourcePort(src) && slices.Contains(path, netip.Addr{}); try++ {
+			time.Sleep(time.Duration(try) * time.Second)
+			answers := target.walkRoCE(ctx, &call.rail.rdmaRail, classify.RC, int(p.Flow), call.end.QPN, rcHeader(call.remote))
+			for hop := 1; hop < len(answers.Routers); hop++ {
+				path[hop-1] = cmp.Or(path[hop-1], answers.Routers[hop])
+			}
+		}
+	})
+	return bitsPerSecond, path
+}
+
+// stream calls before for each connection, while none is loaded.
+func (c *RC) stream(ctx context.Context, b *Batch, length time.Duration, before func(call)) (bitsPerSecond float64) {
 	var mu sync.Mutex
 	connected := map[*rcRail][]call{}
 	c.withCalls(ctx, b, c.prepare(b, 0, min(len(b.Probes), MaxEnds), true), func(call call) {
+		before(call)
 		mu.Lock()
 		defer mu.Unlock()
 		connected[call.rail] = append(connected[call.rail], call)

@@ -93,11 +93,11 @@ func (u *UDP) Trace(ctx context.Context, b *Batch, packet classify.Packet, hops 
 	if packet == classify.RoCE {
 		walk.To = netip.AddrPortFrom(dst.Address, rocePort)
 	}
-	routers, err := socket.Walk(ctx, walk)
+	answers, err := socket.Walk(ctx, walk)
 	if ctx.Err() == nil && !b.logError(0, "tracing", err) && packet == classify.Ordinary {
 		for i := range b.Probes {
 			noteSendError(b, i, socket.Send(walk.To, b.Launch(i, uint32(rail.port)).payload(), walk.Class))
 		}
 	}
-	return routers, err
+	return answers.Routers, err
 }

@@ -23,15 +23,18 @@ type Socket struct {
 
 // family holds the socket options that IPv4 and IPv6 name differently.
 type family struct {
-	domain, level                      int
-	hopLimit, class, errors, discovery int
+	domain, level                                  int
+	hopLimit, class, errors, discovery, extensions int
 }
 
 func familyOf(a netip.Addr) family {
 	if a.Is4() {
-		return family{unix.AF_INET, unix.IPPROTO_IP, unix.IP_TTL, unix.IP_TOS, unix.IP_RECVERR, unix.IP_MTU_DISCOVER}
+		return family{unix.AF_INET, unix.IPPROTO_IP, unix.IP_TTL, unix.IP_TOS, unix.IP_RECVERR, unix.IP_MTU_DISCOVER, unix.IP_RECVERR_RFC4884}
 	}
-	return family{unix.AF_INET6, unix.IPPROTO_IPV6, unix.IPV6_UNICAST_HOPS, unix.IPV6_TCLASS, unix.IPV6_RECVERR, unix.IPV6_MTU_DISCOVER}
+	return family{
+		unix.AF_INET6, unix.IPPROTO_IPV6, unix.IPV6_UNICAST_HOPS, unix.IPV6_TCLASS, unix.IPV6_RECVERR, unix.IPV6_MTU_DISCOVER,
+		unix.IPV6_RECVERR_RFC4884,
+	}
 }
 
 // Open binds a socket to both the interface and the address. With either alone,

@@ -52,7 +52,8 @@ func (p pair) receive() (payload []byte, hopLimit, port int) {
 
 func TestAWalkAsksEachHopInOneFlow(t *testing.T) {
 	p, header := newPair(t), [HeaderSize]byte{1, 2, 3, 4, 5, 6, 7, 8}
-	routers, err := p.Walk(t.Context(), Walk{To: p.to, First: 1, Hops: 3, Header: header, Size: 30, Wait: time.Millisecond})
+	answers, err := p.Walk(t.Context(), Walk{To: p.to, First: 1, Hops: 3, Header: header, Size: 30, Wait: time.Millisecond})
+	routers := answers.Routers
 	if err != nil || len(routers) != 3 || routers[1].IsValid() || routers[2].IsValid() {
 		t.Fatalf("with no router on the way, it gives %v, %v", routers, err)
 	}

@@ -35,56 +35,68 @@ type Walk struct {
 	Wait time.Duration
 }
 
-// Walk asks each router once, and returns the zero address for a silent one.
-func (s *Socket) Walk(ctx context.Context, w Walk) ([]netip.Addr, error) {
+// Answers holds the routers of a trace, with the zero address for a silent one, and the interfaces that they have named.
+type Answers struct {
+	Routers    []netip.Addr
+	Interfaces []string
+}
+
+// Walk asks each router once.
+func (s *Socket) Walk(ctx context.Context, w Walk) (Answers, error) {
 	f := s.family
 	if err := unix.SetsockoptInt(s.fd, f.level, f.errors, 1); err != nil {
-		return nil, fmt.Errorf("ask for ICMP errors: %w", err)
+		return Answers{}, fmt.Errorf("ask for ICMP errors: %w", err)
 	}
 	defer func() { // so that Send reaches its destination, and reports no stale error
 		_ = unix.SetsockoptInt(s.fd, f.level, f.errors, 0)
 		_ = unix.SetsockoptInt(s.fd, f.level, f.hopLimit, HopLimit)
 		_, _ = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ERROR)
 	}()
-	routers := make([]netip.Addr, w.Hops)
+	_ = unix.SetsockoptInt(s.fd, f.level, f.extensions, 1) // before Linux 5.9 there are no names
+	routers, interfaces := make([]netip.Addr, w.Hops), make([]string, w.Hops)
 	payload := make([]byte, max(w.Size, HeaderSize+2))
 	copy(payload, w.Header[:])
 	for hop := w.First; hop < len(routers); hop++ {
 		payload[HeaderSize], payload[HeaderSize+1] = tag, byte(hop)
 		if err := unix.SetsockoptInt(s.fd, f.level, f.hopLimit, hop+1); err != nil {
-			return nil, fmt.Errorf("set the time to live: %w", err)
+			return Answers{}, fmt.Errorf("set the time to live: %w", err)
 		}
 		if err := s.send(w.To, payload, w.Class, w.FlowLabel); err != nil {
-			return nil, fmt.Errorf("send to %s: %w", w.To, err)
+			return Answers{}, fmt.Errorf("send to %s: %w", w.To, err)
 		}
 		for deadline := time.Now().Add(w.Wait); !routers[hop].IsValid() && time.Now().Before(deadline); {
 			if ctx.Err() != nil {
-				return nil, ctx.Err()
+				return Answers{}, ctx.Err()
 			}
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd)}}, int(time.Until(deadline).Milliseconds())+1)
-			s.collect(routers[:hop+1])
+			s.collect(routers[:hop+1], interfaces)
 		}
 	}
-	return routers, nil
+	return Answers{routers, interfaces}, nil
 }
 
 // collect files the queued answers. One that quotes nothing is taken for the last hop asked.
-func (s *Socket) collect(routers []netip.Addr) {
+func (s *Socket) collect(routers []netip.Addr, interfaces []string) {
+	const longestAnswer = 1280 // IPv6's least MTU
+	const extensionsAt = 12    // the field of a sock_extended_err that gives their offset
 	for {
-		var quoted [HeaderSize + 2]byte
+		var quoted [longestAnswer]byte
 		var control [256]byte
 		size, controlSize, _, _, err := unix.Recvmsg(s.fd, quoted[:], control[:], unix.MSG_ERRQUEUE)
 		if err != nil {
 			return
 		}
 		hop := len(routers) - 1
-		if size == len(quoted) && quoted[HeaderSize] == tag {
+		if size >= HeaderSize+2 && quoted[HeaderSize] == tag {
 			hop = int(quoted[HeaderSize+1])
 		}
 		messages, _ := unix.ParseSocketControlMessage(control[:controlSize])
 		for _, m := range messages {
 			if router, ok := expiredAt(m.Data); ok && int(m.Header.Type) == s.family.errors && hop < len(routers) {
 				routers[hop] = router
+				if offset := int(binary.NativeEndian.Uint16(m.Data[extensionsAt:])); offset > 0 {
+					interfaces[hop] = interfaceIn(skip(quoted[:size], offset))
+				}
 			}
 		}
 	}

@@ -27,9 +27,8 @@ type Config struct {
 	// PeerCount is for a rendezvous, and Expected names the nodes that should come to it, if that is known.
 	PeerCount int
 	Expected  []string
-	// Quota is how many probes each port and link is to carry, or 0.
-	Quota     int
-	Bandwidth bool
+	Goal      snapshot.Goal
+	Records   snapshot.Records
 	// Exporter, if set, asks the exporter on this node for its evidence.
 	Exporter func(context.Context) (*snapshot.Evidence, error)
 	// Out is the folder to save to, or empty.
@@ -55,7 +54,7 @@ func (c Config) Alone(ctx context.Context, listed func() []string) (exit.Status,
 	if err != nil {
 		return exit.Unusable, err
 	}
-	node := c.measure(ctx, a, r, func(context.Context) error { return nil })
+	node := c.measure(ctx, a, r, solo{})
 	if len(node.Evidence.Peers) == 0 && !node.Partial {
 		r.store.Abandon()
 		return exit.Unusable, errNoPeer
@@ -106,7 +105,7 @@ func (c Config) Together(ctx context.Context, m *rendezvous.Rendezvous, mux *htt
 		m.AwaitStop(running)
 		stop()
 	}()
-	node := c.measure(running, a, r, m.Barrier)
+	node := c.measure(running, a, r, m)
 	if c.Exporter != nil && node.Flows != nil {
 		if e, err := c.Exporter(running); err == nil { // most nodes that are checked have none
 			addEarlierPaths(node.Flows, e, m.Roster)
@@ -171,7 +170,7 @@ func (c Config) begin() (r *record, err error) {
 	r = &record{
 		Run: snapshot.Run{
 			Version: snapshot.RunVersion, Source: snapshot.Railscope, Release: c.Release, Settings: c.Settings, Started: time.Now().UTC(),
-			Partial: true,
+			Partial: true, Goal: c.Goal, Records: c.Records,
 		},
 	}
 	if c.Out != "" {
@@ -182,7 +181,7 @@ func (c Config) begin() (r *record, err error) {
 
 // measure runs this node's part. Before each step it saves what it has, if it keeps
 // the record, so that even a killed run leaves something.
-func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier func(context.Context) error) snapshot.NodeRun {
+func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, others company) snapshot.NodeRun {
 	before := host.Capture()
 	soFar := func() snapshot.NodeRun {
 		node := a.Surveyed()
@@ -197,16 +196,20 @@ func (c Config) measure(ctx context.Context, a *agent.Agent, r *record, barrier 
 		}
 	}
 	a.Open(ctx)
-	if barrier(ctx) == nil {
+	if others.Barrier(ctx) == nil {
 		a.Survey(ctx, announce)
 	}
-	if c.Quota > 0 && barrier(ctx) == nil {
-		announce("probing every port and link until its loss is bounded")
-		a.FillQuota(ctx, c.Quota)
+	if c.Goal.Loss > 0 {
+		announce("probing every port and cable until its loss is bounded")
 	}
-	if c.Bandwidth && barrier(ctx) == nil {
+	lead := c.directorOf(others)
+	if c.Goal.Loss > 0 || c.Goal.Bandwidth {
+		bound(ctx, a, others, lead)
+	}
+	if c.Goal.Bandwidth && others.Barrier(ctx) == nil {
 		announce("measuring bandwidth")
 		a.Bandwidth(ctx)
+		load(ctx, a, others, lead)
 	}
 	node := soFar()
 	node.After, node.Partial = host.Capture(), ctx.Err() != nil

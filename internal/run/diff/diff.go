@@ -2,7 +2,6 @@
 package diff
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +18,9 @@ type comparison struct {
 	// ids gives each switch of the earlier run its id in the later one.
 	ids   map[string]string
 	found []snapshot.Difference
+	// These are as in a Diff.
+	worse, remaining []classify.Finding
+	unmeasured       bool
 	// spread is the noise of round trips, once it has been needed.
 	spread time.Duration
 }
@@ -38,8 +40,10 @@ func Compare(before, after *snapshot.Result) *snapshot.Diff {
 		return snapshot.DiffSide{Name: r.Name, Time: r.Time, Health: r.Health}
 	}
 	return &snapshot.Diff{
-		Version: snapshot.Version, Worse: len(c.found) > 0 &&
-			c.found[0].Trend == snapshot.Worse, Before: side(before), After: side(after), Differences: c.found,
+		Version: snapshot.Version, Worse: len(c.found) > 0 && c.found[0].Trend == snapshot.Worse,
+		Before: side(before), After: side(after), Differences: c.found,
+		Findings: c.worse, Remaining: c.remaining,
+		Unmeasured: c.unmeasured || len(nodesOf(after)) == 0 && !after.Verdict.Conclusive(),
 	}
 }
 
@@ -60,16 +64,33 @@ func trendOf(worse, better bool) snapshot.Trend {
 	}
 }
 
-// matchSwitches goes by addresses, as an id follows from the lowest address or the first node that a run has seen.
+// matchSwitches goes by addresses and by the ports under a leaf, as an id follows from
+// the lowest address or the first node that a run has seen.
 func matchSwitches(before, after *snapshot.Result) map[string]string {
 	owners, ids := map[string]string{}, map[string]string{}
 	for _, s := range after.Switches {
 		for _, address := range s.Addresses {
-			owners[address.String()] = s.ID
+			if _, shared := owners[address.String()]; shared { // as an anycast gateway is
+				owners[address.String()] = ""
+			} else {
+				owners[address.String()] = s.ID
+			}
+		}
+	}
+	leafOf, byPorts := map[portKey]string{}, map[string]map[string]int{}
+	for _, p := range after.Ports {
+		leafOf[portKey{p.Node, p.Rail}] = p.Leaf
+	}
+	for _, s := range before.Switches {
+		byPorts[s.ID] = map[string]int{s.ID: 0}
+	}
+	for _, p := range before.Ports {
+		if leaf := leafOf[portKey{p.Node, p.Rail}]; leaf != "" && byPorts[p.Leaf] != nil {
+			byPorts[p.Leaf][leaf]++
 		}
 	}
 	for _, s := range before.Switches {
-		votes := map[string]int{s.ID: 0}
+		votes := byPorts[s.ID]
 		for _, address := range s.Addresses {
 			if owner := owners[address.String()]; owner != "" {
 				votes[owner]++
@@ -86,59 +107,16 @@ func (c *comparison) verdicts() {
 	c.add(trendOf(is.Below(was) || was.Conclusive() && !is.Conclusive(), was.Below(is)), "verdict", "", string(was), string(is))
 }
 
-func (c *comparison) findings() {
-	type key struct {
-		kind  classify.Kind
-		where string
-	}
-	index := func(findings []classify.Finding, ids map[string]string) (order []key, all map[key]classify.Finding) {
-		all = map[key]classify.Finding{}
-		for _, f := range findings {
-			k := key{f.Kind, f.Suspect}
-			if f.Culprit != nil {
-				part := *f.Culprit
-				part.Switches = slices.Clone(part.Switches)
-				for i, id := range part.Switches {
-					part.Switches[i] = cmp.Or(ids[id], id)
-				}
-				k.where = part.String()
-			}
-			if _, twice := all[k]; !twice {
-				order, all[k] = append(order, k), f
-			}
-		}
-		return order, all
-	}
-	words := func(f classify.Finding) string { return strings.TrimSpace(string(f.Severity) + " " + string(f.Kind)) }
-	oldOrder, old := index(c.before.Findings, c.ids)
-	order, now := index(c.after.Findings, nil)
-	for _, k := range order {
-		was, is := old[k], now[k]
-		c.add(trendOf(is.Severity.AtLeast(classify.Warning) && !was.Severity.AtLeast(is.Severity), !is.Severity.AtLeast(was.Severity)),
-			"finding", k.where, words(was), words(is))
-	}
-	for _, k := range oldOrder {
-		if _, still := now[k]; still {
-			continue
-		}
-		// What was not looked at again is not known to be fixed.
-		unseen := old[k].Culprit != nil && old[k].Culprit.Node != "" && !slices.Contains(nodesOf(c.after), old[k].Culprit.Node)
-		after := ""
-		if unseen {
-			after = "not measured"
-		}
-		c.add(trendOf(false, !unseen), "finding", k.where, words(old[k]), after)
-	}
-}
-
 func nodesOf(r *snapshot.Result) (names []string) {
 	for _, n := range r.Nodes {
-		if n.Verdict.Conclusive() || n.Health != classify.HealthUnknown {
+		if n.Verdict.Conclusive() {
 			names = append(names, n.Name)
 		}
 	}
 	for _, p := range r.Ports {
-		names = append(names, p.Node)
+		if p.Probes.Sent() > 0 && !p.Stale || p.State == classify.Down {
+			names = append(names, p.Node)
+		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

@@ -3,6 +3,7 @@ package diff
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,5 +72,43 @@ func TestALinkThatAShortRunDidNotTraceIsNotGone(t *testing.T) {
 	after.Links[0].Traces = 5
 	if len(Compare(healthy(), after).Differences) > 0 {
 		t.Error(Compare(healthy(), after).Differences)
+	}
+}
+
+func TestAFaultThatWasNotLookedAtAgainIsNotBetter(t *testing.T) {
+	dead := classify.NewFinding(classify.KindLinkDead, "")
+	dead.Culprit = new(classify.LinkPart("leaf-a", "spine-2"))
+	up := []snapshot.FleetCable{{State: snapshot.CableUp, Probes: snapshot.Losses{100, 0}}}
+	for name, c := range map[string]struct {
+		change func(*snapshot.Result)
+		want   string
+	}{
+		"it is repaired":         {func(r *snapshot.Result) { r.Links[1].Cables = up }, "better"},
+		"its nodes are left out": {func(r *snapshot.Result) { r.Links[0].Cables, r.Links[1].Switches[0] = up, "leaf-b" }, "not measured"},
+		"all nodes are down":     {func(r *snapshot.Result) { *r = snapshot.Result{} }, "not measured"},
+	} {
+		before, after := healthy(), healthy()
+		before.Findings = []classify.Finding{dead}
+		c.change(after)
+		d := Compare(before, after)
+		one := d.Differences[slices.IndexFunc(d.Differences, func(o snapshot.Difference) bool { return o.What == "finding" })]
+		if !strings.Contains(fmt.Sprint(one), c.want) || d.Unmeasured != (c.want != "better") {
+			t.Errorf("%s: %+v", name, d)
+		}
+	}
+}
+
+func TestFaultsThatRemainAreListedUnderAnyID(t *testing.T) {
+	before, after := healthy(), healthy()
+	for r, id := range map[*snapshot.Result]string{before: "leaf-a", after: "leaf-c"} {
+		f := classify.NewFinding(classify.KindLeafLossy, "")
+		f.Culprit = new(classify.SwitchPart(id))
+		r.Findings, r.Links, r.Switches[0] = []classify.Finding{f}, nil, snapshot.FleetSwitch{ID: id}
+		for i := range r.Ports {
+			r.Ports[i].Leaf = id
+		}
+	}
+	if d := Compare(before, after); len(d.Differences) > 0 || len(d.Remaining) != 1 {
+		t.Errorf("%+v", d)
 	}
 }

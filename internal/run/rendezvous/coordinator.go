@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"encoding/json"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/boundedjson"
@@ -36,6 +38,8 @@ type request struct {
 	// HasRoster spares the leader from sending it again.
 	HasRoster bool              `json:"has_roster,omitempty"`
 	Result    *snapshot.NodeRun `json:"result,omitempty"`
+	// SoFar is sent once for each consultation.
+	SoFar *snapshot.Evidence `json:"so_far,omitempty"`
 	// Sent is by the caller's clock.
 	Sent time.Time `json:"sent,omitzero"`
 }
@@ -49,6 +53,8 @@ type reply struct {
 	Role Role `json:"role,omitempty"`
 	// Step is the barrier that every living member has reached.
 	Step int `json:"step"`
+	// Orders is the leader's answer to a consultation.
+	Orders flows.Orders `json:"orders,omitzero"`
 	// Stop is set when the leader has been interrupted, and Status when the run is over.
 	Stop   bool `json:"stop,omitempty"`
 	Status *int `json:"status,omitempty"`
@@ -87,8 +93,11 @@ type coordinator struct {
 	roster  []Member
 	// ownHost is where the others have reached us.
 	ownHost string
-	stop    bool
-	status  *int
+	// orders holds each node's, which it gets at the barrier ordersStep.
+	orders     map[string]flows.Orders
+	ordersStep int
+	stop       bool
+	status     *int
 }
 
 type caller struct {
@@ -126,13 +135,17 @@ func (d *coordinator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // vetFlows checks those of a result, and aligns them with the leader's clock.
 func (c *request) vetFlows(received time.Time) error {
 	const onTheWay = time.Second // a call's first bytes take no longer
-	if c.Result == nil || c.Result.Flows == nil || c.Result.Flows.Flows == nil {
+	e := c.SoFar
+	if c.Result != nil {
+		c.SoFar, e = nil, c.Result.Flows
+	}
+	if e == nil || e.Flows == nil {
 		return nil
 	}
 	if skew := received.Sub(c.Sent); skew.Abs() > onTheWay {
-		c.Result.Flows.Flows.Skew += skew
+		e.Flows.Skew += skew
 	}
-	return nodeapi.VetEvidence(c.Result.Flows)
+	return nodeapi.VetEvidence(e)
 }
 
 func decode[T any](body io.Reader, into *T) error {
@@ -149,7 +162,7 @@ func (d *coordinator) answer(c request, host string) reply {
 	if before := d.callers[c.ID]; before == nil {
 		d.callers[c.ID] = &caller{}
 	} else if c.Result == nil {
-		c.Result = before.Result
+		c.Result, c.SoFar = before.Result, cmp.Or(c.SoFar, before.SoFar)
 	}
 	*d.callers[c.ID] = caller{c, host, time.Now(), d.status != nil}
 	if d.members == nil && c.ID == d.own.Secret {
@@ -178,7 +191,28 @@ func (d *coordinator) answer(c request, host string) reply {
 			r.Step = min(r.Step, member.Step)
 		}
 	}
+	if r.Step == d.ordersStep {
+		r.Orders = d.orders[c.Name]
+	}
 	return r
+}
+
+// takeSoFar returns what the members have sent for a consultation.
+func (d *coordinator) takeSoFar() (all []*snapshot.Evidence) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, m := range d.roster {
+		if c := d.members[m.Name]; c.SoFar != nil && c.SoFar.Flows != nil && c.Result == nil {
+			all, c.SoFar = append(all, c.SoFar), nil
+		}
+	}
+	return all
+}
+
+func (d *coordinator) setOrders(orders map[string]flows.Orders, step int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.orders, d.ordersStep = orders, step
 }
 
 // present returns one caller for each node that is calling now.

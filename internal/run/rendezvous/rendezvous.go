@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -185,6 +186,9 @@ func (m *Rendezvous) keepCalling() {
 			if m.next.Result == c.Result {
 				m.next.Result = nil
 			}
+			if m.next.SoFar == c.SoFar {
+				m.next.SoFar = nil
+			}
 			m.mu.Unlock()
 		}
 	})
@@ -213,6 +217,26 @@ func (m *Rendezvous) Barrier(ctx context.Context) error {
 	step := m.next.Step
 	m.mu.Unlock()
 	return m.await(ctx, func(r reply) bool { return r.Step >= step })
+}
+
+// Consult gives the leader this node's evidence, and returns its orders. Only the leader calls decide, with that of all living members.
+func (m *Rendezvous) Consult(
+	ctx context.Context, own *snapshot.Evidence, decide func([]*snapshot.Evidence) map[string]flows.Orders,
+) (flows.Orders, error) {
+	m.mu.Lock()
+	m.next.SoFar = own
+	answered := m.next.Step + 2
+	m.mu.Unlock()
+	if err := m.Barrier(ctx); err != nil {
+		return flows.Orders{}, err
+	}
+	if m.Role == Leader {
+		m.coordinator.setOrders(decide(m.coordinator.takeSoFar()), answered)
+	}
+	err := m.Barrier(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state.Orders, err
 }
 
 // AwaitStop returns when the leader has been interrupted or is gone, or ctx ends.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -191,4 +192,34 @@ func TestOneNameOnSeveralHostsIsSaid(t *testing.T) {
 		"several hosts have the name localhost") {
 		t.Error(err)
 	}
+}
+
+func TestEachNodeGetsItsOwnOrdersInEachTurn(t *testing.T) {
+	config := Config{Folder: t.TempDir(), Nodes: 3, Wait: time.Minute, Gone: 30 * time.Second}
+	var running sync.WaitGroup
+	for _, name := range []string{"a", "bb", "ccc"} {
+		config.Name = name
+		m, _ := process(t, config)
+		running.Go(func() {
+			err := m.Join(t.Context())
+			for turn := 1; turn <= 2 && err == nil; turn++ {
+				own := &snapshot.Evidence{Version: 1, Node: name, Interval: time.Second, Flows: &flows.Report{Revision: uint64(turn)}}
+				var orders flows.Orders
+				orders, err = m.Consult(t.Context(), own, func(all []*snapshot.Evidence) map[string]flows.Orders {
+					orders := map[string]flows.Orders{}
+					for _, e := range all {
+						orders[e.Node] = flows.Orders{Slots: len(all), Traces: len(e.Node) * int(e.Flows.Revision)}
+					}
+					return orders
+				})
+				if orders.Slots != 3 || orders.Traces != len(name)*turn {
+					t.Errorf("in turn %d, %s gets %+v", turn, name, orders)
+				}
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	running.Wait()
 }

@@ -134,6 +134,9 @@ func (c *Clos) NameOf(n int) string {
 type Fault struct {
 	Part
 	Loss float64
+	// Marks is the share of its packets that it marks as congested, and Delay how long it holds each.
+	Marks float64
+	Delay time.Duration
 	// Start and End count from the nodes' start. End is 0 for a fault that stays.
 	Start, End time.Duration
 	// OneWay spares what goes down a port or link. Flapping loses all for 6 s in every 20.

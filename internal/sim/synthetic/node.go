@@ -56,6 +56,8 @@ type burst struct {
 	kind   flows.Kind
 	at     time.Duration
 	probes []flows.Probe
+	// echoes is filled in only on a fabric that has queues.
+	echoes []flowlog.Echo
 }
 
 func (p *Player) start(number int) *node {
@@ -142,6 +144,9 @@ func (n *node) runUntil(end time.Duration) {
 func (n *node) record() {
 	for _, b := range n.pending {
 		b.Record(b.kind, n.clock(b.at), b.probes)
+		if b.echoes != nil {
+			b.RecordEchoes(n.clock(b.at), b.echoes, 0)
+		}
 	}
 	n.pending = nil
 	n.log.Advance(n.clock(n.due))
@@ -175,7 +180,24 @@ func (n *node) send(b *burst, cell, way int) bool {
 	}
 	lost := n.random.Float64() >= passes(met, b.at, beyondAll, b.kind)*(1-n.Background)
 	b.probes = append(b.probes, flows.Probe{Flow: flow, Lost: lost})
+	if !lost && b.kind == flows.Small && n.queues {
+		b.echoes = append(b.echoes, n.echo(b, cell, flow, met))
+	}
 	return !lost
+}
+
+// echo takes a way back of its own.
+func (n *node) echo(b *burst, cell int, flow uint16, met []meeting) flowlog.Echo {
+	const usualRTT = 20 * time.Microsecond
+	e := flowlog.Echo{Flow: flow, RTT: usualRTT, Repeat: len(b.probes) > len(b.failed)}
+	back := n.forward(n.route(b.to, cell%n.Rails, n.number, cell/n.Rails, n.random), n.out)
+	for i, m := range slices.Concat(met, n.meetings(&back)) {
+		if b.at >= m.Start && (m.End == 0 || b.at < m.End) {
+			e.RTT += m.Delay
+			e.Marked = e.Marked || i < len(met) && n.random.Float64() < m.Marks
+		}
+	}
+	return e
 }
 
 // allLargeRounds is for how long every cell gets a large probe, once two have been lost.
@@ -200,7 +222,8 @@ func (n *node) round(at time.Duration) {
 // open sends one probe on each cell, a large one from each rail, and the repeats. It returns the cells that are newly silent.
 func (n *node) open(s *session, at time.Duration) (silent []int) {
 	way, allLarge := n.rounds%flows.Ways, n.rounds-s.largeLost[0] < allLargeRounds
-	small, large := burst{s, flows.Small, at, make([]flows.Probe, 0, 2*len(s.failed))}, burst{s, flows.Large, at, nil}
+	small, large := burst{session: s, kind: flows.Small, at: at}, burst{session: s, kind: flows.Large, at: at}
+	small.probes = make([]flows.Probe, 0, 2*len(s.failed))
 	for cell := range s.failed {
 		if !n.send(&small, cell, way) {
 			if !s.failed[cell] {
@@ -222,7 +245,7 @@ func (n *node) open(s *session, at time.Duration) (silent []int) {
 	}
 	n.pending = append(n.pending, small, large)
 	if silent != nil || slices.Contains(s.failed, true) {
-		ip := burst{s, flows.IP, at, nil}
+		ip := burst{session: s, kind: flows.IP, at: at}
 		for cell := range s.failed {
 			n.send(&ip, cell, way)
 		}
@@ -238,7 +261,7 @@ func (n *node) retry(s *session, at time.Duration, silent []int) {
 			return
 		}
 		at += timeout
-		b := burst{s, flows.Small, at, nil}
+		b := burst{session: s, kind: flows.Small, at: at}
 		var still []int
 		for cell := range s.failed {
 			probes, answered := 1, !slices.Contains(silent, cell)

@@ -37,11 +37,14 @@ type Player struct {
 	// rings holds each node's peers.
 	rings [peers][]int
 	nodes []*node
+	// queues is set if any fault marks or delays.
+	queues bool
 }
 
 // Play returns a player whose nodes start at a time.
 func (c *Clos) Play(began time.Time) *Player {
 	p, random := &Player{Clos: c, began: began, nodes: make([]*node, c.Nodes())}, rand.New(rand.NewPCG(c.Seed, 1))
+	p.queues = slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Marks > 0 || f.Delay > 0 })
 	for ring := range p.rings {
 		order := random.Perm(c.Nodes())
 		if ring == 0 {
