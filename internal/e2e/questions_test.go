@@ -95,15 +95,16 @@ func getStarted(t *testing.T, page *manualPage) {
 
 func (s site) accept(t *testing.T, accept *manualPage) {
 	t.Helper()
-	out := accept.run(t, "srun", "Health: ok", `Covered: gpu\[009-016\], 32 of 32 ports, and 16 of the 16 links`,
+	out := accept.run(t, "srun", "Health: ok", `Covered: gpu\[009-016\], 32 of 32 ports, and 16 of the 16 cables`,
 		`None of those loses over (0\.1|0\.0\d+)%`)
-	accept.run(t, "head", `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio `+
+	accept.run(t, "head", `node,rail,result,findings,leaf,rate_gbps,firmware,probes,lost,loss_ratio,\S+ `+
 		`gpu009,0,pass,,leaf-r0-gpu009,\d+,[\d.]+,\d{4,},`)
+	accept.run(t, "head", `leaf-r0-gpu009,\S*,pass,,\d{4,},0,`)
 	var suite struct {
 		Tests    int `xml:"tests,attr"`
 		Failures int `xml:"failures,attr"`
 	}
-	if err := xml.Unmarshal([]byte(sh(t, "cat %s/runs/monday/junit.xml", s.folder)), &suite); err != nil || suite.Tests != 33 ||
+	if err := xml.Unmarshal([]byte(sh(t, "cat %s/runs/monday/junit.xml", s.folder)), &suite); err != nil || suite.Tests != 49 ||
 		suite.Failures != 0 {
 		t.Errorf("%+v, %v:\n%s", suite, err, out)
 	}
