@@ -174,6 +174,7 @@ groups:
           runbook_url: https://github.com/railscope/railscope/blob/main/docs/runbook.md#railscopefleetgone
 
       # The findings of nodes and audits that no fleet speaks for. They are kept for longer after a failed scrape.
+      # A fleet speaks for an audit while it follows new captures.
       - record: instance:railscope_finding:uncovered
         expr: |
           (
@@ -184,11 +185,18 @@ groups:
             max_over_time(railscope_finding{fault_tier!="subnet"}[150s]) and on (cluster) cluster:railscope_fleet:covers
             unless on (cluster, instance) last_over_time(railscope_audit_timestamp_seconds[150s])
           )
+          unless (
+            max_over_time(railscope_finding{fault_tier!="subnet"}[150s]) and on (cluster) cluster:railscope_fleet:covers
+            and on (cluster) (time() - last_over_time(railscope_fleet_capture_timestamp_seconds[150s]) < 600)
+          )
 
       # How many nodes report each finding.
       - record: cluster:railscope_finding:observers
         expr: |
           count by (cluster, kind, severity, fault_tier, suspect, rail) (instance:railscope_finding:uncovered)
+          or group by (cluster, kind, severity, fault_tier, suspect, rail) (
+            max_over_time(railscope_fleet_finding{fault_tier="subnet", severity!="info"}[70s])
+          )
 
       # The findings about nodes, without those that one alert for the whole cluster covers.
       - record: suspect:railscope_finding:observers

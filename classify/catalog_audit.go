@@ -6,6 +6,8 @@ const (
 	KindAdapterMissing       Kind = "adapter_missing"
 	KindLeafMissing          Kind = "leaf_missing"
 	KindLinkDegraded         Kind = "link_degraded"
+	KindLinkErrors           Kind = "link_errors"
+	KindRoutingFallback      Kind = "routing_fallback"
 	KindUplinksUneven        Kind = "uplinks_uneven"
 	KindOversubscribed       Kind = "oversubscribed"
 	KindDuplicateLID         Kind = "duplicate_lid"
@@ -43,9 +45,23 @@ func auditKinds() []Entry {
 		Meaning:  "A whole group of hosts lacks a rail.",
 		NextStep: "Check that leaf's power and uplinks. If it is in another subnet, give that capture too.",
 	}, {
-		Kind: KindLinkDegraded, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierNIC, TierLeaf, TierSpine}, Owner: OwnerFabric,
-		Meaning:  "A link carries less than the usual one to an adapter, or between switches. It is info for a management host.",
+		Kind: KindLinkDegraded, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierNIC, TierLeaf, TierSpine, TierLink},
+		Owner:    OwnerFabric,
+		Meaning:  "A link carries less than the usual one of its sort, or in a fleet than it did before. It is info for a management host.",
 		NextStep: "Reseat or replace the cable, and read both ends with mlxlink.",
+	}, {
+		Kind: KindLinkErrors, Severities: []Severity{Warning}, Tiers: []Tier{TierLink, TierNIC}, Owner: OwnerFabric, Patience: atOnce,
+		ExplainedBy: []Kind{
+			KindLinkLossy, KindLinkDead, KindPortLossy, KindPortDead, KindFlapping, KindLinkFlapping, KindSymbolErrors, KindSpineLossy,
+			KindLeafLossy,
+		},
+		Meaning:  "The error counters at an end of a cable have risen between captures, by more than 10 in 10 minutes.",
+		NextStep: "Clean and reseat the cable at both ends, and replace it or its optics if the errors go on. mlxlink shows its signal.",
+	}, {
+		Kind: KindRoutingFallback, Severities: []Severity{Warning}, Tiers: []Tier{TierSubnet}, Owner: OwnerFabric, Patience: atOnce,
+		Meaning: "OpenSM could not use its routing engine, and has routed by another. One lost uplink does that to `ftree`.",
+		NextStep: "Repair the cable or switch that has gone, and OpenSM returns to its engine. Its log gives the reason. " +
+			"With root_guid_file, or with updn after ftree, one cable does less harm.",
 	}, {
 		Kind: KindUplinksUneven, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierLeaf}, Owner: OwnerFabric,
 		Meaning:  "A leaf has fewer uplinks than most. It is info if the leaf is not oversubscribed, or if they are only spread unevenly.",
@@ -131,7 +147,7 @@ func auditKinds() []Entry {
 		NextStep: "To keep tenants apart, write Default=0x7fff: ALL=limited, SELF=full;",
 	}, {
 		Kind: KindCaptureCut, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierUnknown}, Owner: OwnerUnknown,
-		Meaning:  "A file ends early. It is info for `partitions.conf`, which may be whole.",
+		Meaning:  "A file ends early. It is info for `partitions.conf`, which may be whole, and in a fleet.",
 		NextStep: "Run the command again, and redirect all of its output to a file.",
 	}}
 }

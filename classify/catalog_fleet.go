@@ -15,6 +15,7 @@ const (
 	KindNodeUnreachable Kind = "node_unreachable"
 	KindNodeStalled     Kind = "node_stalled"
 	KindNodeOutdated    Kind = "node_outdated"
+	KindCaptureOld      Kind = "capture_old"
 )
 
 func fleetKinds() []Entry {
@@ -30,16 +31,16 @@ func fleetKinds() []Entry {
 		NextStep: "Read the error counters at both ends of the link, and clean or replace its cable or optics.",
 	}, {
 		Kind: KindLinkWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierLink, TierNIC}, Owner: OwnerFabric,
-		Patience: atOnce, EndsLoss: true,
-		Meaning: "A cable between two switches should be there, and carries no flow. Nothing is lost, and jobs have less bandwidth. " +
-			"It is critical once half of the uplinks are gone.",
+		Patience: atOnce, EndsLoss: true, ExplainedBy: []Kind{KindRailDown, KindPortDead, KindNodeIsolated},
+		Meaning: "A cable should be there, and carries no flow or has gone from the captures. Between switches nothing is lost, and jobs " +
+			"have less bandwidth. It is critical once half of the uplinks are gone, or if a running host lacks a rail.",
 		NextStep: "Check the link's state and its routing session at both ends, and then its optics and cable. " +
 			"The finding ends when probes cross it again. If it is out for good, name it in --fabric.removed.",
 	}, {
 		Kind: KindSwitchWithdrawn, Severities: []Severity{Warning, Critical}, Tiers: []Tier{TierSpine, TierCore, TierLeaf}, Owner: OwnerFabric,
-		Patience: atOnce, EndsLoss: true,
-		Meaning: "A switch above the leaves should be there, and carries no flow. Nothing is lost, and jobs have less bandwidth. " +
-			"It is critical once half of the uplinks are gone.",
+		Patience: atOnce, EndsLoss: true, ExplainedBy: []Kind{KindLeafDead},
+		Meaning: "A switch should be there, and carries no flow or has gone from the captures. Above the leaves nothing is lost, and jobs " +
+			"have less bandwidth. It is critical once half of the uplinks are gone, or for a leaf.",
 		NextStep: "Check that the switch has power, is running and has not been drained. " +
 			"The finding ends when probes cross it again. If it is out for good, name it in --fabric.removed.",
 	}, {
@@ -92,5 +93,9 @@ func fleetKinds() []Entry {
 		Kind: KindNodeOutdated, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: atOnce,
 		Meaning:  "Some nodes run a release whose evidence has no times. They are not judged, and the health is unknown.",
 		NextStep: "Upgrade Railscope on those nodes.",
+	}, {
+		Kind: KindCaptureOld, Severities: []Severity{Info}, Tiers: []Tier{TierUnknown}, Owner: OwnerUnknown, Patience: atOnce,
+		Meaning:  "The capture of `--fabric.map` is over 10 minutes old. It still gives the map, and withdraws nothing.",
+		NextStep: "Run journalctl -u railscope-audit on the host that captures, and check that its file reaches the fleet.",
 	}}
 }

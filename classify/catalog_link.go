@@ -75,7 +75,7 @@ func linkKinds() []Entry {
 		NextStep: "If the port sends the pauses, look for a slow PCIe link or a hung NIC. If it receives them, " +
 			"follow them from the leaf to the port that starts them.",
 	}, {
-		Kind: KindCounterSaturated, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC}, Owner: OwnerNode, Patience: atOnce,
+		Kind: KindCounterSaturated, Severities: []Severity{Warning}, Tiers: []Tier{TierNIC, TierLink}, Owner: OwnerNode, Patience: atOnce,
 		Standing: true,
 		Meaning:  "An error counter is stuck at its maximum. The link has had that many errors, and further ones go unseen.",
 		NextStep: "Clear the port's counters, with perfquery -R on InfiniBand, and see whether they rise again.",

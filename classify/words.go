@@ -94,6 +94,8 @@ func (v Verdict) Sentence() string {
 		return "RDMA does not cross rails, although ping and other IP traffic do."
 	case RailOnly:
 		return "Each rail reaches only the same rail on other nodes."
+	case "":
+		return "Nothing is probed."
 	default:
 		return "There is not enough evidence to say whether RDMA crosses rails."
 	}

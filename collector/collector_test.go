@@ -237,7 +237,7 @@ Beside these, a node exports ` + "`railscope_build_info`" + ` and the usual ` + 
 A value that cannot be read is absent, never 0. With three peers, an 8-rail node exports at most
 1,500 series, whatever the size of the cluster. So loss and latency are per rail, the detail of each
 cell is in ` + "`/api/v1/status`" + `, and at most 48 vendor counters a port (32 on InfiniBand) are exported, errors first.
-The ` + "`railscope_audit_*`" + ` metrics, with ` + "`railscope_finding`" + `, are those of [an audit](infiniband.md#running-it-on-a-timer).
+The ` + "`railscope_audit_*`" + ` metrics, with ` + "`railscope_finding`" + `, are those of [an audit](subnets.md#set-it-up).
 
 | Metric | Type | Labels | Meaning |
 | --- | --- | --- | --- |

@@ -46,3 +46,31 @@ tests:
         expr: group without (alertname, alertstate) (ALERTS{alertname="RailscopeAuditStale", alertstate="firing"})
         exp_samples:
           - {labels: '{cluster="x", instance="sm", severity="warning"}', value: 1}
+
+  - name: a fleet that follows the captures speaks for the audit, until they grow old
+    interval: 1m
+    input_series:
+      - series: 'railscope_audit_timestamp_seconds{job="node", instance="sm"}'
+        values: 0+60x30
+      - series: 'railscope_finding{job="node", instance="sm", kind="uplinks_uneven", severity="warning", fault_tier="leaf", suspect="l1"}'
+        values: 1x30
+      - series: 'railscope_finding{job="node", instance="sm", kind="routing_fallback", severity="warning", fault_tier="subnet"}'
+        values: 1x30
+      - series: 'railscope_fleet_finding{instance="f", kind="routing_fallback", severity="warning", fault_tier="subnet"}'
+        values: 1x30
+      - series: 'railscope_fleet_finding{instance="f", kind="link_withdrawn", severity="warning", fault_tier="link", suspect="l1 to s1"}'
+        values: 1x30
+      - series: 'railscope_fleet_health{instance="f", health="degraded"}'
+        values: 1x30
+      - series: 'railscope_fleet_capture_timestamp_seconds{instance="f"}'
+        values: 0x30
+    promql_expr_test:
+      - eval_time: 5m
+        expr: count by (kind) (ALERTS)
+        exp_samples:
+          - {labels: '{kind="routing_fallback"}', value: 1}
+          - {labels: '{kind="link_withdrawn"}', value: 1}
+      - eval_time: 15m
+        expr: count(ALERTS{kind="uplinks_uneven"})
+        exp_samples:
+          - {labels: '{}', value: 1}

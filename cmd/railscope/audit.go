@@ -20,8 +20,8 @@ import (
 )
 
 func addAudit(app *kingpin.Application) command {
-	clause := app.Command("audit", "Check InfiniBand files: ibnetdiscover, sminfo and saquery output, ibdiagnet2.sm, "+
-		"opensm.conf and partitions.conf.")
+	clause := app.Command("audit", "Check InfiniBand files: ibnetdiscover, ibqueryerrors, sminfo and saquery output, "+
+		"ibdiagnet2.sm, and OpenSM's files.")
 	out := clause.Flag("out", "A folder for the HTML report. An earlier report in it is kept.").PlaceHolder("DIR").String()
 	paths := clause.Arg("path", "A file or a folder. With none, or with -, standard input.").Default("-").Strings()
 	judge := func(_ context.Context, f *flags, stdout io.Writer) (exit.Status, error) {

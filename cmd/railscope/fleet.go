@@ -15,7 +15,6 @@ import (
 
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/fleet"
-	"github.com/railscope/railscope/internal/formats/audit"
 	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/report"
@@ -39,8 +38,8 @@ func addFleet(app *kingpin.Application) command {
 	c := &fleetCommand{}
 	clause := app.Command("fleet", "Read the exporters of many nodes, map the fabric, and name each fault once. It needs no RDMA.")
 	clause.Flag("fabric.reverse-dns", "Name the other switches by the PTR records of their addresses.").Default("true").BoolVar(&c.reverseDNS)
-	clause.Flag("fabric.map", "On InfiniBand, the output of ibnetdiscover, which tells a port from its leaf. Repeatable, "+
-		"for several subnets.").PlaceHolder("FILE").StringsVar(&c.captures)
+	clause.Flag("fabric.map", "On InfiniBand, a capture of the subnet's topology and counters. It is read again when it changes, "+
+		"and needs no exporters. Repeatable.").PlaceHolder("FILE").StringsVar(&c.captures)
 	clause.Flag("fabric.removed", "A switch or link that is out on purpose, as its finding names it. "+
 		"It is then no longer expected. Repeatable.").
 		PlaceHolder("PART").StringsVar(&c.removed)
@@ -62,6 +61,7 @@ func addFleet(app *kingpin.Application) command {
 			{"Ask 512 nodes from a login node.", "railscope fleet --peer 'gpu[001-512]'"},
 			{"Is it the network, for a job?", "railscope fleet --peer 'gpu[001-512]' --job 4711"},
 			{"Was it, last night?", "railscope fleet --for 'gpu[017-024]' --prometheus.url http://prometheus:9090 --from 12h"},
+			{"Follow an InfiniBand subnet, with no exporters.", "railscope fleet --serve --fabric.map /var/lib/railscope-audit/capture"},
 			{
 				"Keep watching them, with the switches' own names.",
 				"railscope fleet --serve --peer.file gpu-nodes.json --fabric.names switches.csv",
@@ -106,7 +106,7 @@ func showFleet(stdout io.Writer, format string, result *snapshot.Fleet) (status 
 }
 
 func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
-	if !f.hasPeers() && c.nodes != nil { // their own evidence is better than none
+	if !f.hasPeers() && c.nodes != nil && c.captures == nil { // their own evidence is better than none
 		f.peerEntries, f.peers.Addresses = c.nodes, c.nodes
 	}
 	client := nodeapi.NewClient(5*f.timeout, f.credentials)
@@ -114,6 +114,9 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 	reader, err := c.reader(f)
 	if err != nil {
 		return exit.Unusable, err
+	}
+	if !f.hasPeers() && c.captures == nil {
+		return exit.Unusable, errors.New("there are no nodes to read; name them with --peer, --peer.file or --peer.dns, or give --fabric.map")
 	}
 	nodes, err := listNodes(ctx, f)
 	if err != nil {
@@ -165,21 +168,11 @@ func (c *fleetCommand) reader(f *flags) (r fleet.Reader, err error) {
 		r.DNS = &fleet.ReverseDNS{LookupAddr: net.DefaultResolver.LookupAddr}
 	}
 	if c.captures != nil {
-		if r.Cabling, err = readCabling(c.captures); err != nil {
+		if r.CaptureFiles, err = fleet.OpenCaptures(c.captures, r.Plan); err != nil {
 			return r, fmt.Errorf("--fabric.map: %w", err)
 		}
 	}
 	return r, nil
-}
-
-func readCabling(paths []string) ([]snapshot.CabledSwitch, error) {
-	var auditor audit.Auditor
-	for _, path := range paths {
-		if err := auditor.Read(path, os.Stdin); err != nil {
-			return nil, err
-		}
-	}
-	return auditor.Cabling()
 }
 
 func (c *fleetCommand) save(started time.Time, reading *snapshot.FleetReading, result *snapshot.Fleet) error {
@@ -206,9 +199,6 @@ func (c *fleetCommand) save(started time.Time, reading *snapshot.FleetReading, r
 
 // listNodes expects the exporters on their usual port, as --web.listen-address is the fleet's own here.
 func listNodes(ctx context.Context, f *flags) (_ *peer.List, err error) {
-	if !f.hasPeers() {
-		return nil, errors.New("there are no nodes to read; name them with --peer, --peer.file or --peer.dns")
-	}
 	f.peers.Port, f.peers.Count = defaultPort, 1
 	if f.peers.Addresses, err = peer.Parse(f.peerEntries, defaultPort); err != nil {
 		return nil, fmt.Errorf("--peer: %w", err)

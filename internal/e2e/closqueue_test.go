@@ -12,13 +12,18 @@ import (
 	"github.com/railscope/railscope/classify"
 )
 
-// standingQueue keeps 60 ms of packets waiting at one interface, until the test ends. The load goes to the far end of its cable.
+// standingQueue keeps 40 to 90 ms of packets waiting at one interface, until the test ends. The load goes to the far end of its cable.
 func (c *clos) standingQueue(t *testing.T, space, port, to string) {
 	t.Helper()
 	sh(t, "tc -n %s qdisc add dev %s root tbf rate 8mbit burst 10k limit 4m", space, port)
 	t.Cleanup(func() { sh(t, "tc -n %s qdisc del dev %s root", space, port) })
-	// With so many packets of 1 ms each always under way, the queue neither drains nor overflows.
-	daemon(t, "ip", "netns", "exec", space, "ping", "-q", "-I", port, "-f", "-l", "60", "-s", "958", "-w", "600", to)
+	// The sender blocks while its buffer is full, so the queue neither drains nor overflows. Each packet takes 1 ms.
+	daemon(t, "ip", "netns", "exec", space, "python3", "-c", `import socket, sys
+s = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+s.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, sys.argv[1].encode())
+s.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 100_000)
+for _ in range(600_000):
+    s.sendto(bytes(958), (sys.argv[2], 9))`, port, to)
 }
 
 func TestFleetOnQueues(t *testing.T) {
@@ -27,7 +32,7 @@ func TestFleetOnQueues(t *testing.T) {
 	own, _ := c.railAddresses(6, 3)
 	c.standingQueue(t, "leaf0r1", "spine0s2", c.far["leaf0r1"]["spine0s2"])
 	c.standingQueue(t, "leaf1r3", "gpu006", own)
-	c.onArrival(t, "spine0s0", "udp dport 4791 ip ecn != not-ect numgen random mod 2 0 ip ecn set ce", "leaf1r2")
+	c.onArrival(t, "spine0s0", "udp dport 4791 ip ecn != 0 numgen random mod 2 0 ip ecn set ce", "leaf1r2")
 	began, want := time.Now(), []string{"congested gpu006 rail 3", "congested leaf0r1 spine0s2", "congested leaf1r2 spine0s0"}
 	eventually(t, 2*time.Minute, func() error {
 		f := c.readFleet(t)
@@ -41,7 +46,7 @@ func TestFleetOnQueues(t *testing.T) {
 	out := strings.Join(strings.Fields(sh(t, "%s fleet %s --peer %s --for 'gpu[001-004]' || test $? = 1", binary, noDNS, c.everyNode())), " ")
 	c.nameNodes(t)
 	followPage(t, "docs/congestion.md", t.TempDir()).await(t, patience, "railscope fleet", "marks about", "holds probes")
-	if err := lacks(out, []string{`\? Yes\.`, "Judged: loss, capacity and congestion", `takes about (5\d|6\d) ms`}); err != nil {
+	if err := lacks(out, []string{`\? Yes\.`, "Judged: loss, capacity and congestion", `takes about [4-8]\d ms`}); err != nil {
 		t.Error(err)
 	}
 }

@@ -43,7 +43,9 @@ func newSubnet(t *testing.T, cabled func(host, rail int) int) subnet {
 	socket := "IBSIM_SOCKNAME=" + fmt.Sprintf("%x", t.Name()[len(t.Name())-4:])
 	s.environment = fmt.Sprintf("cd %s; export %s LD_PRELOAD=%s OSM_CACHE_DIR=. OSM_TMP_DIR=. SIM_HOST='gpu0 mlx5_0'; ", s.folder, socket,
 		sh(t, "dpkg -L libumad2sim0 | grep 'so$'"))
-	daemon(t, "env", socket, "ibsim", "--no-console", "--start", writeFile(t, "net", description.String()))
+	sh(t, "mkfifo %s/console", s.folder)
+	daemon(t, "env", socket, "sh", "-c",
+		fmt.Sprintf("exec ibsim --start %s <>%s/console", writeFile(t, "net", description.String()), s.folder))
 	s.await(t, "ibnetdiscover", "leaf13")
 	return s
 }
@@ -57,6 +59,13 @@ func (s subnet) await(t *testing.T, command, text string) (out string) {
 		return err
 	})
 	return out
+}
+
+// order types a line into ibsim's console, and waits for a command to show its effect.
+func (s subnet) order(t *testing.T, line, command, effect string) {
+	t.Helper()
+	sh(t, "echo '%s' >%s/console", line, s.folder)
+	s.await(t, command, effect)
 }
 
 func (s subnet) manage(t *testing.T, adapter, flags string) {
@@ -124,7 +133,7 @@ func TestAuditOfOtherTools(t *testing.T) {
 			t.Errorf("%s gives %s: %+v", form, warnings, f)
 		}
 	}
-	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "ibqueryerrors", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1",
+	for _, tool := range []string{"ibswitches", "ibhosts", "ibnodes", "perfquery", "smpquery portinfo 1", "ibroute -D 0,1",
 		"saquery", "ibstat"} {
 		said := sh(t, "%s audit %s 2>&1 || echo status $?", binary, writeFile(t, "output", s.await(t, tool+" || true", "")))
 		if name, _, _ := strings.Cut(tool, " "); !strings.HasSuffix(said, "status 2") ||

@@ -24,6 +24,8 @@ type Reader struct {
 	Expect    classify.Verdict
 	Simulated bool
 	snapshot.Records
+	// CaptureFiles, if set, gives the records their captures.
+	CaptureFiles *CaptureFiles
 	// ListError, if set, says why the addresses may not be all.
 	ListError func() error
 	// DNS, if set, names the switches that have no other name.
@@ -44,6 +46,9 @@ func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*sn
 	const longestError = 300
 	answers := p.poll(ctx, addresses, r.Fetch, r.Progress)
 	reading := &snapshot.FleetReading{Time: time.Now().UTC(), Expect: r.Expect, Records: r.Records}
+	if r.CaptureFiles != nil {
+		reading.Captures = r.CaptureFiles.Latest()
+	}
 	addressOf, processOf := map[string]string{}, map[string]uint32{}
 	for i, answer := range answers {
 		switch e := answer.evidence; {
@@ -83,7 +88,7 @@ func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading, me
 func (r Reader) label(result *snapshot.Fleet, addressOf map[string]string) *snapshot.Fleet {
 	result.Simulated = r.Simulated
 	for i, n := range result.Nodes {
-		if r.Page != nil && n.Error == "" {
+		if r.Page != nil && n.Error == "" && !n.OnlyCaptured {
 			result.Nodes[i].Page = r.Page(addressOf[n.Name])
 		}
 	}

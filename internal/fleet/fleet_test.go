@@ -35,8 +35,9 @@ func twoNodesOfThree(_ context.Context, address string, _ snapshot.Cursor) (*sna
 
 func TestEachNodeCountsOnce(t *testing.T) {
 	f, _ := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
-	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok   false false []} {b full_mesh ok   false false []} "+
-		"{c inconclusive unknown  connection refused false false []}]" || f.Findings[0].Suspect != "c" {
+	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok   false false false []} "+
+		"{b full_mesh ok   false false false []} {c inconclusive unknown  connection refused false false false []}]" ||
+		f.Findings[0].Suspect != "c" {
 		t.Errorf("%s: %v", got, f.Findings)
 	}
 }

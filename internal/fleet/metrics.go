@@ -67,6 +67,7 @@ func Metrics() []Metric {
 			[]string{"nodename", "rail", "switch"}, ports,
 		},
 		{"railscope_fleet_read_timestamp_seconds", "When the nodes were last read.", nil, readTime},
+		{"railscope_fleet_capture_timestamp_seconds", "When the last whole capture of InfiniBand was made.", nil, captureTime},
 	}
 }
 
@@ -168,7 +169,7 @@ func nodesByHealth(f *snapshot.Fleet, set setter) {
 func nodesRead(f *snapshot.Fleet, set setter) {
 	read := 0.0
 	for _, n := range f.Nodes {
-		if n.Error == "" {
+		if n.Error == "" && !n.OnlyCaptured {
 			read++
 		}
 	}
@@ -217,5 +218,11 @@ func ports(f *snapshot.Fleet, set setter) {
 func readTime(f *snapshot.Fleet, set setter) {
 	if !f.Time.IsZero() {
 		set(float64(f.Time.Unix()))
+	}
+}
+
+func captureTime(f *snapshot.Fleet, set setter) {
+	if !f.Captured.IsZero() {
+		set(float64(f.Captured.Unix()))
 	}
 }

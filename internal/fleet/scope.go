@@ -49,7 +49,9 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	if unread || f.Condition().Incomplete || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
 		f.For.Answer = snapshot.NotKnown
 	}
-	f.For.Judged = []snapshot.Aspect{snapshot.Loss}
+	if f.Verdict != "" {
+		f.For.Judged = []snapshot.Aspect{snapshot.Loss}
+	}
 	if paths.KnowsCapacity(nodes) {
 		f.For.Judged = append(f.For.Judged, snapshot.Capacity)
 	}

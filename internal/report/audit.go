@@ -29,11 +29,14 @@ func AuditHTML(a *snapshot.Audit) string {
 		Summary  []string
 		Tables   []table
 		Cards    cards
-		Repairs  []repair
+		Headline string
 		Diagrams []drawing
 	}{
 		Audit: a, Summary: auditSummary(a), Tables: auditTables(a), Cards: cardsOf(oncePerRepair(a.Findings), "", nil, false),
-		Repairs: repairsOf(a),
+	}
+	drawRepairs(a, view.Cards.Cards)
+	if faults := faultsOf(oncePerRepair(a.Findings)); len(faults) > 0 {
+		view.Headline = faults[0].Summary
 	}
 	for _, width := range drawingWidths() {
 		if a.Fabric != nil && len(a.Fabric.Switches) > 0 {
@@ -143,6 +146,7 @@ func auditTables(a *snapshot.Audit) (tables []table) {
 	add("Leaves", leaves, "Leaf", "Group", "Rail", "Adapters", "Uplinks", "Oversubscription")
 	add("Subnet managers", managers, "GUID", "LID", "State", "Priority", "Name", "Runs")
 	add("Partitions", partitions, "Name", "P_Key", "Full", "Limited", "Who can talk")
+	add("Counters", riseRows(a.Counters), "Port", "Counter", "Value", "Rise", "A minute")
 	return tables
 }
 
@@ -151,4 +155,23 @@ func ratio(s snapshot.Switch) string {
 		return ""
 	}
 	return fmt.Sprintf("%.2f:1", s.Oversubscription)
+}
+
+// riseRows returns those that have risen most. The JSON has all.
+func riseRows(counters []snapshot.CounterRise) (rows [][]string) {
+	const most = 20
+	for _, c := range counters[:min(len(counters), most)] {
+		rise, rate := "", ""
+		if c.Rise > 0 {
+			rise = fmt.Sprint(c.Rise)
+		}
+		if c.PerMinute > 0 {
+			rate = fmt.Sprintf("%.1f", c.PerMinute)
+		}
+		rows = append(rows, []string{fmt.Sprintf("%s port %d", c.Name, c.Port), string(c.Counter), fmt.Sprint(c.Value), rise, rate})
+	}
+	if len(counters) > most {
+		rows = append(rows, []string{fmt.Sprintf("and %d more", len(counters)-most), "", "", "", ""})
+	}
+	return rows
 }

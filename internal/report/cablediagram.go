@@ -2,29 +2,25 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// A repair is one instruction, with a drawing of its one or two cables.
-type repair struct {
-	Instruction string
-	Drawing     drawing
-}
-
-func repairsOf(a *snapshot.Audit) (repairs []repair) {
-	const most = 24
+// drawRepairs gives each card that has cables to move their drawing.
+func drawRepairs(a *snapshot.Audit, all []card) {
+	byInstruction, instructions := map[string][]snapshot.Miscabled{}, map[string]string{}
 	for _, f := range a.Fabrics() {
 		for _, m := range f.Miscabled {
-			if len(repairs) < most && !slices.ContainsFunc(repairs, func(r repair) bool { return r.Instruction == m.Instruction }) {
-				cables := slices.DeleteFunc(slices.Clone(f.Miscabled), func(o snapshot.Miscabled) bool { return o.Instruction != m.Instruction })
-				repairs = append(repairs, repair{m.Instruction, cableDiagram(cables)})
-			}
+			byInstruction[m.Instruction] = append(byInstruction[m.Instruction], m)
+			instructions[classify.PortPart(m.Host, m.Rail).String()] = m.Instruction
 		}
 	}
-	return repairs
+	for i, c := range all {
+		if c.Kind == classify.KindMiscabled && c.Culprit != nil && instructions[c.Culprit.String()] != "" {
+			all[i].Repair = new(cableDiagram(byInstruction[instructions[c.Culprit.String()]]))
+		}
+	}
 }
 
 // cableDiagram puts each adapter under the leaf that it is on.
@@ -32,14 +28,15 @@ func cableDiagram(cables []snapshot.Miscabled) drawing {
 	const width, step, adapterY = 146, 154, 104
 	d := drawing{Title: cables[0].Instruction}
 	var leaves, adapters []box
+	labels := withoutDomains([]string{cables[0].Leaf, cables[0].BelongsOn})
 	for i, m := range cables {
-		leaves = append(leaves, d.add(newBox(2+i*step, 2, width, switchHeight, "switch", m.Leaf, fmt.Sprint("port ", m.Port))))
+		leaves = append(leaves, d.add(newBox(2+i*step, 2, width, switchHeight, "switch", labels[m.Leaf], fmt.Sprint("port ", m.Port))))
 		adapters = append(adapters, d.add(newBox(2+i*step, adapterY, width, switchHeight, "suspect", m.Host,
 			fmt.Sprintf("%s, rail %d", m.Adapter, m.Rail))))
 		d.join(leaves[i], adapters[i], "fails", "The cable as it is")
 	}
 	if len(cables) == 1 {
-		leaves = append(leaves, d.add(newBox(2+step, 2, width, switchHeight, "switch", cables[0].BelongsOn, "a free port")))
+		leaves = append(leaves, d.add(newBox(2+step, 2, width, switchHeight, "switch", labels[cables[0].BelongsOn], "a free port")))
 	}
 	for i, adapter := range adapters {
 		d.Lines = append(d.Lines, line{

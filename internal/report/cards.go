@@ -24,6 +24,8 @@ type card struct {
 	ID, Class, Label, Part string
 	Facts                  []fact
 	Pages                  []link
+	// Repair draws the cables to move.
+	Repair *drawing
 }
 
 type fact struct{ Name, Value string }
@@ -73,6 +75,8 @@ func cardHeading(f classify.Finding) string {
 		return noun + ": " + partName(f)
 	case f.Candidates != nil:
 		return strings.TrimSuffix("One of several parts, on "+partName(f), ", on ")
+	case f.Kind == classify.KindLeafMissing:
+		return "Leaf: the missing one of " + partName(f)
 	default:
 		return cmp.Or(partName(f), noun, "No one part")
 	}

@@ -1,5 +1,11 @@
 package report
 
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
 // A drawing is a diagram, laid out. The template "drawing" writes it as SVG.
 type drawing struct {
 	Title         string
@@ -84,4 +90,30 @@ func (d *drawing) cover(b box) {
 func (d *drawing) join(upper, lower box, class, detail string) {
 	x := lower.X + lower.Width/2
 	d.Lines = append(d.Lines, line{min(max(x, upper.X+8), upper.X+upper.Width-8), upper.Y + upper.Height, x, lower.Y, class, detail})
+}
+
+// withoutDomains returns a label for each name: as few of its parts between dots as tell it from the others.
+func withoutDomains(names []string) map[string]string {
+	hostName := regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.[A-Za-z][\w-]*$`)
+	labels := map[string]string{}
+	for kept := 1; len(labels) < len(names); kept++ {
+		short, longest := map[string][]string{}, 0
+		for _, name := range names {
+			parts := []string{name}
+			if hostName.MatchString(name) {
+				parts = strings.Split(name, ".")
+			}
+			label := strings.Join(parts[:min(kept, len(parts))], ".")
+			short[label], longest = append(short[label], name), max(longest, len(parts))
+		}
+		for label, sharing := range short {
+			if len(sharing) == 1 || kept >= longest {
+				labels[sharing[0]] = cmp.Or(labels[sharing[0]], label)
+			}
+		}
+		if kept >= longest {
+			break
+		}
+	}
+	return labels
 }

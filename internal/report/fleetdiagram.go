@@ -20,6 +20,8 @@ type fleetDiagram struct {
 	boxes, frames map[string]box
 	// near holds the switches that have a link down to one that is drawn by itself.
 	near map[string]bool
+	// labels holds those of the switches, by their names.
+	labels map[string]string
 }
 
 const (
@@ -38,12 +40,14 @@ func fleetDiagrams(f *snapshot.Fleet, groups []*group, found []string) (all []dr
 		marked[id] = partMark{marked[id].class + " found", marked[id].symbol, 6}
 	}
 	tiers := map[classify.Tier][]snapshot.FleetSwitch{}
+	var names []string
 	for _, s := range f.Switches {
-		tiers[s.Tier] = append(tiers[s.Tier], s)
+		tiers[s.Tier], names = append(tiers[s.Tier], s), append(names, cmp.Or(s.Name, s.ID))
 	}
+	labels := withoutDomains(names)
 	for _, width := range drawingWidths() {
 		d := fleetDiagram{fleet: f, marks: marked, width: width, boxes: map[string]box{}, frames: map[string]box{}, near: map[string]bool{}}
-		d.Title, d.Width = "The switches of the fabric, with the faults marked", width
+		d.Title, d.Width, d.labels = "The switches of the fabric, with the faults marked", width, labels
 		y := 2 + tierStep*(min(1, len(tiers[classify.TierSpine]))+min(1, len(tiers[classify.TierCore])))
 		d.groupRow(groups, y)
 		d.switchRow(tiers[classify.TierSpine], "spine", y-tierStep)
@@ -97,7 +101,8 @@ func (d *fleetDiagram) switchRow(switches []snapshot.FleetSwitch, noun string, y
 	x := (d.width - slots*step + columnGap) / 2
 	for i, s := range shown {
 		m := markOf(s)
-		d.boxes[s.ID] = d.add(newBox(x+i*step, y, step-columnGap, switchHeight, "switch "+m.class, m.label(noun), cmp.Or(s.Name, s.ID)))
+		label := d.labels[cmp.Or(s.Name, s.ID)]
+		d.boxes[s.ID] = d.add(newBox(x+i*step, y, step-columnGap, switchHeight, "switch "+m.class, m.label(noun), label))
 	}
 	d.noteNear()
 	var worst partMark
@@ -198,7 +203,7 @@ func (d *fleetDiagram) group(g *group, x, y, width int) {
 		b.Detail = fmt.Sprintf("The leaf of rail %d: %s", leaf.rail, d.nameOf(leaf.id))
 		d.boxes[leaf.id], d.frames[leaf.id] = d.add(b), frame
 		if d.marks[leaf.id].class != "" {
-			notes = append(notes, markedPort{m, d.nameOf(leaf.id), leaf.id})
+			notes = append(notes, markedPort{m, cmp.Or(d.labels[d.nameOf(leaf.id)], leaf.id), leaf.id})
 		}
 	}
 	notes = append(notes, d.markedPorts(g)...)

@@ -37,7 +37,7 @@ func topOf(s *snapshot.Status, fine string) top {
 	switch {
 	case s.Stale:
 		t.Headline, t.Reach, brief = "Probing has stopped, so nothing is known.", "", "stale"
-	case s.Verdict.Below(s.Expect), len(faults) == 0 && s.Verdict != classify.FullMesh:
+	case s.Verdict.Below(s.Expect), len(faults) == 0 && s.Verdict != classify.FullMesh && s.Verdict != "":
 		t.Headline, t.Reach = s.Verdict.Sentence(), ""
 	case len(faults) == 1:
 		t.Headline, brief = "1 fault: "+faultName(faults[0])+".", faultName(faults[0])

@@ -19,6 +19,7 @@ type switchView struct {
 	fabric *snapshot.Fabric
 	// marked holds the switches that a finding names, with its kind.
 	marked     map[string]string
+	labels     map[string]string
 	y, columns int
 }
 
@@ -26,6 +27,14 @@ func switchDiagram(a *snapshot.Audit, width int) drawing {
 	v := switchView{
 		drawing: drawing{Title: "Leaves and spines"}, fabric: a.Fabric, marked: map[string]string{}, y: 2, columns: width / columnStep,
 	}
+	if rails := len(a.Fabric.Rails); a.Fabric.Layout == snapshot.RailAligned && rails > 1 && rails < v.columns {
+		v.columns -= v.columns % rails
+	}
+	var names []string
+	for _, s := range a.Fabric.Switches {
+		names = append(names, s.Name)
+	}
+	v.labels = withoutDomains(names)
 	for _, f := range slices.Backward(a.Findings) {
 		if f.Severity.AtLeast(classify.Warning) {
 			v.marked[f.Suspect] = string(f.Kind)
@@ -123,8 +132,8 @@ func (v *switchView) bundle(lower []int) {
 // so that a missing leaf is a gap.
 func (v *switchView) grid(members []int) map[int]box {
 	all, rails := v.fabric.Switches, len(v.fabric.Rails)
-	cell, taken, next := map[int]int{}, map[int]bool{}, 0
-	if len(members) > v.columns && slices.ContainsFunc(members,
+	cell, taken, missing, next := map[int]int{}, map[int]bool{}, map[int]bool{}, 0
+	if (len(members) > v.columns || v.fabric.MissingLeaves != nil) && slices.ContainsFunc(members,
 		func(i int) bool { return optional(all[i].Rail) != optional(all[members[0]].Rail) }) {
 		groups := map[int]int{}
 		for _, i := range slices.SortedStableFunc(slices.Values(members),
@@ -138,13 +147,20 @@ func (v *switchView) grid(members []int) map[int]box {
 			if at := groups[*all[i].Group]*rails + *all[i].Rail; !taken[at] {
 				cell[i], taken[at], next = at, true, len(groups)*rails
 			}
+			for _, m := range v.fabric.MissingLeaves {
+				if slices.Contains(m.Beside, all[i].Name) {
+					missing[groups[*all[i].Group]*rails+m.Rail] = true
+				}
+			}
 		}
 	}
 	place := func(at int, class string, texts ...string) box {
 		return v.add(newBox(2+columnGap+at%v.columns*columnStep, v.y+at/v.columns*rowStep, columnWidth, rowStep-6, class, texts...))
 	}
 	for at := range next {
-		if !taken[at] {
+		if !taken[at] && missing[at] {
+			place(at, "suspect", "no leaf", fmt.Sprint("! rail ", at%rails, " is missing"))
+		} else if !taken[at] {
 			place(at, "derived apart", "no leaf", fmt.Sprint("rail ", at%rails))
 		}
 	}
@@ -161,7 +177,8 @@ func (v *switchView) grid(members []int) map[int]box {
 		if kind := v.marked[s.Name]; kind != "" {
 			class, detail = "suspect", "! "+kind
 		}
-		boxes[i] = place(cell[i], class, s.Name, detail)
+		boxes[i] = place(cell[i], class, v.labels[s.Name], detail)
+		v.Boxes[len(v.Boxes)-1].Detail = s.Name + "\n" + detail + "\n"
 	}
 	v.y += (next + v.columns - 1) / v.columns * rowStep
 	return boxes

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/subnet"
 	"github.com/railscope/railscope/internal/formats/mori"
 	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -153,7 +154,10 @@ func decodeRun(from io.ReadSeeker, size int) (*snapshot.Run, error) {
 		return nil, err
 	}
 	sanitize.All(&old, longestText)
-	return &run, migrate(&run, &old)
+	if err := migrate(&run, &old); err != nil {
+		return nil, err
+	}
+	return &run, vetCaptures(&run)
 }
 
 // vetRun refuses sizes that no check writes, and makes all text harmless.
@@ -198,7 +202,14 @@ func vetRun(run *snapshot.Run) error {
 			}
 		}
 	}
-	return nil
+	return vetCaptures(run)
+}
+
+func vetCaptures(run *snapshot.Run) error {
+	if run.Fleet == nil {
+		return subnet.VetCaptures(run.Records.Captures)
+	}
+	return subnet.VetCaptures(run.Fleet.Captures)
 }
 
 // Amend puts the names and the plan that are given in the place of those that the run was saved with.

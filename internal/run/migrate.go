@@ -20,8 +20,34 @@ type runV1 struct {
 		Flows evidenceV1 `json:"flows"`
 	} `json:"nodes"`
 	Fleet struct {
-		Nodes []evidenceV1 `json:"nodes"`
+		Nodes   []evidenceV1 `json:"nodes"`
+		Cabling []switchV1   `json:"cabling"`
 	} `json:"fleet"`
+}
+
+// switchV1 is one of an InfiniBand capture, with the GUIDs of the adapter ports on it and of the switches above it.
+type switchV1 struct {
+	GUID  string        `json:"guid"`
+	Name  string        `json:"name"`
+	Tier  classify.Tier `json:"tier"`
+	Ports []string      `json:"ports"`
+	Above []string      `json:"above"`
+}
+
+// capturesOf returns one with no time and no port numbers.
+func capturesOf(switches []switchV1) *snapshot.Captures {
+	var t snapshot.Topology
+	levels := map[classify.Tier]int{classify.TierLeaf: 1, classify.TierSpine: 2, classify.TierCore: 3}
+	for _, s := range switches {
+		t.Switches = append(t.Switches, snapshot.CapturedSwitch{GUID: s.GUID, Name: s.Name, Level: levels[s.Tier]})
+		for _, port := range s.Ports {
+			t.Cables = append(t.Cables, snapshot.CapturedCable{Ends: [2]snapshot.Socket{{GUID: port}, {GUID: s.GUID}}, Host: port})
+		}
+		for _, upper := range s.Above {
+			t.Cables = append(t.Cables, snapshot.CapturedCable{Ends: [2]snapshot.Socket{{GUID: s.GUID}, {GUID: upper}}})
+		}
+	}
+	return &snapshot.Captures{Topologies: []snapshot.Topology{t}}
 }
 
 type evidenceV1 struct {
@@ -81,6 +107,9 @@ func migrate(run *snapshot.Run, old *runV1) error {
 		if err := old.Nodes[i].Flows.migrate(n.Flows, run.Started, cmp.Or(run.Ended, run.Started)); err != nil {
 			return err
 		}
+	}
+	if run.Fleet != nil && old.Fleet.Cabling != nil {
+		run.Fleet.Captures = capturesOf(old.Fleet.Cabling)
 	}
 	for i := 0; run.Fleet != nil && i < len(run.Fleet.Nodes); i++ {
 		if run.Fleet.Nodes[i] == nil {

@@ -14,12 +14,14 @@ type Audit struct {
 	Inputs  []Input         `json:"inputs"`
 	Fabric  *Fabric         `json:"fabric,omitempty"`
 	// OtherFabrics holds the smaller ones, where the topologies are of several.
-	OtherFabrics []*Fabric          `json:"other_fabrics,omitempty"`
-	Managers     []Manager          `json:"subnet_managers,omitempty"`
-	Features     []Feature          `json:"routing,omitempty"`
-	Partitions   []Partition        `json:"partitions,omitempty"`
-	Notes        []string           `json:"notes,omitempty"`
-	Findings     []classify.Finding `json:"findings"`
+	OtherFabrics []*Fabric   `json:"other_fabrics,omitempty"`
+	Managers     []Manager   `json:"subnet_managers,omitempty"`
+	Features     []Feature   `json:"routing,omitempty"`
+	Partitions   []Partition `json:"partitions,omitempty"`
+	// Counters holds those of the last reading that are not 0.
+	Counters []CounterRise      `json:"counters,omitempty"`
+	Notes    []string           `json:"notes,omitempty"`
+	Findings []classify.Finding `json:"findings"`
 }
 
 // Input is one kind of content in one file.
@@ -34,6 +36,8 @@ type InputKind string
 // The kinds of input.
 const (
 	TopologyInput   InputKind = "ibnetdiscover"
+	CountersInput   InputKind = "ibqueryerrors"
+	LogInput        InputKind = "OpenSM's log"
 	ManagersInput   InputKind = "subnet managers"
 	OptionsInput    InputKind = "opensm.conf"
 	PartitionsInput InputKind = "partitions.conf"
@@ -72,10 +76,17 @@ type Fabric struct {
 	Leaves           int `json:"leaves"`
 	Spines           int `json:"spines"`
 	// LIDs is how many the fullest subnet uses, of LIDLimit.
-	LIDs      int         `json:"lids_used"`
-	LIDLimit  int         `json:"lid_limit"`
-	Switches  []Switch    `json:"switches"`
-	Miscabled []Miscabled `json:"miscabled,omitempty"`
+	LIDs          int           `json:"lids_used"`
+	LIDLimit      int           `json:"lid_limit"`
+	Switches      []Switch      `json:"switches"`
+	Miscabled     []Miscabled   `json:"miscabled,omitempty"`
+	MissingLeaves []MissingLeaf `json:"missing_leaves,omitempty"`
+}
+
+// MissingLeaf is that of one rail, in the group of the leaves that it should be beside.
+type MissingLeaf struct {
+	Rail   int      `json:"rail"`
+	Beside []string `json:"beside"`
 }
 
 // Switch is one switch chip. Tier 1 is a leaf.

@@ -29,6 +29,8 @@ type Fleet struct {
 	Unmeasured bool `json:"unmeasured,omitempty"`
 	// Mapping is set in the first seconds after many nodes have started, when the map is not yet whole.
 	Mapping bool `json:"mapping,omitempty"`
+	// Captured is the time of the last whole capture, where InfiniBand's are followed.
+	Captured time.Time `json:"captured,omitzero"`
 	// For is set where the result is kept to some nodes.
 	For *Scope `json:"for,omitempty"`
 	// Ports is served only as part of a run's Result.
@@ -68,6 +70,8 @@ type FleetNode struct {
 	Error string `json:"error,omitempty"`
 	// Unmeasured is set if it answers, and is stalled or needs upgrading.
 	Unmeasured bool `json:"unmeasured,omitempty"`
+	// OnlyCaptured is set if no exporter was asked, and only a capture has it.
+	OnlyCaptured bool `json:"only_captured,omitempty"`
 	// SeesQueues is set if its probes would show congestion.
 	SeesQueues bool `json:"judges_congestion,omitempty"`
 	// Leaves holds the id of each rail's leaf, or "" where that is not known.

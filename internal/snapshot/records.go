@@ -2,15 +2,13 @@ package snapshot
 
 import (
 	"net/netip"
-
-	"github.com/railscope/railscope/classify"
 )
 
 // Records is what the operator's files and flags, and reverse DNS, say of a fabric.
 type Records struct {
-	Names   []SwitchName   `json:"names,omitempty"`
-	Cabling []CabledSwitch `json:"cabling,omitempty"`
-	Plan    []PlannedCable `json:"plan,omitempty"`
+	Names    []SwitchName   `json:"names,omitempty"`
+	Captures *Captures      `json:"captures,omitempty"`
+	Plan     []PlannedCable `json:"plan,omitempty"`
 	// Removed names the switches and links that are out on purpose.
 	Removed []string `json:"removed,omitempty"`
 }
@@ -19,16 +17,6 @@ type Records struct {
 type SwitchName struct {
 	Network netip.Prefix `json:"network"`
 	Name    string       `json:"name"`
-}
-
-// CabledSwitch is a switch of an InfiniBand capture.
-type CabledSwitch struct {
-	GUID string        `json:"guid"`
-	Name string        `json:"name"`
-	Tier classify.Tier `json:"tier"`
-	// Ports holds the GUIDs of the adapter ports on it, and Above those of the switches that it has uplinks to.
-	Ports []string `json:"ports,omitempty"`
-	Above []string `json:"above,omitempty"`
 }
 
 // PlannedCable is one of a cabling plan. Its ends are in any order.

@@ -48,6 +48,9 @@ func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding
 		return f
 	}
 	for _, p := range d.Map.Miscabled() {
+		if p.OnlyCaptured { // the audit judges those
+			continue
+		}
 		f := miscabled(p, fmt.Sprintf("Rail %d of %s hangs on %s, a leaf of rail %d.", p.Rail, p.Node, p.Leaf.Label(), p.Leaf.Rail))
 		onIt := func(o classify.Finding) bool {
 			return o.Kind == classify.KindRailsSwapped && f.Culprit.Within(o.Parts())
@@ -61,7 +64,7 @@ func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding
 		}
 	}
 	for _, p := range d.Map.Misplaced() {
-		if !d.mapping && p.Planned == nil {
+		if !d.mapping && p.Planned == nil && !p.OnlyCaptured {
 			f := miscabled(p.Port, fmt.Sprintf(
 				"Rail %d of %s hangs on %s. The nodes that share its other leaves use %s.", p.Rail, p.Node, p.Leaf.Label(), p.Usual.Label()))
 			f.NextStep = "Move the cable to " + p.Usual.Label() + "."

@@ -50,25 +50,24 @@ func moveFlows(p *flows.Peer, to func(classify.Pair) classify.Pair) {
 	flows.SortPaths(p.Paths)
 }
 
-// infiniBand takes away what only IP shows, and returns the cabling.
-func infiniBand(c *synthetic.Clos, r *snapshot.FleetReading) []snapshot.CabledSwitch {
-	cabling := []snapshot.CabledSwitch{{GUID: "0xff", Name: "the spine", Tier: classify.TierSpine}}
-	for _, leaf := range c.Parts(synthetic.Leaf) {
-		cabling = append(cabling, snapshot.CabledSwitch{
-			GUID: fmt.Sprint("0x", len(cabling)), Name: leaf.String(), Tier: classify.TierLeaf, Above: []string{"0xff"},
-		})
+// infiniBand takes away what only IP shows, and returns a capture with one spine.
+func infiniBand(c *synthetic.Clos, r *snapshot.FleetReading) *snapshot.Captures {
+	t := snapshot.Topology{Time: r.Time, Switches: []snapshot.CapturedSwitch{{GUID: "0xff", Name: "the spine", Level: 2}}}
+	for i, leaf := range c.Parts(synthetic.Leaf) {
+		t.Switches = append(t.Switches, snapshot.CapturedSwitch{GUID: fmt.Sprint("0x", i), Name: leaf.String(), Level: 1})
+		t.Cables = append(t.Cables, snapshot.CapturedCable{Ends: [2]snapshot.Socket{{GUID: fmt.Sprint("0x", i)}, {GUID: "0xff"}}})
 	}
 	for k, n := range r.Nodes {
 		for rail := range n.Rails {
-			leaf := &cabling[1+k/c.Size*c.Rails+rail]
-			n.Rails[rail].Gateway, n.Rails[rail].GUID = netip.Addr{}, fmt.Sprintf("0x%x0%x", k, rail)
-			leaf.Ports = append(leaf.Ports, n.Rails[rail].GUID)
+			n.Rails[rail].Gateway, n.Rails[rail].GUID = netip.Addr{}, fmt.Sprintf("0xa%x0%x", k, rail)
+			ends := [2]snapshot.Socket{{GUID: n.Rails[rail].GUID}, {GUID: fmt.Sprint("0x", k/c.Size*c.Rails+rail)}}
+			t.Cables = append(t.Cables, snapshot.CapturedCable{Ends: ends, Host: n.Node})
 		}
 		for p := range peersOf(n) {
 			clear(p.Hops)
 		}
 	}
-	return cabling
+	return &snapshot.Captures{Topologies: []snapshot.Topology{t}, Time: r.Time}
 }
 
 func TestACaptureTellsAPortFromItsLeaf(t *testing.T) {
@@ -76,7 +75,7 @@ func TestACaptureTellsAPortFromItsLeaf(t *testing.T) {
 		c := synthetic.Small(11, 1)
 		c.Answers, c.Faults = never, []synthetic.Fault{faultOn(c, part, 1)}
 		r := c.Reading(length)
-		r.Cabling = infiniBand(c, r)
+		r.Captures = infiniBand(c, r)
 		f := Reading(r)
 		if len(f.Findings) != 1 || fmt.Sprint(f.Findings[0].Kind, " ", f.Findings[0].Suspect) != want || len(f.Switches) != 17 ||
 			len(f.Links) != 16 {

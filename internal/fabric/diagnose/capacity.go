@@ -7,9 +7,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/topology"
-	"github.com/railscope/railscope/internal/fabric/track"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // This file finds lost capacity, and puts it into words.
@@ -62,33 +60,28 @@ func (d *Diagnosis) perhapsRoutedAround(f *fault) bool {
 	return !slices.ContainsFunc(f.part().elements(), func(e topology.Element) bool { return e.Crossed() > f.during.To })
 }
 
-func (d *Diagnosis) sightingsOfWithdrawals() (sightings []track.Sighting) {
-	for _, w := range d.withdrawn {
-		sightings = append(sightings, track.Sighting{Finding: d.withdrawalFinding(w), Settled: true})
-	}
-	return sightings
-}
-
 func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {
 	first, kind := partOf(w.Candidates[0]), classify.KindLinkWithdrawn
 	if !slices.ContainsFunc(w.Candidates, func(e topology.Element) bool { return e.Cable != nil }) {
 		kind = classify.KindSwitchWithdrawn
 	}
 	f := classify.NewFinding(kind, "")
-	f.Since = w.Since.UTC().Truncate(time.Second)
+	if w.Since != 0 {
+		f.Since = w.Since.UTC().Truncate(time.Second)
+	}
 	left := d.capacityUnder(first)
 	f.CapacityLost = 1 - float64(left.present)/float64(max(1, left.expected))
 	if 2*left.present <= left.expected {
 		f.Severity = classify.Critical
 	}
-	var nodes []string
-	for _, leaf := range first.lower.Leaves() {
-		nodes = append(nodes, leaf.Nodes()...)
-	}
-	if len(w.Candidates) == 1 {
+	switch {
+	case w.Candidates[0].Captured():
+		d.blame(&f, first)
+		describeGone(&f, w.Candidates[0], left)
+	case len(w.Candidates) == 1:
 		d.blame(&f, first)
 		f.Summary = fmt.Sprintf("%s should be there, and carries no flow. %s%s", first.subject(), left.sentence(), first.ends())
-	} else {
+	default:
 		f.Tier = classify.TierUnknown
 		for _, e := range w.Candidates {
 			f.Candidates = append(f.Candidates, e.Part())
@@ -96,8 +89,24 @@ func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {
 		f.Summary = "Several parts should be there, and carry no flow. The same flows would cross them all, so any one of them may be out. " +
 			left.sentence()
 	}
-	f.Affected = natural.HostList(nodes)
+	f.Affected = nodesBelow(first.lower)
 	return f
+}
+
+// describeGone is for a part that a capture lacks.
+func describeGone(f *classify.Finding, e topology.Element, left capacity) {
+	p, what, check := partOf(e), "has gone from the subnet", "Check both ports with iblinkinfo, and then the cable and its optics."
+	if e.Presence() == nil {
+		what = "should be there, and is not in the capture"
+	}
+	if e.Cable == nil {
+		check = "Check that the switch has power and is running."
+	}
+	f.Summary = fmt.Sprintf("%s %s. %s%s", p.subject(), what, left.sentence(), p.ends())
+	f.NextStep = check + " The finding ends when a capture has it again. If it is out for good, name it in --fabric.removed."
+	if p.tier == classify.TierLeaf {
+		f.Summary, f.CapacityLost = fmt.Sprintf("The leaf %s %s, or has lost all of its uplinks.", p.lower.Label(), what), 1
+	}
 }
 
 // A capacity is the uplinks of one leaf, or those of all spines of a pod.

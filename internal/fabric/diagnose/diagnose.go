@@ -36,6 +36,7 @@ type Case struct {
 // Open maps a reading. The memory of earlier ones may be nil.
 func Open(r *snapshot.FleetReading, memory *topology.Memory) *Case {
 	nodes := slices.SortedFunc(slices.Values(r.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
+	memory = memory.Following(r.Captures, r.Time)
 	return &Case{Map: topology.New(nodes, r.Records, memory), memory: memory, reading: r, nodes: nodes}
 }
 
@@ -62,6 +63,9 @@ type Diagnosis struct {
 	slowHosts        map[string]bool
 	queuedEverywhere bool
 	loads            *bandwidth.Survey
+	// These are from InfiniBand's captures. The doubts are about the captures themselves, and are among ofCaptures too.
+	ofCaptures, doubts []classify.Finding
+	troubles           []*trouble
 }
 
 // Diagnose finds the faults that the flows show. It can be called once.
@@ -70,10 +74,22 @@ func (c *Case) Diagnose() *Diagnosis {
 	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval})
 	d.partial, d.mapping = d.partialMap(), c.stillMapping()
 	c.Map.Remove(c.reading.Removed)
+	d.readCounters()
 	d.locate()
 	d.findWithdrawals()
 	d.loads = bandwidth.New(c.Map, c.nodes, c.Goal.Gbps)
-	d.ofFlows = append(d.sightingsOfFlows(), d.sightingsOfWithdrawals()...)
+	d.ofFlows = d.sightingsOfFlows()
+	for _, w := range d.withdrawn {
+		switch first := w.Candidates[0]; {
+		case !first.Captured():
+			d.ofFlows = append(d.ofFlows, track.Sighting{Finding: d.withdrawalFinding(w), Settled: true})
+		case first.Presence() == nil || !first.Presence().Flaps():
+			d.ofCaptures = append(d.ofCaptures, d.withdrawalFinding(w))
+		}
+	}
+	// Several cables of one link that only its siblings suggest cannot be told apart.
+	d.ofCaptures = slices.CompactFunc(d.ofCaptures, func(a, b classify.Finding) bool { return a.Key() == b.Key() })
+	d.ofCaptures = append(d.ofCaptures, d.findingsOfCaptures()...)
 	if c.Self == "" {
 		d.ofReading = classify.Merge(slices.Concat(c.reading.Findings, d.absentNodes(), drift(c.nodes)))
 	}
@@ -136,6 +152,7 @@ func (d *Diagnosis) Moment(own Own) track.Moment {
 			m.Sightings = append(m.Sightings, s)
 		}
 	}
+	m.Sightings = d.withCaptures(m.Sightings)
 	// Only a node holds back what has no dates: a fleet gets that from the nodes.
 	for i, s := range m.Sightings {
 		m.Sightings[i].Settled = d.Final || d.Self == "" && s.LastLoss.IsZero()

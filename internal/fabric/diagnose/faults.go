@@ -42,6 +42,9 @@ type fault struct {
 	hidden bool
 	// byTraces is set if it is named by where traces stop.
 	byTraces bool
+	// witnesses are the cables of its part whose errors rise. byCounters is set if they have chosen it among candidates.
+	witnesses  []*trouble
+	byCounters bool
 	// accounted is set if another finding stands for it: a wider fault's, or that of its part's withdrawal.
 	accounted bool
 }
@@ -143,6 +146,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 			f.narrowByTraces()
 		}
 		d.addOffTheMap(f)
+		d.chooseByCounters(f)
 		if d.Self == "" || f.touches(d.Self) {
 			d.faults = append(d.faults, f)
 		}

@@ -62,6 +62,10 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 		d.blame(&found, f.part())
 		found.Summary = fmt.Sprintf("%s %s. Traces take other paths than probes here, and stop there since the start of %s.%s",
 			f.part().subject(), what, evidence, f.part().ends())
+	case f.byCounters:
+		d.blame(&found, f.part())
+		found.Summary = fmt.Sprintf("%s %s. Of the parts that would account for %s, it alone has errors.%s%s", f.part().subject(), what,
+			evidence, f.counted(), f.part().ends())
 	case f.named():
 		d.blame(&found, f.part())
 		subject := f.part().subject()
@@ -69,7 +73,7 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 			subject = "One of several cables in " + strings.ToLower(subject[:1]) + subject[1:]
 		}
 		found.Summary = fmt.Sprintf("%s %s%s. No other part accounts for %s.%s%s", subject, what, f.direction(), evidence,
-			f.part().ends(), f.part().counters())
+			f.part().ends(), f.part().counters()+f.counted())
 	default:
 		found.Tier, found.Candidates, found.Rail = classify.TierUnknown, f.ids(), f.commonRail()
 		found.Summary = fmt.Sprintf("Something %s, and several parts would account for %s.", what, evidence)
@@ -133,6 +137,8 @@ func (d *Diagnosis) blame(found *classify.Finding, p part) {
 		found.Suspect = d.suspect(p.lower) + " to " + d.suspect(p.upper)
 		if p.cable != nil && p.cable.Addresses[0].IsValid() {
 			found.Suspect += " at " + p.cable.Addresses[0].String()
+		} else if p.cable != nil && p.cable.Ports[0] != "" {
+			found.Suspect += " at port " + p.cable.Ports[0]
 		}
 	default:
 		found.Suspect = d.suspect(p.lower)
@@ -172,7 +178,7 @@ func (p part) rail() *int {
 	switch {
 	case p.port != nil:
 		return new(p.port.Rail)
-	case p.lower != nil && p.lower.Tier == classify.TierLeaf:
+	case p.lower != nil && p.lower.Tier == classify.TierLeaf && (p.lower.Captured == nil || p.lower.Ports != nil):
 		return new(p.lower.Rail)
 	default:
 		return nil

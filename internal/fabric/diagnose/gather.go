@@ -27,6 +27,8 @@ type gatherer struct {
 	session *topology.Session
 	// echoes is set while the series is of the peer's answers, which run the other way and have no traces.
 	echoes bool
+	// onePath is set on InfiniBand, where all flows of a cell have the same two addresses, and so the same path.
+	onePath bool
 	// firstPath holds, for each flow, one more than the index of its first path, or 0.
 	firstPath []int32
 	// legs has one for each flow while its path is not known, and then one for each path.
@@ -102,6 +104,7 @@ func (g *gatherer) add(series flows.Series) {
 		return
 	}
 	count := s.Cells() * flows.Ways
+	g.onePath = len(s.Paths) == 0 && slices.ContainsFunc(s.Src, func(p *topology.Port) bool { return p.Leaf.Captured != nil })
 	g.firstPath, g.legs, g.columns = cleared(g.firstPath, count), cleared(g.legs, count+len(s.Paths)), g.columns[:0]
 	for i := len(s.Paths) - 1; i >= 0 && !g.echoes; i-- {
 		g.firstPath[s.Paths[i].Flow] = int32(i + 1)
@@ -124,6 +127,9 @@ func (g *gatherer) add(series flows.Series) {
 
 // legOf returns the leg that a flow's probes of some time count for: that of the path which it had throughout, if any.
 func (g *gatherer) legOf(flow int, during flows.Span) int {
+	if g.onePath {
+		return g.session.Cell(flow)
+	}
 	paths := g.session.Paths
 	for i := int(g.firstPath[flow]) - 1; i >= 0 && i < len(paths) && paths[i].Flow == flow; i++ {
 		if g.session.Holds(i, during) {
@@ -146,6 +152,7 @@ func (g *gatherer) wayOf(leg int) (w way, carried bool) {
 	cell := s.Cell(w.flow)
 	pair := s.Pair(cell)
 	w.src, w.dst, w.high = s.Src[pair.Src], s.Dst[pair.Dst], s.Hops[cell] == topology.ThreeTiers
+	w.high = w.high || topology.CrossesACore(w.src.Leaf, w.dst.Leaf)
 	if g.echoes {
 		w.src, w.dst = w.dst, w.src
 	}
@@ -179,10 +186,10 @@ func (g *gatherer) count(b binned, column int) {
 		cell := int(r.First) % cells
 		for flow := int(r.First); flow < r.End(); flow++ {
 			k, row := flow, cell
-			if g.firstPath[flow] != 0 {
+			if g.firstPath[flow] != 0 || g.onePath {
 				k = g.legOf(flow, b.Span)
 			}
-			if k != flow {
+			if k >= len(g.firstPath) {
 				row = cells + k - len(g.firstPath)
 			}
 			if l := &g.legs[k]; l.lossy != nil {

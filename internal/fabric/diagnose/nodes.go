@@ -103,7 +103,9 @@ func (d *Diagnosis) stalled(n *snapshot.Evidence) bool {
 // foldDownLeaves replaces the findings of ports that are down by one for their leaf, if it has no other port.
 func (d *Diagnosis) foldDownLeaves(findings []classify.Finding) []classify.Finding {
 	for _, leaf := range d.Map.Switches {
-		if len(leaf.Ports) < 2 || slices.ContainsFunc(leaf.Ports, func(p *topology.Port) bool { return p.State != classify.Down }) {
+		// A capture tells a leaf that has gone from one whose hosts have.
+		up := func(p *topology.Port) bool { return p.State != classify.Down }
+		if len(leaf.Ports) < 2 || slices.ContainsFunc(leaf.Ports, up) || leaf.Captured != nil && !slices.ContainsFunc(leaf.Ports, d.wasRead) {
 			continue
 		}
 		nodes := leaf.Nodes()
@@ -121,6 +123,10 @@ func (d *Diagnosis) foldDownLeaves(findings []classify.Finding) []classify.Findi
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+func (d *Diagnosis) wasRead(p *topology.Port) bool {
+	return slices.ContainsFunc(d.nodes, func(n *snapshot.Evidence) bool { return n.Node == p.Node })
 }
 
 // foldFilters makes one finding of the nodes' findings that RoCE stops above the leaves, each of which names the routers that it has seen.

@@ -30,6 +30,9 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	}
 	// InfiniBand routes by destination, so a link above the leaf can carry all that comes to one port.
 	if p.port != nil && f.main.Mode == downwardOnly && !d.Map.CountsHops() {
+		if p.port.Leaf.Captured != nil {
+			f.addCandidate(part{tier: classify.TierLink, lower: p.port.Leaf, unmapped: true})
+		}
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
 	if p.aboveTheLeaves() && (d.partial || p.lower != nil && p.lower.Unread && d.Self == "") {

@@ -28,9 +28,14 @@ func (d *Diagnosis) Fleet(tracked track.Result) *snapshot.Fleet {
 	}
 	c := d.culpritsOf(f.Findings)
 	f.Switches, f.Links = c.switchesAndLinks(f.Findings)
-	d.Map.DescribeCabling(f)
 	f.Ports, f.Nodes = c.ports(), d.describeNodes(f.Findings)
 	f.Unmeasured = f.Unmeasured || d.missesTheGoal(f)
+	if state := d.Map.Subnets(); state != nil {
+		f.Captured = state.Captured()
+	}
+	if d.onlyCaptures() {
+		f.Verdict, f.Expect, f.Unmeasured = "", "", d.doubts != nil
+	}
 	f.Health = f.Condition().Health()
 	return f
 }
@@ -39,7 +44,7 @@ func (d *Diagnosis) notes() []string {
 	if d.mapping {
 		return []string{"The nodes have only just started, and the fabric is still being mapped. That takes about 15 seconds."}
 	}
-	notes := append(d.Map.Notes(), d.queueNotes()...)
+	notes := slices.Concat(d.Map.Notes(), d.captureNotes(), d.queueNotes())
 	if d.misled && !d.Map.Unpinned {
 		notes = append(notes, "Traces take other paths than probes here, as when switches hash the time to live or a port is a bond. "+
 			"A fault above the leaves is named only where traces themselves stop, and else gets candidates.")
@@ -72,8 +77,8 @@ func (d *Diagnosis) unreadNodes() (unread []string) {
 	for _, n := range d.reading.Silent {
 		listed[n.Name] = true
 	}
-	for node := range d.Map.ByNode {
-		if !listed[node] {
+	for node, ports := range d.Map.ByNode {
+		if !listed[node] && len(ports) > 0 && !ports[0].OnlyCaptured {
 			unread = append(unread, node)
 		}
 	}
@@ -101,6 +106,7 @@ func (d *Diagnosis) describeNodes(findings []classify.Finding) []snapshot.FleetN
 	for _, s := range d.reading.Silent {
 		all = append(all, snapshot.FleetNode{Name: s.Name, Verdict: classify.Inconclusive, Health: classify.HealthUnknown, Error: s.Error})
 	}
+	all = append(all, d.capturedNodes(all, own)...)
 	slices.SortStableFunc(all, func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) })
 	return all
 }
@@ -205,7 +211,7 @@ func (c *culprits) shownSwitches(findings []classify.Finding) []bool {
 	}
 	shown := make([]bool, len(c.Map.Switches))
 	for i, s := range c.Map.Switches {
-		piece := s.Unread || c.mapping && !s.Remembered()
+		piece := s.Unread || c.mapping && !s.Remembered() && s.Captured == nil
 		shown[i] = s.Known() && !s.Removed && (!piece || inFindings[s.ID])
 	}
 	return shown

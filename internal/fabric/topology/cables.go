@@ -6,6 +6,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/disjoint"
+	"github.com/railscope/railscope/internal/fabric/subnet"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -22,6 +23,8 @@ type Cable struct {
 	State snapshot.CableState
 	// Removed is set if it is out on purpose.
 	Removed bool
+	// Captured is set for one of InfiniBand.
+	Captured *subnet.Cable
 
 	use
 	// inferred is set if only the plan or the siblings say that it should be there, and traced if a flow's present path has it.

@@ -1,86 +1,10 @@
 package topology
 
 import (
-	"cmp"
-	"fmt"
-	"net/netip"
 	"slices"
-
-	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/disjoint"
-	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// This file is about which port hangs on which leaf: as an InfiniBand capture says it, and where that is the wrong one.
-
-func (m *Map) portsByGUID() map[string]*Port {
-	ports := map[string]*Port{}
-	for _, p := range m.Ports {
-		if p.GUID != "" {
-			ports[p.GUID] = p
-		}
-	}
-	return ports
-}
-
-func (m *Map) joinByCabling(shared disjoint.Sets) {
-	if len(m.cabling) == 0 {
-		return
-	}
-	ports := m.portsByGUID()
-	for _, s := range m.cabling {
-		var first *Port
-		for _, guid := range s.Ports {
-			if p := ports[guid]; p != nil {
-				p.placed = true
-				first = cmp.Or(first, p)
-				shared.Join(first.Index, p.Index)
-			}
-		}
-	}
-}
-
-// cabledLeaves returns the leaves of the map that the capture has, by GUID.
-func (m *Map) cabledLeaves() map[string]*Switch {
-	leaves, ports := map[string]*Switch{}, m.portsByGUID()
-	for _, s := range m.cabling {
-		if k := slices.IndexFunc(s.Ports, func(guid string) bool { return ports[guid] != nil }); k >= 0 {
-			leaves[s.GUID] = ports[s.Ports[k]].Leaf
-		}
-	}
-	return leaves
-}
-
-// DescribeCabling adds the capture's switches above the leaves. No trace shows which flows cross them, so none is ever named.
-func (m *Map) DescribeCabling(f *snapshot.Fleet) {
-	if len(m.cabling) == 0 {
-		return
-	}
-	ids, leaves := map[string]string{}, m.cabledLeaves()
-	for _, s := range m.cabling {
-		if leaf := leaves[s.GUID]; leaf != nil {
-			ids[s.GUID] = leaf.ID
-		} else if s.Tier != classify.TierLeaf {
-			ids[s.GUID] = string(s.Tier) + "-" + s.GUID
-			f.Switches = append(f.Switches, snapshot.FleetSwitch{ID: ids[s.GUID], Name: s.Name, Tier: s.Tier, Addresses: []netip.Addr{}})
-		}
-	}
-	slices.SortFunc(f.Switches, func(a, b snapshot.FleetSwitch) int { return compareSwitches(a.Tier, b.Tier, a.ID, b.ID) })
-	for _, s := range m.cabling {
-		for _, upper := range s.Above {
-			if ids[s.GUID] != "" && ids[upper] != "" {
-				cable := snapshot.FleetCable{Ends: [2]classify.End{{Switch: ids[s.GUID]}, {Switch: ids[upper]}}, State: snapshot.CableUnknown}
-				cable.Result = snapshot.PortNotMeasured
-				f.Links = append(f.Links, snapshot.FleetLink{Switches: [2]string{ids[s.GUID], ids[upper]}, Cables: []snapshot.FleetCable{cable}})
-			}
-		}
-	}
-	f.Notes = append(f.Notes, "The switches are those of the capture. InfiniBand has no traces, so faults above the leaves get candidates.")
-	if missing := slices.DeleteFunc(slices.Clone(m.Ports), func(p *Port) bool { return p.placed }); len(missing) > 0 {
-		f.Notes = append(f.Notes, fmt.Sprintf("The capture lacks %d of %d ports, such as rail %d of %s.", len(missing), len(m.Ports),
-			missing[0].Rail, missing[0].Node))
-	}
-}
+// This file finds the ports that hang on the wrong leaf, by what their neighbours do.
 
 // Miscabled returns the ports that hang on another rail's leaf. Where leaves serve several rails by design, there are none.
 func (m *Map) Miscabled() (strays []*Port) {

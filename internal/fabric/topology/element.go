@@ -62,18 +62,19 @@ func (m *Map) elements(yield func(Element) bool) {
 }
 
 // Remove marks the parts that are out on purpose, unless they carry flows. A switch goes by its id or name,
-// a link by "A to B", and a cable by the address of either end.
+// a link by "A to B", and a cable by the address of either end, or as "A to B at port N".
 func (m *Map) Remove(names []string) {
 	if len(names) == 0 {
 		return
 	}
 	named := func(name string) bool { return slices.Contains(names, name) }
 	for _, s := range m.Switches {
-		s.Removed = (named(s.ID) || named(s.Label())) && !s.carries && s.Ports == nil
+		s.Removed = (named(s.ID) || named(s.Label())) && !s.carries && (s.Ports == nil || s.Captured != nil)
 		for _, l := range s.Uplinks {
 			link := named(s.ID+" to "+l.Upper.ID) || named(s.Label()+" to "+l.Upper.Label())
 			for _, c := range l.Cables {
-				c.Removed = !c.carries && (c.Removed || link || slices.ContainsFunc(c.Part().Addresses(), named))
+				socket := named(s.Label() + " to " + l.Upper.Label() + " at port " + c.Ports[0])
+				c.Removed = !c.carries && (c.Removed || link || socket || slices.ContainsFunc(c.Part().Addresses(), named))
 			}
 		}
 	}

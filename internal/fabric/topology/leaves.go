@@ -19,9 +19,11 @@ func (m *Map) findLeaves() {
 	}
 	shared := m.tiePorts()
 	read := m.readPorts()
-	m.joinAsRemembered(shared, read)
-	m.joinByGroup(shared)
-	m.joinByCabling(shared)
+	if m.HostCables == nil || m.CountsHops() {
+		m.joinAsRemembered(shared, read)
+		m.joinByGroup(shared)
+	}
+	m.joinAsCaptured(shared)
 	for _, p := range m.Ports {
 		if root := m.Ports[shared.Find(p.Index)]; root == p {
 			p.Leaf = &Switch{Tier: classify.TierLeaf, Unread: true}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/subnet"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
 )
@@ -34,11 +35,11 @@ type Map struct {
 	Differences     []Difference
 	UnmappedUplinks int
 	// PlanNotes say what could not be verified against it.
-	PlanNotes []string
+	PlanNotes  []string
+	HostCables []HostCable
 
-	cabling []snapshot.CabledSwitch
-	cells   []cell
-	traces  []trace
+	cells  []cell
+	traces []trace
 	// addresses holds the routers' by their numbers, of which 0 is silence.
 	addresses []netip.Addr
 	// upper holds the switch above the leaves at each link end, where that is known.
@@ -66,6 +67,8 @@ type Port struct {
 	// Index is its place in the map's list, as with switches and links.
 	Index int
 	Leaf  *Switch
+	// OnlyCaptured is set if neither an exporter nor a probe has shown it.
+	OnlyCaptured bool
 	// placed is set once a hop count or the cabling has said anything of its leaf.
 	placed bool
 	// Planned is its row in the plan, with the host's end first, and differs is set if its cable goes elsewhere. Rack is the host's.
@@ -96,6 +99,9 @@ type Switch struct {
 	Bridged bool
 	// Removed is set if it is out on purpose.
 	Removed bool
+	// Captured is set for one of InfiniBand. Current is set if its last capture was new, so that what that lacks is missing.
+	Captured *subnet.Switch
+	Current  bool
 
 	use
 	// plannedName is what the plan calls it. onlyPlanned is set if nothing else has shown it, and uplinksPlanned if the plan lists those.
@@ -178,7 +184,7 @@ type cell struct {
 
 // New takes the nodes in the order of their names. The memory may be nil.
 func New(nodes []*snapshot.Evidence, records snapshot.Records, memory *Memory) *Map {
-	m := &Map{ByNode: map[string][]*Port{}, cabling: records.Cabling, memory: cmp.Or(memory, &Memory{})}
+	m := &Map{ByNode: map[string][]*Port{}, memory: cmp.Or(memory, &Memory{})}
 	for _, n := range nodes {
 		for rail, p := range m.portsOf(n.Node, len(n.Rails)) {
 			p.PortFacts = n.Rails[rail]
@@ -192,10 +198,12 @@ func New(nodes []*snapshot.Evidence, records snapshot.Records, memory *Memory) *
 			})
 		}
 	}
+	m.plugInHosts(nodes)
 	m.listCellsAndTraces()
 	m.findLeaves()
 	m.dropStrays()
 	m.findUpperSwitches()
+	m.addCapturedSwitches()
 	m.recall()
 	m.dropSharedSockets()
 	m.nameCablePorts()
@@ -251,7 +259,7 @@ func (m *Map) guessUplinks() {
 		}
 	}
 	for _, s := range m.Switches {
-		if len(s.Above) > 0 {
+		if len(s.Above) > 0 && s.Captured == nil {
 			s.PerhapsAbove = slices.DeleteFunc(slices.Clone(beside[s.Above[0]]), func(upper *Switch) bool { return s.Uplink(upper) != nil })
 		}
 	}

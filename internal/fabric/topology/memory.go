@@ -11,6 +11,7 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/disjoint"
 	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/subnet"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -23,6 +24,8 @@ const forgetAfter = 30 * 24 * time.Hour
 type Memory struct {
 	Switches  []RememberedSwitch `json:"switches"`
 	Withdrawn []RememberedLoss   `json:"withdrawn"`
+	// Subnets holds all that is known of InfiniBand's switches.
+	Subnets *subnet.State `json:"subnets,omitempty"`
 }
 
 // A RememberedSwitch is known again by its ports, if it is a leaf, and else by its addresses.
@@ -222,8 +225,11 @@ func (m *Map) Remember(now time.Time, withdrawn []Withdrawal) *Memory {
 	if m.tangled || m.blurred && len(m.memory.Switches) > 0 {
 		return m.memory
 	}
-	memory, gone := &Memory{}, map[Element]bool{}
+	memory, gone := &Memory{Subnets: m.memory.Subnets}, map[Element]bool{}
 	for _, w := range withdrawn {
+		if w.Candidates[0].Captured() {
+			continue
+		}
 		loss := RememberedLoss{Since: w.Since.UTC(), Found: w.Found.UTC()}
 		for _, e := range w.Candidates {
 			loss.Candidates, gone[e] = append(loss.Candidates, e.Part()), true
@@ -235,7 +241,7 @@ func (m *Map) Remember(now time.Time, withdrawn []Withdrawal) *Memory {
 		if s.remembered != nil && s.Ports == nil && s.crossed == 0 && !gone[Element{Switch: s}] {
 			r.Seen = s.remembered.Seen
 		}
-		if s.Known() && !s.Unread && !s.OneWay && !s.Removed && !s.onlyPlanned && now.Sub(r.Seen) < forgetAfter {
+		if s.Known() && !s.Unread && !s.OneWay && !s.Removed && !s.onlyPlanned && s.Captured == nil && now.Sub(r.Seen) < forgetAfter {
 			r.Ports, r.Uplinks = m.portsToRemember(s), linksToRemember(s, gone)
 			memory.Switches = append(memory.Switches, r)
 		}
@@ -303,6 +309,9 @@ func (m *Memory) Vet() error {
 			return fmt.Errorf("the switch %q has no tier, or no id or rail of its own", s.ID)
 		}
 		ids[s.ID] = true
+	}
+	if m.Subnets != nil {
+		return m.Subnets.Vet()
 	}
 	return nil
 }

@@ -16,13 +16,8 @@ func (m *Map) NameSwitches(list []snapshot.SwitchName) {
 	}
 	for _, d := range m.Switches {
 		d.Name = cmp.Or(listed.of(d.Addresses), d.plannedName, d.lldpName())
-	}
-	if len(m.cabling) > 0 {
-		leaves := m.cabledLeaves()
-		for _, s := range m.cabling {
-			if leaf := leaves[s.GUID]; leaf != nil {
-				leaf.Name = s.Name
-			}
+		if d.Captured != nil {
+			d.Name = d.Captured.Name
 		}
 	}
 	// A suspect must be one part, so a name that several switches share gets the id too.

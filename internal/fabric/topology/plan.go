@@ -40,6 +40,9 @@ func (m *Map) asFound() *found {
 	}
 	hosts := map[string]*cabling.Device{}
 	for _, p := range m.Ports {
+		if p.OnlyCaptured && !p.placed {
+			continue
+		}
 		if hosts[p.Node] == nil {
 			hosts[p.Node] = &cabling.Device{Name: p.Node, Tier: classify.TierHost}
 			f.Devices = append(f.Devices, hosts[p.Node])
@@ -141,7 +144,9 @@ func (c *Cable) follow(planned *snapshot.PlannedCable) {
 	c.Label = planned.Label
 	unnumbered := !slices.ContainsFunc(c.Addresses[:], netip.Addr.IsValid)
 	for i, end := range planned.Ends {
-		c.Ports[i] = end.Port
+		if c.Captured == nil {
+			c.Ports[i] = end.Port
+		}
 		if unnumbered && c.inferred {
 			c.Addresses[i] = end.Address
 		}

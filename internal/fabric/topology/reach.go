@@ -14,8 +14,8 @@ import (
 type Paths struct {
 	fleet *snapshot.Fleet
 	tiers map[string]classify.Tier
-	// below holds the nodes under each switch.
-	below map[string][]string
+	// under holds the nodes of each leaf, and lower the switches that hang from each other one.
+	under, lower map[string][]string
 	// groups and pods name, for each node, those that it reaches with no spine and with no core.
 	groups, pods map[string]string
 }
@@ -23,33 +23,46 @@ type Paths struct {
 // PathsOf reads a result's map.
 func PathsOf(f *snapshot.Fleet) *Paths {
 	p := &Paths{
-		fleet: f, tiers: map[string]classify.Tier{}, below: map[string][]string{}, groups: map[string]string{}, pods: map[string]string{},
+		fleet: f, tiers: map[string]classify.Tier{}, under: map[string][]string{}, lower: map[string][]string{},
+		groups: map[string]string{}, pods: map[string]string{},
 	}
 	for _, s := range f.Switches {
-		p.tiers[s.ID], p.below[s.ID] = s.Tier, nil
+		p.tiers[s.ID] = s.Tier
 	}
 	for _, n := range f.Nodes {
 		// A node by itself uses no switch. Only where rails do not cross does a whole group use no spine.
 		p.groups[n.Name], p.pods[n.Name] = n.Name, n.Name
 		for _, leaf := range n.Leaves {
-			p.below[leaf] = append(p.below[leaf], n.Name)
+			p.under[leaf] = append(p.under[leaf], n.Name)
 			if leaf != "" && f.Verdict == classify.RailOnly && p.groups[n.Name] == n.Name {
 				p.groups[n.Name] = leaf
 			}
 		}
 	}
 	firstSpine := map[string]string{}
-	for _, l := range f.Links { // those of the leaves come first
+	for _, l := range f.Links {
 		lower, upper := l.Switches[0], l.Switches[1]
-		p.below[upper] = append(p.below[upper], p.below[lower]...)
-		for i := 0; i < len(p.below[lower]) && p.tiers[lower] == classify.TierLeaf; i++ {
-			if node := p.below[lower][i]; firstSpine[node] == "" || upper < firstSpine[node] {
+		p.lower[upper] = append(p.lower[upper], lower)
+		for _, node := range p.under[lower] {
+			if firstSpine[node] == "" || upper < firstSpine[node] {
 				firstSpine[node] = upper
 			}
 		}
 	}
 	maps.Copy(p.pods, firstSpine)
 	return p
+}
+
+// below returns the nodes under a switch, but for those under the ones that have been visited.
+func (p *Paths) below(id string, visited map[string]bool) []string {
+	nodes := slices.Clone(p.under[id])
+	visited[id] = true
+	for _, lower := range p.lower[id] {
+		if !visited[lower] {
+			nodes = append(nodes, p.below(lower, visited)...)
+		}
+	}
+	return nodes
 }
 
 // A Reach holds the nodes whose traffic can meet a part. Each has the name of a set of nodes among
@@ -62,8 +75,8 @@ func (p *Paths) Of(part classify.Part) Reach {
 		return Reach{part.Node: ""}
 	}
 	lower, upper := part.Switches[0], part.Switches[len(part.Switches)-1]
-	nodes, mapped := p.below[lower]
-	if !mapped { // it stands for a whole tier
+	nodes := p.below(lower, map[string]bool{})
+	if p.tiers[lower] == "" { // it stands for a whole tier
 		nodes = slices.Collect(maps.Keys(p.groups))
 	}
 	var spared map[string]string

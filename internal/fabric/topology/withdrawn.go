@@ -25,8 +25,12 @@ type Withdrawal struct {
 	Found flows.Time
 }
 
-// mapped is false above the spines where each packet takes its own path, as the hops of one trace are then not neighbours.
+// mapped is false on InfiniBand, and above the spines where each packet takes its own path, as the hops of one trace are then
+// not neighbours.
 func (s *survey) mapped(e Element) bool {
+	if e.Captured() {
+		return false
+	}
 	return !s.Unpinned || !slices.ContainsFunc(e.switches(), func(one *Switch) bool { return one.Tier == classify.TierCore })
 }
 
@@ -42,6 +46,7 @@ func (s *survey) suspect(e Element) bool {
 func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead func(Element) bool) []Withdrawal {
 	s, withdrawn := m.newSurvey(), m.recallWithdrawals()
 	withdrawn = slices.DeleteFunc(withdrawn, func(w Withdrawal) bool { return slices.Contains(dead, w.Candidates[0]) })
+	withdrawn = append(withdrawn, m.capturedWithdrawals()...)
 	for _, e := range dead {
 		s.out[e] = true
 	}
@@ -78,7 +83,7 @@ func (s *survey) narrow(candidates []Element) []Element {
 func (s *survey) takeOut(w Withdrawal) {
 	for _, e := range w.Candidates {
 		s.out[e] = true
-		for _, c := range e.cables() {
+		for _, c := range e.Cables() {
 			c.State = snapshot.CableUnknown
 			if len(w.Candidates) == 1 {
 				c.State = snapshot.CableWithdrawn
@@ -87,8 +92,8 @@ func (s *survey) takeOut(w Withdrawal) {
 	}
 }
 
-// cables returns the element itself, or those of a switch.
-func (e Element) cables() (cables []*Cable) {
+// Cables returns the element itself, or those of a switch.
+func (e Element) Cables() (cables []*Cable) {
 	if e.Cable != nil {
 		return []*Cable{e.Cable}
 	}
@@ -159,7 +164,7 @@ func (s *survey) rivals(e Element) (rivals []Element) {
 	}
 	// Two links of a switch may go at once. With so few that nothing else would be left, the switch is the simpler account.
 	const fewLinks = 3
-	if rivals != nil || len(e.cables()) <= fewLinks || len(own) < 2 {
+	if rivals != nil || len(e.Cables()) <= fewLinks || len(own) < 2 {
 		return rivals
 	}
 	slices.SortStableFunc(own, func(a, b Element) int { return cmp.Compare(scores[b], scores[a]) })
@@ -180,7 +185,7 @@ func (s *survey) around(e Element) (near []Element) {
 	visit := func(one *Switch) {
 		if one.Ports == nil {
 			add(Element{Switch: one})
-			for _, c := range (Element{Switch: one}).cables() {
+			for _, c := range (Element{Switch: one}).Cables() {
 				add(Element{Cable: c})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // A placement learns where adapters belong from where the hosts beside them have theirs.
@@ -187,16 +188,21 @@ func (c *placement) judge(out *snapshot.Fabric) (findings []classify.Finding) {
 	}
 	findings = append(findings, instruct(out.Miscabled)...)
 	for rail, gaps := range lacking {
-		var groups []string
+		var groups, names []string
 		for _, g := range gaps {
-			if !c.takeNamelessLeaf(len(g.hosts)) {
-				groups = append(groups, c.describeGroup(g.hosts))
+			if c.takeNamelessLeaf(len(g.hosts)) {
+				continue
+			}
+			leaves, words := c.describeGroup(g.hosts)
+			groups, out.MissingLeaves = append(groups, words), append(out.MissingLeaves, snapshot.MissingLeaf{Rail: rail, Beside: leaves})
+			for _, h := range g.hosts {
+				names = append(names, h.name)
 			}
 		}
 		if groups != nil {
 			f := classify.NewFinding(classify.KindLeafMissing,
 				fmt.Sprintf("The leaf of rail %d (%s) is missing for %s.", rail, c.rails[rail], some(groups)))
-			f.Rail = &rail
+			f.Rail, f.Affected = &rail, natural.HostList(names)
 			findings = append(findings, f)
 		}
 	}
@@ -212,15 +218,21 @@ func (c *placement) homeOf(h *host) *node {
 	return c.firstOfGroup(h.leaf(rail))
 }
 
-func (c *placement) describeGroup(hosts []*host) string {
-	var leaves []string
+// describeGroup returns the leaves that some hosts have. The adapters without a name on all of those are of more such hosts.
+func (c *placement) describeGroup(hosts []*host) (leaves []string, words string) {
+	var nameless []int
 	for rail := range c.rails {
 		if leaf, _ := c.expected(hosts[0], rail); leaf != nil && !slices.Contains(leaves, leaf.name) {
-			leaves = append(leaves, leaf.name)
+			leaves, nameless = append(leaves, leaf.name), append(nameless, c.nameless[leaf])
 		}
 	}
-	return fmt.Sprintf("the group of %d hosts from %s to %s, whose other leaves are %s", len(hosts), hosts[0].name, hosts[len(hosts)-1].name,
-		some(leaves))
+	words = fmt.Sprintf("the group of %d hosts from %s to %s", len(hosts), hosts[0].name, hosts[len(hosts)-1].name)
+	if slices.Sort(nameless); len(nameless) > 0 && nameless[len(nameless)/2] > 0 {
+		unnamed := nameless[len(nameless)/2]
+		words = fmt.Sprintf("the group of %d hosts, %d from %s to %s and %d with no name", len(hosts)+unnamed, len(hosts), hosts[0].name,
+			hosts[len(hosts)-1].name, unnamed)
+	}
+	return leaves, words + ", whose other leaves are " + some(leaves)
 }
 
 func (c *placement) missingAdapter(h *host, rail int, belongs *node) classify.Finding {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,10 +43,11 @@ type link struct {
 
 // A capture is one run of ibnetdiscover.
 type capture struct {
-	path  string
-	date  time.Time
-	nodes []*node
-	index map[nodeKey]*node
+	path string
+	// date is that of its heading, which has no time zone, and time is when it was made, as far as can be told.
+	date, time time.Time
+	nodes      []*node
+	index      map[nodeKey]*node
 	// cut is set when it does not hold all that it refers to.
 	cut bool
 	// twice holds the nodes whose GUID stands for two things.
@@ -308,4 +310,11 @@ func (c *capture) checkEnds() {
 		}
 	}
 	c.cut = c.cut || len(listed) == 0
+}
+
+func (c *capture) anySwitch() (guid string) {
+	if k := slices.IndexFunc(c.nodes, func(n *node) bool { return n.kind == switchNode }); k >= 0 {
+		return guidText(c.nodes[k].guid)
+	}
+	return ""
 }

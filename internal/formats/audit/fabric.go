@@ -43,7 +43,7 @@ func (a *Auditor) joinCaptures() *fabric {
 
 func (f *fabric) add(c *capture) {
 	for _, n := range c.nodes {
-		n.subnet, n.name = len(f.captures), sanitize.Text(textfile.Squeeze(n.description), 64)
+		n.subnet, n.name = len(f.captures), sanitize.Text(textfile.Squeeze(n.description), longestName)
 		if other := f.byGUID[n.guid]; other != nil {
 			c.twice = append(c.twice, n)
 		}
@@ -73,13 +73,22 @@ func (n *node) aggregates() bool {
 
 func (n *node) isAdapter() bool { return n.kind == adapterNode && !n.aggregates() }
 
-// nameSwitches shortens "MF0;leaf1:MQM9701/U1" to leaf1, and adds the GUID to a name that several have.
+// longestName is that of a node's description.
+const longestName = 64
+
+// shortName makes leaf1 of "MF0;leaf1:MQM9701/U1".
+func shortName(description string) string {
+	if rest, managed := strings.CutPrefix(description, "MF0;"); managed {
+		description, _, _ = strings.Cut(rest, ":")
+	}
+	return description
+}
+
+// nameSwitches shortens the names, and adds the GUID to a name that several have.
 func (f *fabric) nameSwitches() {
 	uses := map[string]int{}
 	for _, s := range f.switches {
-		if rest, managed := strings.CutPrefix(s.name, "MF0;"); managed {
-			s.name, _, _ = strings.Cut(rest, ":")
-		}
+		s.name = shortName(s.name)
 		uses[s.name]++
 	}
 	for _, s := range f.switches {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/railscope/railscope/internal/report"
 )
@@ -188,16 +189,15 @@ func FuzzLinkInfo(f *testing.F) {
 
 func TestOtherToolsAreRefusedByName(t *testing.T) {
 	for tool, text := range map[string]string{
-		"ibswitches":    "Switch\t: 0x0002c90200400000 ports 41 \"MF0;leaf1:MQM8700/U1\" enhanced port 0 lid 3 lmc 0\n",
-		"ibhosts":       "Ca\t: 0x0002c90200400010 ports 1 \"gpu1 mlx5_0\"\n",
-		"ibqueryerrors": "Errors for 0x2c90200400000 \"MF0;leaf1:MQM8700/U1\"\n   GUID 0x2c90200400000 port ALL: [PortXmitWait == 7]\n",
-		"ibroute":       "Unicast lids [0x0-0x9] of switch Lid 3 guid 0x0002c90200400000 (MF0;leaf1:MQM8700/U1):\n",
-		"ibtracert":     "From ca {0x0002c90200400010} portnum 1 lid 4-4 \"gpu1 mlx5_0\"\n",
-		"perfquery":     "# Port counters: Lid 3 port 1 (CapMask: 0x1300)\nPortSelect:......................1\n",
-		"ibstatus":      "Infiniband device 'mlx5_0' port 1 status:\n\tdefault gid:\t fe80::1\n",
+		"ibswitches": "Switch\t: 0x0002c90200400000 ports 41 \"MF0;leaf1:MQM8700/U1\" enhanced port 0 lid 3 lmc 0\n",
+		"ibhosts":    "Ca\t: 0x0002c90200400010 ports 1 \"gpu1 mlx5_0\"\n",
+		"ibroute":    "Unicast lids [0x0-0x9] of switch Lid 3 guid 0x0002c90200400000 (MF0;leaf1:MQM8700/U1):\n",
+		"ibtracert":  "From ca {0x0002c90200400010} portnum 1 lid 4-4 \"gpu1 mlx5_0\"\n",
+		"perfquery":  "# Port counters: Lid 3 port 1 (CapMask: 0x1300)\nPortSelect:......................1\n",
+		"ibstatus":   "Infiniband device 'mlx5_0' port 1 status:\n\tdefault gid:\t fe80::1\n",
 	} {
 		var a Auditor
-		if err := a.Add("file", text); err == nil || !strings.Contains(err.Error(), "it is "+tool) {
+		if err := a.Add("file", text, time.Time{}); err == nil || !strings.Contains(err.Error(), "it is "+tool) {
 			t.Errorf("%s: %v", tool, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/textfile"
@@ -154,7 +155,7 @@ func inspect(tb testing.TB, texts ...string) *snapshot.Audit {
 	for _, raw := range texts {
 		text, err := textfile.Decode(raw)
 		if err == nil {
-			err = a.Add("file", text)
+			err = a.Add("file", text, time.Time{})
 		}
 		if err != nil {
 			tb.Fatal(err)

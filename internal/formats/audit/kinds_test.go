@@ -29,6 +29,8 @@ func TestEveryKindIsProducedAsTheCatalogueSays(t *testing.T) {
 				c.lid = 120 * (i + 1)
 			}
 		}), `lmc 0 "`, `lmc 7 "`),
+		pod().plain() + pod().errors("") + pod().errors("[SymbolErrorCounter == 900]"),
+		"ftree: cannot build lid matrices\nminhop tables configured on all switches\n",
 		saquery(3, 3, 2),
 		saquery(3, 2) + saquery(2, 3),
 		"SM - master\nPort=0 lid=0x1 guid=0x1 dev=1 priority:1\n",

@@ -40,12 +40,16 @@ func (f *fabric) slowLinks(h hosts) (findings []classify.Finding) {
 func (f *fabric) cables(yield func(*node, link) bool) {
 	for _, s := range f.switches {
 		for _, l := range s.links {
-			lower := l.to.kind == switchNode && cmp.Or(cmp.Compare(f.tier[s], f.tier[l.to]), cmp.Compare(s.guid, l.to.guid)) < 0
-			if (lower || l.to.isAdapter()) && l.gbps() > 0 && !yield(s, l) {
+			if f.listedFrom(s, l) && l.gbps() > 0 && !yield(s, l) {
 				return
 			}
 		}
 	}
+}
+
+// listedFrom is true of each cable at one of its ends: at the lower switch, or at an adapter's.
+func (f *fabric) listedFrom(s *node, l link) bool {
+	return l.to.isAdapter() || l.to.kind == switchNode && cmp.Or(cmp.Compare(f.tier[s], f.tier[l.to]), cmp.Compare(s.guid, l.to.guid)) < 0
 }
 
 func (f *fabric) blameLink(s *node, l link, h hosts) classify.Finding {

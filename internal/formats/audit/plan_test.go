@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -65,7 +66,7 @@ func TestACaptureIsHeldAgainstItsPlan(t *testing.T) {
 		p := fatTree(2, 4, 4, byRail)
 		auditor := Auditor{Plan: p.rows()}
 		change(p)
-		if err := auditor.Add("file", p.plain()); err != nil {
+		if err := auditor.Add("file", p.plain(), time.Time{}); err != nil {
 			t.Fatal(err)
 		}
 		var got []string

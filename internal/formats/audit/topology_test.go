@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
@@ -175,7 +176,7 @@ func TestOneMovedCableIsFound(t *testing.T) {
 			}
 		}
 		var a Auditor
-		if err := a.Add("file", p.plain()); err != nil {
+		if err := a.Add("file", p.plain(), time.Time{}); err != nil {
 			t.Fatal(err)
 		}
 		got := a.Result().Fabric.Miscabled
@@ -221,7 +222,7 @@ func TestSeveralCaptures(t *testing.T) {
 func TestAWrappedLineIsNamed(t *testing.T) {
 	var a Auditor
 	text := "$ ibnetdiscover\n" + strings.Replace(fatTree(1, 2, 1, byRail).plain(), " 4xNDR", "\n4xNDR", 1)
-	if err := a.Add("file", text); err == nil || !strings.HasPrefix(err.Error(), "file:9: ") {
+	if err := a.Add("file", text, time.Time{}); err == nil || !strings.HasPrefix(err.Error(), "file:9: ") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -230,7 +231,7 @@ func TestAWrappedLineIsNamed(t *testing.T) {
 func exercise(t *testing.T, path, text string) (output string) {
 	t.Helper()
 	var a Auditor
-	if err := a.Add(path, text); err != nil {
+	if err := a.Add(path, text, time.Time{}); err != nil {
 		return err.Error()
 	}
 	result := a.Result()
@@ -254,7 +255,7 @@ func TestNamesStayText(t *testing.T) {
 	p.move("h0-0 mlx5_0", "l0-1")
 	p.find("l0-1").name = "<b>\"x\x1b[2J\xff"
 	var a Auditor
-	if err := a.Add("file", p.plain()); err != nil {
+	if err := a.Add("file", p.plain(), time.Time{}); err != nil {
 		t.Fatal(err)
 	}
 	result := a.Result()
