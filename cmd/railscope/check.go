@@ -20,9 +20,9 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/node/agent"
 	"github.com/railscope/railscope/internal/node/nodeapi"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/node/probe"
 	"github.com/railscope/railscope/internal/report/server"
 	"github.com/railscope/railscope/internal/run/check"
@@ -170,7 +170,7 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, err
 
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
 	f.meets = true
-	c.Expected, _ = fleet.Hosts(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), os.Getenv("SLURM_JOB_NODELIST"))) // it only names the absent
+	c.Expected, _ = peer.Hosts(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), os.Getenv("SLURM_JOB_NODELIST"))) // it only names the absent
 	const patience = 2 * time.Second
 	exporter := nodeapi.NewClient(patience, f.credentials)
 	defer exporter.Close()

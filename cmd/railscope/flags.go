@@ -139,8 +139,8 @@ func addFlags(app *kingpin.Application) *flags {
 		"as CSV or .xlsx, or PTM's topology.dot. Repeatable.").PlaceHolder("FILE").StringsVar(&f.planFiles)
 
 	add("format", "The output of one-shot commands: text or json. check, fleet and report also have csv and junit, diff has html, "+
-		"and audit has prometheus.",
-		"text", oneOf(&f.format, "text", "json", "prometheus", "csv", "junit", "html"))
+		"and audit has prometheus. topology has slurm, which is its text, slurm-yaml, labels, kueue, plan and dot.",
+		"text", oneOf(&f.format, append([]string{"text", "json", "prometheus", "csv", "junit", "html"}, topologyFormats()...)...))
 	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info",
 		oneOf(&f.logLevel, "debug", "info", "warn", "error"))
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))

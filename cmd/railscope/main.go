@@ -88,7 +88,7 @@ func newApplication() (*kingpin.Application, *flags, map[string]command) {
 	f := addFlags(app)
 	commands := map[string]command{}
 	for _, add := range []func(*kingpin.Application) command{addServe, addFleet, addHealth, addInventory, addCheck, addReport, addDiff,
-		addAudit, addExplain, addDemo} {
+		addAudit, addTopology, addExplain, addDemo} {
 		c := add(app)
 		commands[c.FullCommand()] = c
 	}

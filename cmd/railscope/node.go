@@ -58,6 +58,7 @@ func newNode(ctx context.Context, f *flags, streams bool) (*node, error) {
 		Host: scanner, Hub: probe.NewHub(network, logger), Peers: peers, Client: n.client, Logger: logger,
 		Options: probe.Options{Port: f.probePort, Verbs: probe.SystemVerbs(), Dial: n.client.Connect, Timeout: f.timeout, Streams: streams},
 	}
+	config.Addresses = peer.InterfaceAddresses
 	if f.lldpFile != "" {
 		config.LLDP = host.WatchLLDP(f.lldpFile, logger)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/node/nodeapi"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -25,6 +26,9 @@ type question struct {
 	// nodes is nil for the whole fleet, and runs for the present.
 	nodes []string
 	runs  []fleet.Run
+	// log is nil if there is none.
+	logFiles []string
+	log      *jobOutput
 	// doubts are the reasons for which the answer cannot be no.
 	doubts []string
 }
@@ -40,6 +44,8 @@ func (q *question) addFlags(clause *kingpin.CmdClause) {
 		PlaceHolder("HOSTLIST").SetValue(parser{flag: "for", set: q.setNodes})
 	clause.Flag("job", "The same, for the nodes of a Slurm job. For one that has ended it needs --prometheus.url.").
 		PlaceHolder("ID").SetValue(parser{flag: "job", set: q.setJob})
+	clause.Flag("job.log", "A job's output, or - for standard input. Its errors from NCCL give the nodes, the ports and the time. "+
+		"Repeatable.").PlaceHolder("FILE").StringsVar(&q.logFiles)
 	clause.Flag("prometheus.url", "The Prometheus that scrapes the nodes and the fleet, to answer for the past.").
 		PlaceHolder("URL").StringVar(&q.prometheus)
 	clause.Flag("prometheus.http-config", "TLS, authentication and headers towards it, in the form of Prometheus's http_config.").
@@ -47,14 +53,15 @@ func (q *question) addFlags(clause *kingpin.CmdClause) {
 	clause.Flag("prometheus.cluster", "The value of the label cluster, where it holds several with the same node names.").
 		PlaceHolder("NAME").StringVar(&q.cluster)
 	clause.Flag("from", "The start of that time: '2026-03-01 22:00', in local time or with UTC or an offset, epoch seconds, "+
-		"or 12h for so long ago.").PlaceHolder("TIME").SetValue(parser{flag: "from", set: moment(&q.from)})
+		"or 12h for so long ago. With no nodes to ask about, it ranks the parts by their faults.").
+		PlaceHolder("TIME").SetValue(parser{flag: "from", set: moment(&q.from)})
 	clause.Flag("to", "Its end. A date stands for the end of that day. The default is now.").
 		PlaceHolder("TIME").SetValue(parser{flag: "to", set: moment(&q.to)})
 }
 
 // setNodes and setJob refuse an empty value, as from a script's unset variable. It would ask about the whole fleet.
 func (q *question) setNodes(list string) (err error) {
-	if q.nodes, err = fleet.Hosts(list); err == nil && len(q.nodes) == 0 {
+	if q.nodes, err = peer.Hosts(list); err == nil && len(q.nodes) == 0 {
 		return errors.New("it names no node")
 	}
 	return err
@@ -68,6 +75,9 @@ func (q *question) setJob(id string) error {
 	return nil
 }
 
+// asked reports whether there is a question about some nodes.
+func (q *question) asked() bool { return q.nodes != nil || q.log != nil }
+
 func (q *question) resolve(ctx context.Context, now time.Time) error {
 	if q.job != "" {
 		if q.nodes != nil {
@@ -78,6 +88,16 @@ func (q *question) resolve(ctx context.Context, now time.Time) error {
 			return fmt.Errorf("--job: %w", err)
 		}
 		q.takeJob(job, now)
+	}
+	if err := q.readLogs(ctx); err != nil {
+		return err
+	}
+	return q.resolveTime(now)
+}
+
+func (q *question) resolveTime(now time.Time) error {
+	if q.log != nil && q.job == "" && q.prometheus != "" && q.from.start.IsZero() && q.to.end.IsZero() {
+		q.from.start, q.to.end = q.log.span(now)
 	}
 	from, to := q.from.start, cmp.Or(q.to.end, now)
 	if to.After(now) {
@@ -90,8 +110,6 @@ func (q *question) resolve(ctx context.Context, now time.Time) error {
 		return nil
 	case q.prometheus == "":
 		return errors.New("a time in the past, or a job that has ended, needs --prometheus.url")
-	case q.nodes == nil:
-		return errors.New("--from needs --for or --job")
 	case q.runs != nil:
 		return nil
 	case from.After(now):
@@ -139,28 +157,21 @@ func (q *question) doubt(result *snapshot.Fleet) *snapshot.Fleet {
 	return result
 }
 
-func (q *question) askPrometheus(ctx context.Context) (*snapshot.Fleet, error) {
-	const patience = 2 * time.Minute
+func (q *question) history() (fleet.History, error) {
 	if address, err := url.Parse(q.prometheus); err != nil || address.Host == "" {
-		return nil, errors.New("--prometheus.url: it is not a URL such as http://prometheus:9090")
+		return fleet.History{}, errors.New("--prometheus.url: it is not a URL such as http://prometheus:9090")
 	}
 	config := api.Config{Address: q.prometheus}
 	if q.httpConfig != "" {
 		credentials, err := nodeapi.LoadCredentials(q.httpConfig)
 		if err != nil {
-			return nil, fmt.Errorf("--prometheus.http-config: %w", err)
+			return fleet.History{}, fmt.Errorf("--prometheus.http-config: %w", err)
 		}
 		config.RoundTripper = credentials
 	}
 	client, err := api.NewClient(config)
 	if err != nil {
-		return nil, fmt.Errorf("--prometheus.url: %w", nodeapi.WithoutURL(err))
+		return fleet.History{}, fmt.Errorf("--prometheus.url: %w", nodeapi.WithoutURL(err))
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	result, err := fleet.History{API: prometheus.NewAPI(client), Cluster: q.cluster, Runs: q.runs}.Read(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("--prometheus.url: %w", nodeapi.WithoutURL(err))
-	}
-	return q.doubt(result), nil
+	return fleet.History{API: prometheus.NewAPI(client), Cluster: q.cluster, Runs: q.runs}, nil
 }

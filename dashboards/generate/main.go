@@ -25,7 +25,7 @@ func main() {
 // render returns each dashboard's JSON by its file name.
 func render() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, builder := range []*dashboard.DashboardBuilder{fleet(), fabric(), nodes(), node(), infiniband()} {
+	for _, builder := range []*dashboard.DashboardBuilder{fleet(), fabric(), nodes(), node(), infiniband(), review()} {
 		board, err := builder.Build()
 		if err != nil {
 			return nil, err

@@ -123,7 +123,7 @@ func askPanels(t *testing.T, prometheus, name, cluster, instance string, rails i
 	t.Helper()
 	b := readBoard(t, name)
 	variables := strings.NewReplacer("$cluster", cluster, "$instance", instance, "$nodes", "node[1-4]", "$node", "node1",
-		"$__rate_interval", "1m")
+		"$__rate_interval", "1m", "$__range", "1h")
 	for _, v := range b.Templating.List {
 		if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
 			ask(t, prometheus, variables.Replace(fmt.Sprintf("group by (%s) (%s)", parts[2], parts[1])))

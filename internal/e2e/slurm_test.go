@@ -11,7 +11,7 @@ import (
 )
 
 // startSlurm runs a controller, and a daemon in each node's namespace. The nodes have the first addresses of a network.
-func startSlurm(t *testing.T, network string, nodes []string, extra string) {
+func startSlurm(t *testing.T, network string, nodes []string, extra string, beside ...string) {
 	t.Helper()
 	config := writeFile(t, "slurm.conf", fmt.Sprintf(`ClusterName=lab
 SlurmctldHost=%s(%[3]s.254)
@@ -30,6 +30,9 @@ NodeName=%[4]s NodeAddr=%[3]s.[1-%[5]d]
 PartitionName=all Nodes=ALL Default=YES
 %[6]s
 `, sh(t, "hostname -s"), t.TempDir(), network, strings.Join(nodes, ","), len(nodes), extra))
+	for _, file := range beside {
+		sh(t, "cp %s %s", file, filepath.Dir(config))
+	}
 	t.Setenv("SLURM_CONF", config)
 	sh(t, "chmod 755 /run; mungekey --force --keyfile /run/munge.key")
 	daemon(t, "munged", "--foreground", "--force", "--socket", "/run/munge.socket", "--key-file", "/run/munge.key", "--pid-file",

@@ -71,7 +71,7 @@ func TestAFleetFollowsASubnet(t *testing.T) {
 	}
 	routed("ftree")
 	s.await(t, "sminfo", "SMINFO_MASTER")
-	s.order(t, `PerformanceSet "leaf03"[2] PortCounters.SymbolErrorCounter=500`, "ibqueryerrors; true", "== 500")
+	s.order(t, `PerformanceSet "leaf03"[2] PortCounters.SymbolErrorCounter=500`, "ibqueryerrors || true", "== 500")
 	s.capture(t)
 	textfiles := freeAddress(t)
 	daemon(t, binary, "fleet", "--serve", "--fabric.map", s.folder+"/capture", "--web.listen-address", s.fleet, "--probe.interval", "2s")
@@ -81,8 +81,9 @@ func TestAFleetFollowsASubnet(t *testing.T) {
 	s.expect(t)
 
 	s.order(t, `Unlink "leaf12"[2]`, "iblinkinfo", "Down")
-	s.order(t, `PerformanceSet "leaf01"[2] PortCounters.SymbolErrorCounter=900`, "ibqueryerrors; true", "== 900")
+	s.order(t, `PerformanceSet "leaf01"[2] PortCounters.SymbolErrorCounter=900`, "ibqueryerrors || true", "== 900")
 	routed("minhop")
+	time.Sleep(2 * time.Second) // the timer's runs are apart, and a rate needs that
 	const erring = "link_errors leaf01 to spine0 at port 2"
 	s.expect(t, erring, "link_withdrawn leaf12 to spine0 at port 2", "routing_fallback")
 	page := followPage(t, "docs/subnets.md", s.folder)

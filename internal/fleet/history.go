@@ -23,8 +23,8 @@ const (
 	// foundWithin is how long after a run a finding still counts against it. The fault that ends a job takes up to half a minute
 	// to be found, and then waits for a reading of the fleet and for a scrape.
 	foundWithin = 2 * time.Minute
-	// mostOfTheTime is for how much of a run its nodes must have been measured.
-	mostOfTheTime = 0.9
+	// MostOfTheTime is for how much of a run its nodes must have been measured.
+	MostOfTheTime = 0.9
 )
 
 // History answers for some runs in the past, from what Prometheus has scraped.
@@ -114,7 +114,7 @@ func (r *review) judge(run Run, s scraped) {
 		readings = append(readings, series.Values...)
 	}
 	guilty := r.addFindings(run, s.ofFleet, true)
-	if !guilty && share(readings, run.Start, run.End, s.step) < mostOfTheTime {
+	if !guilty && share(readings, run.Start, run.End, s.step) < MostOfTheTime {
 		r.withoutFleet = true
 		r.addFindings(run, s.ofNodes, false)
 	}
@@ -133,7 +133,7 @@ func (r *review) conclude(nodes []string) {
 		}
 	}
 	scope.Coverage.Measured, scope.Coverage.NotMeasured = natural.HostList(measured), natural.HostList(unmeasured)
-	if scope.TimeMeasured < mostOfTheTime || scope.Coverage.NotMeasured != "" {
+	if scope.TimeMeasured < MostOfTheTime || scope.Coverage.NotMeasured != "" {
 		scope.Answer = scope.Answer.Or(snapshot.NotKnown)
 	}
 	scope.Judged = []snapshot.Aspect{snapshot.Loss, snapshot.Capacity}
@@ -166,14 +166,13 @@ func (p *pastFinding) add(other *pastFinding) *pastFinding {
 }
 
 func findingsDuring(run Run, all model.Matrix) map[classify.Key]*pastFinding {
-	const longestLabel = 253
 	past := map[classify.Key]*pastFinding{}
 	for _, s := range all {
 		node, values := asked(run.Nodes, s.Metric["nodename"]), between(s.Values, run.Start, run.End.Add(foundWithin+finestStep))
 		if len(values) == 0 || !slices.Contains(run.Nodes, node) {
 			continue
 		}
-		label := func(name model.LabelName) string { return sanitize.Text(string(s.Metric[name]), longestLabel) }
+		label := func(name model.LabelName) string { return labelOf(s.Metric, name) }
 		key := classify.Key{
 			Kind: classify.Kind(label("kind")), Severity: classify.Severity(label("severity")), Tier: classify.Tier(label("fault_tier")),
 			Suspect: label("suspect"), Rail: label("rail"),

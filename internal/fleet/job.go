@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/text/natural"
 	"github.com/railscope/railscope/internal/text/textfile"
 )
@@ -157,6 +158,17 @@ func parseRun(line string) (r Run, err error) {
 	if end, err := strconv.ParseInt(fields[2], 10, 64); err == nil && !running {
 		r.End = time.Unix(max(start, end), 0).UTC()
 	}
-	r.Nodes, err = Hosts(nodes)
+	r.Nodes, err = peer.Hosts(nodes)
 	return r, err
+}
+
+// OutputFiles returns those of a job, while the controller knows it.
+func (slurm Slurm) OutputFiles(ctx context.Context, id string) (paths []string) {
+	shown, _ := slurm(ctx, "scontrol", "show", "job", id) // a job that it has forgotten has none
+	for _, f := range regexp.MustCompile(`(?m)^\s*Std(?:Out|Err)=(/.*?)\s*$`).FindAllStringSubmatch(shown, -1) {
+		if !slices.Contains(paths, f[1]) {
+			paths = append(paths, f[1])
+		}
+	}
+	return paths
 }

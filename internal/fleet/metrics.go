@@ -35,6 +35,10 @@ func Metrics() []Metric {
 			eachFinding(func(f classify.Finding) float64 { return f.LossRatio }),
 		},
 		{
+			"railscope_fleet_finding_nodes", "How many nodes' traffic can meet a warning or worse. Standing findings have none.", ofFinding,
+			findingNodes,
+		},
+		{
 			"railscope_fleet_finding_info", "1 for each finding, with the words for its alert.",
 			append(slices.Clip(ofFinding), "affected", "next_step", "ends"), findingWords,
 		},
@@ -105,6 +109,19 @@ func eachFinding(value func(classify.Finding) float64) func(*snapshot.Fleet, set
 			}
 		}
 	}
+}
+
+func findingNodes(f *snapshot.Fleet, set setter) {
+	if len(f.Findings) == 0 {
+		return
+	}
+	paths := topology.PathsOf(f)
+	eachFinding(func(one classify.Finding) float64 {
+		if entry, _ := one.Kind.Entry(); entry.Standing || one.Kind == classify.KindNodeUnreachable || one.Severity == classify.Info {
+			return 0
+		}
+		return float64(len(reachOf(paths, one)))
+	})(f, set)
 }
 
 func findingWords(f *snapshot.Fleet, set setter) {

@@ -11,23 +11,11 @@ import (
 	"github.com/railscope/railscope/internal/text/natural"
 )
 
-// Hosts expands a host list, which may be empty.
-func Hosts(list string) (hosts []string, err error) {
-	if list == "" {
-		return nil, nil
-	}
-	addresses, err := peer.Parse([]string{list}, 1)
-	for _, address := range addresses {
-		hosts = append(hosts, peer.Host(address))
-	}
-	return slices.Compact(slices.SortedFunc(slices.Values(hosts), natural.Compare)), err
-}
-
 func reachOf(paths *topology.Paths, f classify.Finding) topology.Reach {
 	if len(f.Parts()) > 0 {
 		return paths.OfFinding(f, nil)
 	}
-	affected, _ := Hosts(f.Affected) // a list that is none stands for all
+	affected, _ := peer.Hosts(f.Affected) // a list that is none stands for all
 	return paths.OfFinding(f, affected)
 }
 
@@ -102,6 +90,9 @@ func settle(f *snapshot.Fleet) {
 		condition = classify.Condition{Incomplete: f.For.Answer == snapshot.NotKnown}
 	}
 	f.Health = condition.Health()
+	if f.For.Answer == snapshot.Yes && f.For.Log != nil && f.For.Log.Decides { // a job has died of it
+		f.Health = classify.HealthFailed
+	}
 }
 
 // namesIn returns the fleet's names for some hosts. A scheduler's have no domain, and a node's may have one.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -29,7 +30,7 @@ func TestIsItTheNetwork(t *testing.T) {
 		c.Faults = []synthetic.Fault{{Part: broken, Loss: 1, Start: time.Minute}}
 		whole := diagnose.Reading(c.Reading(3 * time.Minute))
 		for list, want := range answers {
-			nodes, _ := Hosts(list)
+			nodes, _ := peer.Hosts(list)
 			if f := For(whole, nodes); fmt.Sprint(f.For.Answer, " ", f.Health, " ", len(f.Findings)) != want || len(whole.Findings) != 1 {
 				t.Errorf("%s, for %s: %+v, %s, %v", broken, list, f.For, f.Health, f.Findings)
 			}
@@ -41,7 +42,7 @@ func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
 	whole := diagnose.Reading(synthetic.Small(1, 2).Reading(3 * time.Minute))
 	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}",
 		"n[0,16]": "n[0,16]  {8 8} {40 40}"} {
-		nodes, _ := Hosts(list)
+		nodes, _ := peer.Hosts(list)
 		if c := For(whole, nodes).For.Coverage; fmt.Sprint(c.Measured, " ", c.NotMeasured, " ", c.Ports, c.Links) != want {
 			t.Errorf("%s: %+v", list, c)
 		}
@@ -79,7 +80,7 @@ func TestOldProbesAnswerNothing(t *testing.T) {
 	for _, n := range r.Nodes[1:] {
 		n.Flows.Skew = -25 * time.Minute
 	}
-	nodes, _ := Hosts("n[0-5]")
+	nodes, _ := peer.Hosts("n[0-5]")
 	if f := For(diagnose.Reading(r), nodes); f.For.Answer != snapshot.NotKnown ||
 		f.For.Coverage.Ports != (snapshot.Share{Measured: 4, All: 24}) {
 		t.Errorf("%+v", f.For)

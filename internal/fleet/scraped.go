@@ -131,7 +131,7 @@ func (s *scraper) keepToOneCluster(whole prometheus.Range) error {
 	// A node may move to another address, and is then at each for a part of the time.
 	targets := map[string][]model.LabelValue{}
 	for _, series := range s.verdicts {
-		if node := asked(s.nodes, series.Metric["nodename"]); share(series.Values, whole.Start, whole.End, whole.Step) >= mostOfTheTime {
+		if node := asked(s.nodes, series.Metric["nodename"]); share(series.Values, whole.Start, whole.End, whole.Step) >= MostOfTheTime {
 			targets[node] = append(targets[node], series.Metric["instance"])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/topology"
+	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
 	"github.com/railscope/railscope/internal/text/sanitize"
@@ -20,7 +21,7 @@ func Find(whole *snapshot.Fleet, text string) snapshot.Search {
 		return s
 	}
 	holds := func(name string) bool { return strings.Contains(strings.ToLower(name), strings.ToLower(s.Text)) }
-	listed, _ := Hosts(s.Text) // other text may be part of a name
+	listed, _ := peer.Hosts(s.Text) // other text may be part of a name
 	asked := setOf(namesIn(whole, listed))
 	var nodes []string
 	for _, n := range whole.Nodes {

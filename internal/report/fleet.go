@@ -53,6 +53,9 @@ func fleetText(f *snapshot.Fleet, mostFindings int) string {
 	for _, note := range f.Notes {
 		fmt.Fprintln(&b, wrap(note, ""))
 	}
+	if f.For != nil && f.For.Log != nil {
+		b.WriteString(jobLogText(f.For.Log))
+	}
 	b.WriteString(findingsText(f.Findings[:min(len(f.Findings), mostFindings)]))
 	if more := len(f.Findings) - mostFindings; more > 0 {
 		fmt.Fprintf(&b, "\nThere are %d more findings, which --format json lists.\n", more)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
 )
@@ -36,48 +37,34 @@ func commonest[T cmp.Ordered](all []T) (best T) {
 	return best
 }
 
-// groupsOf goes by majorities, so that a miscabled port moves neither its node nor its leaf.
+// groupsOf puts each leaf with the group that has most of its ports. Nodes with no leaves come in sets of a screen's size.
 func groupsOf(f *snapshot.Fleet) (groups []*group) {
 	const withNoLeaves = 32
-	known := func(n snapshot.FleetNode) []string {
-		return slices.DeleteFunc(slices.Clone(n.Leaves), func(id string) bool { return id == "" })
+	found, unplaced := topology.Groups(f)
+	for nodes := range slices.Chunk(unplaced, withNoLeaves) {
+		found = append(found, topology.Group{Nodes: nodes})
 	}
-	firstLeaves, rails := map[string][]string{}, map[string][]int{}
+	slices.SortFunc(found, func(a, b topology.Group) int { return natural.Compare(a.Nodes[0], b.Nodes[0]) })
+	byName, owners, rails := map[string]snapshot.FleetNode{}, map[string][]int{}, map[string][]int{}
 	for _, n := range f.Nodes {
-		for rail, leaf := range n.Leaves {
-			if leaf != "" {
-				firstLeaves[leaf], rails[leaf] = append(firstLeaves[leaf], known(n)[0]), append(rails[leaf], rail)
+		byName[n.Name] = n
+	}
+	for i, one := range found {
+		g := &group{hosts: natural.HostList(one.Nodes)}
+		for _, name := range one.Nodes {
+			g.nodes = append(g.nodes, byName[name])
+			for rail, leaf := range byName[name].Leaves {
+				owners[leaf], rails[leaf] = append(owners[leaf], i), append(rails[leaf], rail)
 			}
 		}
+		groups = append(groups, g)
 	}
-	keys, byKey := map[string]string{}, map[string]*group{}
-	for leaf, all := range firstLeaves {
-		keys[leaf] = commonest(all)
-	}
-	for _, n := range slices.SortedFunc(slices.Values(f.Nodes),
-		func(a, b snapshot.FleetNode) int { return natural.Compare(a.Name, b.Name) }) {
-		votes := known(n)
-		for i, leaf := range votes {
-			votes[i] = keys[leaf]
-		}
-		key := commonest(votes)
-		if g := byKey[key]; g == nil || key == "" && len(g.nodes) == withNoLeaves {
-			byKey[key] = &group{}
-			groups = append(groups, byKey[key])
-		}
-		byKey[key].nodes = append(byKey[key].nodes, n)
-	}
-	for leaf, key := range keys {
-		if g := byKey[key]; g != nil {
-			g.leaves = append(g.leaves, groupLeaf{leaf, commonest(rails[leaf])})
-		}
+	delete(owners, "")
+	for leaf, all := range owners {
+		g := groups[commonest(all)]
+		g.leaves = append(g.leaves, groupLeaf{leaf, commonest(rails[leaf])})
 	}
 	for _, g := range groups {
-		var names []string
-		for _, n := range g.nodes {
-			names = append(names, n.Name)
-		}
-		g.hosts = natural.HostList(names)
 		slices.SortFunc(g.leaves, func(a, b groupLeaf) int { return cmp.Or(a.rail-b.rail, natural.Compare(a.id, b.id)) })
 	}
 	return groups

@@ -63,6 +63,9 @@ func scopeText(s *snapshot.Scope) string {
 		when = fmt.Sprintf(" from %s to %s UTC", s.From.Format(time.DateTime), s.To.Format(time.DateTime))
 	}
 	answer := map[snapshot.Answer]string{snapshot.Yes: "Yes.", snapshot.No: "No.", snapshot.NotKnown: "Not known."}[s.Answer]
+	if s.Nodes == "" {
+		return "Is it the network? " + answer + "\n"
+	}
 	covered := coverageText(&s.Coverage)
 	if when != "" {
 		covered += fmt.Sprintf(" They had a verdict for %.0f%% of that time.", 100*s.TimeMeasured)
@@ -80,7 +83,7 @@ func judgedText(judged []snapshot.Aspect) string {
 			no = append(no, string(aspect))
 		}
 	}
-	text := "Judged: " + strings.Replace(strings.Join(yes, " and "), " and ", ", ", max(0, len(yes)-2)) + "."
+	text := "Judged: " + cmp.Or(strings.Replace(strings.Join(yes, " and "), " and ", ", ", max(0, len(yes)-2)), "nothing") + "."
 	if no != nil {
 		text += " NOT judged: " + strings.Join(no, " and ") + "."
 	}

@@ -22,12 +22,17 @@ type Evidence struct {
 	Findings []classify.Finding `json:"findings"`
 	Classes  []classify.Class   `json:"classes,omitempty"`
 	Rails    []PortFacts        `json:"rails"`
-	Interval time.Duration      `json:"interval_ns"`
+	// Addresses are all the host's own, by which a job's log may know it.
+	Addresses []netip.Addr  `json:"addresses,omitempty"`
+	Interval  time.Duration `json:"interval_ns"`
 	// Flows is nil from a node whose release has no timed evidence.
 	Flows *flows.Report `json:"flows,omitempty"`
 	// Bandwidth is set only within a check.
 	Bandwidth *classify.Bandwidth `json:"bandwidth,omitempty"`
 }
+
+// MaxAddresses bounds those of a host or a port. A host may have one for each of a cluster's services.
+const MaxAddresses = 64
 
 // A Cursor says how much of one exporter's flows a reader has. The zero value is none.
 type Cursor struct {
@@ -37,17 +42,19 @@ type Cursor struct {
 
 // PortFacts is what the fleet needs to know of a rail. Where a Rail has the same fact, it has the same key.
 type PortFacts struct {
-	State    classify.RailState `json:"status"`
-	Device   string             `json:"device,omitempty"`
-	Netdev   string             `json:"netdev,omitempty"`
-	Address  netip.Addr         `json:"address,omitzero"`
-	Gateway  netip.Addr         `json:"gateway,omitzero"`
-	GUID     string             `json:"port_guid,omitempty"`
-	Model    string             `json:"model,omitempty"`
-	Firmware string             `json:"firmware,omitempty"`
-	MTU      int                `json:"mtu,omitempty"`
-	RateGbps float64            `json:"rate_gbps,omitempty"`
-	LLDP     SwitchPort         `json:"lldp,omitzero"`
+	State   classify.RailState `json:"status"`
+	Device  string             `json:"device,omitempty"`
+	Netdev  string             `json:"netdev,omitempty"`
+	Address netip.Addr         `json:"address,omitzero"`
+	// GIDs holds the port's others, which a job may use.
+	GIDs     []netip.Addr `json:"other_gids,omitempty"`
+	Gateway  netip.Addr   `json:"gateway,omitzero"`
+	GUID     string       `json:"port_guid,omitempty"`
+	Model    string       `json:"model,omitempty"`
+	Firmware string       `json:"firmware,omitempty"`
+	MTU      int          `json:"mtu,omitempty"`
+	RateGbps float64      `json:"rate_gbps,omitempty"`
+	LLDP     SwitchPort   `json:"lldp,omitzero"`
 	// Socket is the interface that the leaf has named in its answer to a trace.
 	Socket string `json:"socket,omitempty"`
 	// Settings are those of QoS in words, and Counters is a sentence on what the port's own counters show.
@@ -71,6 +78,11 @@ func Ports(rails []Rail, classes []classify.Class) []PortFacts {
 			Address: r.Address, Settings: r.QoS.Settings(jobs), Counters: r.Link.Sentence(),
 			Device: rails[i].Name(), Netdev: rails[i].Netdev,
 		})
+		for _, g := range rails[i].GIDs {
+			if gid := g.GID.Unmap(); gid != r.Address && !slices.Contains(ports[i].GIDs, gid) && len(ports[i].GIDs) < MaxAddresses {
+				ports[i].GIDs = append(ports[i].GIDs, gid)
+			}
+		}
 	}
 	return ports
 }

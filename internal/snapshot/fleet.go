@@ -85,6 +85,8 @@ type FleetSwitch struct {
 	Tier      classify.Tier `json:"tier"`
 	Rack      string        `json:"rack,omitempty"`
 	Addresses []netip.Addr  `json:"addresses"`
+	// Bridged is set for a "leaf" that may be several, with switches between them that answer no trace.
+	Bridged bool `json:"bridged,omitempty"`
 	// Probes counts those of the last 36 intervals that are known to have crossed it, wherever they were lost.
 	Probes Losses `json:"probes,omitzero"`
 }

@@ -116,4 +116,6 @@ type Scope struct {
 	From         time.Time `json:"from,omitzero"`
 	To           time.Time `json:"to,omitzero"`
 	TimeMeasured float64   `json:"time_measured_ratio,omitempty"`
+	// Log is set where a job's output was read.
+	Log *JobLog `json:"log,omitempty"`
 }

@@ -225,6 +225,7 @@ func (c *culprits) switchesAndLinks(findings []classify.Finding) (switches []sna
 			continue
 		}
 		row := snapshot.FleetSwitch{ID: s.ID, Name: s.Name, Rack: s.Rack, Tier: s.Tier, Addresses: append([]netip.Addr{}, s.Addresses...)}
+		row.Bridged = s.Bridged
 		mo := c.small
 		if s.Tier != classify.TierLeaf && c.udp != nil && mo.switches[i].through.Clean == nil {
 			mo = c.udp

@@ -13,6 +13,9 @@ import (
 type socket struct{ device, port string }
 
 func socketOf(end snapshot.PlannedEnd) socket {
+	if end.Port == "" && end.Address.IsValid() { // that alone tells parallel cables apart
+		return socket{strings.ToLower(end.Device), end.Address.String()}
+	}
 	return socket{strings.ToLower(end.Device), strings.ToLower(end.Port)}
 }
 

@@ -112,7 +112,7 @@ func endsOf(row table.Row, side string) (ends []snapshot.PlannedEnd, err error) 
 	}
 	for _, device := range devices {
 		for _, port := range slices.Compact(ports) {
-			end.Device, end.Port = device, port
+			end.Device, end.Port = device, strings.TrimPrefix(port, "?") // railscope topology writes that for one which is not known
 			if face, ofPanel := strings.CutSuffix(strings.TrimPrefix(kind, "dcim."), "port"); ofPanel && (face == "front" || face == "rear") {
 				end.Port = face + " " + port
 			}

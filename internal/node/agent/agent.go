@@ -7,6 +7,7 @@ package agent
 import (
 	"context"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,8 @@ type Config struct {
 	Simulated         bool
 
 	Host Host
+	// Addresses, if set, gives the host's own. Calls may overlap.
+	Addresses func() []netip.Addr
 	// LLDP, if set, gives the far end of each interface's cable. Calls may overlap.
 	LLDP func() map[string]snapshot.SwitchPort
 	Hub  *probe.Hub

@@ -80,6 +80,10 @@ func (a *Agent) factsForTheFleet() *snapshot.Evidence {
 	for i := range e.Rails {
 		e.Rails[i].Socket = a.prober.Socket(i)
 	}
+	if a.Addresses != nil {
+		e.Addresses = a.Addresses()
+		e.Addresses = e.Addresses[:min(len(e.Addresses), snapshot.MaxAddresses)]
+	}
 	if a.LLDP != nil {
 		neighbours := a.LLDP()
 		for i, r := range s.Rails {
