@@ -101,9 +101,13 @@ func readPrevious(path string) (placement.Names, error) {
 
 func (c *topologyCommand) mapOf(ctx context.Context, f *flags) (*snapshot.Fleet, error) {
 	if c.path != "" {
+		records, err := f.records()
+		if err != nil {
+			return nil, err
+		}
 		_, asCapture := fleet.OpenCaptures([]string{c.path}, nil)
 		if asCapture != nil {
-			saved, asRun := savedMap(c.path, f)
+			saved, asRun := savedMap(c.path, records)
 			if asRun != nil {
 				return nil, fmt.Errorf("%w; nor is it a capture: %w", asRun, asCapture)
 			}
@@ -119,11 +123,7 @@ func (c *topologyCommand) mapOf(ctx context.Context, f *flags) (*snapshot.Fleet,
 }
 
 // savedMap lists the nodes that did not come to a check too.
-func savedMap(path string, f *flags) (*snapshot.Fleet, error) {
-	records, err := f.records()
-	if err != nil {
-		return nil, err
-	}
+func savedMap(path string, records snapshot.Records) (*snapshot.Fleet, error) {
 	runs, err := run.Load([]string{path})
 	if err != nil {
 		return nil, err

@@ -124,8 +124,8 @@ func (s *service) expectEnds(t *testing.T, f snapshot.Fleet) {
 	t.Helper()
 	want, found := []string{s.far["spine0s3"]["leaf1r2"], s.far["leaf1r2"]["spine0s3"]}, f.Findings[0]
 	text, err := get(servedAt + "/metrics")
-	if err != nil || !slices.Equal(found.Culprit.Addresses(), want) || !strings.Contains(found.Summary, want[0]+" on") ||
-		!strings.Contains(found.Summary, want[1]+" on") || metrics(text).sum("fleet_finding_info", label("ends", want[0]+" to "+want[1])) != 1 {
+	if err != nil || !slices.Equal(found.Culprit.Addresses(), want) || !strings.Contains(found.Summary, found.Culprit.Cable()) ||
+		lacks(found.Culprit.Cable(), want) != nil || metrics(text).sum("fleet_finding_info", label("ends", found.Culprit.Cable())) != 1 {
 		t.Errorf("the ends %v are not all in %+v and in the metrics: %v", want, found, err)
 	}
 }

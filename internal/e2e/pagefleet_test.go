@@ -66,7 +66,7 @@ func TestTheFleetPage(t *testing.T) {
 		b.await(headline, `^failed · 2 faults .* card critical \| 2 faults. The worst is link_dead at leaf-r2-gpu009 to spine`)
 		b.await(`[$("#switches details").open, $("#nodes details").open, document.activeElement.value].join()`, `^true,false,gpu\[009-$`)
 		b.await(`$("#findings .card").innerText`,
-			`Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Nodes affected gpu\[009-016\] ?Copy Next: Shut`)
+			`Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Cable from .* Nodes affected gpu\[009-016\] ?Copy Next: Shut`)
 		b.do(chromedp.Click(chromedp.CSS("button.copy")))
 		b.await(`getSelection()`, `^gpu\[009-016\]$`)
 	})

@@ -36,6 +36,9 @@ func coverageText(c *snapshot.Coverage) string {
 	if more := c.Ports.All - c.Ports.Measured + c.Links.All - c.Links.Measured - len(missed); more > 0 {
 		missed = append(missed, fmt.Sprint(more, " more"))
 	}
+	if c.Measured == "" {
+		missed = nil
+	}
 	if c.NotMeasured != "" {
 		missed = slices.Insert(missed, 0, c.NotMeasured)
 	}

@@ -15,12 +15,12 @@ import (
 
 // This file knows the messages. Their forms change with each release and plugin, so values are found by their keys.
 
-const completion, modification, event, efa = "Got completion", "ibv_modify_qp failed", "async ", "completed with error"
+const completion, modification, efa = "Got completion", "ibv_modify_qp failed", "completed with error"
 
-// mayHoldAnError is quick, as nearly no line does.
+// mayHoldAnError is quick, as nearly no line does. It looks for single words, as a mail may have changed the spaces.
 func mayHoldAnError(line []byte) bool {
 	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
-	return has(completion) || has(modification) || has(efa) || has(event) && has("NET/IB")
+	return has("completion") || has("ibv_modify_qp") || has("NET/OFI") && has("error") || has("async") && has("NET/IB")
 }
 
 type parser struct {

@@ -88,6 +88,7 @@ func TestBehindAnyLauncher(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	for _, text := range []string{
+		strings.ReplaceAll(line, " ", "\u00a0"),
 		" 12: " + line, "[1,12]<stdout>:" + line, "gpu9: [rank3]:\x1b[31m" + line + "\x1b[0m", string(wide), "\x00\x00" + line,
 		"[2026-01-01 10:00:00] gpu1:77:99 [3] p2p.cc:7 (ncclIbTest) NCCL WARN " + recent, line + "\n" + line,
 		`{"log":"` + strings.NewReplacer("<", `\u003c`, ">", `\u003e`).Replace(line) + `\n","stream":"stdout"}`,
