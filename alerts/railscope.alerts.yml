@@ -109,9 +109,10 @@ groups:
         expr: |
           group by (cluster, kind, severity, fault_tier, suspect, rail) (
             railscope_fleet_finding{
-              severity!="info", fault_tier!="subnet", kind!~"node_unreachable|firmware_differs|mtu_differs|gid_index_differs|counter_saturated",
+              severity!="info", fault_tier!="subnet", kind!~"node_unreachable|firmware_differs|mtu_differs|gid_index_differs",
               kind!~"class_not_lossless|qos_differs|cnp_on_paused_priority|congestion_control_off|firmware_advisory|(mtu|firmware)_unexpected"
             }
+            unless railscope_fleet_finding{kind="counter_saturated", fault_tier="nic"}
             unless (
               railscope_fleet_finding{kind=~"no_route|wrong_egress|roce_filtered|class_dropped"}
               and on (cluster) cluster:railscope_regression:ratio > 0.5

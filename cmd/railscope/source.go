@@ -19,6 +19,8 @@ import (
 type fleetSource struct {
 	captures, removed []string
 	reverseDNS        bool
+	// opened is set where the captures have been read already, as a pipe can be only once.
+	opened *fleet.CaptureFiles
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -30,7 +32,9 @@ func (s *fleetSource) addFlags(clause *kingpin.CmdClause) {
 }
 
 // named reports whether there is anything to read.
-func (s *fleetSource) named(f *flags) bool { return f.hasPeers() || s.captures != nil }
+func (s *fleetSource) named(f *flags) bool {
+	return f.hasPeers() || s.captures != nil || s.opened != nil
+}
 
 // open returns a reader with what the operator's files say of the switches, and the nodes to read.
 func (s *fleetSource) open(ctx context.Context, f *flags, client *nodeapi.Client) (r fleet.Reader, nodes *peer.List, err error) {
@@ -44,7 +48,7 @@ func (s *fleetSource) open(ctx context.Context, f *flags, client *nodeapi.Client
 	if s.reverseDNS {
 		r.DNS = &fleet.ReverseDNS{LookupAddr: net.DefaultResolver.LookupAddr}
 	}
-	if s.captures != nil {
+	if r.CaptureFiles = s.opened; s.captures != nil {
 		if r.CaptureFiles, err = fleet.OpenCaptures(s.captures, r.Plan); err != nil {
 			return r, nil, fmt.Errorf("--fabric.map: %w", err)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,11 @@ func addTopology(app *kingpin.Application) command {
 	clause.Flag("previous", "An earlier output, whose names of groups and pods are kept.").PlaceHolder("FILE").StringVar(&c.previous)
 	clause.Flag("labels", "Whose keys the labels have: railscope or topograph.").Default("railscope").
 		EnumVar(&c.keys, slices.Sorted(maps.Keys(placement.KeysByName()))...)
-	clause.Arg("path", "A saved run or an InfiniBand capture, in the place of --peer.").StringVar(&c.path)
+	clause.Arg("path", "A saved run or an InfiniBand capture, in the place of --peer. - is standard input.").
+		SetValue(parser{flag: "path", set: func(path string) error {
+			c.path = cmp.Or(path, "-") // kingpin reads a lone dash as nothing
+			return nil
+		}})
 	return command{
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: topologyFormats(),
 		flags: []string{
@@ -105,7 +110,7 @@ func (c *topologyCommand) mapOf(ctx context.Context, f *flags) (*snapshot.Fleet,
 		if err != nil {
 			return nil, err
 		}
-		_, asCapture := fleet.OpenCaptures([]string{c.path}, nil)
+		opened, asCapture := fleet.OpenCaptures(append(c.captures, c.path), records.Plan)
 		if asCapture != nil {
 			saved, asRun := savedMap(c.path, records)
 			if asRun != nil {
@@ -113,7 +118,7 @@ func (c *topologyCommand) mapOf(ctx context.Context, f *flags) (*snapshot.Fleet,
 			}
 			return saved, nil
 		}
-		c.captures = append(c.captures, c.path)
+		c.opened, c.captures = opened, nil
 	}
 	if !c.named(f) {
 		return nil, errors.New("there is no map to write; give --peer, --peer.file or --peer.dns, a saved run or an InfiniBand capture")

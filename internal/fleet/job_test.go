@@ -65,3 +65,12 @@ func FuzzJob(f *testing.F) {
 		}
 	})
 }
+
+func TestAJobsOutputFiles(t *testing.T) {
+	slurm := Slurm(func(context.Context, string, ...string) (string, error) {
+		return "JobId=7 JobName=x\n   StdErr=/a b/7.out\n   StdIn=/dev/null\n   StdOut=/a b/7.out\n\nJobId=8\n   StdOut=/tmp/8.out\n", nil
+	})
+	if got := slurm.OutputFiles(t.Context(), "7"); !slices.Equal(got, []string{"/a b/7.out", "/tmp/8.out"}) {
+		t.Error(got)
+	}
+}

@@ -205,18 +205,23 @@ const perhapsACrash = " It has reported none itself, and a rank that has crashed
 
 // ofOneNode names a port if the node's own lines, or its GIDs, show just one.
 func ofOneNode(said *snapshot.JobLog, node string, failures []failure) {
-	rails, own := map[int]bool{}, false
+	rails, own, others, certain := map[int]bool{}, false, false, false
 	for _, f := range failures {
-		own = own || f.local.node == node
-		for _, end := range f.ends() {
-			if end.node == node && end.rail != noRail {
-				rails[end.rail] = true
-			}
+		own, others = own || f.local.node == node, others || f.local.node != node || f.Cause == joblog.PortEvent
+		near, far := f.local, f.remote
+		if near.node != node {
+			near, far = far, near
+		}
+		// On InfiniBand a line lacks the peer's port, which is mostly on the same rail.
+		if near.rail != noRail {
+			rails[near.rail], certain = true, true
+		} else if far.node != "" && far.rail != noRail {
+			rails[far.rail] = true
 		}
 	}
 	culprit, part := place{node, noRail}, classify.HostPart(node)
 	said.Pattern, said.NextStep = snapshot.OneNode, "Read the kernel log of "+node+", and run railscope check there."
-	if len(rails) == 1 {
+	if len(rails) == 1 && certain {
 		culprit.rail = slices.Collect(maps.Keys(rails))[0]
 		part, said.Pattern = classify.PortPart(node, culprit.rail), snapshot.OnePort
 		said.NextStep = "Check that port's cable, optics and leaf port, and keep the node out of jobs until then."
@@ -225,6 +230,8 @@ func ofOneNode(said *snapshot.JobLog, node string, failures []failure) {
 	said.Summary = fmt.Sprintf("All of the log's errors have %s in common.", culprit)
 	if !own {
 		said.Summary += perhapsACrash
+	} else if !others {
+		said.Summary += " They are all its own, so if this is the output of that node alone, give the others' too."
 	}
 }
 

@@ -59,6 +59,7 @@ func TestWhatALogsErrorsHaveInCommon(t *testing.T) {
 		"11>21i 21>51i":           "yes port n2.example rail 1",
 		"11>21 51>21":             "not_known port n2.example rail 1",
 		"11>21i 51>21i":           "not_known node n2.example",
+		"10>20i 21>51i":           "yes node n2.example",
 		"10>20 21>51":             "yes node n2.example",
 		"11>21 31>41 41>11":       "yes leaf leaf01",
 		"11>51 21>61 31>71":       "not_known scattered",

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/diagnose"
 	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
@@ -77,5 +78,21 @@ func TestNoNodeOfTheLabNamesASoundPartFromItsOwnView(t *testing.T) {
 	}
 	if found < 8 {
 		t.Errorf("the nodes have only %d findings", found)
+	}
+}
+
+func TestTheCablingOfVersion1IsKept(t *testing.T) {
+	const old = `{"version": 1, "source": "%s", "nodes": [], "fleet": {"time": "2026-01-01T00:00:00Z", "nodes": [
+		{"version": 1, "node": "a", "verdict": "full_mesh", "rails": [{"status": "up", "port_guid": "0xa"}]}], "cabling": [
+		{"guid": "0x1", "name": "lower", "tier": "leaf", "ports": ["0xa", "0xb"], "above": ["0x2"]},
+		{"guid": "0x2", "name": "upper", "tier": "spine"}]}}`
+	saved, err := parseRun("run.json", fmt.Sprintf(old, snapshot.FleetSource))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := Conclude(saved, "")
+	if len(r.Switches) != 2 || r.Switches[1].Name != "upper" || len(r.Links) != 1 || r.Nodes[0].Leaves[0] != r.Switches[0].ID ||
+		r.Health != classify.HealthOK {
+		t.Errorf("%s: %+v", r.Health, r)
 	}
 }

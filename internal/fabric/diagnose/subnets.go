@@ -165,13 +165,14 @@ func (d *Diagnosis) ofTheAudit(known []classify.Finding) []classify.Finding {
 	}
 	leafHasGone := false
 	for _, c := range d.Map.HostCables {
-		told[c.Host] = told[c.Node] || c.Port != nil && !c.Port.OnlyCaptured || slices.Contains(d.reading.Removed, c.Node)
+		told[c.Host] = told[c.Host] || told[c.Node] || c.Port != nil && !c.Port.OnlyCaptured || slices.Contains(d.reading.Removed, c.Node)
 		leafHasGone = leafHasGone || !c.Leaf.Captured.Present()
 	}
 	return slices.DeleteFunc(slices.Clone(d.Map.Subnets().Findings), func(f classify.Finding) bool {
 		ofALeaf := f.Kind == classify.KindLeafMissing || f.Kind == classify.KindSwitchWithdrawn
 		lacking := f.Kind == classify.KindAdapterMissing || f.Kind == classify.KindLinkWithdrawn
-		return f.Tier == classify.TierNIC && told[f.Suspect] || leafHasGone && (ofALeaf || lacking) || ofALeaf && len(d.nodes) > 0
+		return f.Culprit != nil && f.Culprit.Node != "" && told[f.Culprit.Node] ||
+			leafHasGone && (ofALeaf || lacking) || ofALeaf && len(d.nodes) > 0
 	})
 }
 
@@ -235,5 +236,5 @@ func (d *Diagnosis) captureNotes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("The capture lacks %d of the nodes' ports, such as rail %d of %s.", len(lacking), lacking[0].Rail,
 			lacking[0].Node))
 	}
-	return append(notes, d.reading.Captures.Notes...)
+	return slices.Concat(notes, d.Map.Subnets().Notes(), d.reading.Captures.Notes)
 }

@@ -205,10 +205,10 @@ func (p *Port) Risen(cause Cause) (sum Rise) {
 	return sum
 }
 
-// Saturated returns the counters of damage that the last reading found at their maximum.
-func (s *State) Saturated(p *Port) (counters []snapshot.PortCounter) {
+// saturated returns the counters of one cause that the last reading found at their maximum.
+func (s *State) saturated(p *Port, cause Cause) (counters []snapshot.PortCounter) {
 	for _, r := range rules() {
-		if r.cause == Damage && p.Counts[r.counter] == 1<<r.bits-1 && !p.Listed.Before(s.Subnets[p.Subnet].Counted) {
+		if r.cause == cause && p.Counts[r.counter] == 1<<r.bits-1 && !p.Listed.Before(s.Subnets[p.Subnet].Counted) {
 			counters = append(counters, r.counter)
 		}
 	}

@@ -1,6 +1,7 @@
 package subnet
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,7 +59,7 @@ func (s *State) Troubles() (troubles []Trouble) {
 		if rise := p.Risen(Damage); rise.Counts != nil {
 			add(classify.KindLinkErrors, p, rise, p.sentence(rise))
 		}
-		if counters := s.Saturated(p); counters != nil {
+		if counters := s.saturated(p, Damage); counters != nil {
 			names := strings.ReplaceAll(strings.Trim(fmt.Sprint(counters), "[]"), " ", " and ")
 			add(classify.KindCounterSaturated, p, Rise{}, fmt.Sprintf("At %s, %s can count no further.", p, names))
 		}
@@ -104,6 +105,22 @@ func (s *State) Congestion() []classify.Finding {
 		summary += fmt.Sprintf(" %d other ports have them too.", ports-1)
 	}
 	return []classify.Finding{classify.NewFinding(classify.KindCongested, summary)}
+}
+
+// Notes says where congestion can no longer be seen. That is common on a subnet that has run for long, and no fault.
+func (s *State) Notes() []string {
+	var first string
+	ports := 0
+	for i := range s.Ports {
+		if counters := s.saturated(&s.Ports[i], Congestion); counters != nil {
+			first, ports = cmp.Or(first, fmt.Sprintf("%s at %s", counters[0], &s.Ports[i])), ports+1
+		}
+	}
+	if ports == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Ports with a saturated counter of congestion: %d, such as %s. ibqueryerrors --clear-errors resets them.",
+		ports, first)}
 }
 
 // weight puts discards before waits.

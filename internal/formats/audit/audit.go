@@ -72,7 +72,8 @@ func (a *Auditor) readFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return a.Add(path, text, info.ModTime())
+	// A time in the future would keep out the captures that follow.
+	return a.Add(path, text, slices.MinFunc([]time.Time{info.ModTime(), time.Now()}, time.Time.Compare))
 }
 
 func (a *Auditor) readFolder(folder string) error {

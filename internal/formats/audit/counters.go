@@ -89,7 +89,7 @@ func (a *Auditor) judgeCounters(f *fabric) {
 	for _, t := range state.Troubles() {
 		r.Findings = append(r.Findings, blameTrouble(t, names))
 	}
-	r.Findings = append(r.Findings, state.Congestion()...)
+	r.Findings, r.Notes = append(r.Findings, state.Congestion()...), append(r.Notes, state.Notes()...)
 }
 
 // blameTrouble takes the switches' names by their GUIDs.

@@ -178,6 +178,13 @@ func TestOneCaptureIsHeldAgainstSiblingsOrThePlan(t *testing.T) {
 	} {
 		(&follower{TB: t, plan: planned}).expect(p.plain(), want)
 	}
+	// What was seen to go is said once.
+	f := &follower{TB: t, plan: planned}
+	f.expect(pod().plain(), "ok")
+	f.expect(pod(without("h1-1 mlx5_2")).plain(), "failed link_withdrawn h1-1 2", "the cable C")
+	f.expect(pod(without("l0-3")).plain(), "failed switch_withdrawn l0-3 3")
+	f.expect(pod(without("s1")).plain(), "failed switch_withdrawn s1")
+	f.expect(pod(withoutAnUplink).plain(), "degraded link_withdrawn l1-2 to s0 at port 5 2", "the cable C")
 }
 
 func TestCountersThatRise(t *testing.T) {
@@ -197,7 +204,8 @@ func TestCountersThatRise(t *testing.T) {
 	next("[SymbolErrorCounter == 32] [PortXmitWait == 5000]", "ok")
 	next("[LinkDownedCounter == 3]", "failed flapping l0-1 to s0 at port 5 1")
 	f = &follower{TB: t}
-	next("[PortRcvErrors == 65535]", "degraded counter_saturated l0-1 to s0 at port 5 1")
+	next("[PortRcvErrors == 65535] [PortXmitDiscards == 65535]", "degraded counter_saturated l0-1 to s0 at port 5 1",
+		"such as PortXmitDiscards at l0-1 port 5")
 }
 
 func TestAnAuditGivesRates(t *testing.T) {

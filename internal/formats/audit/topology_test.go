@@ -265,3 +265,33 @@ func TestNamesStayText(t *testing.T) {
 	}
 	exercise(t, "file", p.plain())
 }
+
+func TestTheReportShowsWhatMatters(t *testing.T) {
+	p := fatTree(3, 6, 4, byRail)
+	p.remove("l1-2")
+	p.move("h0-0 mlx5_0", "l0-1")
+	p.move("h0-0 mlx5_1", "l0-0")
+	for _, c := range p.boxes {
+		if c.isSwitch {
+			c.name += ".ib.dc1.example.com"
+		} else if strings.HasPrefix(c.name, "h1-4") || strings.HasPrefix(c.name, "h1-5") {
+			c.name = "MT4129 ConnectX7 Mellanox Technologies"
+		}
+	}
+	page := report.AuditHTML(inspect(t, p.plain()))
+	head, rest, _ := strings.Cut(page[strings.Index(page, "<body>"):], `id="findings"`)
+	cards, drawing, _ := strings.Cut(rest, `id="fabric"`)
+	_, swap, _ := strings.Cut(cards, "<code>miscabled</code>")
+	swap, _, _ = strings.Cut(swap, "</article>")
+	for what, holds := range map[string]bool{
+		"the worst finding heads the page": strings.Contains(head, "the group of 6 hosts, 4 from h1-0 to h1-3 and 2 with no name"),
+		"its card says what it is":         strings.Contains(cards, "Leaf: the missing one of rail 2"),
+		"the gap is marked":                strings.Contains(drawing, "! rail 2 is missing"),
+		"labels have no domain":            strings.Contains(drawing, ">l2-3</text>") && !strings.Contains(page, "….ib"),
+		"the swap is drawn in its card":    strings.Contains(swap, "<svg") && strings.Contains(swap, ">l0-1</text>"),
+	} {
+		if !holds {
+			t.Errorf("it is not so that %s", what)
+		}
+	}
+}
