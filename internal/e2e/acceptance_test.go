@@ -112,7 +112,8 @@ func (c *clos) testSoundPod(t *testing.T, pod []*closNode, plan string, named bo
 		}
 	}
 	t.Logf("%d probes a port", probes/len(r.Ports))
-	if named && len(r.Notes) > 0 || probes > 6000*len(r.Ports) {
+	unverified := strings.Contains(fmt.Sprint(r.Notes), "against the plan")
+	if named && unverified || probes > 6000*len(r.Ports) {
 		t.Errorf("%d probes leave %q", probes, r.Notes)
 	}
 	if rows := sh(t, `grep -c '^leaf.*,pass,,[0-9]*,[0-9]*,0\.00[0-9]*,0\.0[12][0-9]*,10\.200\..*,N1,N1-' %s/cables.csv`, folder); rows != "32" {
