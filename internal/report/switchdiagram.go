@@ -159,7 +159,7 @@ func (v *switchView) grid(members []int) map[int]box {
 	}
 	for at := range next {
 		if !taken[at] && missing[at] {
-			place(at, "suspect", "no leaf", fmt.Sprint("! rail ", at%rails, " is missing"))
+			place(at, "broken", "no leaf", fmt.Sprint("! rail ", at%rails, " is missing"))
 		} else if !taken[at] {
 			place(at, "derived apart", "no leaf", fmt.Sprint("rail ", at%rails))
 		}

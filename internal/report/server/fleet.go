@@ -18,7 +18,8 @@ func NewFleet(watcher *fleet.Watcher, site Site) *http.Server {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(append(processCollectors(), watcher.Collector())...)
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	mux.Handle("GET /metrics", &sharedScrapes{render: metrics, latest: watcher.Latest})
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { nodeapi.WriteJSON(w, watcher.Latest()) })
 	mux.HandleFunc("GET /api/v1/changes", func(w http.ResponseWriter, _ *http.Request) {
 		nodeapi.WriteJSON(w, snapshot.History{Version: snapshot.Version, Changes: append([]snapshot.Event{}, watcher.Latest().Events...)})
