@@ -156,7 +156,7 @@ func TestSavedReports(t *testing.T) {
 			b.Error(err)
 		}
 		b.open("file://" + out + "/run-2/report.html")
-		b.await(`$("#repairs figcaption").innerText + $("#verdict").innerText`, "^"+instruction, "Captured on 20")
+		b.await(`$("#findings .card:has(svg)").innerText + $("#verdict").innerText`, instruction, "Captured on 20")
 		b.inspect("audit", `leaf02 port \d+; suspect: gpu1 mlx5_1, rail 1; switch: leaf01 port \d+; suspect: gpu2 mlx5_2, rail 2`)
 	})
 }
