@@ -120,9 +120,10 @@ func (s situation) classify() (*synthetic.Clos, *snapshot.Fleet) {
 }
 
 func TestCulprits(t *testing.T) {
-	// The tests of nodes, cabling, routes, plans and queues give these.
+	// The tests of nodes, cabling, routes, plans, queues and captures give these.
 	produced := map[classify.Kind]bool{
 		classify.KindNodeUnreachable: true, classify.KindNodeStalled: true, classify.KindNodeOutdated: true, classify.KindPortMiscabled: true,
+		classify.KindCaptureOld: true,
 		classify.KindLinkWithdrawn: true, classify.KindSwitchWithdrawn: true, classify.KindPlanDiffers: true, classify.KindCongested: true,
 	}
 	for name, s := range situations() {
