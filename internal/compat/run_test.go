@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/railscope/railscope/classify"
 )
 
 // keys returns each key of a JSON document that the manual shows, by its path.
@@ -41,6 +43,7 @@ type conclusion struct {
 	Health, Verdict string
 	Findings        []struct {
 		Kind, Severity, Tier string
+		LossRatio            float64 `json:"loss_ratio"`
 		Culprit              *struct {
 			Type, Node string
 			Rail       *int
@@ -58,6 +61,16 @@ func expectOpens(t *testing.T, released, current build, folder string) {
 	var was, is conclusion
 	if json.Unmarshal([]byte(before), &was) != nil || json.Unmarshal([]byte(after), &is) != nil {
 		t.Fatalf("%s gives no JSON", folder)
+	}
+	// The changelog has the step for loss that is now critical. The figures themselves are estimates, and may differ.
+	for i, f := range was.Findings {
+		if strings.HasSuffix(f.Kind, "_lossy") && f.LossRatio >= classify.CriticalLoss {
+			was.Findings[i].Severity, was.Health = string(classify.Critical), string(classify.HealthFailed)
+		}
+		was.Findings[i].LossRatio = 0
+	}
+	for i := range is.Findings {
+		is.Findings[i].LossRatio = 0
 	}
 	if diff := cmp.Diff(was, is); diff != "" {
 		t.Errorf("%s (-release +today):\n%s", folder, diff)

@@ -123,7 +123,7 @@ func TestCulprits(t *testing.T) {
 	// The tests of nodes, cabling, routes, plans, queues and captures give these.
 	produced := map[classify.Kind]bool{
 		classify.KindNodeUnreachable: true, classify.KindNodeStalled: true, classify.KindNodeOutdated: true, classify.KindPortMiscabled: true,
-		classify.KindCaptureOld: true,
+		classify.KindCaptureOld:    true,
 		classify.KindLinkWithdrawn: true, classify.KindSwitchWithdrawn: true, classify.KindPlanDiffers: true, classify.KindCongested: true,
 	}
 	for name, s := range situations() {

@@ -279,7 +279,8 @@ func TestTheReportShowsWhatMatters(t *testing.T) {
 		}
 	}
 	page := report.AuditHTML(inspect(t, p.plain()))
-	head, rest, _ := strings.Cut(page[strings.Index(page, "<body>"):], `id="findings"`)
+	_, body, _ := strings.Cut(page, "<body>")
+	head, rest, _ := strings.Cut(body, `id="findings"`)
 	cards, drawing, _ := strings.Cut(rest, `id="fabric"`)
 	_, swap, _ := strings.Cut(cards, "<code>miscabled</code>")
 	swap, _, _ = strings.Cut(swap, "</article>")
