@@ -165,3 +165,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestPortsAsSpreadsheetsLeaveThem(t *testing.T) {
+	const heading = "a_device,a_port,z_device,z_port\n"
+	cables, err := Parse([]byte(heading + "gpu1,mlx5_0,leaf１,１２\n"))
+	if err != nil || cables[0].Ends[1].Device+cables[0].Ends[1].Port != "leaf112" {
+		t.Errorf("%+v, %v", cables, err)
+	}
+	if _, err := Parse([]byte(heading + "gpu1,mlx5_0,leaf1,#REF!\n")); err == nil || !strings.Contains(err.Error(), "line 2") {
+		t.Errorf("a formula's error gives %v", err)
+	}
+}

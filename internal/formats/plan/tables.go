@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/table"
 )
@@ -66,7 +68,8 @@ func parseTable(read func([]table.Column) ([]table.Row, error)) (cables []snapsh
 func cablesOf(row table.Row) (cables []snapshot.PlannedCable, err error) {
 	var sides [2][]snapshot.PlannedEnd
 	blank := func(column string) bool {
-		return slices.Contains([]string{"", "-", "—", "n/a", "#n/a", "none", "null"}, strings.ToLower(row.Cell(column)))
+		return slices.Contains([]string{"", "-", "—", "n/a", "none", "null", "#n/a", "#ref!", "#div/0!", "#value!", "#name?"},
+			strings.ToLower(row.Cell(column)))
 	}
 	if slices.Contains([]string{"decommissioning", "disabled"}, strings.ToLower(row.Cell("status"))) ||
 		blank("a_device") && blank("a_port") || blank("z_device") && blank("z_port") {
@@ -94,7 +97,7 @@ func cablesOf(row table.Row) (cables []snapshot.PlannedCable, err error) {
 // endsOf returns several for a breakout cable, whose ends share one cell.
 func endsOf(row table.Row, side string) (ends []snapshot.PlannedEnd, err error) {
 	list := func(column string) []string {
-		items := strings.Split(row.Cell(side+column), ",")
+		items := strings.Split(width.Fold.String(row.Cell(side+column)), ",") // as Chinese and Japanese keyboards type them
 		for i, item := range items {
 			items[i] = strings.TrimSpace(item)
 		}
