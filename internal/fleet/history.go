@@ -70,11 +70,15 @@ func (h History) Read(ctx context.Context) (*snapshot.Fleet, error) {
 		r.Notes = append(r.Notes, fmt.Sprintf("That is %d runs, each judged on its own nodes and in its own time.", len(h.Runs)))
 	}
 	if warnings != nil {
-		const longest = 200
-		Doubt(r.Fleet, "Prometheus warns that its answer may lack something: "+sanitize.Text(warnings[0], longest))
+		Doubt(r.Fleet, warningNote(warnings))
 	}
 	settle(r.Fleet)
 	return r.Fleet, nil
+}
+
+func warningNote(warnings []string) string {
+	const longest = 200
+	return "Prometheus warns that its answer may lack something: " + sanitize.Text(warnings[0], longest)
 }
 
 func endOf(runs []Run) time.Time {

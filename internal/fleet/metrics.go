@@ -117,7 +117,7 @@ func findingNodes(f *snapshot.Fleet, set setter) {
 	}
 	paths := topology.PathsOf(f)
 	eachFinding(func(one classify.Finding) float64 {
-		if entry, _ := one.Kind.Entry(); entry.Standing || one.Kind == classify.KindNodeUnreachable || one.Severity == classify.Info {
+		if !reviewed(one.Kind) || one.Severity == classify.Info {
 			return 0
 		}
 		return float64(len(reachOf(paths, one)))

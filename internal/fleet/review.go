@@ -14,7 +14,6 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/natural"
-	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
 // This file ranks the parts by their episodes in Prometheus.
@@ -68,16 +67,21 @@ func (h History) Review(ctx context.Context, from, to time.Time) (*snapshot.Revi
 		return cmp.Or(b.Episodes-a.Episodes, cmp.Compare(b.NodeHours, a.NodeHours), natural.Compare(a.Part, b.Part))
 	})
 	if s.warnings != nil {
-		const longest = 200
-		r.Notes = append(r.Notes, "Prometheus warns that its answer may lack something: "+sanitize.Text(s.warnings[0], longest))
+		r.Notes = append(r.Notes, warningNote(s.warnings))
 	}
 	return r, nil
+}
+
+// reviewed reports whether findings of a kind are episodes of a part.
+func reviewed(kind classify.Kind) bool {
+	entry, _ := kind.Entry()
+	return !entry.Standing && kind != classify.KindNodeUnreachable
 }
 
 func addRecord(records map[string]*record, series *model.SampleStream) {
 	kind, tier := classify.Kind(labelOf(series.Metric, "kind")), classify.Tier(labelOf(series.Metric, "fault_tier"))
 	part, rail := labelOf(series.Metric, "suspect"), labelOf(series.Metric, "rail")
-	if entry, _ := kind.Entry(); entry.Standing || kind == classify.KindNodeUnreachable {
+	if !reviewed(kind) {
 		return
 	}
 	if part == "" {

@@ -100,7 +100,7 @@ func (s *State) takeCounters(id string, r *snapshot.CounterReading) {
 	subnet := s.Subnets[id]
 	// What the last reading did not list was 0, unless it asked fewer ports.
 	fromZero := subnet.Checked > 0 && float64(subnet.Checked) >= alike*float64(r.Checked)
-	places, cables := map[snapshot.Socket]int{}, s.BySocket()
+	places, cables := map[snapshot.Socket]int{}, s.bySocket()
 	for i, p := range s.Ports {
 		places[p.Socket] = i
 	}
@@ -167,8 +167,8 @@ func (s *State) closeReading(id string, r *snapshot.CounterReading) {
 	s.Ports = slices.DeleteFunc(s.Ports, func(p Port) bool { return r.Time.Sub(p.Listed) > forgetAfter })
 }
 
-// BySocket returns the cable at each.
-func (s *State) BySocket() map[snapshot.Socket]*Cable {
+// bySocket returns the cable at each.
+func (s *State) bySocket() map[snapshot.Socket]*Cable {
 	cables := make(map[snapshot.Socket]*Cable, 2*len(s.Cables))
 	for i := range s.Cables {
 		c := &s.Cables[i]

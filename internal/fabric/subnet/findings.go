@@ -32,7 +32,7 @@ func (s *State) Troubles() (troubles []Trouble) {
 	if len(s.Ports) == 0 {
 		return nil
 	}
-	cables, places := s.BySocket(), map[key]int{}
+	cables, places := s.bySocket(), map[key]int{}
 	add := func(kind classify.Kind, p *Port, rise Rise, sentence string) {
 		k, cable := key{kind, [2]snapshot.Socket{p.Socket}}, cables[p.Socket]
 		if cable != nil {
