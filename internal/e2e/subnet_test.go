@@ -105,6 +105,8 @@ func TestAFleetFollowsASubnet(t *testing.T) {
 	s.order(t, `Unlink "spine1"`, "ibswitches | wc -l", "9")
 	s.expect(t, "switch_withdrawn spine1", erring)
 	s.awaitAlerts(t, `ALERTS{alertstate="firing", severity="critical", kind="switch_withdrawn", suspect="spine1"}`)
+	// The alert of the cable that has returned ends.
+	s.awaitAlerts(t, `ALERTS{kind="switch_withdrawn"} unless on () ALERTS{kind="link_withdrawn"}`)
 	if leaks := sh(t, "cd %s; grep -il %s capture text/* || true", s.folder, secretKey[2:]); leaks != "" {
 		t.Errorf("the key is in %s", leaks)
 	}
