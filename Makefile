@@ -48,9 +48,9 @@ dist: build $(NFPM)
 $(NFPM):
 	GOBIN=$(CURDIR)/$(@D) CGO_ENABLED=0 go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
-# ARGS='--scenario dead-port' picks a scenario.
+# ARGS='--scenario dead-port' picks a scenario, and ARGS='--nodes 64' a size.
 demo: build
-	bin/railscope demo $(ARGS)
+	bin/railscope demo $(if $(findstring --nodes,$(ARGS)),,--nodes 24) $(ARGS)
 
 demo-stack: build
 	deploy/demo-stack $(ARGS)

@@ -114,7 +114,7 @@ groups:
             }
             unless railscope_fleet_finding{kind="counter_saturated", fault_tier="nic"}
             unless (
-              railscope_fleet_finding{kind=~"no_route|wrong_egress|roce_filtered|class_dropped"}
+              railscope_fleet_finding{kind=~"no_route|wrong_egress|roce_filtered|class_dropped|reach_lost"}
               and on (cluster) cluster:railscope_regression:ratio > 0.5
             )
           )
@@ -376,7 +376,7 @@ groups:
       - record: kind:railscope_finding:unplaced
         expr: |
           count by (cluster, severity, kind, rail) (
-            instance:railscope_finding:uncovered{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs"}
+            instance:railscope_finding:uncovered{fault_tier=~"host|nic|unknown", suspect="", kind!~"mtu_differs|gid_index_differs|firmware_differs|reach_lost"}
             unless on (cluster, instance, kind, rail) instance:railscope_finding:explained
           )
 

@@ -78,8 +78,8 @@ func fleetKinds() []Entry {
 		Symptom: Queued,
 		Meaning: "Probes through a part wait in a queue, or are marked as congested. Jobs fill queues by design, " +
 			"so it is a warning only once the part has stood far above its siblings for two minutes.",
-		NextStep: "Read the queues, pauses and speed of the ports there. If no job sends through it, look for a link at a lower speed, " +
-			"a shaper or a pause storm.",
+		NextStep: "Read the queues, pauses and speed of the ports at " + ThePart + ". If no job sends through it, " +
+			"look for a link at a lower speed, a shaper or a pause storm.",
 	}, {
 		Kind: KindNodeUnreachable, Severities: []Severity{Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Meaning:  "The exporters of some nodes could not be read, so nothing is known of their own ports.",
@@ -88,7 +88,7 @@ func fleetKinds() []Entry {
 		Kind: KindNodeStalled, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Meaning: "The exporters of some nodes do not get to run, or have stopped probing. Their silence counts against no part, " +
 			"and the health is unknown.",
-		NextStep: "Look there for a CPU limit on the exporter, for busy CPUs, and for swapping.",
+		NextStep: "Look on those nodes for a CPU limit on the exporter, for busy CPUs, and for swapping.",
 	}, {
 		Kind: KindNodeOutdated, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerCluster, Patience: atOnce,
 		Meaning:  "Some nodes run a release whose evidence has no times. They are not judged, and the health is unknown.",

@@ -26,14 +26,14 @@ func classKinds() []Entry {
 		Kind: KindClassDropped, Severities: []Severity{Critical}, Tiers: anywhere, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom: SmallLost, ExplainedBy: []Kind{KindClassDropped},
 		Meaning: "Probes in the jobs' traffic class are lost, on paths that pass the same probes in class 0.",
-		NextStep: "Look there for a filter or a policer that matches the class, " +
+		NextStep: "Look at " + ThePart + " for a filter or a policer that matches the class, " +
 			"and for a queue of its priority that is paused or has no buffer.",
 	}, {
 		Kind: KindClassRewritten, Severities: []Severity{Warning}, Tiers: anywhere, Owner: OwnerFabric, Patience: afterPeersSeeIt,
 		Symptom: ClassRewritten, ExplainedBy: []Kind{KindClassRewritten},
 		Meaning: "Probes arrive with another DSCP than they were sent with, or without their ECN bits. They then miss the lossless queue, " +
 			"or congestion control.",
-		NextStep: "Have the switch trust DSCP on every port, and remove any policy that remarks the class.",
+		NextStep: "Have " + ThePart + " trust DSCP on every port, and remove any policy that remarks the class.",
 	}, {
 		Kind: KindClassNotLossless, Severities: []Severity{Warning, Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: afterOneRound,
 		Standing: true, Setting: true,

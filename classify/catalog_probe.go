@@ -14,6 +14,7 @@ const (
 	KindRailIsolated    Kind = "rail_isolated"
 	KindSpineDrops      Kind = "spine_drops_flows"
 	KindRoCEFiltered    Kind = "roce_filtered"
+	KindReachLost       Kind = "reach_lost"
 	KindLargeLost       Kind = "large_packets_lost"
 	KindPathDead        Kind = "path_dead"
 	KindPathLossy       Kind = "path_lossy"
@@ -96,13 +97,18 @@ func probeKinds() []Entry {
 		Meaning:  "IP passes between rails and UDP 4791 does not. It is critical if it cuts off the same rail too.",
 		NextStep: "Try the jobs' traffic class with --probe.tclass, then ask for the filters that match UDP 4791 between rails.",
 	}, {
+		Kind: KindReachLost, Severities: []Severity{Critical}, Tiers: []Tier{TierUnknown}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
+		Meaning: "RDMA reaches fewer rails than `--fabric.expect` says, and no other finding gives the cause.",
+		NextStep: "Hold jobs that cross rails, or set NCCL_CROSS_NIC=0. Then compare the leaves' routes, VRFs and filters " +
+			"towards the other rails with those before the last change. On InfiniBand, compare the partitions.",
+	}, {
 		Kind: KindLargeLost, Severities: []Severity{Critical, Warning},
 		Tiers: []Tier{TierUnknown, TierNIC, TierLeaf, TierSpine, TierCore, TierLink, TierHost},
 		Owner: OwnerUnknown, Patience: afterPeersSeeIt,
 		Symptom: LargeLost, ExplainedBy: []Kind{KindLargeLost},
 		Meaning: "Packets of full path MTU are lost while small ones pass. It is a warning if only some are. " +
 			"The summary has the largest size that passes every path.",
-		NextStep: "Raise the MTU there to match the rails. Jobs connect, then hang on their first large message.",
+		NextStep: "Raise the MTU at " + ThePart + " to match the rails. Jobs connect, then hang on their first large message.",
 	}, {
 		Kind: KindPathDead, Severities: []Severity{Critical}, Tiers: []Tier{TierUnknown}, Owner: OwnerUnknown, Patience: afterPeersSeeIt,
 		Symptom: SmallLost, ExplainedBy: pathCauses(),

@@ -18,6 +18,7 @@ func TestEveryKindIsProduced(t *testing.T) {
 	// These take flows, loads, or a router's traces.
 	produced := map[Kind]bool{
 		KindPortLossy: true, KindLeafLossy: true, KindPathLossy: true, KindLargeLost: true, KindSpineDrops: true, KindBandwidthLow: true,
+		KindReachLost: true, // has a test of its own
 	}
 	for _, s := range situations() {
 		for _, f := range s.report().Findings {

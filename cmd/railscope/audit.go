@@ -40,7 +40,7 @@ func addAudit(app *kingpin.Application) command {
 		}
 		result := auditor.Result()
 		result.Time = time.Now().UTC().Truncate(time.Second)
-		err = showAudit(stdout, f.format, result)
+		err = showAudit(stdout, f, result)
 		if err == nil && *out != "" {
 			var store *run.Store
 			if store, err = run.SaveReport(*out, report.AuditHTML(result)); err == nil {
@@ -52,16 +52,16 @@ func addAudit(app *kingpin.Application) command {
 		}
 		return exit.For(result.Health), nil
 	}
-	shown := []string{"out", "format", "fabric.plan"}
+	shown := []string{"out", "format", "verbose", "fabric.plan"}
 	return command{CmdClause: clause, formats: []string{"prometheus"}, run: judge, flags: shown, examples: []example{
 		{"Check the cabling of the whole fabric.", "ibnetdiscover | railscope audit"},
 		{"Check the subnet manager's files, and write a report.", "railscope audit --out report /etc/opensm"},
 	}}
 }
 
-func showAudit(stdout io.Writer, format string, result *snapshot.Audit) error {
-	if format != "prometheus" {
-		return show(stdout, format, result, report.Audit)
+func showAudit(stdout io.Writer, f *flags, result *snapshot.Audit) error {
+	if f.format != "prometheus" {
+		return show(stdout, f.format, result, f.style.Audit)
 	}
 	text, err := collector.Textfile(result)
 	if err == nil {

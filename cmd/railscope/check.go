@@ -16,7 +16,6 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
-	"golang.org/x/sys/unix"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/exit"
@@ -67,8 +66,8 @@ func addCheck(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run, signals: signals, formats: tableFormats(),
 		flags: slices.Concat(
 			[]string{
-				"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "thorough", "thorough.loss", "bandwidth", "rendezvous.timeout",
-				"expect.bandwidth", "fabric.plan", "fabric.names", "peer.file", "peer.dns", "peer.count",
+				"peer", "rendezvous", "nodes", "out", "fabric.expect", "format", "verbose", "thorough", "thorough.loss", "bandwidth",
+				"rendezvous.timeout", "expect.bandwidth", "fabric.plan", "fabric.names", "peer.file", "peer.dns", "peer.count",
 			},
 			measuringFlags(), orderFlags(), []string{"web.listen-address", "peer.http-config"}, hostFlags()),
 		examples: []example{
@@ -115,7 +114,7 @@ func (c *checkCommand) run(ctx context.Context, f *flags, stdout io.Writer) (exi
 		if savedIn != "" {
 			defer fmt.Fprintln(os.Stderr, "The run is saved in", sanitize.Text(savedIn, 1000))
 		}
-		return showResult(stdout, f.format, result)
+		return showResult(stdout, f, result)
 	}
 	switch together := c.rendezvous.Folder != "" || !f.hasPeers(); {
 	case c.Goal.Gbps > 0 && !c.Goal.Bandwidth:
@@ -196,9 +195,8 @@ func (c *checkCommand) together(ctx context.Context, f *flags) (exit.Status, err
 // progress returns what shows a step, if standard error is a terminal.
 func progress() func(step string) {
 	began := time.Now()
-	_, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS)
 	return func(step string) {
-		if err == nil {
+		if isTerminal(os.Stderr) {
 			fmt.Fprintf(os.Stderr, "%5.1f s  %s\n", time.Since(began).Seconds(), sanitize.Text(step, 500))
 		}
 	}

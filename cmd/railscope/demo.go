@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +19,7 @@ func addDemo(app *kingpin.Application) command {
 	clause := app.Command("demo", "Run four simulated nodes on loopback, from the port of --web.listen-address up, "+
 		"or with --nodes a whole fleet.")
 	var names []string
-	for _, s := range slices.Concat(sim.Scenarios(), sim.FleetScenarios()) {
+	for _, s := range demo.Scenarios() {
 		names = append(names, s.Name)
 	}
 	var config demo.Config
@@ -32,9 +31,7 @@ func addDemo(app *kingpin.Application) command {
 
 	play := func(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, error) {
 		config.Options = sim.Options{Interval: f.interval, Timeout: f.timeout, Expect: cmp.Or(f.expect, classify.FullMesh), Methods: f.methods}
-		if slices.ContainsFunc(sim.FleetScenarios(), func(s sim.Scenario) bool { return s.Name == config.Scenario }) {
-			config.Nodes = cmp.Or(config.Nodes, 32)
-		}
+		config.Style = f.style
 		// The simulated fabric has no queues, so the demo can afford to be as quick as the CPU allows.
 		if !f.given("probe.interval") {
 			config.Options.Interval = max(500*time.Millisecond, time.Duration(config.Nodes)*12*time.Millisecond)
@@ -50,7 +47,9 @@ func addDemo(app *kingpin.Application) command {
 	}
 	return command{
 		CmdClause: clause, run: play, signals: stopSignals(),
-		flags: []string{"scenario", "nodes", "once", "web.listen-address", "fabric.expect", "probe.methods", "probe.interval", "probe.timeout"},
+		flags: []string{
+			"scenario", "nodes", "once", "verbose", "web.listen-address", "fabric.expect", "probe.methods", "probe.interval", "probe.timeout",
+		},
 		examples: []example{
 			{"Watch a fabric regress and recover, at http://127.0.0.1:14791/.", "railscope demo"},
 			{"Watch a fleet name a dead link, at the same address.", "railscope demo --nodes 128"},

@@ -34,7 +34,7 @@ func addDiff(app *kingpin.Application) command {
 			results[i] = run.Conclude(runs[0].Run, f.expect)
 			results[i].Name = sanitize.Text(*path, 500)
 		}
-		d, format, text := diff.Compare(results[0], results[1]), f.format, report.Diff
+		d, format, text := diff.Compare(results[0], results[1]), f.format, f.style.Diff
 		if format == "html" {
 			format, text = "text", report.DiffPage
 		}
@@ -49,7 +49,7 @@ func addDiff(app *kingpin.Application) command {
 		}
 		return exit.Passed, nil
 	}
-	return command{CmdClause: clause, run: compare, flags: []string{"format", "fabric.expect"}, formats: []string{"html"},
+	return command{CmdClause: clause, run: compare, flags: []string{"format", "verbose", "fabric.expect"}, formats: []string{"html"},
 		examples: []example{
 			{"Compare the checks before and after a maintenance.", "railscope diff runs/friday runs/monday"},
 			{"The same as a page.", "railscope diff --format html runs/friday runs/monday"},

@@ -21,6 +21,7 @@ import (
 	"github.com/railscope/railscope/internal/node/nodeapi"
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/node/probe"
+	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
@@ -51,8 +52,10 @@ type flags struct {
 	planFiles         []string
 
 	format, logLevel, logFormat string
+	verbose                     bool
 
 	// resolve fills these in.
+	style       report.Style
 	webHost     string
 	webPort     uint16
 	credentials *nodeapi.Credentials
@@ -141,6 +144,7 @@ func addFlags(app *kingpin.Application) *flags {
 	add("format", "The output of one-shot commands: text or json. check, fleet and report also have csv and junit, diff has html, "+
 		"and audit has prometheus. topology has slurm, which is its text, slurm-yaml, labels, kueue, plan and dot.",
 		"text", oneOf(&f.format, append([]string{"text", "json", "prometheus", "csv", "junit", "html"}, topologyFormats()...)...))
+	app.Flag("verbose", "Leave nothing out of the text: every finding, matrix and table, and the advice for jobs.").BoolVar(&f.verbose)
 	add("log.level", "The least severe messages to log: debug, info, warn or error.", "info",
 		oneOf(&f.logLevel, "debug", "info", "warn", "error"))
 	add("log.format", "The format of the log: logfmt or json.", "logfmt", oneOf(&f.logFormat, "logfmt", "json"))

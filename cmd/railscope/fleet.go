@@ -50,7 +50,7 @@ func addFleet(app *kingpin.Application) command {
 		CmdClause: clause, run: c.run, signals: stopSignals(), formats: tableFormats(),
 		flags: []string{
 			"peer", "peer.file", "peer.dns", "for", "job", "job.log", "prometheus.url", "from", "to", "fabric.expect", "format", "out",
-			"fabric.names",
+			"verbose", "fabric.names",
 			"fabric.plan", "fabric.map", "fabric.reverse-dns", "fabric.removed", "state.file", "prometheus.http-config", "prometheus.cluster",
 			"serve", "web.listen-address", "web.config.file", "web.systemd-socket", "peer.http-config", "probe.interval", "probe.timeout",
 			"log.level", "log.format",
@@ -111,28 +111,28 @@ func (c *fleetCommand) readThePast(ctx context.Context, f *flags, stdout io.Writ
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if !c.asked() {
-		return review(ctx, history, f.format, stdout)
+		return review(ctx, history, f, stdout)
 	}
 	result, err := c.answerThen(ctx, history, &directory)
 	if err != nil {
 		return exit.Unusable, fmt.Errorf("--prometheus.url: %w", nodeapi.WithoutURL(err))
 	}
-	return showFleet(stdout, f.format, result)
+	return showFleet(stdout, f, result)
 }
 
 // review ends with status 0 whatever it lists, unless it has not seen most of its time.
-func review(ctx context.Context, history fleet.History, format string, stdout io.Writer) (exit.Status, error) {
-	if format == "junit" {
+func review(ctx context.Context, history fleet.History, f *flags, stdout io.Writer) (exit.Status, error) {
+	if f.format == "junit" {
 		return exit.Unusable, errors.New("--format: a review has text, csv and json")
 	}
 	r, err := history.Review(ctx, history.Runs[0].Start, history.Runs[0].End)
 	if err != nil {
 		return exit.Unusable, fmt.Errorf("--prometheus.url: %w", nodeapi.WithoutURL(err))
 	}
-	if format == "csv" {
+	if f.format == "csv" {
 		err = show(stdout, "text", r, report.ReviewCSV)
 	} else {
-		err = show(stdout, format, r, report.Review)
+		err = show(stdout, f.format, r, f.style.Review)
 	}
 	if err == nil && (r.TimeMeasured < fleet.MostOfTheTime || r.Notes != nil) {
 		return exit.Inconclusive, nil
@@ -140,11 +140,11 @@ func review(ctx context.Context, history fleet.History, format string, stdout io
 	return exit.Passed, err
 }
 
-func showFleet(stdout io.Writer, format string, result *snapshot.Fleet) (status exit.Status, err error) {
-	if slices.Contains(tableFormats(), format) {
-		err = showResult(stdout, format, run.FleetResult(result))
+func showFleet(stdout io.Writer, f *flags, result *snapshot.Fleet) (status exit.Status, err error) {
+	if slices.Contains(tableFormats(), f.format) {
+		err = showResult(stdout, f, run.FleetResult(result))
 	} else {
-		err = show(stdout, format, result, report.Fleet)
+		err = show(stdout, f.format, result, f.style.Fleet)
 	}
 	if err != nil {
 		return exit.Unusable, err
@@ -185,7 +185,7 @@ func (c *fleetCommand) read(ctx context.Context, f *flags, stdout io.Writer) (ex
 		result = c.answerNow(result, reading)
 	}
 	// A result that cannot be saved is still shown.
-	status, err := showFleet(stdout, f.format, result)
+	status, err := showFleet(stdout, f, result)
 	if saveErr != nil {
 		return exit.Unusable, errors.Join(err, saveErr)
 	}

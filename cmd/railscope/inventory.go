@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"slices"
 
@@ -11,13 +10,12 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/exit"
 	"github.com/railscope/railscope/internal/node/peer"
-	"github.com/railscope/railscope/internal/report"
 )
 
 func addInventory(app *kingpin.Application) command {
 	return command{
 		CmdClause: app.Command("inventory", "Show this node's rails, GIDs, GPUs and problems."), run: inventory,
-		flags: slices.Concat([]string{"format"}, orderFlags(), []string{
+		flags: slices.Concat([]string{"format", "verbose"}, orderFlags(), []string{
 			"rail.devices", "rail.exclude", "rail.gid-index", "fabric.expect", "probe.tclass", "probe.sl", "probe.methods", "node.name",
 			"path.sysfs", "path.procfs",
 			"log.level", "log.format",
@@ -41,18 +39,8 @@ func inventory(ctx context.Context, f *flags, stdout io.Writer) (exit.Status, er
 	defer n.close()
 	status := n.Inventory(ctx)
 	status.Counters, _ = n.counters.Read(ctx, status.Rails)
-	if err := show(stdout, f.format, status, report.Inventory); err != nil {
+	if err := show(stdout, f.format, status, f.style.Inventory); err != nil {
 		return exit.Unusable, err
 	}
 	return exit.For(status.Health), nil
-}
-
-func show[T any](stdout io.Writer, format string, status T, text func(T) string) error {
-	if format == "text" {
-		_, err := io.WriteString(stdout, text(status))
-		return err
-	}
-	encoder := json.NewEncoder(stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(status)
 }

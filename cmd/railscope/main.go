@@ -57,6 +57,7 @@ func execute(ctx context.Context, args []string, stdout io.Writer) (exit.Status,
 	if err := f.resolve(); err != nil {
 		return exit.Unusable, err
 	}
+	f.style = styleFor(stdout, f.verbose)
 	if c.signals != nil {
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, c.signals...)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/exit"
-	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/run"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/sanitize"
@@ -49,9 +48,9 @@ func addReport(app *kingpin.Application) command {
 			all.Health = worse(all.Health, all.Runs[i].Health)
 		}
 		if len(runs) == 1 {
-			err = showResult(stdout, f.format, all.Runs[0])
+			err = showResult(stdout, f, all.Runs[0])
 		} else {
-			err = show(stdout, f.format, all, func(several) string { return report.Results(all.Health, all.Runs) })
+			err = show(stdout, f.format, all, func(several) string { return f.style.Results(all.Health, all.Runs) })
 		}
 		if err == nil && *out != "" {
 			err = run.WriteFiles(*out, run.Pages(runs, all.Runs))
@@ -62,7 +61,7 @@ func addReport(app *kingpin.Application) command {
 		return exit.For(all.Health), nil
 	}
 	return command{CmdClause: clause, run: conclude, formats: tableFormats(),
-		flags: []string{"out", "format", "fabric.expect", "fabric.plan", "fabric.names"},
+		flags: []string{"out", "format", "verbose", "fabric.expect", "fabric.plan", "fabric.names"},
 		examples: []example{
 			{"Read a run that check --out has saved.", "railscope report runs/monday"},
 			{"Write a report for each of several runs, with an index.", "railscope report --out pages runs/*"},
@@ -73,13 +72,4 @@ func addReport(app *kingpin.Application) command {
 func worse(a, b classify.Health) classify.Health {
 	order := []classify.Health{classify.HealthOK, classify.HealthUnknown, classify.HealthDegraded, classify.HealthFailed}
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
-}
-
-func tableFormats() []string { return []string{"csv", "junit"} }
-
-func showResult(stdout io.Writer, format string, result *snapshot.Result) error {
-	if table, ok := map[string]func(*snapshot.Result) string{"csv": report.CSV, "junit": report.JUnit}[format]; ok {
-		return show(stdout, "text", result, table)
-	}
-	return show(stdout, format, result, report.Result)
 }

@@ -24,8 +24,8 @@ func fabric() *dashboard.DashboardBuilder {
 			"loss", "severity", "kind", "fault_tier", "suspect", "rail")).
 		WithPanel(s.graph("Loss at each faulty part", "percentunit", `max by (kind, suspect, rail) (railscope_fleet_finding_loss_ratio{@})`,
 			"{{kind}} {{suspect}} {{rail}}")).
-		WithPanel(s.graph("Probes lost through leaves, the worst 10", "percentunit", switchLoss("leaf"), "{{name}} {{switch}}")).
-		WithPanel(s.graph("Probes lost through spines and cores, the worst 10", "percentunit", switchLoss("spine|core"),
+		WithPanel(s.graph("Leaves that lose most themselves", "percentunit", switchLoss("leaf"), "{{name}} {{switch}}")).
+		WithPanel(s.graph("Spines and cores that lose most themselves", "percentunit", switchLoss("spine|core"),
 			"{{name}} {{switch}}")).
 		WithPanel(s.graph("Uplinks left, of the 10 leaves with the fewest", "percentunit",
 			`bottomk(10, min by (switch, name) (railscope_fleet_leaf_uplinks{@} / railscope_fleet_leaf_uplinks_expected{@}))`,

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -77,24 +79,46 @@ func TestTheNodePage(t *testing.T) {
 			`Math.round($("#rails").getBoundingClientRect().top / 10)].join()`
 		before := b.eval(place)
 		shown.Store(broken)
-		b.await(headline, `^failed · port_dead at node2, rail 3 .* card critical \| 1 fault`)
+		b.await(headline, `^failed · port_dead at node2, rail 3 .* card critical \| Rail 3 .*of node2`)
 		if after := b.eval(place); after != before || !strings.HasPrefix(after, "Rails of node1,Rails,90,") {
 			b.Errorf("%s has become %s", before, after)
 		}
 	})
 	b.run("a cell gives its reason to keys, touch and the mouse", func(b browser) {
 		const reason = `getComputedStyle(document.activeElement, "::after").content`
-		b.do(chromedp.Focus(chromedp.CSS(".matrix td[class]")), chromedp.KeyEvent(kb.Tab))
-		b.await(reason, "Rail 0 to rail 3: fail; lost on the way")
+		b.do(chromedp.Focus(chromedp.CSS(".peer h3 a")), chromedp.KeyEvent(kb.Tab))
+		b.await(reason, "Rail 0 to rail 3 of node2, by udp: fail; lost on the way")
+		b.await(`$$(".matrix td[tabindex='0']").length - $$(".matrix").length`, "^0$")
+		b.await(`parseFloat(getComputedStyle(document.activeElement, "::after").top) >= document.activeElement.offsetHeight`, "true")
+		b.await(`document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowLeft", altKey: true, bubbles: true, `+
+			`cancelable: true}))`, "true")
+		b.save(root+"/.cache/screenshots/reason.png", chromedp.CaptureScreenshot())
+		b.do(chromedp.KeyEvent(kb.Escape))
+		b.await(reason, "^none$")
 		b.do(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.ArrowLeft))
-		b.await(reason, "Rail 1 to rail 2: pass")
+		b.await(reason, "Rail 1 to rail 2 of node2, by udp: pass")
+		b.do(chromedp.KeyEvent(kb.Tab))
+		b.await(reason, "Rail 0 to rail 3 of node2, by ud: fail")
 		b.do(chromedp.Click(chromedp.CSS(`td[title^="Rail 5 to rail 3"]`)))
-		b.await(reason, "Rail 5 to rail 3: fail")
+		b.await(reason, "Rail 5 to rail 3 .*: fail")
 		b.do(chromedp.EmulateViewport(phone, 800, chromedp.EmulateTouch), chromedp.Tap(chromedp.CSS(`td[title^="Rail 6 to rail 6"]`)))
-		b.await(reason, "Rail 6 to rail 6: pass; .*fastest round trip")
+		b.await(reason, "Rail 6 to rail 6 .*: pass; .*fastest round trip")
 		b.eval(`document.activeElement.blur()`)
 	})
-	b.run("it is accessible", func(b browser) { b.inspect("node") })
+	b.run("a time stays selected while its age grows", func(b browser) {
+		selected := b.eval(`(getSelection().selectAllChildren($("#health-since time")), getSelection())`)
+		age := b.eval(`$("#health-since span").textContent`)
+		b.await(`$("#health-since span").textContent`, "!^"+regexp.QuoteMeta(age))
+		b.await(`getSelection()`, "^"+selected+"$", "UTC")
+		b.eval(`getSelection().empty()`)
+	})
+	b.run("it is accessible", func(b browser) {
+		current := *broken
+		current.Time, current.Interval = time.Now(), time.Minute
+		shown.Store(&current)
+		b.open(server.URL)
+		b.inspect("node")
+	})
 	b.run("names stay text", func(b browser) {
 		const markup = `<img src=x onerror="document.title='run'">`
 		shown.Store(&snapshot.Status{
@@ -112,46 +136,5 @@ func TestTheNodePage(t *testing.T) {
 		server.Close()
 		b.await(`[scrollY > 300, document.title, document.elementFromPoint(100, 10).innerText].join()`,
 			`^true,out of date.* not answering\. This page is [1-9]\d* s old`)
-	})
-}
-
-func TestTheDemo(t *testing.T) {
-	aside(t)
-	b := newBrowser(t)
-	start := func(b browser, address string, args ...string) {
-		daemon(b.T, binary, append([]string{"demo", "--web.listen-address", address}, args...)...)
-		eventually(b.T, patience, func() error { _, err := get("http://" + address); return err })
-		b.open("http://" + address)
-	}
-	b.run("a dead port", func(b browser) {
-		start(b, "127.0.0.1:14901", "--scenario", "dead-port")
-		b.await(headline, `^failed · port_dead .* card critical \| 1 fault: port_dead at node2, rail 3`)
-		b.await(`$("main").innerText`, "Being shown: The leaf port of node2", "!Every rail reaches", "!as designed")
-		b.do(chromedp.Click(chromedp.CSS("#findings a")))
-		b.await(`location.port + $("h1").innerText`, "^14902Railscope node2")
-	})
-	b.run("it keeps playing, and takes a choice", func(b browser) {
-		start(b, "127.0.0.1:14911")
-		b.await(`$("#demo p").innerText`, "The fabric is healthy. Another scenario will follow")
-		b.await(headline, "card critical . RDMA does not cross rails")
-		b.await(`$("#findings .card").className + " " + $("#findings .card").innerText`, "^card critical THE CAUSE.*roce_filtered")
-		b.do(chromedp.SetValue(chromedp.CSS("#scenario"), "dead-leaf"), chromedp.Click(chromedp.CSS("#demo button")))
-		b.await(`$("main").innerText`, "Being shown: The leaf of rail 5", "1 fault: leaf_dead", "Recent changes.*Cleared roce_filtered")
-	})
-	b.run("a fleet links to its nodes, and they to it", func(b browser) {
-		start(b, "127.0.0.1:14921", "--nodes", "16")
-		b.await(headline, "1 fault: link_dead")
-		b.await(`$("#changes").innerText`, "Found link_dead")
-		b.do(chromedp.Click(chromedp.CSS(`#nodes a[href*="node7"]`)))
-		b.await(`$("h1").innerText + " " + $("#matrices a").pathname`, `node7 /nodes/node\d+/$`)
-		b.do(chromedp.Click(chromedp.CSS(`nav a`)))
-		b.await(`$("h1").innerText`, "fleet")
-	})
-	b.run("an exporter links to its fleet", func(b browser) {
-		daemon(b.T, binary, "--web.listen-address", "127.0.0.1:14931", "--probe.port", "14931", "--path.sysfs", b.TempDir(), "--fleet.url",
-			"http://127.0.0.1:14792/")
-		eventually(b.T, patience, func() error { _, err := get("http://127.0.0.1:14931"); return err })
-		b.open("http://127.0.0.1:14931")
-		b.await(`$("nav a").innerText + $("nav a").href`, "^The fleethttp://127.0.0.1:14792/$")
 	})
 }

@@ -3,26 +3,27 @@
 package e2e
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
-	"strings"
+	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/diagnose"
 	"github.com/railscope/railscope/internal/fleet"
 	"github.com/railscope/railscope/internal/report"
-	"github.com/railscope/railscope/internal/run"
-	"github.com/railscope/railscope/internal/sim"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // fleetWith gives the same result each time.
@@ -63,28 +64,61 @@ func TestTheFleetPage(t *testing.T) {
 		b.do(chromedp.Click(chromedp.CSS("#switches summary")), chromedp.Click(chromedp.CSS("#nodes summary")),
 			chromedp.SendKeys(chromedp.CSS("#find"), "gpu[009-"))
 		shown.Store(fleetWith(synthetic.Small(1, 1), deadLinkAndLossyPort()...))
-		b.await(headline, `^failed · 2 faults .* card critical \| 2 faults. The worst is link_dead at leaf-r2-gpu009 to spine`)
+		b.await(headline, `^failed · 2 faults .* card critical \| 2 faults. The worst: The link from leaf-r2-gpu009 to spine.* passes nothing`)
 		b.await(`[$("#switches details").open, $("#nodes details").open, document.activeElement.value].join()`, `^true,false,gpu\[009-$`)
 		b.await(`$("#findings .card").innerText`,
-			`Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Cable from .* Nodes affected gpu\[009-016\] ?Copy Next: Shut`)
-		b.do(chromedp.Click(chromedp.CSS("button.copy")))
-		b.await(`getSelection()`, `^gpu\[009-016\]$`)
+			`Link: leaf-r2-gpu009 to spine.* Since 2026-03-02 03:0.* Probes lost 100% Cable from .* Nodes affected Copy ?gpu\[009-016\]`,
+			"Go to All 8 nodes gpu009 .* Next: Shut.* Ask the network team")
 	})
 	b.run("the address holds a search", func(b browser) {
 		b.do(chromedp.SendKeys(chromedp.CSS("#find"), "016]"+kb.Enter))
 		b.await(`decodeURIComponent(location.search) + " " + $$("#nodes a").length + " " + $("#verdict").innerText`,
-			`^\?find=gpu\[009-016\] 8 .*1 fault: link_dead.*The whole fleet's health is failed, with 2 faults`)
+			`^\?find=gpu\[009-016\] 8 .*The link from.*The whole fleet's health is failed, with 2 faults`)
 		b.open(server.URL + "?find=leaf-r1-gpu017")
 		b.await(`$("#verdict").innerText + $("#switches").innerText + $(".found").textContent`, `No fault touches gpu\[017-024\]`,
 			`leaf-r1-gpu017 leaf gpu\[017-024\]`, "The leaf of rail 1")
 		b.open(server.URL + "?find=<none>")
 		b.await(`$("#search").innerText`, "Nothing matches")
 	})
+	b.run("a search takes what people type, and agrees with the cards", func(b browser) {
+		card := b.eval(`$("#findings h3").innerText`)
+		for text, want := range map[string]string{
+			"gpu011": `^1 .*The link from`, "GPU[009-016]": `^8 .*The link from`, card: `^8 .*The link from`,
+			"gpu[030-040]": `^3 .*No fault touches gpu\[030-032\].*Not in this fleet: gpu\[033-040\]`,
+		} {
+			b.open(server.URL + "?find=" + url.QueryEscape(text))
+			b.await(`$$("#nodes a").length + " " + $("#verdict").innerText`, want)
+		}
+		b.open(server.URL)
+		b.do(chromedp.Click(chromedp.CSS("#findings .pages a")))
+		b.await(`$("#find").value`, `^gpu\[009-016\]$`)
+	})
 	b.run("the culprits are marked", func(b browser) {
 		b.open(server.URL)
 		b.inspect("fleet", "broken: ✕")
 		b.await(`$("#fabric svg:last-child").textContent`, "[!] gpu027 rail 0")
 		b.keepPicture("fleet-page", server.URL, 1180)
+	})
+	b.run("the grid agrees with the findings", func(b browser) { gridAgrees(b, server.URL, shown.Store) })
+	b.run("a long host list is folded, and copied whole", func(b browser) {
+		f := fleetWith(synthetic.Small(1, 1), deadLinkAndLossyPort()...)
+		var nodes []string
+		for n := range 2048 {
+			nodes = append(nodes, fmt.Sprintf("rack%d-gpu%d", n/8, n%8))
+		}
+		f.Findings[0].Affected = natural.HostList(nodes)
+		shown.Store(f)
+		b.emulate(phone, "screen", "light")
+		b.open(server.URL)
+		b.await(`$(".affected-nodes").innerText`, "^Copy 2048 nodes$")
+		b.do(chromedp.Click(chromedp.CSS("button.copy")))
+		b.await(`$("button.copy").innerText`, "^Copied$")
+		b.do(chromedp.Focus(chromedp.CSS("#find")))
+		if _, err := chromedp.Call(b.tab, input.DispatchKeyEvent,
+			input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{"paste"}}); err != nil {
+			b.Fatal(err)
+		}
+		b.await(`$("#find").value`, "^"+regexp.QuoteMeta(f.Findings[0].Affected)+"$")
 	})
 	b.run("a large fleet is folded", func(b browser) {
 		shown.Store(fleetWith(synthetic.Large(1024)))
@@ -93,70 +127,40 @@ func TestTheFleetPage(t *testing.T) {
 	})
 }
 
-// keepPicture fails if a picture in the manual was taken of other HTML than a page has now.
-func (b browser) keepPicture(name, url string, height int64) {
+func gridAgrees(b browser, page string, show func(*snapshot.Fleet)) {
 	b.Helper()
-	html, err := get(url)
+	const grid = `$$("#nodes .mark").map(m => m.textContent).join("") + ["affected", "lossy", "unknown"].map(c => " " + $$("td." + c).length)`
+	with := func(f synthetic.Fault) *snapshot.Fleet {
+		f.Start = synthetic.LargeLength - 2*time.Minute
+		return fleetWith(synthetic.Small(1, 2), f)
+	}
+	railOnly, unsure := fleetWith(synthetic.Small(1, 2)), fleetWith(synthetic.Small(1, 2))
+	railOnly.Verdict, unsure.Nodes[0].Health = classify.RailOnly, classify.HealthUnknown
+	for want, f := range map[string]*snapshot.Fleet{
+		"✓~✓✓ 8, 0, 0":    with(synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Uplink, Group: 1}, Loss: .2}),
+		"✓✓~~ 64, 0, 0":   with(synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Spine, Pod: 1}, Loss: 1}),
+		"[!✕]✓✓✓ 0, ., 0": with(synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Port}, Loss: 1, Flapping: true}),
+		"~~~~ 128, 0, 0":  railOnly,
+		`\?✓✓✓ 0, 0, 4`:   unsure,
+	} {
+		show(f)
+		b.open(page)
+		b.await(grid, "^"+want+"$")
+	}
+}
+
+// keepPicture fails if a picture in the manual was taken of other HTML than a page has now.
+func (b browser) keepPicture(name, page string, height int64) {
+	b.Helper()
+	html, err := get(page)
 	path, sum := root+"/docs/"+name+".png", fmt.Appendf(nil, "%x\n", sha256.Sum256([]byte(html)))
 	if err == nil && *update {
 		b.do(chromedp.EmulateViewport(1200, height))
-		b.open(url)
+		b.open(page)
 		b.save(path, chromedp.CaptureScreenshot())
 		err = os.WriteFile("testdata/"+name+".sha256", sum, 0o644)
 	}
 	if stored, _ := os.ReadFile("testdata/" + name + ".sha256"); err != nil || string(stored) != string(sum) {
 		b.Errorf("%s is out of date; run make manual: %v", path, err)
 	}
-}
-
-func TestSavedReports(t *testing.T) {
-	aside(t)
-	b, folder := newBrowser(t), t.TempDir()
-	show := func(b browser, html string) {
-		if strings.Contains(html, "<script") {
-			b.Error("it has a script")
-		}
-		b.open("file://" + writeFile(b.T, "report.html", html))
-	}
-	b.run("a check with a dead spine", func(b browser) {
-		s := statusWith(b.T, 16, sim.Fault{Kind: sim.DeadSpine, Spine: 1})
-		saved := &snapshot.Run{Source: snapshot.Railscope, Nodes: []snapshot.NodeRun{{Rails: s.Rails, GPUs: s.GPUs, Evidence: s.Evidence}}}
-		show(b, report.HTML(saved, &snapshot.Result{Status: *s, Source: snapshot.Railscope}))
-		b.inspect("check", "broken: 2 spines seen [^;]*✕ "+s.Findings[0].Suspect)
-	})
-	b.run("a fleet's run", func(b browser) {
-		c := synthetic.Small(1, 2)
-		show(b, report.HTML(nil, run.FleetResult(fleetWith(c, synthetic.Fault{Part: synthetic.Part{Kind: synthetic.Spine, Pod: 1, Spine: 2},
-			Loss: 1, Start: synthetic.LargeLength - 3*time.Minute}))))
-		b.inspect("fleet-run", "broken: ✕ spine")
-	})
-	b.run("failures show on paper with no backgrounds", func(b browser) {
-		sh(b.T, "%s report --out %s %s/testdata/runs/version-1 %[3]s/testdata/mori/rail-only >/dev/null || test $? = 1", binary, folder, root)
-		b.open("file://" + folder + "/report-1.html")
-		b.inspect("first-release", "✕")
-		b.emulate(paper, "print", "light")
-		b.await(`(s => [s.color, s.outlineWidth, s.backgroundColor].join(" "))(getComputedStyle($("td.fail")))`,
-			`^rgb\(0, 0, 0\) 3px rgba\(0, 0, 0, 0\)$`)
-		b.open("file://" + folder + "/index.html")
-		b.inspect("index")
-	})
-	b.run("a diff", func(b browser) {
-		show(b, sh(b.T, "%s diff --format html %s/testdata/mori/rail-only %[2]s/testdata/runs/version-1 || test $? = 1", binary, root))
-		b.inspect("diff")
-	})
-	b.run("an audit of two swapped cables, twice", func(b browser) {
-		s := newSubnet(b.T, func(host, rail int) int {
-			return cmp.Or(map[[2]int]int{{1, 1}: 2, {2, 2}: 1}[[2]int{host, rail}], rail)
-		})
-		out := b.TempDir()
-		text := sh(b.T, "for i in 1 2; do (%sibnetdiscover) | %s audit --out %s || test $? = 1; done; test -s %[3]s/report.html", s.environment,
-			binary, out)
-		const instruction = `Swap the cables in leaf02 port \d+ \(from gpu1 mlx5_1\) and leaf01 port \d+ \(from gpu2 mlx5_2\)\.`
-		if err := lacks(text, []string{"(" + instruction + ".*){2}", "!(Swap the.*){3}", `Captured on 20\d\d-`}); err != nil {
-			b.Error(err)
-		}
-		b.open("file://" + out + "/run-2/report.html")
-		b.await(`$("#findings .card:has(svg)").innerText + $("#verdict").innerText`, instruction, "Captured on 20")
-		b.inspect("audit", `leaf02 port \d+; suspect: gpu1 mlx5_1, rail 1; switch: leaf01 port \d+; suspect: gpu2 mlx5_2, rail 2`)
-	})
 }

@@ -2,6 +2,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,8 +54,6 @@ func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*sn
 	for i, answer := range answers {
 		switch e := answer.evidence; {
 		case answer.err != nil:
-			silent := snapshot.SilentNode{Name: peer.Host(addresses[i]), Error: sanitize.Text(answer.err.Error(), longestError)}
-			reading.Silent = append(reading.Silent, silent)
 		case addressOf[e.Node] == "":
 			addressOf[e.Node], processOf[e.Node] = addresses[i], e.Process
 			reading.Nodes = append(reading.Nodes, e)
@@ -64,6 +63,17 @@ func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*sn
 			f.Suspect = e.Node
 			reading.Findings = append(reading.Findings, f)
 		}
+	}
+	for i, answer := range answers {
+		if answer.err == nil {
+			continue
+		}
+		name := answer.name
+		if name == "" || addressOf[name] != "" { // it has never answered, or does so at another address
+			name = peer.Host(addresses[i])
+		}
+		addressOf[name] = cmp.Or(addressOf[name], addresses[i])
+		reading.Silent = append(reading.Silent, snapshot.SilentNode{Name: name, Error: sanitize.Text(answer.err.Error(), longestError)})
 	}
 	if r.ListError != nil && r.ListError() != nil {
 		reading.Findings = append(reading.Findings, classify.NewFinding(classify.KindPeerListStale,
@@ -88,6 +98,9 @@ func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading, me
 func (r Reader) label(result *snapshot.Fleet, addressOf map[string]string) *snapshot.Fleet {
 	result.Simulated = r.Simulated
 	for i, n := range result.Nodes {
+		if address := addressOf[n.Name]; address != "" && peer.Host(address) != n.Name {
+			result.Nodes[i].Host = peer.Host(address)
+		}
 		if r.Page != nil && n.Error == "" && !n.OnlyCaptured {
 			result.Nodes[i].Page = r.Page(addressOf[n.Name])
 		}

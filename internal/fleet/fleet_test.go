@@ -35,10 +35,29 @@ func twoNodesOfThree(_ context.Context, address string, _ snapshot.Cursor) (*sna
 
 func TestEachNodeCountsOnce(t *testing.T) {
 	f, _ := Reader{Fetch: twoNodesOfThree}.Read(t.Context(), []string{"a:1", "alias:1", "b:1", "c:1"})
-	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok   false false false []} "+
-		"{b full_mesh ok   false false false []} {c inconclusive unknown  connection refused false false false []}]" ||
+	if got := fmt.Sprint(f.Health, f.Nodes); got != "degraded[{a full_mesh ok    false false false []} "+
+		"{b full_mesh ok    false false false []} {c inconclusive unknown   connection refused false false false []}]" ||
 		f.Findings[0].Suspect != "c" {
 		t.Errorf("%s: %v", got, f.Findings)
+	}
+}
+
+func TestANodeThatStopsKeepsItsName(t *testing.T) {
+	answers := map[string]bool{"10.0.0.1:1": true}
+	fetch := func(_ context.Context, address string, _ snapshot.Cursor) (*snapshot.Evidence, error) {
+		if !answers[address] {
+			return nil, errors.New("connection refused")
+		}
+		return idle("a", 0), nil
+	}
+	w := &Watcher{Reader: Reader{Fetch: fetch}, Addresses: func() []string { return []string{"10.0.0.1:1"} }, Every: time.Minute}
+	w.Update(t.Context())
+	clear(answers)
+	w.Update(t.Context())
+	for _, text := range []string{"a", "10.0.0.1"} {
+		if f := Find(w.Latest(), text).Result; f == nil || len(f.Findings) != 1 || f.Findings[0].Suspect != "a" {
+			t.Errorf("%s finds %+v", text, f)
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 	"github.com/railscope/railscope/internal/text/sanitize"
 )
 
@@ -51,8 +52,8 @@ func Metrics() []Metric {
 		{"railscope_fleet_nodes_read", "How many nodes have answered.", nil, nodesRead},
 		{"railscope_fleet_switch_info", "1 for each switch on the map.", ofSwitch, switches},
 		{
-			"railscope_fleet_switch_loss_ratio", "The share of the probes through a switch that were lost in the last 36 intervals, " +
-				"but for the flows of a culprit elsewhere.", ofSwitch, switchLoss,
+			"railscope_fleet_switch_loss_ratio", "The share of its probes that a switch has lost itself, in the last 36 intervals. " +
+				"Flows that lose probes to a fault count only for a switch that is named for it.", ofSwitch, switchLoss,
 		},
 		{
 			"railscope_fleet_leaf_uplinks", "How many cables from a leaf to the spines are not withdrawn.", ofLeaf,
@@ -125,20 +126,17 @@ func findingNodes(f *snapshot.Fleet, set setter) {
 }
 
 func findingWords(f *snapshot.Fleet, set setter) {
+	const longestList = 500
 	seen := map[classify.Key]bool{}
 	for _, one := range f.Findings {
 		if k := one.Key(); !seen[k] {
 			seen[k] = true
-			// Above the leaves, the nodes are those whose flows happen to have lost, and each change would be a new series.
-			affected := cmp.Or(one.Affected, one.Suspect)
-			if one.LossRatio > 0 && (one.Rail == nil && one.Tier != classify.TierHost) {
-				affected = "many nodes"
-			}
+			affected := natural.Brief(cmp.Or(one.Affected, one.Suspect, "all nodes"), longestList)
 			cable := ""
 			if one.Culprit != nil {
 				cable = one.Culprit.Cable()
 			}
-			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, 500),
+			set(1, string(k.Kind), string(k.Severity), string(k.Tier), k.Suspect, k.Rail, sanitize.Text(affected, longestList),
 				sanitize.Text(one.NextStep, 600), sanitize.Text(cable, 600))
 		}
 	}

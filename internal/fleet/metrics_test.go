@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/diagnose"
+	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -41,6 +43,26 @@ func TestMetrics(t *testing.T) {
 			"\n"; series[m.Name] != "" {
 			if err := testutil.GatherAndCompare(registry, strings.NewReader(want), m.Name); err != nil {
 				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestASwitchShowsOnlyItsOwnLoss(t *testing.T) {
+	for _, traces := range []synthetic.Traces{synthetic.Follow, synthetic.Elsewhere} { // the second gives only candidates
+		for _, part := range []synthetic.Part{{Kind: synthetic.Spine}, {Kind: synthetic.Uplink}, {Kind: synthetic.Port}} {
+			c := synthetic.Small(1, 1)
+			c.Traces, c.Faults = traces, []synthetic.Fault{{Part: part, Loss: .2, Start: time.Minute}}
+			f, shown := diagnose.Reading(c.Reading(3*time.Minute)), 0.0
+			switchLoss(f, func(ratio float64, labels ...string) {
+				if c.TrueName(f, classify.SwitchPart(labels[0])) == part.String() {
+					shown = ratio
+				} else if ratio > 0.001 {
+					t.Errorf("%s, with traces %q: %s loses %g", part, traces, labels[0], ratio)
+				}
+			})
+			if part.Kind == synthetic.Spine && traces == synthetic.Follow && shown < 0.1 {
+				t.Errorf("the lossy spine shows %g", shown)
 			}
 		}
 	}

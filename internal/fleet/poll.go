@@ -28,6 +28,8 @@ type poller struct {
 type source struct {
 	evidence *snapshot.Evidence
 	err      error
+	// name is the last that it has given.
+	name string
 	// asking is set while a call to it is under way, or waits its turn.
 	asking bool
 }
@@ -101,5 +103,8 @@ func (p *poller) askOne(ctx context.Context, address string, fetch nodeapi.Fetch
 	evidence, err := nodeapi.Follow(ctx, fetch, address, s.evidence) // only the one who asks writes that
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	*s = source{evidence: evidence, err: err}
+	*s = source{evidence: evidence, err: err, name: s.name}
+	if err == nil {
+		s.name = evidence.Node
+	}
 }

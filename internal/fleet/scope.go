@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,15 +39,7 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	if unread || f.Condition().Incomplete || !f.Verdict.Conclusive() || f.For.Coverage.Ports.Measured < f.For.Coverage.Ports.All {
 		f.For.Answer = snapshot.NotKnown
 	}
-	if f.Verdict != "" {
-		f.For.Judged = []snapshot.Aspect{snapshot.Loss}
-	}
-	if paths.KnowsCapacity(nodes) {
-		f.For.Judged = append(f.For.Judged, snapshot.Capacity)
-	}
-	if !unread && !slices.ContainsFunc(f.Nodes, func(n snapshot.FleetNode) bool { return !n.SeesQueues }) {
-		f.For.Judged = append(f.For.Judged, snapshot.Congestion)
-	}
+	f.For.Judged, f.Notes = paths.Judged(nodes), slices.Concat(f.Notes, beyond(whole.Findings, paths, nodes))
 	for _, finding := range f.Findings {
 		elsewhere := func(p classify.Part) bool { return !paths.Of(p).Touches(nodes) }
 		switch {
@@ -64,6 +58,17 @@ func For(whole *snapshot.Fleet, asked []string) *snapshot.Fleet {
 	}
 	settle(&f)
 	return &f
+}
+
+// beyond notes the faults that have some of the nodes among their affected ones, and that traffic among those does not meet.
+func beyond(findings []classify.Finding, paths *topology.Paths, nodes []string) (notes []string) {
+	for _, f := range findings {
+		if reach := reachOf(paths, f); f.Severity.AtLeast(classify.Warning) && reach.Affects(nodes) && !reach.Touches(nodes) {
+			notes = append(notes, fmt.Sprintf("These nodes are affected by %s at %s, but only in their traffic to other nodes.",
+				f.Kind, cmp.Or(f.Place(), "one of several parts")))
+		}
+	}
+	return notes
 }
 
 // decidingCapacity is the share of a leaf's uplinks from which their loss slows a job by more than its runs differ anyway.
@@ -95,21 +100,21 @@ func settle(f *snapshot.Fleet) {
 	}
 }
 
-// namesIn returns the fleet's names for some hosts. A scheduler's have no domain, and a node's may have one.
+// namesIn returns the fleet's names for some hosts, in any case. A scheduler's have no domain, and a node's may have one.
 func namesIn(f *snapshot.Fleet, hosts []string) []string {
 	full := map[string]string{}
 	for _, n := range f.Nodes {
 		short, _, _ := strings.Cut(n.Name, ".")
-		full[short] = n.Name
+		for _, alias := range []string{n.Host, short, n.Name} {
+			full[strings.ToLower(alias)] = n.Name
+		}
 	}
 	for _, n := range f.Nodes {
 		full[n.Name] = n.Name
 	}
 	names := slices.Clone(hosts)
 	for i, host := range hosts {
-		if full[host] != "" {
-			names[i] = full[host]
-		}
+		names[i] = cmp.Or(full[host], full[strings.ToLower(host)], host)
 	}
 	return names
 }

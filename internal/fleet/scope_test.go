@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/railscope/railscope/internal/node/peer"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 func TestIsItTheNetwork(t *testing.T) {
@@ -22,7 +24,7 @@ func TestIsItTheNetwork(t *testing.T) {
 	for broken, answers := range map[part]map[string]string{
 		port:  {"n[8-11]": "yes failed 1", "n10": "yes failed 1", "n[11-31]": "no ok 0", "n[11-32]": "not_known unknown 0"},
 		leaf:  {"n[8-9]": "yes failed 1", "n[0,15]": "yes failed 1", "n[0-7,16]": "no ok 0"},
-		link:  {"n[7-8]": "yes failed 1", "n8": "no ok 0", "n[0-7,16-31]": "no ok 0"},
+		link:  {"n[7-8]": "yes failed 1", "n8": "yes failed 1", "n0": "no ok 0", "n[0-7,16-31]": "no ok 0"},
 		spine: {"n[0-1]": "yes failed 1", "n[15-16]": "yes failed 1", "n[16-31]": "no ok 0"},
 		core:  {"n[15-16]": "yes failed 1", "n[0-15]": "no ok 0"},
 	} {
@@ -40,7 +42,7 @@ func TestIsItTheNetwork(t *testing.T) {
 
 func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
 	whole := diagnose.Reading(synthetic.Small(1, 2).Reading(3 * time.Minute))
-	for list, want := range map[string]string{"n0": "n0  {4 4} {0 0}", "n[0-8]": "n[0-8]  {36 36} {32 32}",
+	for list, want := range map[string]string{"n0": "n0  {4 4} {20 20}", "n[0-8]": "n[0-8]  {36 36} {32 32}",
 		"n[0,16]": "n[0,16]  {8 8} {40 40}"} {
 		nodes, _ := peer.Hosts(list)
 		if c := For(whole, nodes).For.Coverage; fmt.Sprint(c.Measured, " ", c.NotMeasured, " ", c.Ports, c.Links) != want {
@@ -52,12 +54,14 @@ func TestCoverageIsOfTheAskedNodesPaths(t *testing.T) {
 func TestFind(t *testing.T) {
 	whole := diagnose.Reading(synthetic.Small(1, 2).Reading(3 * time.Minute))
 	for text, want := range map[string]string{
-		"n[1-3],n40": "n[1-3,40] 0", "\tn1\t": "n1 0", "N3": "n[3,30-31] 0", "leaf-r1-n8": "n[8-15] 1", "leaf-r1": "n[0-31] 4",
+		"n[1-3],n40": "n[1-3] 0 n40", "N[30-33]": "n[30-31] 0 N[32-33]", "Port: n3, rail 1": "n3 0",
+		"Link: leaf-r1-n8 to " + whole.Links[0].Switches[1] + ", rail 1": "n[8-15] 2",
+		"\tn1\t": "n1 0", "3": "n[3,13,23,30-31] 0", "leaf-r1-n8": "n[8-15] 1", "leaf-r1": "n[0-31] 4",
 		whole.Switches[len(whole.Switches)-1].Addresses[0].String(): "n[0-31] 1", "n[": "", "<nothing>": "",
 	} {
 		s, got := Find(whole, text), ""
 		if !s.Failed() {
-			got = fmt.Sprint(s.Result.For.Nodes, " ", len(s.Switches))
+			got = strings.TrimSpace(fmt.Sprint(s.Result.For.Nodes, " ", len(s.Switches), " ", s.Unknown))
 		}
 		if got != want {
 			t.Errorf("%q finds %q", text, got)
@@ -117,5 +121,29 @@ func TestABoundThatRulesOutNothingIsNoAnswer(t *testing.T) {
 	whole.Ports[0].Probes = snapshot.Losses{4, 0}
 	if f := For(whole, []string{"n0", "n1"}); f.For.Answer != snapshot.NotKnown || f.Health != classify.HealthUnknown || len(f.Notes) != 1 {
 		t.Errorf("%+v, %q", f.For, f.Notes)
+	}
+}
+
+func TestAffectedMeansTheSameEverywhere(t *testing.T) {
+	for part, want := range map[synthetic.Part]string{
+		{Kind: synthetic.Uplink, Group: 1, Spine: 2}: "n[8-15]", {Kind: synthetic.Spine, Pod: 1}: "n[16-31]", {Kind: synthetic.Core}: "n[0-31]",
+	} {
+		c := synthetic.Small(1, 2)
+		c.Faults = []synthetic.Fault{{Part: part, Loss: 1, Start: time.Minute}}
+		whole := diagnose.Reading(c.Reading(3 * time.Minute))
+		var found []string
+		for _, n := range whole.Nodes {
+			if f := Find(whole, n.Name).Result; len(f.Findings) > 0 && f.For.Answer == snapshot.Yes {
+				found = append(found, n.Name)
+			}
+		}
+		var ofAlert string
+		findingWords(whole, func(_ float64, labels ...string) { ofAlert = labels[5] })
+		if whole.Findings[0].Affected != want || natural.HostList(found) != want || ofAlert != want {
+			t.Errorf("%s: %s in the finding, %s in the alert, and %s by search", part, whole.Findings[0].Affected, ofAlert, found)
+		}
+		if pod := Find(whole, "n[0-15]").Result; part.Kind == synthetic.Core && !strings.Contains(fmt.Sprint(pod.Notes), "to other nodes") {
+			t.Errorf("within a pod: %q", pod.Notes)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,30 +16,25 @@ import (
 )
 
 // Find keeps a result to a host list, or else to the nodes with the text in their names, or else to those under the switches that it names.
+// It also takes a part as a card names it.
 func Find(whole *snapshot.Fleet, text string) snapshot.Search {
-	s := snapshot.Search{Text: sanitize.Text(strings.TrimSpace(text), 4000)}
-	if s.Text == "" {
+	const longest = 4000
+	s := snapshot.Search{Text: sanitize.Text(strings.TrimSpace(text), longest)}
+	name := regexp.MustCompile(`(?i)^(host|port|leaf|link|spine|core):? |,? rail \d+$`).ReplaceAllString(s.Text, "")
+	if name == "" {
 		return s
 	}
-	holds := func(name string) bool { return strings.Contains(strings.ToLower(name), strings.ToLower(s.Text)) }
-	listed, _ := peer.Hosts(s.Text) // other text may be part of a name
-	asked := setOf(namesIn(whole, listed))
 	var nodes []string
-	for _, n := range whole.Nodes {
-		if asked[n.Name] {
-			nodes = listed
-			break
-		} else if holds(n.Name) {
-			nodes = append(nodes, n.Name)
-		}
+	if lower, upper, isLink := strings.Cut(name, " to "); isLink {
+		upper, _, _ = strings.Cut(upper, " at ") // one of several cables
+		nodes = nodesUnder(whole, switchesLike(whole, lower))
+		s.Switches = append(switchesLike(whole, lower), switchesLike(whole, upper)...)
+	} else {
+		nodes, s.Unknown = nodesLike(whole, name)
 	}
 	if nodes == nil {
-		s.Switches = switchesLike(whole, s.Text, holds)
-		paths, reach := topology.PathsOf(whole), topology.Reach{}
-		for _, id := range s.Switches {
-			maps.Copy(reach, paths.Of(classify.Part{Type: classify.PartSwitch, Switches: []string{id}}))
-		}
-		nodes = slices.SortedFunc(maps.Keys(reach), natural.Compare)
+		s.Switches = switchesLike(whole, name)
+		nodes = nodesUnder(whole, s.Switches)
 	}
 	if nodes != nil {
 		s.Result = For(whole, nodes)
@@ -46,13 +42,44 @@ func Find(whole *snapshot.Fleet, text string) snapshot.Search {
 	return s
 }
 
+func holds(name, text string) bool {
+	return strings.Contains(strings.ToLower(name), strings.ToLower(text))
+}
+
+// nodesLike returns those of a host list, with a list of its other names. With none of those, the text may be part of a name.
+func nodesLike(f *snapshot.Fleet, text string) (nodes []string, unknown string) {
+	listed, _ := peer.Hosts(text)
+	asked := setOf(namesIn(f, listed))
+	var partly []string
+	for _, n := range f.Nodes {
+		if asked[n.Name] {
+			nodes = append(nodes, n.Name)
+			delete(asked, n.Name)
+		} else if holds(n.Name, text) {
+			partly = append(partly, n.Name)
+		}
+	}
+	if nodes == nil {
+		return partly, ""
+	}
+	return nodes, natural.HostList(slices.Collect(maps.Keys(asked)))
+}
+
+func nodesUnder(f *snapshot.Fleet, switches []string) []string {
+	paths, reach := topology.PathsOf(f), topology.Reach{}
+	for _, id := range switches {
+		maps.Copy(reach, paths.Of(classify.SwitchPart(id)))
+	}
+	return slices.SortedFunc(maps.Keys(reach), natural.Compare)
+}
+
 // switchesLike prefers a whole name or address, since leaf1 is part of leaf10.
-func switchesLike(f *snapshot.Fleet, text string, holds func(name string) bool) (ids []string) {
+func switchesLike(f *snapshot.Fleet, text string) (ids []string) {
 	address, _ := netip.ParseAddr(text)
 	for _, s := range f.Switches {
-		if s.ID == text || s.Name == text || slices.Contains(s.Addresses, address) {
+		if strings.EqualFold(s.ID, text) || strings.EqualFold(s.Name, text) || slices.Contains(s.Addresses, address) {
 			return []string{s.ID}
-		} else if holds(s.ID) || holds(s.Name) {
+		} else if holds(s.ID, text) || holds(s.Name, text) {
 			ids = append(ids, s.ID)
 		}
 	}

@@ -28,6 +28,8 @@ type state struct {
 	Time     time.Time          `json:"time"`
 	Map      *topology.Memory   `json:"map"`
 	Episodes []snapshot.Episode `json:"episodes"`
+	// Since is the time from which it has all episodes.
+	Since time.Time `json:"episodes_since,omitzero"`
 }
 
 // A StateFile keeps a watcher's memory. Nothing that goes wrong with it stops the watcher.

@@ -47,6 +47,7 @@ func (w *Watcher) Run(ctx context.Context) {
 
 // Update makes one reading. Calls must not overlap.
 func (w *Watcher) Update(ctx context.Context) {
+	began := time.Now()
 	reading, addressOf := w.collect(ctx, &w.poller, w.Addresses())
 	if ctx.Err() != nil {
 		return
@@ -56,17 +57,18 @@ func (w *Watcher) Update(ctx context.Context) {
 	before, after := cmp.Or(w.latest.Load(), w.nothingKnown()), w.label(diagnosis.Fleet(tracked), addressOf)
 	stateOf := func(f *snapshot.Fleet) track.State { return track.State{Health: f.Health, Verdict: f.Verdict} }
 	after.Events = snapshot.WithEvents(before.Events, tracked.Events(after.Time, stateOf(before), stateOf(after)))
+	after.Due = time.Now().Add(2 * max(w.Every, time.Since(began))) // readings vary in length
 	w.latest.Store(after)
 	w.memory = diagnosis.Memory()
 	if w.State != nil {
-		w.State.keep(state{Time: after.Time, Map: w.memory, Episodes: tracked.Episodes})
+		w.State.keep(state{Time: after.Time, Map: w.memory, Episodes: tracked.Episodes, Since: tracked.Since})
 	}
 }
 
 func (w *Watcher) restore() {
 	saved := w.State.load()
 	w.memory = saved.Map
-	w.tracker.Restore(saved.Episodes, saved.Time)
+	w.tracker.Restore(saved.Episodes, saved.Since, saved.Time)
 }
 
 // Latest returns the last result. Before the first, and if that is long ago, it has no verdict and no findings.
@@ -78,6 +80,7 @@ func (w *Watcher) Latest() *snapshot.Fleet {
 	}
 	unknown := w.nothingKnown()
 	unknown.Events, unknown.Episodes = f.Events, append(unknown.Episodes, f.Episodes...)
+	unknown.EpisodesSince = f.EpisodesSince
 	return unknown
 }
 

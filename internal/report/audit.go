@@ -10,16 +10,22 @@ import (
 )
 
 // Audit returns an audit for a terminal.
-func Audit(a *snapshot.Audit) string {
+func (st Style) Audit(a *snapshot.Audit) string {
 	var b strings.Builder
-	fmt.Fprintln(&b, healthLine(&snapshot.Status{Health: a.Health, Findings: a.Findings}))
-	for _, line := range auditSummary(a) {
-		fmt.Fprintln(&b, wrap(line, ""))
+	findings, tables := oncePerRepair(a.Findings), auditTables(a)
+	b.WriteString(st.health(&snapshot.Status{Health: a.Health, Findings: findings}) + st.findings(findings))
+	b.WriteString("\n" + paragraphs(auditSummary(a)...))
+	var headings []string
+	for _, t := range tables {
+		headings = append(headings, strings.ToLower(t.Heading))
+		if st.verbose() {
+			section(&b, t.Heading+":\n", t.Rows)
+		}
 	}
-	for _, t := range auditTables(a) {
-		section(&b, t.Heading+":\n", t.Rows)
+	if len(tables) > 0 {
+		b.WriteString(st.hint("tables: " + strings.Join(slices.Compact(headings), ", ")))
 	}
-	return b.String() + findingsText(oncePerRepair(a.Findings))
+	return b.String()
 }
 
 // AuditHTML returns an audit as one file, with no script and no outside assets.

@@ -41,7 +41,7 @@ func CablesCSV(r *snapshot.Result) string { return csvOf(cableTable(r)) }
 func cableRows(r *snapshot.Result) (rows [][]string) {
 	for _, c := range cablesOf(r) {
 		if rows == nil {
-			rows = [][]string{{"From", "To", "Label", "Result", "Findings", "Probes", "Lost", "Loses at most", "Bandwidth"}}
+			rows = [][]string{{"From", "To", "Label", resultColumn, "Findings", "Probes", "Lost", "Loses at most", "Bandwidth"}}
 		}
 		bound, rate := "", ""
 		if c.Probes.Sent() > 0 {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/node/peer"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // cards is the findings of a page.
@@ -24,6 +27,8 @@ type card struct {
 	ID, Class, Label, Part string
 	Facts                  []fact
 	Pages                  []link
+	// Folded stands for the affected nodes, if their list is long. Ask is whom to ask.
+	Folded, Ask string
 	// Repair draws the cables to move.
 	Repair *drawing
 }
@@ -45,8 +50,12 @@ func cardsOf(findings []classify.Finding, verdict classify.Verdict, pages map[st
 		c := card{
 			Finding: f, ID: fmt.Sprintf("finding-%x-%d", crc32.ChecksumIEEE(fmt.Append(nil, f.Key())), seen[f.Key()]),
 			Class: string(f.Severity), Label: string(f.Severity), Part: cardHeading(f), Facts: factsOf(f), Pages: pagesOf(f, pages),
+			Ask: whomToAsk(f),
 		}
-		if verdict.Below(classify.FullMesh) && limitsReach(f.Kind) {
+		if count := natural.Brief(f.Affected, longestList); count != f.Affected {
+			c.Folded, c.Summary = count, strings.ReplaceAll(f.Summary, f.Affected, count)
+		}
+		if verdict.Below(classify.FullMesh) && f.Kind.LimitsReach() {
 			c.Label = "the cause, " + c.Label
 			if f.Severity == classify.Info {
 				c.Class, c.Label = "warning", "the cause"
@@ -57,12 +66,18 @@ func cardsOf(findings []classify.Finding, verdict classify.Verdict, pages map[st
 	return all
 }
 
-// limitsReach holds for the kinds that say why rails do not cross. They are only information where that is the design.
-func limitsReach(kind classify.Kind) bool {
-	return slices.Contains([]classify.Kind{
-		classify.KindRoCEFiltered, classify.KindNoRoute, classify.KindWrongEgress, classify.KindStrictRPFilter,
-		classify.KindClassDropped, classify.KindNoSharedPKey, classify.KindLimitedMembers,
-	}, kind)
+// linkToSearch gives each card that affects several nodes a link to all of them.
+func (all cards) linkToSearch() {
+	for i := range all.Cards {
+		c := &all.Cards[i]
+		text := c.Affected
+		if c.Folded != "" {
+			text = c.Suspect // the nodes behind a switch are found by its name too
+		}
+		if count := natural.Count(c.Affected); count > 1 && text != "" {
+			c.Pages = slices.Insert(c.Pages, 0, link{fmt.Sprintf("All %d nodes", count), "?find=" + url.QueryEscape(text)})
+		}
+	}
 }
 
 func cardHeading(f classify.Finding) string {
@@ -72,13 +87,13 @@ func cardHeading(f classify.Finding) string {
 	}[f.Tier]
 	switch {
 	case f.Suspect != "" && noun != "":
-		return noun + ": " + partName(f)
+		return noun + ": " + f.Place()
 	case f.Candidates != nil:
-		return strings.TrimSuffix("One of several parts, on "+partName(f), ", on ")
+		return strings.TrimSuffix("One of several parts, on "+f.Place(), ", on ")
 	case f.Kind == classify.KindLeafMissing:
-		return "Leaf: the missing one of " + partName(f)
+		return "Leaf: the missing one of " + f.Place()
 	default:
-		return cmp.Or(partName(f), noun, "No one part")
+		return cmp.Or(f.Place(), noun, "No one part")
 	}
 }
 
@@ -119,7 +134,8 @@ func pagesOf(f classify.Finding, pages map[string]string) (links []link) {
 	for _, part := range f.Parts() {
 		names = append(names, part.Node)
 	}
-	for _, name := range append(names, f.Against...) {
+	affected, _ := peer.Hosts(f.Affected) // names that make no host list get no links
+	for _, name := range slices.Concat(names, affected[:min(len(affected), most)], f.Against) {
 		if l := (link{name, pages[name]}); l.URL != "" && len(links) < most && !slices.Contains(links, l) {
 			links = append(links, l)
 		}

@@ -18,9 +18,11 @@ type diffView struct {
 	Summary, Table [][]string
 	Cards          cards
 	Remaining      []string
+	// Others lead to the other pages of its folder.
+	Others []link
 }
 
-// mostDifferences of each kind, and as many findings, are shown on a terminal.
+// mostDifferences of each kind are shown on a terminal.
 const mostDifferences = 10
 
 func viewOf(d *snapshot.Diff) diffView {
@@ -104,23 +106,25 @@ func differenceRows(all []snapshot.Difference, most int) (rows [][]string) {
 }
 
 // Diff returns the differences between two runs, for a terminal.
-func Diff(d *snapshot.Diff) string {
+func (st Style) Diff(d *snapshot.Diff) string {
 	var b strings.Builder
-	v, rows := viewOf(d), differenceRows(d.Differences, mostDifferences)
-	fmt.Fprintf(&b, "%s\n%s\n", v.Headline, strings.Join(v.Sides, "\n"))
+	v, rows := viewOf(d), differenceRows(d.Differences, st.limit(len(d.Differences), mostDifferences))
+	tone := map[string]colour{"critical": red, "warning": yellow, "good": blue}[v.Class]
+	fmt.Fprintln(&b, st.paint(tone, v.Headline))
 	section(&b, "", v.Summary)
 	for _, list := range []struct {
 		heading  string
 		findings []classify.Finding
 	}{{"New or worse", d.Findings}, {"Still at fault", d.Remaining}} {
 		if len(list.findings) > 0 {
-			fmt.Fprintf(&b, "\n%s:\n%s", list.heading, findingsText(list.findings[:min(len(list.findings), mostDifferences)]))
+			fmt.Fprintf(&b, "\n%s:\n%s", list.heading, st.findings(list.findings))
 		}
 	}
 	section(&b, "", rows)
-	if len(rows) < len(v.Table) || max(len(d.Findings), len(d.Remaining)) > mostDifferences {
-		fmt.Fprintf(&b, "\nOnly %d of each kind are shown. --format html and --format json have all.\n", mostDifferences)
+	if len(rows) < len(v.Table) {
+		fmt.Fprintf(&b, "\nThose are the first %d of each kind. --verbose shows all.\n", mostDifferences)
 	}
+	fmt.Fprintf(&b, "\n%s\n", strings.Join(v.Sides, "\n"))
 	return b.String()
 }
 

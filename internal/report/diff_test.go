@@ -14,7 +14,7 @@ func TestALargeChangeStartsWithASummary(t *testing.T) {
 	for i := range 1000 {
 		d.Differences = append(d.Differences, snapshot.Difference{Trend: snapshot.Changed, What: "cabling", Where: fmt.Sprint("n", i)})
 	}
-	text := Diff(d)
+	text := Brief.Diff(d)
 	if !strings.HasPrefix(text, "Still at fault: 1.") || strings.Count(text, "\n") > 40 || !strings.Contains(text, "It stays.") ||
 		!strings.Contains(text[:250], "changed  cabling  1000") || !strings.Contains(DiffPage(d), "n999") {
 		t.Error(text)

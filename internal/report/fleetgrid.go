@@ -95,24 +95,54 @@ func lookOf(result snapshot.PortResult) portLook {
 	case snapshot.PortPasses:
 		return portLook{"pass", "✓", 0}
 	case snapshot.PortWarns:
-		return portLook{"lossy", "!", 2}
+		return portLook{"lossy", "!", 3}
 	case snapshot.PortFails:
-		return portLook{"fail", "✕", 3}
+		return portLook{"fail", "✕", 4}
 	default:
 		return portLook{"unknown", "?", 1}
 	}
 }
 
-// gridOf gives rows to every group of a small fleet. In a large one, only the worst groups have them, and come first.
-func gridOf(f *snapshot.Fleet, groups []*group, pages map[string]string, live bool) (views []groupView) {
-	const allOpen, mostRows = 64, 256
-	cells, rails := map[string]map[int]portLook{}, 0
+// portLooks shows a port that passes as affected, if its traffic can meet a fault elsewhere.
+func portLooks(f *snapshot.Fleet) (cells map[string]map[int]portLook, rails int) {
+	cells = map[string]map[int]portLook{}
+	behind, unknown := leavesBehindFaults(f), map[string]bool{}
+	for _, n := range f.Nodes {
+		unknown[n.Name] = n.Health == classify.HealthUnknown
+	}
 	for _, p := range f.Ports {
+		look := lookOf(p.Result)
+		switch {
+		case p.Result != snapshot.PortPasses:
+		case behind[p.Leaf], f.Verdict.Below(cmp.Or(f.Expect, classify.FullMesh)):
+			look = portLook{"affected", "~", 2}
+		case unknown[p.Node]:
+			look = lookOf(snapshot.PortNotMeasured)
+		}
 		if cells[p.Node] == nil {
 			cells[p.Node] = map[int]portLook{}
 		}
-		cells[p.Node][p.Rail], rails = lookOf(p.Result), max(rails, p.Rail+1)
+		cells[p.Node][p.Rail], rails = look, max(rails, p.Rail+1)
 	}
+	return cells, rails
+}
+
+func leavesBehindFaults(f *snapshot.Fleet) map[string]bool {
+	paths, behind := topology.PathsOf(f), map[string]bool{}
+	for _, fault := range faultsOf(f.Findings) {
+		for _, p := range fault.Parts() {
+			if p.Node == "" && len(p.Switches) > 0 {
+				paths.Below(p.Switches[0], behind)
+			}
+		}
+	}
+	return behind
+}
+
+// gridOf gives rows to every group of a small fleet. In a large one, only the worst groups have them, and come first.
+func gridOf(f *snapshot.Fleet, groups []*group, pages map[string]string, live bool) (views []groupView) {
+	const allOpen, mostRows = 64, 256
+	cells, rails := portLooks(f)
 	for _, g := range groups {
 		v := groupView{portLook: lookOf(snapshot.PortPasses), Hosts: g.hosts, Link: link{Text: g.hosts}}
 		for rail := range max(1, rails) {
@@ -121,11 +151,11 @@ func gridOf(f *snapshot.Fleet, groups []*group, pages map[string]string, live bo
 		for _, n := range g.nodes {
 			row := gridRow{Link: link{n.Name, pages[n.Name]}}
 			for rail := 0; rail < rails && cells[n.Name] != nil; rail++ {
-				row.Cells = append(row.Cells, cells[n.Name][rail])
+				row.Cells = append(row.Cells, cmp.Or(cells[n.Name][rail], lookOf(snapshot.PortNotMeasured)))
 			}
 			v.Rows = append(v.Rows, row)
-			if row.Cells == nil || n.Health == classify.HealthUnknown {
-				row.Cells = append(slices.Clip(row.Cells), lookOf(snapshot.PortNotMeasured))
+			if row.Cells == nil {
+				row.Cells = []portLook{lookOf(snapshot.PortNotMeasured)}
 			}
 			v.portLook = slices.MaxFunc(append([]portLook{v.portLook}, row.Cells...), func(a, b portLook) int { return a.gravity - b.gravity })
 		}

@@ -25,40 +25,43 @@ type fleetView struct {
 	// SwitchRows holds at most mostSwitches.
 	SwitchRows      [][]string
 	SwitchesLeftOut int
-	// Run is set in a saved report.
-	Run *snapshot.Result
+	Timeline        *timeline
+	Fresh           *freshness
+	// Run is set in a saved report, and Others lead to the other pages of its folder.
+	Run    *snapshot.Result
+	Others []link
 }
 
 // WriteFleet renders a fleet, or what a search has kept of it.
 func (p Page) WriteFleet(w io.Writer, whole *snapshot.Fleet, search snapshot.Search, site Site) error {
-	v := newFleetView(cmp.Or(search.Result, whole), search, true)
+	shown, pages := cmp.Or(search.Result, whole), map[string]string{}
+	site.Find = search.Text
+	for _, n := range shown.Nodes {
+		pages[n.Name] = site.keepingSearch(n.Page)
+	}
+	v := newFleetView(shown, search, pages)
 	v.Site, v.Size = site, fleetSize(whole)
+	v.Timeline, v.Fresh = timelineOf(shown.Episodes, shown.EpisodesSince, shown.Time), freshnessOf(whole.Time, whole.Due)
+	v.Cards.linkToSearch()
 	if search.Result != nil {
 		// The rest of the fleet must not be forgotten behind a search.
 		v.Scope = fmt.Sprintf("Only %s and the paths between them are shown. The whole fleet's health is %s, with %s.",
-			v.For.Nodes, whole.Health, plural(len(faultsOf(whole.Findings)), "fault"))
+			natural.Brief(v.For.Nodes, longestList), whole.Health, plural(len(faultsOf(whole.Findings)), "fault"))
 	}
 	return p.template.ExecuteTemplate(w, "fleet.html", v)
 }
 
-func newFleetView(f *snapshot.Fleet, search snapshot.Search, live bool) *fleetView {
-	pages := map[string]string{}
-	for _, n := range f.Nodes {
-		if live {
-			pages[n.Name] = n.Page
-		}
-	}
-	fine := fmt.Sprintf("All %d nodes are fine.", len(f.Nodes))
-	if f.For != nil {
+// newFleetView takes the nodes' pages by name, which are nil in a saved report.
+func newFleetView(f *snapshot.Fleet, search snapshot.Search, pages map[string]string) *fleetView {
+	fine, live := fmt.Sprintf("All %d nodes are fine.", len(f.Nodes)), pages != nil
+	if f.For != nil && len(f.Nodes) > 1 {
+		fine = "No fault touches " + natural.Brief(f.For.Nodes, longestList) + ", or the paths between them."
+	} else if f.For != nil {
 		fine = "No fault touches " + f.For.Nodes + "."
 	}
 	groups := groupsOf(f)
 	v := &fleetView{
-		Fleet: f, Search: search, Size: fleetSize(f), Cards: cardsOf(f.Findings, f.Verdict, pages, live),
-		Top: topOf(&snapshot.Status{
-			Health: f.Health, Verdict: f.Verdict, Expect: f.Expect, Findings: f.Findings, Pending: f.Pending, Unmeasured: f.Unmeasured,
-			Mapping: f.Mapping,
-		}, fine),
+		Fleet: f, Search: search, Size: fleetSize(f), Cards: cardsOf(f.Findings, f.Verdict, pages, live), Top: topOf(statusOf(f), fine),
 		Drawings: fleetDiagrams(f, groups, search.Switches), Groups: gridOf(f, groups, pages, live),
 	}
 	if f.Time.IsZero() {
@@ -91,7 +94,7 @@ func (v *fleetView) listSwitches() {
 	}
 	for _, s := range switches {
 		if v.SwitchRows == nil {
-			v.SwitchRows = [][]string{{"Switch", "Tier", "Nodes", "Uplinks", "Probes lost on ways through it", "Addresses"}}
+			v.SwitchRows = [][]string{{"Switch", "Tier", "Nodes", "Uplinks", "Probes that it lost", "Addresses"}}
 		}
 		var addresses []string
 		for _, a := range s.Addresses {

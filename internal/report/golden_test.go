@@ -57,7 +57,8 @@ func load(t *testing.T, folder string) (*snapshot.Run, *snapshot.Result) {
 
 func TestACheckInEachFormat(t *testing.T) {
 	saved, result := load(t, "runs/version-1-check")
-	golden(t, "check.txt", report.Result(result))
+	golden(t, "check.txt", report.Brief.Result(result))
+	golden(t, "check-verbose.txt", report.Verbose.Result(result))
 	golden(t, "check.csv", report.CSV(result))
 	golden(t, "check.xml", report.JUnit(result))
 	golden(t, "check-page.txt", words(report.HTML(saved, result)))
@@ -65,15 +66,16 @@ func TestACheckInEachFormat(t *testing.T) {
 
 func TestARailOnlyFabricHasItsSweepsAndAdvice(t *testing.T) {
 	saved, result := load(t, "runs/version-1")
-	golden(t, "rail-only.txt", report.Result(result))
+	golden(t, "rail-only.txt", report.Brief.Result(result))
+	golden(t, "rail-only-verbose.txt", report.Verbose.Result(result))
 	golden(t, "rail-only-page.txt", words(report.HTML(saved, result)))
-	golden(t, "inventory.txt", report.Inventory(&result.Status))
+	golden(t, "inventory.txt", report.Verbose.Inventory(&result.Status))
 }
 
 func TestAFleet(t *testing.T) {
 	saved, _ := load(t, "runs/version-1-fleet")
 	fleet := diagnose.Reading(saved.Fleet)
-	golden(t, "fleet.txt", report.Fleet(fleet))
+	golden(t, "fleet.txt", report.Brief.Fleet(fleet))
 	var page strings.Builder
 	if err := report.NewPage().WriteFleet(&page, fleet, snapshot.Search{}, report.Site{}); err != nil {
 		t.Fatal(err)
@@ -82,12 +84,13 @@ func TestAFleet(t *testing.T) {
 }
 
 func TestSeveralRuns(t *testing.T) {
-	_, check := load(t, "runs/version-1-check")
-	_, railOnly := load(t, "runs/version-1")
+	checkRun, check := load(t, "runs/version-1-check")
+	railOnlyRun, railOnly := load(t, "runs/version-1")
 	changes := diff.Compare(railOnly, check)
-	golden(t, "diff.txt", report.Diff(changes))
+	golden(t, "diff.txt", report.Brief.Diff(changes))
 	golden(t, "diff-page.txt", words(report.DiffPage(changes)))
-	golden(t, "index-page.txt", words(report.Index([]*snapshot.Result{railOnly, check}, []string{"a.html", "b.html"})))
+	pages := report.Folder([]report.Compared{{Run: railOnlyRun, Result: railOnly}, {Run: checkRun, Result: check, Changes: changes}})
+	golden(t, "index-page.txt", words(pages["index.html"]))
 }
 
 func TestAPageDatesTheHealthAndTheVerdictApart(t *testing.T) {

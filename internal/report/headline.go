@@ -7,13 +7,13 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // A top is how a page begins. Its words, its colour and the page's title all follow the health.
 type top struct {
 	badgeView
-	Verdict classify.Verdict
-	Tags    []string
+	Tags []string
 	// Headline says in one line whether all is fine. Reach is the verdict's sentence, unless the headline is.
 	Title, Headline, Reach string
 }
@@ -24,25 +24,22 @@ func faultsOf(findings []classify.Finding) []classify.Finding {
 
 // topOf takes the headline for when nothing is wrong.
 func topOf(s *snapshot.Status, fine string) top {
-	t, faults := top{badgeView: badge(s.Health), Verdict: s.Verdict, Reach: reach(s)}, faultsOf(s.Findings)
-	for _, tag := range []struct {
-		words string
-		holds bool
-	}{{"confirmed", s.Confirmed}, {"stale", s.Stale}, {"a fault may be starting", s.Pending}} {
-		if tag.holds {
-			t.Tags = append(t.Tags, tag.words)
-		}
+	t, faults := top{badgeView: badge(s.Health), Reach: reach(s)}, faultsOf(s.Findings)
+	if s.Pending && len(faults) > 0 {
+		t.Tags = append(t.Tags, "another fault may be starting")
 	}
 	brief := string(s.Verdict)
 	switch {
 	case s.Stale:
 		t.Headline, t.Reach, brief = "Probing has stopped, so nothing is known.", "", "stale"
-	case s.Verdict.Below(s.Expect), len(faults) == 0 && s.Verdict != classify.FullMesh && s.Verdict != "":
+	case s.Verdict.Below(s.Expect), len(faults) == 0 && s.Verdict != classify.FullMesh && s.Verdict != "" && !s.Mapping:
 		t.Headline, t.Reach = s.Verdict.Sentence(), ""
 	case len(faults) == 1:
-		t.Headline, brief = "1 fault: "+faultName(faults[0])+".", faultName(faults[0])
+		t.Headline, brief = gist(faults[0]), faultName(faults[0])
 	case len(faults) > 1:
-		t.Headline, brief = fmt.Sprintf("%d faults. The worst is %s.", len(faults), faultName(faults[0])), plural(len(faults), "fault")
+		t.Headline, brief = fmt.Sprintf("%d faults. The worst: %s", len(faults), gist(faults[0])), plural(len(faults), "fault")
+	case s.Pending:
+		t.Headline, t.Reach = "Probes are being lost, and a fault may be starting.", ""
 	case s.Mapping:
 		t.Headline, t.Reach = "No fault is known, and the fabric is still being mapped.", ""
 	case s.Unmeasured:
@@ -67,20 +64,17 @@ func reach(s *snapshot.Status) string {
 }
 
 func faultName(f classify.Finding) string {
-	if part := partName(f); part != "" {
+	if part := f.Place(); part != "" {
 		return fmt.Sprintf("%s at %s", f.Kind, part)
 	}
 	return string(f.Kind)
 }
 
-// partName is empty where no part is singled out.
-func partName(f classify.Finding) string {
-	switch {
-	case f.Rail == nil:
-		return f.Suspect
-	case f.Suspect == "":
-		return fmt.Sprint("rail ", *f.Rail)
-	default:
-		return strings.TrimSpace(fmt.Sprintf("%s, rail %d", f.Suspect, *f.Rail))
+// gist returns the first sentence of a finding, which says what is wrong and where.
+func gist(f classify.Finding) string {
+	first, _, _ := strings.Cut(f.Summary, ". ")
+	if long := natural.Brief(f.Affected, longestList); long != f.Affected {
+		first = strings.ReplaceAll(first, f.Affected, long)
 	}
+	return strings.TrimSuffix(first, ".") + "."
 }

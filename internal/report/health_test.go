@@ -12,19 +12,19 @@ import (
 func TestEveryOutputLeadsWithTheHealth(t *testing.T) {
 	dead := classify.NewFinding(classify.KindPortDead, "The port is dead.")
 	for want, s := range map[string]snapshot.Status{
-		"Health: ok (full_mesh, confirmed)": {Verdict: classify.FullMesh, Confirmed: true},
-		"Health: failed (full_mesh, confirmed; 1 critical finding)": {
+		"Health: ok\nNo findings.": {Verdict: classify.FullMesh, Confirmed: true},
+		"Health: failed (1 critical fault)\n": {
 			Verdict: classify.FullMesh, Confirmed: true, Findings: []classify.Finding{dead},
 		},
-		"Health: failed (rail_only, where full_mesh is expected)": {Verdict: classify.RailOnly, Expect: classify.FullMesh},
-		"Health: unknown (full_mesh; a fault may be starting)":    {Verdict: classify.FullMesh, Pending: true},
-		"Health: unknown (stale)":                                 {Verdict: classify.Inconclusive, Stale: true},
+		"Health: failed\nEach rail reaches only the same rail on other nodes.": {Verdict: classify.RailOnly, Expect: classify.FullMesh},
+		"Health: unknown\nProbes are being lost, and a fault may be starting.": {Verdict: classify.FullMesh, Pending: true},
+		"Health: unknown\nProbing has stopped, so nothing is known.":           {Verdict: classify.Inconclusive, Stale: true},
 	} {
 		s.Health, s.Interval = s.Condition().Health(), time.Second
 		result := &snapshot.Result{Status: s}
-		for _, text := range []string{Text(&s), Result(result), Inventory(&s)} {
-			if first, _, _ := strings.Cut(text, "\n"); first != want {
-				t.Errorf("got %q, want %q", first, want)
+		for _, text := range []string{Brief.Status(&s), Brief.Result(result), Brief.Inventory(&s)} {
+			if !strings.HasPrefix(text, want+"\n") {
+				t.Errorf("got %q, want %q", text, want)
 			}
 		}
 		var page strings.Builder
@@ -36,8 +36,8 @@ func TestEveryOutputLeadsWithTheHealth(t *testing.T) {
 				t.Errorf("the title or the headline is not %s in\n%s", s.Health, html)
 			}
 		}
-		if s.Stale != strings.Contains(Text(&s), "This status is stale") {
-			t.Errorf("stale is %t in\n%s", s.Stale, Text(&s))
+		if s.Stale != strings.Contains(strings.Join(strings.Fields(Brief.Status(&s)), " "), "This status is stale") {
+			t.Errorf("stale is %t in\n%s", s.Stale, Brief.Status(&s))
 		}
 	}
 }

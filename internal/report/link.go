@@ -15,23 +15,40 @@ import (
 func classLine(classes []classify.Class) string {
 	var words []string
 	for _, c := range classes {
-		from := slices.Compact(slices.DeleteFunc([]string{c.TClassFrom, c.SLFrom}, func(from string) bool { return from == "" }))
 		switch {
-		case c.Guessed:
-			words = append(words, fmt.Sprintf("%s, which is a guess from %s", c, strings.Join(from, " and ")))
-		case len(from) > 0:
-			words = append(words, fmt.Sprintf("%s, from %s", c, strings.Join(from, " and ")))
-		case c.TClass == 0 && c.SL == 0:
-			words = append(words, "class 0, as nothing here names another for jobs")
+		case c.Guessed || unnamed(c):
+		case sourceOf(c) != "":
+			words = append(words, fmt.Sprintf("%s, from %s", c, sourceOf(c)))
 		default:
 			words = append(words, c.String())
 		}
 	}
 	if words == nil {
-		return ""
+		return classLimit(classes)
 	}
-	return "Probes are in " + strings.Join(words, "; and in ") + "."
+	return strings.TrimSpace("Probes are in " + strings.Join(words, "; and in ") + ". " + classLimit(classes))
 }
+
+// classLimit is empty unless jobs may use another class than was probed.
+func classLimit(classes []classify.Class) string {
+	const remedy = "If jobs use another, a fault there is missed: give it in --probe.tclass."
+	for _, c := range classes {
+		switch {
+		case c.Guessed:
+			return fmt.Sprintf("NOT known: the jobs' class. Probes are in %s, which is a guess from %s. %s", c, sourceOf(c), remedy)
+		case unnamed(c):
+			return "NOT known: the jobs' class, so only class 0 is probed. " + remedy
+		}
+	}
+	return ""
+}
+
+func sourceOf(c classify.Class) string {
+	sources := slices.DeleteFunc([]string{c.TClassFrom, c.SLFrom}, func(from string) bool { return from == "" })
+	return strings.Join(slices.Compact(sources), " and ")
+}
+
+func unnamed(c classify.Class) bool { return sourceOf(c) == "" && c.TClass == 0 && c.SL == 0 }
 
 // linkTable returns what is known of each rail's link and lossless settings, or nil. What is not known has a question mark.
 func linkTable(s *snapshot.Status) [][]string {
@@ -48,9 +65,9 @@ func linkTable(s *snapshot.Status) [][]string {
 		return nil
 	}
 	// There are many settings, so each has a row, and each rail a column.
-	table := [][]string{{"Rail"}}
+	table := [][]string{{"Setting"}}
 	for _, rail := range rails {
-		table[0] = append(table[0], fmt.Sprint(rail))
+		table[0] = append(table[0], fmt.Sprint("Rail ", rail))
 	}
 	slices.SortFunc(columns, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
 	for _, name := range slices.Compact(columns) {
@@ -60,6 +77,13 @@ func linkTable(s *snapshot.Status) [][]string {
 		}
 		table = append(table, row)
 	}
+	if len(rails) == 1 || slices.ContainsFunc(table[1:], func(row []string) bool { return slices.Max(row[1:]) != slices.Min(row[1:]) }) {
+		return table
+	}
+	for i := range table {
+		table[i] = table[i][:2]
+	}
+	table[0][1] = fmt.Sprintf("On %d rails alike", len(rails))
 	return table
 }
 

@@ -30,7 +30,7 @@ func marksOf(findings []classify.Finding, verdict classify.Verdict) marks {
 	for _, f := range findings {
 		m := partMark{"suspect", "!", 4}
 		switch {
-		case f.Severity == classify.Info && (!verdict.Below(classify.FullMesh) || !limitsReach(f.Kind)):
+		case f.Severity == classify.Info && (!verdict.Below(classify.FullMesh) || !f.Kind.LimitsReach()):
 			continue
 		case f.Named() == nil:
 			m = partMark{"suspect", "?", 3}

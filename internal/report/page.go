@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"io"
 	"maps"
+	"net/url"
 	"strings"
 	"time"
 
@@ -30,14 +31,34 @@ type Site struct {
 	// PeerPage, if set, returns the URL of a peer's page in the place of its address.
 	PeerPage func(name string) string
 	Demo     *Demo
+	// Find is the search of the fleet's page, which links hand on so that the way back keeps it.
+	Find string
+}
+
+func (s Site) keepingSearch(page string) string {
+	const longest = 500 // each link of a page has it
+	address, err := url.Parse(page)
+	if page == "" || s.Find == "" || len(s.Find) > longest || err != nil {
+		return page
+	}
+	query := address.Query()
+	query.Set("find", s.Find)
+	address.RawQuery = query.Encode()
+	return address.String()
 }
 
 // Demo says what a simulated fabric is showing, and what else it can.
 type Demo struct {
 	Scenario, Story string
-	Scenarios       []string
+	Choices         []Choice
 	// Playing is set while one scenario follows another.
 	Playing bool
+}
+
+// A Choice is a scenario that can be picked. Note says what else picking it does, or why it cannot be.
+type Choice struct {
+	Name, Story, Note string
+	Disabled          bool
 }
 
 // Page renders the live pages. Each is one document, with no outside assets.
@@ -64,32 +85,39 @@ func templates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(pageCSS) }, //nolint:gosec // our own file
 		"script": func() template.JS { return template.JS(pageJS) },    //nolint:gosec // our own file
-		"join":   strings.Join, "when": when, "utc": utc, "badge": badge, "table": newTable, "cell": newCellView,
+		"join":   strings.Join, "ago": ago, "utc": utc, "badge": badge, "table": newTable, "cells": cellViews,
 		"title": title, "alsoTried": alsoTried, "reasons": reasons, "standing": standing, "classLine": classLine, "healthSince": healthSince,
-		"latestChanges": latestChanges,
-		"railTable":     railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes,
+		"railTable": railTable, "linkTable": linkTable, "unknowns": unknowns, "topologyNotes": topologyNotes,
 		"topologyTable": topologyTable,
 		"provenance":    provenance, "runCoverage": runCoverage, "settingsText": settingsText, "portRows": portRows, "cableRows": cableRows,
-		"sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
+		"results": resultTable, "sweepLines": sweepLines, "bandwidthLines": bandwidthLines, "affinityLines": affinityLines, "exports": exports,
 	}).ParseFS(templateFiles, "templates/*"))
 }
 
 // Write renders a node's status.
 func (p Page) Write(w io.Writer, s *snapshot.Status, site Site) error {
-	if site.PeerPage != nil {
-		s = new(*s)
-		s.PeerPages = maps.Clone(s.PeerPages)
-		for name := range s.PeerPages {
-			s.PeerPages[name] = site.PeerPage(name)
+	s = new(*s)
+	s.PeerPages, site.FleetURL = maps.Clone(s.PeerPages), site.keepingSearch(site.FleetURL)
+	for name, page := range s.PeerPages {
+		if site.PeerPage != nil {
+			page = site.PeerPage(name)
 		}
+		s.PeerPages[name] = site.keepingSearch(page)
 	}
+	// A round follows the last after one interval, and may take long if probes are lost.
+	due := s.Time.Add(2 * (s.Interval + s.Totals.RoundDuration))
 	return p.template.ExecuteTemplate(w, "page.html", struct {
 		*snapshot.Status
 		Site
-		Top   top
-		Cards cards
-		Pairs []pairing
-	}{s, site, topOf(s, "No fault is found."), cardsOf(s.Findings, s.Verdict, s.PeerPages, true), pairings(s)})
+		Top      top
+		Cards    cards
+		Pairs    []pairing
+		Timeline *timeline
+		Fresh    *freshness
+	}{
+		s, site, topOf(s, "No fault is found."), cardsOf(s.Findings, s.Verdict, s.PeerPages, true), pairings(s),
+		timelineOf(s.Episodes, s.EpisodesSince, s.Time), freshnessOf(s.Time, due),
+	})
 }
 
 func topologyTable(t classify.Topology) [][]string {
@@ -100,47 +128,6 @@ func topologyTable(t classify.Topology) [][]string {
 	return rows
 }
 
-// A cellView tells results apart by symbol and pattern, as well as by colour.
-type cellView struct {
-	Class, Symbol, Figure, Detail string
-	// TabIndex makes the first cell, and each that has something to say, a stop for the Tab key.
-	TabIndex int
-}
-
-func newCellView(src, dst int, c classify.Cell) cellView {
-	v := cellView{Class: c.Result.String(), Symbol: "?"}
-	details := []string{fmt.Sprintf("Rail %d to rail %d: %s", src, dst, c.Result)}
-	switch {
-	case c.Result == classify.Fail:
-		v.Symbol = "✕"
-	case c.Result == classify.Pass && c.Lost > 0:
-		v.Class, v.Symbol, v.Figure = "lossy", fmt.Sprintf("%d%%", lossPercent(c)), brief(c.RTT)
-	case c.Result == classify.Pass && losesLarge(c):
-		v.Class, v.Symbol, v.Figure = "lossy", "MTU", brief(c.RTT)
-	case c.Result == classify.Pass:
-		v.Symbol, v.Figure, v.TabIndex = "✓", brief(c.RTT), -min(1, src+dst)
-	}
-	if c.Reason != "" {
-		details = append(details, reasonText(c.Reason))
-	}
-	if c.Sent > 0 {
-		details = append(details, fmt.Sprintf("lost %d of the last %d", c.Lost, c.Sent))
-	}
-	if c.LostOut+c.LostBack > 0 {
-		details = append(details, fmt.Sprintf("%d on the way out and %d back", c.LostOut, c.LostBack))
-	}
-	if c.LargeLost > 0 {
-		details = append(details, fmt.Sprintf("lost %d of %d at full size", c.LargeLost, c.LargeSent))
-	}
-	if c.RTT > 0 {
-		details = append(details, "fastest round trip "+brief(c.RTT))
-	}
-	v.Detail = strings.Join(details, "; ")
-	return v
-}
-
-func when(t time.Time) string {
-	return fmt.Sprintf("%s (%s ago)", utc(t), time.Since(t).Round(time.Second))
-}
+func ago(t time.Time) time.Duration { return time.Since(t).Round(time.Second) }
 
 func utc(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // coverageText says what was measured, and what was not.
@@ -20,7 +20,7 @@ func coverageText(c *snapshot.Coverage) string {
 	if c == nil {
 		return ""
 	}
-	text := "Covered: " + cmp.Or(c.Measured, "nothing")
+	text := "Covered: " + cmp.Or(natural.Brief(c.Measured, longestList), "nothing")
 	if c.Ports.All > 0 {
 		text += fmt.Sprintf(", %d of %d ports", c.Ports.Measured, c.Ports.All)
 	}
@@ -57,24 +57,6 @@ func runCoverage(r *snapshot.Result) string {
 	plain := *r.Coverage
 	plain.LossBound = 0
 	return coverageText(&plain) + " Loss is NOT bounded, so slight loss may pass. Acceptance needs --thorough."
-}
-
-// scopeText answers whether the network is at fault for some nodes.
-func scopeText(s *snapshot.Scope) string {
-	when := ""
-	if !s.From.IsZero() {
-		when = fmt.Sprintf(" from %s to %s UTC", s.From.Format(time.DateTime), s.To.Format(time.DateTime))
-	}
-	answer := map[snapshot.Answer]string{snapshot.Yes: "Yes.", snapshot.No: "No.", snapshot.NotKnown: "Not known."}[s.Answer]
-	if s.Nodes == "" {
-		return "Is it the network? " + answer + "\n"
-	}
-	covered := coverageText(&s.Coverage)
-	if when != "" {
-		covered += fmt.Sprintf(" They had a verdict for %.0f%% of that time.", 100*s.TimeMeasured)
-	}
-	covered += " " + judgedText(s.Judged)
-	return fmt.Sprintf("Is it the network, for %s%s? %s\n%s\n", s.Nodes, when, answer, wrap(covered, ""))
 }
 
 func judgedText(judged []snapshot.Aspect) string {
@@ -138,8 +120,17 @@ func portTable(r *snapshot.Result) [][]string {
 // CSV returns the table of ports.
 func CSV(r *snapshot.Result) string { return csvOf(portTable(r)) }
 
-// portRows is that table for a page.
-func portRows(r *snapshot.Result) [][]string { return withoutEmptyColumns(portTable(r)) }
+// portRows is that table for a page, or nil.
+func portRows(r *snapshot.Result) [][]string {
+	rows := portTable(r)
+	if rows != nil {
+		rows[0] = []string{
+			"Node", "Rail", resultColumn, "Findings", "Leaf", "Link, Gb/s", "Firmware", "Probes", "Lost", "Share lost",
+			"Carried, Gb/s", "Device", "Rack", "Leaf's port", "Leaf's rack", "Label",
+		}
+	}
+	return withoutEmptyColumns(rows)
+}
 
 func csvOf(rows [][]string) string {
 	// A spreadsheet would run a formula. It may drop spaces before it looks for one, and may split at semicolons or tabs.
@@ -181,7 +172,7 @@ type junitMessage struct {
 func JUnit(r *snapshot.Result) string {
 	whole := junitCase{Class: "fabric", Name: "health"}
 	if r.Health != classify.HealthOK {
-		whole.Failure = &junitMessage{strings.TrimSpace(healthLine(&r.Status)), runCoverage(r)}
+		whole.Failure = &junitMessage{strings.Join(strings.Fields(Brief.health(&r.Status)), " "), runCoverage(r)}
 	}
 	cases := []junitCase{whole}
 	for _, f := range r.Findings {

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -10,48 +12,57 @@ import (
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
-// Result returns the conclusion of a check for a terminal.
-func Result(r *snapshot.Result) string {
+// Result returns the conclusion of a run.
+func (st Style) Result(r *snapshot.Result) string {
 	if r.Source == snapshot.FleetSource {
-		return fleetText(r.Fleet(), len(r.Findings)) + "\n" + scope(r) + "\n"
+		return st.Fleet(r.Fleet()) + paragraph(provenance(r), "")
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n%s\n", healthLine(&r.Status), scope(r))
-	for _, note := range r.Notes {
-		fmt.Fprintln(&b, wrap(note, ""))
+	b.WriteString(st.health(&r.Status) + st.findings(r.Findings) + st.matrices(&r.Status) + st.bandwidth(r))
+	if st.verbose() {
+		b.WriteString(adviceText(r))
+	} else if !r.Verdict.Conclusive() && len(r.Findings) == 0 { // nothing else says why
+		b.WriteString(questionsText(r))
 	}
-	b.WriteString("\n" + measurements(&r.Status))
-	list := func(heading string, lines ...string) {
-		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
-		if len(lines) > 0 {
-			fmt.Fprintf(&b, "\n%s\n", heading)
-		}
-		for _, line := range lines {
-			fmt.Fprintf(&b, "  - %s\n", strings.TrimSpace(wrap(line, "    ")))
-		}
-	}
-	list("Tunables", sweepLines(r)...)
-	list("Bandwidth", bandwidthLines(r)...)
+	b.WriteString("\n" + verdictText(&r.Status))
+	b.WriteString(paragraphs(slices.Concat([]string{runCoverage(r), st.classes(r.Classes)}, r.Notes, []string{provenance(r)})...))
+	return b.String() + st.hint("every matrix, the settings for jobs and the open questions")
+}
+
+func adviceText(r *snapshot.Result) string {
 	a := r.Advice
-	list("For jobs", slices.Concat(a.Avoid, []string{a.AllToAll, a.PointToPoint}, a.Notes, a.Limits)...)
+	text := list("Tunables", sweepLines(r)...) +
+		list("For jobs", slices.Concat(a.Avoid, []string{a.AllToAll, a.PointToPoint}, a.Notes, a.Limits)...)
 	if len(a.Settings) > 0 {
-		b.WriteString("\n" + exports(a.Settings, "  "))
+		text += "\n" + exports(a.Settings, "  ")
 	}
-	list("Fallbacks", slices.Concat([]string{a.Management}, affinityLines(a))...)
+	return text + list("Fallbacks", slices.Concat([]string{a.Management}, affinityLines(a))...) + questionsText(r) +
+		list("Ask the network operator", r.AskOperator...)
+}
+
+func questionsText(r *snapshot.Result) string {
 	var questions []string
 	for _, q := range r.Questions {
 		questions = append(questions, q.Question+" "+q.Experiment)
 	}
-	list("Open questions", questions...)
-	list("Ask the network operator", slices.Clone(r.AskOperator)...)
-	return b.String()
+	return list("Open questions", questions...)
+}
+
+func (st Style) bandwidth(r *snapshot.Result) string {
+	const most = 3
+	lines := bandwidthLines(r)
+	if shown := st.limit(len(lines), most); shown < len(lines) {
+		return list(fmt.Sprintf("Bandwidth, the slowest %d of %d nodes", shown, len(lines)), lines[:shown]...)
+	}
+	return list("Bandwidth", lines...)
 }
 
 // Results returns several conclusions, under the worst health of them.
-func Results(health classify.Health, results []*snapshot.Result) string {
-	texts := []string{fmt.Sprintf("Health: %s (the worst of %d runs)\n", health, len(results))}
+func (st Style) Results(health classify.Health, results []*snapshot.Result) string {
+	label := st.paint(colourOfHealth(health), "Health: "+string(health))
+	texts := []string{fmt.Sprintf("%s (the worst of %d runs)\n", label, len(results))}
 	for _, r := range results {
-		texts = append(texts, Result(r))
+		texts = append(texts, st.Result(r))
 	}
 	return strings.Join(texts, "\n"+strings.Repeat("=", 88)+"\n\n")
 }
@@ -85,6 +96,7 @@ func sweepLines(r *snapshot.Result) (lines []string) {
 	return lines
 }
 
+// bandwidthLines puts the node with the slowest rail first.
 func bandwidthLines(r *snapshot.Result) (lines []string) {
 	rate := func(gbps float64) string {
 		if gbps <= 0 {
@@ -92,7 +104,9 @@ func bandwidthLines(r *snapshot.Result) (lines []string) {
 		}
 		return fmt.Sprintf("%.3g", gbps)
 	}
-	for _, b := range r.Bandwidth {
+	slowest := func(b snapshot.NodeRates) float64 { return slices.Min(append(slices.Clip(b.Rails), math.Inf(1))) }
+	bySlowest := func(a, b snapshot.NodeRates) int { return cmp.Compare(slowest(a), slowest(b)) }
+	for _, b := range slices.SortedStableFunc(slices.Values(r.Bandwidth), bySlowest) {
 		var rails []string
 		for _, gbps := range b.Rails {
 			rails = append(rails, rate(gbps))
@@ -131,8 +145,4 @@ func exports(settings []snapshot.Setting, indent string) string {
 		fmt.Fprintf(&b, "%sexport %s=%s\n", indent, s.Name, value)
 	}
 	return b.String()
-}
-
-func scope(r *snapshot.Result) string {
-	return strings.TrimSpace(wrap(provenance(r), "") + "\n" + wrap(runCoverage(r), ""))
 }

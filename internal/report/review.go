@@ -10,8 +10,9 @@ import (
 )
 
 // Review returns the worst parts of a review, for a terminal.
-func Review(r *snapshot.Review) string {
+func (st Style) Review(r *snapshot.Review) string {
 	const mostParts = 20
+	shown := st.limit(len(r.Parts), mostParts)
 	var b strings.Builder
 	fmt.Fprintln(&b, wrap(fmt.Sprintf("From %s to %s UTC, %s had a fault. A fleet had a result for %.0f%% of that time.",
 		r.From.Format(time.DateTime), r.To.Format(time.DateTime), plural(len(r.Parts), "part"), 100*r.TimeMeasured), ""))
@@ -19,17 +20,20 @@ func Review(r *snapshot.Review) string {
 		fmt.Fprintln(&b, wrap(note, ""))
 	}
 	rows := [][]string{{"Part", "Episodes", "Hours", "Node-hours", "Trend", "Now", "Findings"}}
-	for _, p := range r.Parts[:min(len(r.Parts), mostParts)] {
+	for _, p := range r.Parts[:shown] {
+		now := "over"
+		if p.Open {
+			now = "open"
+		}
 		rows = append(rows, []string{
-			p.Part, strconv.Itoa(p.Episodes), hours(p.Hours), hours(p.NodeHours), string(p.Trend),
-			map[bool]string{true: "open", false: "over"}[p.Open], kinds(p.Kinds),
+			p.Part, strconv.Itoa(p.Episodes), hours(p.Hours), hours(p.NodeHours), string(p.Trend), now, kinds(p.Kinds),
 		})
 	}
 	if len(r.Parts) > 0 {
 		section(&b, "", rows)
 	}
-	if more := len(r.Parts) - mostParts; more > 0 {
-		fmt.Fprintf(&b, "\nThere are %d more, which --format csv lists.\n", more)
+	if more := len(r.Parts) - shown; more > 0 {
+		fmt.Fprintf(&b, "\nThere are %d more, which --verbose lists.\n", more)
 	}
 	return b.String()
 }

@@ -4,6 +4,8 @@ import (
 	"html/template"
 	"slices"
 	"strings"
+
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // A table has a heading, and a first row that names its columns.
@@ -13,6 +15,19 @@ type table struct {
 }
 
 func newTable(heading string, rows [][]string) table { return table{heading, rows} }
+
+// resultColumn heads the one with a port's or a cable's result, which is shown as in the grid.
+const resultColumn = "Result"
+
+// resultTable puts the worst rows first.
+func resultTable(heading string, rows [][]string) table {
+	column := slices.Index(rows[0], resultColumn)
+	gravity := func(row []string) int { return lookOf(snapshot.PortResult(row[column])).gravity }
+	if column >= 0 {
+		slices.SortStableFunc(rows[1:], func(a, b []string) int { return gravity(b) - gravity(a) })
+	}
+	return table{heading, rows}
+}
 
 // Columns returns their names.
 func (t table) Columns() []string { return t.Rows[0] }
@@ -35,7 +50,13 @@ func (t table) Body() template.HTML {
 	for _, row := range t.Rows[1:] {
 		b.WriteString("\n<tr>")
 		for i, text := range row {
-			b.WriteString(`<td data-name="` + template.HTMLEscapeString(t.Rows[0][i]) + `">` + template.HTMLEscapeString(text) + "</td>")
+			b.WriteString(`<td data-name="` + template.HTMLEscapeString(t.Rows[0][i]) + `"`)
+			if t.Rows[0][i] == resultColumn {
+				look := lookOf(snapshot.PortResult(text))
+				b.WriteString(` class="` + look.Class + `"`)
+				text = look.Symbol + " " + strings.ReplaceAll(text, "_", " ")
+			}
+			b.WriteString(">" + template.HTMLEscapeString(text) + "</td>")
 		}
 		b.WriteString("</tr>")
 	}

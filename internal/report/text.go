@@ -8,102 +8,144 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/snapshot"
+	"github.com/railscope/railscope/internal/text/natural"
 )
 
-// Text returns the health, the paired matrices, the verdict and the findings.
-func Text(s *snapshot.Status) string { return healthLine(s) + "\n" + measurements(s) }
+// Status returns a running node's.
+func (st Style) Status(s *snapshot.Status) string {
+	return st.health(s) + st.findings(s.Findings) + st.matrices(s) + "\n" + verdictText(s) + paragraph(st.classes(s.Classes), "")
+}
 
-// measurements draws pairs of nodes whose matrices look the same once.
-func measurements(s *snapshot.Status) string {
-	var b strings.Builder
-	for _, p := range distinctPairings(s) {
-		fmt.Fprintf(&b, "%s (rows) to %s (columns)\n\n%s", p.Node, p.Peer, sideBySide(p.Matrices))
-		for _, m := range p.Second {
-			fmt.Fprintf(&b, "  %s\n", alsoTried(m))
-		}
-		if likeness := p.Likeness(); likeness != "" {
-			fmt.Fprintln(&b, wrap(likeness, "  "))
-		}
-		b.WriteString("\n")
+// health begins every text. The findings follow, so it only counts them, and gives words to what they do not say.
+func (st Style) health(s *snapshot.Status) string {
+	counts := map[classify.Severity]int{}
+	for _, f := range s.Findings {
+		counts[f.Severity]++
 	}
-	if len(s.Matrices) > 0 {
-		b.WriteString("+ passes   ~ passes with loss   L loses large packets   . fails   ? unknown\n\n")
+	var faults []string
+	if n := counts[classify.Critical]; n > 0 {
+		faults = append(faults, plural(n, "critical fault"))
 	}
-	fmt.Fprintf(&b, "Verdict: %s", s.Verdict)
+	if n := counts[classify.Warning]; n > 0 {
+		faults = append(faults, plural(n, "warning"))
+	}
+	text := st.paint(colourOfHealth(s.Health), "Health: "+string(s.Health))
+	if faults != nil {
+		text += " (" + strings.Join(faults, " and ") + ")"
+	}
+	fine := "No findings."
+	if len(s.Findings) > 0 {
+		fine = "The findings are only information."
+	}
+	if faults == nil || s.Verdict.Below(s.Expect) {
+		return text + "\n" + paragraph(topOf(s, fine).Headline, "")
+	}
+	return text + "\n"
+}
+
+func verdictText(s *snapshot.Status) string {
+	label := "Verdict: " + string(s.Verdict)
 	if s.Confirmed {
-		b.WriteString(", confirmed")
+		label += ", confirmed"
 	}
-	fmt.Fprintf(&b, "\n%s\n", wrap(reach(s)+" "+standing(s)+" "+classLine(s.Classes), ""))
-	return b.String() + findingsText(s.Findings)
+	return label + "\n" + paragraph(reach(s)+" "+standing(s), "")
 }
 
-func sideBySide(matrices []snapshot.Matrix) string {
-	var lines []string
-	indent := 0
-	for _, m := range matrices {
-		grid := gridText(m)
-		width := 0
-		for i, line := range grid {
-			if i == len(lines) {
-				lines = append(lines, "")
-			}
-			lines[i], width = fmt.Sprintf("%-*s%s", indent, lines[i], line), max(width, len(line))
-		}
-		indent += width + 6
+// classes is brief where the jobs' class is known, as that is routine.
+func (st Style) classes(classes []classify.Class) string {
+	if st.verbose() {
+		return classLine(classes)
 	}
-	for _, m := range matrices {
-		for _, reason := range reasons(m) {
-			lines = append(lines, fmt.Sprintf("%s, %s", m.Method, reason))
-		}
-	}
-	return "  " + strings.Join(lines, "\n  ") + "\n"
+	return classLimit(classes)
 }
 
-func gridText(m snapshot.Matrix) []string {
-	_, columns := m.Size()
-	var header strings.Builder
-	for dst := range columns {
-		fmt.Fprintf(&header, "%3d", dst)
-	}
-	lines := []string{title(m), "  " + header.String()}
-	for src, row := range m.Cells {
-		line := fmt.Appendf(nil, "%2d", src)
-		for _, c := range row {
-			line = append(line, ' ', ' ', mark(c))
-		}
-		lines = append(lines, string(line))
-	}
-	return lines
-}
-
-func mark(c classify.Cell) byte {
-	switch {
-	case c.Result == classify.Fail:
-		return '.'
-	case c.Result == classify.Unknown:
-		return '?'
-	case c.Lost > 0:
-		return '~'
-	case losesLarge(c):
-		return 'L'
-	default:
-		return '+'
-	}
-}
-
-func findingsText(findings []classify.Finding) string {
-	if len(findings) == 0 {
-		return "\nNo findings.\n"
-	}
+func (st Style) findings(all []classify.Finding) string {
+	const most = 8
 	var b strings.Builder
-	for _, f := range findings {
-		fmt.Fprintf(&b, "\n%s %s (%s)\n%s\n%s\n", strings.ToUpper(string(f.Severity)), f.Kind, blamed(f), wrap(f.Summary, "  "),
-			wrap("Next: "+f.NextStep, "  "))
-		for _, line := range attribution(f) {
-			fmt.Fprintln(&b, wrap(line, "  "))
+	shown := st.limit(len(all), most)
+	for _, f := range all[:shown] {
+		severity := st.paint(colourOfSeverity(f.Severity), strings.ToUpper(string(f.Severity)))
+		fmt.Fprintf(&b, "\n%s %s (%s)\n", severity, st.paint(bold, string(f.Kind)), blamed(f))
+		for _, line := range append([]string{f.Summary, "Next: " + f.NextStep}, st.attribution(f)...) {
+			b.WriteString(paragraph(line, "  "))
 		}
+	}
+	if shown < len(all) {
+		fmt.Fprintf(&b, "\nThose are the worst %d of %d findings. --verbose shows all.\n", shown, len(all))
 	}
 	return b.String()
+}
+
+// attribution writes where a fault may be, who has seen it and since when, and whom to ask.
+func (st Style) attribution(f classify.Finding) (lines []string) {
+	if affected := st.hosts(f.Affected); affected != f.Affected {
+		lines = append(lines, "Affected: "+affected+", which --verbose lists.")
+	} else if affected != "" {
+		lines = append(lines, "Affected: "+affected+".")
+	}
+	if f.Culprit != nil && f.Culprit.Cable() != "" && !strings.Contains(f.Summary, f.Culprit.Ends[1].String()) {
+		lines = append(lines, "Cable: "+f.Culprit.Cable()+".")
+	}
+	if names := candidates(f); names != "" {
+		lines = append(lines, "Candidates: "+names+".")
+	}
+	seen := ""
+	if nodes := f.SeenBy; len(nodes) > 0 {
+		seen += " by " + firstFew(nodes)
+	}
+	if peers := f.Against; len(peers) > 0 {
+		seen += " against " + firstFew(peers)
+	}
+	if !f.Since.IsZero() {
+		seen += " since " + utc(f.Since)
+	}
+	if seen != "" {
+		seen = "Seen" + seen + ". "
+	}
+	return append(lines, seen+"Ask "+whomToAsk(f)+".")
+}
+
+func (st Style) hosts(list string) string {
+	if st.verbose() {
+		return list
+	}
+	return natural.Brief(list, longestList)
+}
+
+// hint says what a brief text has left out.
+func (st Style) hint(more string) string {
+	if st.verbose() {
+		return ""
+	}
+	return "--verbose adds " + more + ".\n"
+}
+
+// paragraph returns whole lines, or nothing for no text.
+func paragraph(text, indent string) string {
+	if text == "" {
+		return ""
+	}
+	return wrap(text, indent) + "\n"
+}
+
+func paragraphs(texts ...string) (all string) {
+	for _, text := range texts {
+		all += paragraph(text, "")
+	}
+	return all
+}
+
+// list returns nothing unless an item has some text.
+func list(heading string, items ...string) (text string) {
+	for _, item := range items {
+		if item != "" {
+			text += "  - " + strings.TrimSpace(wrap(item, "    ")) + "\n"
+		}
+	}
+	if text == "" {
+		return ""
+	}
+	return "\n" + heading + "\n" + text
 }
 
 func wrap(text, indent string) string {
@@ -122,26 +164,6 @@ func wrap(text, indent string) string {
 	return strings.Join(lines, "\n")
 }
 
-// Inventory returns a node's rails, the ports that are none, and its findings.
-func Inventory(s *snapshot.Status) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n%s: %s, %s\n", healthLine(s), s.Node, plural(len(s.Rails), "rail"), plural(len(s.GPUs), "GPU"))
-	if len(s.Rails) > 0 {
-		section(&b, "", railTable(s.Rails))
-	}
-	section(&b, "Links:\n", linkTable(s))
-	if len(s.Rails) > 0 {
-		b.WriteString("\n")
-		for _, line := range append(unknowns(s.Rails), classLine(s.Classes)) {
-			fmt.Fprintln(&b, wrap(line, ""))
-		}
-	}
-	section(&b, "Not rails:\n", excludedRows(s))
-	section(&b, "GPUs:\n", gpuRows(s))
-	section(&b, "Counters above zero:\n", counterRows(s))
-	return b.String() + findingsText(s.Findings)
-}
-
 func section(b *strings.Builder, heading string, rows [][]string) {
 	if len(rows) == 0 {
 		return
@@ -155,45 +177,6 @@ func section(b *strings.Builder, heading string, rows [][]string) {
 		fmt.Fprintln(aligned, strings.Join(row, "\t"))
 	}
 	_ = aligned.Flush()
-}
-
-func excludedRows(s *snapshot.Status) (rows [][]string) {
-	for _, nic := range s.Excluded {
-		rows = append(rows, []string{nic.Name(), nic.PCI, nic.Excluded})
-	}
-	return rows
-}
-
-func gpuRows(s *snapshot.Status) (rows [][]string) {
-	for _, g := range s.GPUs {
-		var rails []string
-		for _, r := range s.Rails {
-			if r.GPU == g.PCI {
-				rails = append(rails, fmt.Sprint("rail ", r.Number))
-			}
-		}
-		rows = append(rows, []string{g.PCI, g.Vendor, cmp.Or(strings.Join(rails, ", "), "no affinity")})
-	}
-	return rows
-}
-
-func counterRows(s *snapshot.Status) (rows [][]string) {
-	for _, port := range s.Counters {
-		var counts []string
-		for _, c := range port.Vendor {
-			if c.Value == 0 || c.Class == snapshot.OtherCounter {
-				continue
-			}
-			counts = append(counts, fmt.Sprintf("%s=%d", c.Name, c.Value))
-			if c.Value == c.Max {
-				counts[len(counts)-1] += " (stuck at its maximum)"
-			}
-		}
-		if counts != nil {
-			rows = append(rows, []string{fmt.Sprint("rail ", port.Rail), strings.Join(counts, ", ")})
-		}
-	}
-	return rows
 }
 
 func plural(n int, noun string) string {

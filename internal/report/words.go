@@ -56,7 +56,7 @@ func inconclusiveBecause(s *snapshot.Status) string {
 	case s.Stale:
 		return "This status is stale: no round has ended for too long, so what was found before is not shown."
 	case s.Interval == 0: // a saved run
-		return "The findings and the open questions say why."
+		return ""
 	case s.Time.IsZero():
 		return "The first round has not ended yet."
 	case len(s.Rails) == 0:
@@ -167,31 +167,20 @@ func blamed(f classify.Finding) string {
 	return strings.Join(parts, ", ")
 }
 
-// attribution writes where a fault may be, who has seen it, and since when.
-func attribution(f classify.Finding) (lines []string) {
-	if f.Affected != "" {
-		lines = append(lines, "Affected: "+f.Affected+".")
+// longestList is that of a host list which is shown whole: a line of a terminal, or three of a phone.
+const longestList = 120
+
+func whomToAsk(f classify.Finding) string {
+	switch f.Owner() {
+	case classify.OwnerNode:
+		return "the node's administrators"
+	case classify.OwnerFabric:
+		return "the network team"
+	case classify.OwnerCluster:
+		return "the cluster's administrators"
+	default:
+		return "the nodes' administrators, and then the network team"
 	}
-	if f.Culprit != nil && f.Culprit.Cable() != "" && !strings.Contains(f.Summary, f.Culprit.Ends[1].String()) {
-		lines = append(lines, "Cable: "+f.Culprit.Cable()+".")
-	}
-	if names := candidates(f); names != "" {
-		lines = append(lines, "Candidates: "+names+".")
-	}
-	seen := ""
-	if nodes := f.SeenBy; len(nodes) > 0 {
-		seen += " by " + firstFew(nodes)
-	}
-	if peers := f.Against; len(peers) > 0 {
-		seen += " against " + firstFew(peers)
-	}
-	if !f.Since.IsZero() {
-		seen += " since " + f.Since.UTC().Format(time.DateTime) + " UTC"
-	}
-	if seen != "" {
-		lines = append(lines, "Seen"+seen+".")
-	}
-	return lines
 }
 
 func candidates(f classify.Finding) string {

@@ -31,7 +31,7 @@ func FleetResult(f *snapshot.Fleet) *snapshot.Result {
 	for _, n := range f.Nodes {
 		names = append(names, n.Name)
 		r.Nodes = append(r.Nodes, snapshot.NodeSays{
-			Name: n.Name, Judgement: classify.Judgement{Verdict: n.Verdict}, Health: n.Health, Leaves: n.Leaves,
+			Name: n.Name, Judgement: classify.Judgement{Verdict: n.Verdict}, Health: n.Health, Leaves: n.Leaves, SeesQueues: n.SeesQueues,
 		})
 	}
 	r.Coverage = new(topology.PathsOf(f).Coverage(names))
@@ -103,7 +103,7 @@ func (r reading) locate() {
 	if len(r.run.Nodes) == 1 {
 		c.Self = r.Node
 	}
-	own := diagnose.Own{Findings: r.Findings}
+	own := diagnose.Own{Findings: r.Findings, Verdict: r.Verdict, Expect: r.Expect}
 	for _, n := range r.run.Nodes {
 		own.SizeSentence = cmp.Or(own.SizeSentence, n.Evidence.LargestPacketSentence())
 	}

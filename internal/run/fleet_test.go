@@ -25,7 +25,8 @@ func TestASavedFleetReadsAsItDid(t *testing.T) {
 		t.Fatal(err)
 	}
 	result := Conclude(loaded, "")
-	if diff := cmp.Diff(report.Fleet(diagnose.Reading(saved.Fleet)), report.Fleet(result.Fleet())); diff != "" || len(result.Findings) != 1 {
+	direct := report.Verbose.Fleet(diagnose.Reading(saved.Fleet))
+	if diff := cmp.Diff(direct, report.Verbose.Fleet(result.Fleet())); diff != "" || len(result.Findings) != 1 {
 		t.Errorf("%d findings; (-fresh +saved):\n%s", len(result.Findings), diff)
 	}
 	if page := report.HTML(loaded, result); !strings.Contains(page, "The link from &lt;b&gt;leaf to") {

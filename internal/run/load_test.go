@@ -70,7 +70,7 @@ func TestAVersion1RunOpensWhole(t *testing.T) {
 	r := Conclude(runs[0].Run, "")
 	if r.Verdict != classify.RDMARailOnly || !r.Confirmed || len(r.Matrices) != 10 || len(r.Sweeps) != 8 ||
 		r.Findings[0].Tier != classify.TierSpine || r.Health != classify.HealthFailed {
-		t.Errorf("it reads as\n%s", report.Result(r))
+		t.Errorf("it reads as\n%s", report.Verbose.Result(r))
 	}
 	if status := Conclude(runs[0].Run, classify.RDMARailOnly).Health; status != classify.HealthOK {
 		t.Errorf("with its verdict expected, the status is %s", status)
@@ -136,7 +136,7 @@ func TestMoriFiles(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		text := report.Result(r)
+		text := report.Verbose.Result(r)
 		if r.Verdict != c.verdict || r.Confirmed || !strings.Contains(strings.Join(strings.Fields(text), " "), c.says) ||
 			strings.Contains(text, "is ruled out") {
 			t.Errorf("%s: want %s, unconfirmed, and %q in\n%s", name, c.verdict, c.says, text)
@@ -145,7 +145,7 @@ func TestMoriFiles(t *testing.T) {
 		for i := 1; i < len(c.files); i += 2 {
 			c.files[i] = "\ufeff" + strings.NewReplacer("\n", " \r\n\r\n", "  ", "\t").Replace(c.files[i])
 		}
-		if again, err := conclude(t, c.files...); err != nil || report.Result(again) != text {
+		if again, err := conclude(t, c.files...); err != nil || report.Verbose.Result(again) != text {
 			t.Errorf("%s reads differently with CRLF, a mark and tabs: %v", name, err)
 		}
 	}
@@ -187,7 +187,7 @@ func TestNamesStayText(t *testing.T) {
 			t.Errorf("a name is markup in %s", file)
 		}
 	}
-	if text := report.Result(r); strings.Contains(text, "\x1b") || !strings.Contains(text, `NCCL_IB_HCA='=<b>'\''$(x)`) {
+	if text := report.Verbose.Result(r); strings.Contains(text, "\x1b") || !strings.Contains(text, `NCCL_IB_HCA='=<b>'\''$(x)`) {
 		t.Errorf("a name can act on a terminal or a shell:\n%s", text)
 	}
 }
@@ -211,7 +211,7 @@ func exercise(t *testing.T, run *snapshot.Run) {
 	t.Helper()
 	r := Conclude(run, "")
 	mori.Export(run)
-	if text := report.Result(r) + report.HTML(run, r); bytes.ContainsRune([]byte(text), 0x1b) {
+	if text := report.Verbose.Result(r) + report.HTML(run, r); bytes.ContainsRune([]byte(text), 0x1b) {
 		t.Error("an escape character reaches the output")
 	}
 }

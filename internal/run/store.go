@@ -12,6 +12,7 @@ import (
 
 	"github.com/railscope/railscope/internal/formats/mori"
 	"github.com/railscope/railscope/internal/report"
+	"github.com/railscope/railscope/internal/run/diff"
 	"github.com/railscope/railscope/internal/snapshot"
 	"github.com/railscope/railscope/internal/text/textfile"
 )
@@ -113,12 +114,12 @@ func Pages(runs []Saved, results []*snapshot.Result) map[string]string {
 	if len(runs) == 1 {
 		return reports(runs[0].Run, results[0])
 	}
-	pages := map[string]string{}
-	var links []string
+	compared := make([]report.Compared, len(runs))
 	for i, saved := range runs {
-		links = append(links, fmt.Sprintf("report-%d.html", i+1))
-		pages[links[i]] = report.HTML(saved.Run, results[i])
+		compared[i] = report.Compared{Run: saved.Run, Result: results[i]}
+		if i > 0 {
+			compared[i].Changes = diff.Compare(results[i-1], results[i])
+		}
 	}
-	pages["index.html"] = report.Index(results, links)
-	return pages
+	return report.Folder(compared)
 }

@@ -47,7 +47,7 @@ func TestACheckOfEachScenario(t *testing.T) {
 				got, want.findings = []string{culprits(sim.Layout{}, r.Fleet())}, []string{located}
 			}
 			if r.Verdict != want.verdict || !r.Confirmed || !slices.Equal(got, want.findings) {
-				t.Errorf("want %v, got %q in\n%s", want, got, report.Result(r))
+				t.Errorf("want %v, got %q in\n%s", want, got, report.Verbose.Result(r))
 			}
 		})
 	}
@@ -61,6 +61,6 @@ func TestASweepFindsTheOneClassThatCrosses(t *testing.T) {
 	}
 	want := []string{"service_level ruled_out []", "path_mtu ruled_out []", "traffic_class works [104]", "gid_index ruled_out []"}
 	if !slices.Equal(got, want) || !slices.Contains(r.Advice.Settings, snapshot.Setting{Name: "NCCL_IB_TC", Value: "104"}) {
-		t.Errorf("got %q in\n%s", got, report.Result(r))
+		t.Errorf("got %q in\n%s", got, report.Verbose.Result(r))
 	}
 }

@@ -58,6 +58,7 @@ const (
 	LeafLoss                        // Node (any under the leaf), Rail, Loss
 	LinkLoss                        // Node (any under the leaf), Rail, Spine, Loss
 	LinkShut                        // Node (any under the leaf), Rail, Spine: routes leave the link out
+	LinkQueue                       // Node (any under the leaf), Rail, Spine, Delay: of what goes up
 	DeadSpine                       // Spine, Silent, Node (any in its pod), and Rail where spines are partitioned
 	SpineOff                        // Spine, Node (any in its pod): routes leave the spine out
 	DeadCore                        // Spine, Silent

@@ -81,6 +81,11 @@ func (f *Fabric) climb(s *state, p packet, j *journey) bool {
 	if s.plane(upRail) != s.plane(downRail) || f.linkDrops(s, from, upRail, spine) || !cross(uplink(spine, f.Group(from), upRail)) {
 		return false
 	}
+	for _, fault := range s.faults {
+		if fault.Kind == LinkQueue && fault.Rail == upRail && fault.Spine == spine && f.Group(fault.Node) == f.Group(from) {
+			j.delay += fault.Delay
+		}
+	}
 	if here, there := f.Pod(f.Group(from)), f.Pod(f.Group(to)); here != there &&
 		(!cross(coreLink(spine, here)) || !cross(coreLink(spine, there).Next())) {
 		return false

@@ -47,11 +47,20 @@ func FleetLayout(nodes int) Layout {
 	return l
 }
 
+// SmallFleet is the fewest nodes on which every scenario can be shown.
+const SmallFleet = 24
+
 // FleetScenarios lists those that take many nodes to place.
 func FleetScenarios() []Scenario {
 	return []Scenario{
 		one("lossy-link", "The link from node1's leaf of rail 5 to one spine loses 5% of packets.", Fault{
 			Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 0.05,
+		}),
+		one("withdrawn-link", "Routing has taken out the link from node1's leaf of rail 5 to one spine.",
+			Fault{Kind: LinkShut, Rail: 5, Spine: 1}),
+		one("withdrawn-spine", "One spine is switched off, and routing has taken it out.", Fault{Kind: SpineOff, Spine: 1}),
+		one("congested-link", "The link from node1's leaf of rail 5 to one spine has a standing queue.", Fault{
+			Kind: LinkQueue, Rail: 5, Spine: 1, Delay: 20 * time.Millisecond,
 		}),
 		one("dropped-class", "One spine of each pod drops the jobs' class, and passes class 0.", Fault{Kind: DropsClass, Spine: 1}),
 		one("rewritten-class", "The leaf of node1's rail 5 does not trust DSCP.", Fault{Kind: LeafRewrites, Rail: 5}),

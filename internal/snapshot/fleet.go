@@ -23,8 +23,11 @@ type Fleet struct {
 	Switches []FleetSwitch      `json:"switches"`
 	Links    []FleetLink        `json:"links"`
 	Findings []classify.Finding `json:"findings"`
-	// Episodes holds the open and the recent ones of a fleet that is being watched, oldest first.
-	Episodes []Episode `json:"episodes,omitzero"`
+	// Episodes holds the open and the recent ones of a fleet that is being watched, oldest first. It has all since EpisodesSince.
+	Episodes      []Episode `json:"episodes,omitzero"`
+	EpisodesSince time.Time `json:"episodes_since,omitzero"`
+	// Due is when the next reading of a fleet that is being watched is late.
+	Due time.Time `json:"-"`
 	// Unmeasured is set while a node that answers has no fresh evidence, or if a check has not shown all that it was to.
 	Unmeasured bool `json:"unmeasured,omitempty"`
 	// Mapping is set in the first seconds after many nodes have started, when the map is not yet whole.
@@ -54,6 +57,8 @@ type Search struct {
 	// Result is nil if there is no text, or if it matches nothing. Switches holds the ids of those that it matches.
 	Result   *Fleet
 	Switches []string
+	// Unknown is a host list of those that it names, and the fleet lacks.
+	Unknown string
 }
 
 // Failed reports whether the text matches nothing.
@@ -64,6 +69,8 @@ type FleetNode struct {
 	Name    string           `json:"name"`
 	Verdict classify.Verdict `json:"verdict"`
 	Health  classify.Health  `json:"health"`
+	// Host is what it was asked for by, where that is not its name.
+	Host string `json:"host,omitempty"`
 	// Page is the URL of its status page.
 	Page string `json:"page_url,omitempty"`
 	// Error says why it could not be read.
@@ -87,7 +94,7 @@ type FleetSwitch struct {
 	Addresses []netip.Addr  `json:"addresses"`
 	// Bridged is set for a "leaf" that may be several, with switches between them that answer no trace.
 	Bridged bool `json:"bridged,omitempty"`
-	// Probes counts those of the last 36 intervals that are known to have crossed it, wherever they were lost.
+	// Probes counts those of the last 36 intervals that are known to have crossed it, without the flows that lose probes at another part.
 	Probes Losses `json:"probes,omitzero"`
 }
 

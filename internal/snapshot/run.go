@@ -130,7 +130,7 @@ func (r *Result) Fleet() *Fleet {
 		Switches: r.Switches, Links: r.Links, Findings: r.Findings, Notes: r.Notes, Ports: r.Ports,
 	}
 	for _, n := range r.Nodes {
-		f.Nodes = append(f.Nodes, FleetNode{Name: n.Name, Verdict: n.Verdict, Health: n.Health, Leaves: n.Leaves})
+		f.Nodes = append(f.Nodes, FleetNode{Name: n.Name, Verdict: n.Verdict, Health: n.Health, Leaves: n.Leaves, SeesQueues: n.SeesQueues})
 	}
 	return f
 }
@@ -139,9 +139,10 @@ func (r *Result) Fleet() *Fleet {
 type NodeSays struct {
 	Name string `json:"name"`
 	classify.Judgement
-	// Health and Leaves are as in a FleetNode, for a run that has flows.
-	Health classify.Health `json:"health,omitempty"`
-	Leaves []string        `json:"leaves,omitempty"`
+	// These are as in a FleetNode, for a run that has flows.
+	Health     classify.Health `json:"health,omitempty"`
+	Leaves     []string        `json:"leaves,omitempty"`
+	SeesQueues bool            `json:"judges_congestion,omitempty"`
 }
 
 // SweepSays is a sweep with its outcome.

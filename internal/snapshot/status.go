@@ -55,6 +55,8 @@ type Status struct {
 	// Events are served on a route of their own. Totals and Evidence are for the collectors and for saved runs.
 	Events   []Event   `json:"-"`
 	Episodes []Episode `json:"-"`
+	// EpisodesSince is as in a Fleet.
+	EpisodesSince time.Time `json:"-"`
 	// Shared holds the findings that the fleet is told of.
 	Shared   []classify.Finding `json:"-"`
 	Totals   Totals             `json:"-"`

@@ -89,7 +89,6 @@ func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {
 		f.Summary = "Several parts should be there, and carry no flow. The same flows would cross them all, so any one of them may be out. " +
 			left.sentence()
 	}
-	f.Affected = nodesBelow(first.lower)
 	return f
 }
 

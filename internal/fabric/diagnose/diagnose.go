@@ -125,39 +125,61 @@ type Own struct {
 	Findings []classify.Finding
 	// SizeSentence says which size of packet passes, where large ones are lost.
 	SizeSentence string
+	// Verdict and Expect are a running node's, which are newer than its diagnosis.
+	Verdict, Expect classify.Verdict
 }
 
 // Moment returns all findings, for the tracker. A nil diagnosis has only the own ones.
 func (d *Diagnosis) Moment(own Own) track.Moment {
-	var m track.Moment
-	kept := own.Findings
+	m := track.Moment{Sightings: sightingsOf(own.Findings)}
 	if d != nil {
-		m = track.Moment{Time: d.reading.Time, Interval: d.design.interval, Absent: d.absent}
-		kept = d.join(kept)
+		m = track.Moment{Time: d.reading.Time, Interval: d.design.interval, Absent: d.absent, Sightings: d.sightings(own)}
 	}
-	for _, f := range kept {
-		m.Sightings = append(m.Sightings, track.Sighting{Finding: f, Witnesses: witnessesOf(f)})
+	if d != nil && own.Verdict == "" {
+		own.Verdict, own.Expect = d.design.Verdict, d.reading.Expect
 	}
-	if d == nil {
-		return m
+	var present []classify.Finding
+	for i, s := range m.Sightings {
+		m.Sightings[i].NextStep = s.PlacedNextStep()
+		if !s.Over && own.Verdict.Below(own.Expect) {
+			present = append(present, s.Finding)
+		}
 	}
-	for _, f := range d.ofReading {
+	// It is held down in a fleet too, as the nodes hold down the findings that would give its cause.
+	if f, lost := classify.ReachLost(own.Verdict, own.Expect, present); lost {
 		m.Sightings = append(m.Sightings, track.Sighting{Finding: f})
+	}
+	return m
+}
+
+func sightingsOf(findings []classify.Finding) (sightings []track.Sighting) {
+	for _, f := range findings {
+		sightings = append(sightings, track.Sighting{Finding: f, Witnesses: witnessesOf(f)})
+	}
+	return sightings
+}
+
+func (d *Diagnosis) sightings(own Own) []track.Sighting {
+	kept := d.join(own.Findings)
+	all := sightingsOf(kept)
+	for _, f := range d.ofReading {
+		all = append(all, track.Sighting{Finding: f})
 	}
 	for _, s := range d.ofFlows {
 		if s.Kind == classify.KindLargeLost {
 			s.Summary += own.SizeSentence
 		}
 		if !slices.ContainsFunc(kept, s.ExplainedByFunc()) {
-			m.Sightings = append(m.Sightings, s)
+			all = append(all, s)
 		}
 	}
-	m.Sightings = d.withCaptures(m.Sightings)
+	all = d.withCaptures(all)
+	d.setAffected(all)
 	// Only a node holds back what has no dates: a fleet gets that from the nodes.
-	for i, s := range m.Sightings {
-		m.Sightings[i].Settled = d.Final || d.Self == "" && s.LastLoss.IsZero()
+	for i, s := range all {
+		all[i].Settled = d.Final || d.Self == "" && s.LastLoss.IsZero()
 	}
-	return m
+	return all
 }
 
 // join returns the findings of hosts and matrices that the flows do not account for, each fault's once.
@@ -174,8 +196,12 @@ func (d *Diagnosis) join(own []classify.Finding) []classify.Finding {
 
 // Once returns the result of a diagnosis that has none before it and none after it.
 func (d *Diagnosis) Once(own Own) *snapshot.Fleet {
-	tracked := new(track.Tracker).Update(d.Moment(own))
-	tracked.Episodes = nil
+	m := d.Moment(own)
+	for i, s := range m.Sightings {
+		m.Sightings[i].Settled = s.Settled || s.LastLoss.IsZero()
+	}
+	tracked := new(track.Tracker).Update(m)
+	tracked.Episodes, tracked.Since = nil, time.Time{}
 	return d.Fleet(tracked)
 }
 

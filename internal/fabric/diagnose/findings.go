@@ -56,7 +56,6 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 	if !f.model.symptom.Loses() {
 		evidence = fmt.Sprintf("the %d flows among %d nodes that arrive so", len(f.Flows), len(ends))
 	}
-	found.Affected = natural.HostList(ends)
 	switch {
 	case f.byTraces:
 		d.blame(&found, f.part())
@@ -119,7 +118,7 @@ func (d *Diagnosis) describe(f *fault, found *classify.Finding) string {
 		}
 		return fmt.Sprintf("loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
 	case !f.byTraces && f.passesUDP():
-		found.NextStep = "Look there for a filter on UDP port 4791, or for a queue of the RoCE priority that is stuck."
+		found.NextStep = "Look at " + classify.ThePart + " for a filter on UDP port 4791, or for a queue of the RoCE priority that is stuck."
 		return "passes plain UDP and no RoCE"
 	case found.Kind == classify.KindSpineDrops:
 		found.NextStep = "Take the switch out of ECMP. Until then, jobs hang at random, as each connection keeps to one path."
@@ -132,7 +131,7 @@ func (d *Diagnosis) blame(found *classify.Finding, p part) {
 	found.Tier, found.Culprit, found.Rail = p.tier, new(p.id()), p.rail()
 	switch {
 	case p.node != "":
-		found.Suspect, found.Affected = p.node, p.node
+		found.Suspect = p.node
 	case p.upper != nil:
 		found.Suspect = d.suspect(p.lower) + " to " + d.suspect(p.upper)
 		if p.cable != nil && p.cable.Addresses[0].IsValid() {
@@ -143,11 +142,8 @@ func (d *Diagnosis) blame(found *classify.Finding, p part) {
 	default:
 		found.Suspect = d.suspect(p.lower)
 	}
-	if p.lower != nil && p.lower.Tier == classify.TierLeaf {
-		found.Affected = natural.HostList(p.lower.Nodes())
-	}
 	if p.tier == classify.TierLeaf && found.LossRatio > 0 && d.Self == "" {
-		found.NextStep += " Until then, drain " + found.Affected + "."
+		found.NextStep += " Until then, drain " + natural.HostList(p.lower.Nodes()) + "."
 	}
 }
 

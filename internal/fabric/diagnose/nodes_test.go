@@ -236,3 +236,15 @@ func TestLossThatNoJobSurvivesIsCriticalAndNoPass(t *testing.T) {
 		t.Errorf("with no finding, the port is %+v", port)
 	}
 }
+
+func TestAFleetWithLessReachThanItsDesignHasAFinding(t *testing.T) {
+	r := synthetic.Small(1, 1).Reading(time.Minute)
+	r.Expect = classify.FullMesh
+	for _, n := range r.Nodes {
+		n.Verdict = classify.RailOnly
+	}
+	f := Reading(r)
+	if len(f.Findings) != 1 || f.Findings[0].Kind != classify.KindReachLost || f.Health != classify.HealthFailed {
+		t.Errorf("%s: %+v", f.Health, f.Findings)
+	}
+}

@@ -23,8 +23,8 @@ const recentIntervals = 36
 func (d *Diagnosis) Fleet(tracked track.Result) *snapshot.Fleet {
 	f := &snapshot.Fleet{
 		Version: snapshot.Version, Time: d.reading.Time, Verdict: d.design.Verdict, Expect: d.reading.Expect, Classes: d.design.classes,
-		Findings: tracked.Shown, Episodes: tracked.Episodes, Pending: tracked.Pending, Unmeasured: len(d.unmeasured) > 0, Notes: d.notes(),
-		Mapping: d.mapping, UnmappedUplinks: d.Map.UnmappedUplinks,
+		Findings: tracked.Shown, Episodes: tracked.Episodes, EpisodesSince: tracked.Since, Pending: tracked.Pending,
+		Unmeasured: len(d.unmeasured) > 0, Notes: d.notes(), Mapping: d.mapping, UnmappedUplinks: d.Map.UnmappedUplinks,
 	}
 	c := d.culpritsOf(f.Findings)
 	f.Switches, f.Links = c.switchesAndLinks(f.Findings)
@@ -230,7 +230,7 @@ func (c *culprits) switchesAndLinks(findings []classify.Finding) (switches []sna
 		if s.Tier != classify.TierLeaf && c.udp != nil && mo.switches[i].through.Clean == nil {
 			mo = c.udp
 		}
-		row.Probes, _ = c.probes(mo, []*locate.Group{&mo.switches[i].through}, c.clock.ago(recentIntervals), c.atSwitch[i])
+		row.Probes = c.ownProbes(mo, s)
 		switches = append(switches, row)
 		for _, l := range slices.SortedFunc(slices.Values(s.Uplinks), func(a, b *topology.Link) int { return a.Upper.Index - b.Upper.Index }) {
 			if shown[l.Upper.Index] && len(l.Expected()) > 0 {
@@ -239,6 +239,16 @@ func (c *culprits) switchesAndLinks(findings []classify.Finding) (switches []sna
 		}
 	}
 	return switches, links
+}
+
+// ownProbes leaves out the flows that lose probes to any fault, be it only among candidates, unless the switch is named for one.
+func (c *culprits) ownProbes(mo *model, s *topology.Switch) snapshot.Losses {
+	through := mo.switches[s.Index].through
+	if !c.atSwitch[s.Index] {
+		through.Lossy = slices.DeleteFunc(slices.Clone(through.Lossy), (*locate.Flow).Explained)
+	}
+	probes, _ := c.probes(mo, []*locate.Group{&through}, c.clock.ago(recentIntervals), c.atSwitch[s.Index])
+	return probes
 }
 
 func (c *culprits) linkRow(l *topology.Link) snapshot.FleetLink {

@@ -209,7 +209,7 @@ func TestARestartedServiceSeesASwitchReturn(t *testing.T) {
 	s := serve(c)
 	s.until(faultStart + 50*time.Second)
 	s.tracker = track.Tracker{}
-	s.tracker.Restore(s.latest.Episodes, s.latest.Time)
+	s.tracker.Restore(s.latest.Episodes, s.latest.EpisodesSince, s.latest.Time)
 	if stages := s.until(faultStart + 2*time.Minute); story(stages) != "switch_withdrawn "+theSpine+" > " || len(s.latest.Episodes) != 1 {
 		t.Errorf("%v, in %d episodes", stages, len(s.latest.Episodes))
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/fabric/track"
 	"github.com/railscope/railscope/internal/snapshot"
-	"github.com/railscope/railscope/internal/text/natural"
 )
 
 // This file makes findings of what InfiniBand's captures show.
@@ -47,20 +46,11 @@ func (d *Diagnosis) onCable(f classify.Finding, c capturedCable) classify.Findin
 	if c.host != nil {
 		f.Culprit = new(c.host.Part())
 	} else {
-		f.Affected = nodesBelow(c.lower)
 	}
 	if cable := f.Culprit.Cable(); cable != "" {
 		f.Summary += " It is the cable " + cable + "."
 	}
 	return f
-}
-
-func nodesBelow(s *topology.Switch) string {
-	var nodes []string
-	for _, leaf := range s.Leaves() {
-		nodes = append(nodes, leaf.Nodes()...)
-	}
-	return natural.HostList(nodes)
 }
 
 // findingsOfCaptures returns all but the withdrawals between switches.
@@ -80,7 +70,7 @@ func (d *Diagnosis) findingsOfCaptures() (findings []classify.Finding) {
 		if s.Captured != nil && s.Captured.Flaps() {
 			f := flapping("The switch "+s.Label(), &s.Captured.Presence)
 			d.blame(&f, part{tier: s.Tier, lower: s})
-			f.Affected, f.NextStep = nodesBelow(s), "Read the switch's log, and check its power and cooling."
+			f.NextStep = "Read the switch's log, and check its power and cooling."
 			findings = append(findings, f)
 		}
 	}

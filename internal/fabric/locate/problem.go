@@ -132,6 +132,9 @@ func (f *Flow) LostIn(first, last int) (lost int) {
 	return lost
 }
 
+// Explained reports whether a fault of the solution may have caused any of its losses.
+func (f *Flow) Explained() bool { return len(f.causes) > 0 }
+
 // within returns the samples from one bin to another.
 func (f *Flow) within(first, last int) []Sample {
 	return f.Samples[f.before(first):f.before(max(first, last+1))]

@@ -30,7 +30,7 @@ func PathsOf(f *snapshot.Fleet) *Paths {
 		p.tiers[s.ID] = s.Tier
 	}
 	for _, n := range f.Nodes {
-		// A node by itself uses no switch. Only where rails do not cross does a whole group use no spine.
+		// Only where rails do not cross does a whole group use no spine.
 		p.groups[n.Name], p.pods[n.Name] = n.Name, n.Name
 		for _, leaf := range n.Leaves {
 			p.under[leaf] = append(p.under[leaf], n.Name)
@@ -53,14 +53,31 @@ func PathsOf(f *snapshot.Fleet) *Paths {
 	return p
 }
 
-// below returns the nodes under a switch, but for those under the ones that have been visited.
-func (p *Paths) below(id string, visited map[string]bool) []string {
-	nodes := slices.Clone(p.under[id])
-	visited[id] = true
-	for _, lower := range p.lower[id] {
-		if !visited[lower] {
-			nodes = append(nodes, p.below(lower, visited)...)
+// Below adds the id of a switch, and those of all under it, to a set. An id that is not on the map stands for a whole tier.
+func (p *Paths) Below(id string, set map[string]bool) {
+	if p.tiers[id] == "" {
+		for other := range p.tiers {
+			set[other] = true
 		}
+		return
+	}
+	set[id] = true
+	for _, lower := range p.lower[id] {
+		if !set[lower] {
+			p.Below(lower, set)
+		}
+	}
+}
+
+// nodesBelow returns those under a switch, or all for a whole tier.
+func (p *Paths) nodesBelow(id string) (nodes []string) {
+	if p.tiers[id] == "" {
+		return slices.Collect(maps.Keys(p.groups))
+	}
+	switches := map[string]bool{}
+	p.Below(id, switches)
+	for one := range switches {
+		nodes = append(nodes, p.under[one]...)
 	}
 	return nodes
 }
@@ -75,10 +92,6 @@ func (p *Paths) Of(part classify.Part) Reach {
 		return Reach{part.Node: ""}
 	}
 	lower, upper := part.Switches[0], part.Switches[len(part.Switches)-1]
-	nodes := p.below(lower, map[string]bool{})
-	if p.tiers[lower] == "" { // it stands for a whole tier
-		nodes = slices.Collect(maps.Keys(p.groups))
-	}
 	var spared map[string]string
 	switch {
 	case p.tiers[upper] == classify.TierCore, upper == "cores":
@@ -87,7 +100,7 @@ func (p *Paths) Of(part classify.Part) Reach {
 		spared = p.groups
 	}
 	reach := Reach{}
-	for _, node := range nodes {
+	for _, node := range p.nodesBelow(lower) {
 		reach[node] = spared[node]
 	}
 	return reach
@@ -108,10 +121,18 @@ func (p *Paths) OfFinding(f classify.Finding, affected []string) Reach {
 	return reach
 }
 
-// Touches reports whether the traffic among some nodes can meet the part.
+// Touches reports whether the traffic among some nodes can meet the part. One node by itself stands for its traffic to any other.
 func (r Reach) Touches(nodes []string) bool {
-	k := slices.IndexFunc(nodes, func(node string) bool { _, within := r[node]; return within })
-	return k >= 0 && (r[nodes[k]] == "" || slices.ContainsFunc(nodes, func(other string) bool { return r[other] != r[nodes[k]] }))
+	k := r.first(nodes)
+	return k >= 0 && (len(nodes) == 1 || r[nodes[k]] == "" ||
+		slices.ContainsFunc(nodes, func(other string) bool { return r[other] != r[nodes[k]] }))
+}
+
+// Affects reports whether it has one of the nodes, if only for its traffic to others.
+func (r Reach) Affects(nodes []string) bool { return r.first(nodes) >= 0 }
+
+func (r Reach) first(nodes []string) int {
+	return slices.IndexFunc(nodes, func(node string) bool { _, within := r[node]; return within })
 }
 
 // Coverage says how much of the ports of some nodes, and of the cables that should be between them, has been measured.
@@ -161,8 +182,21 @@ func (p *Paths) linksBetween(nodes []string) (links []snapshot.FleetLink) {
 	return links
 }
 
-// KnowsCapacity reports whether the map has links between some nodes, and each of their cables is known to be up or withdrawn.
-func (p *Paths) KnowsCapacity(nodes []string) bool {
+// Judged returns the ways in which the network between some nodes is known to fail them, or not to.
+func (p *Paths) Judged(nodes []string) (judged []snapshot.Aspect) {
+	if p.fleet.Verdict != "" {
+		judged = append(judged, snapshot.Loss)
+	}
 	links := p.linksBetween(nodes)
-	return links != nil && !slices.ContainsFunc(links, func(l snapshot.FleetLink) bool { return l.Count(snapshot.CableUnknown) > 0 })
+	if links != nil && !slices.ContainsFunc(links, func(l snapshot.FleetLink) bool { return l.Count(snapshot.CableUnknown) > 0 }) {
+		judged = append(judged, snapshot.Capacity)
+	}
+	seeQueues := map[string]bool{}
+	for _, n := range p.fleet.Nodes {
+		seeQueues[n.Name] = n.SeesQueues
+	}
+	if !slices.ContainsFunc(nodes, func(node string) bool { return !seeQueues[node] }) {
+		judged = append(judged, snapshot.Congestion)
+	}
+	return judged
 }

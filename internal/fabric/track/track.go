@@ -70,8 +70,9 @@ type Result struct {
 	Undated []classify.Finding
 	// Pending is set while one of Held is critical.
 	Pending bool
-	// Episodes holds the open and the recent ones, oldest first.
+	// Episodes holds the open and the recent ones, oldest first. It has all that have ended after Since.
 	Episodes []snapshot.Episode
+	Since    time.Time
 	// changes are events that lack their time and state.
 	changes []snapshot.Event
 }
@@ -80,6 +81,7 @@ type Result struct {
 type Tracker struct {
 	entries []*entry
 	ended   []snapshot.Episode
+	since   time.Time
 }
 
 // An entry is a fault that has an episode, or may get one.
@@ -96,8 +98,9 @@ type entry struct {
 	sighted bool
 }
 
-// Restore gives a new tracker the episodes that another had at some time. Those that were open go on if their faults do.
-func (t *Tracker) Restore(episodes []snapshot.Episode, at time.Time) {
+// Restore gives a new tracker the episodes that another had from one time to another. Those that were open go on if their faults do.
+func (t *Tracker) Restore(episodes []snapshot.Episode, since, at time.Time) {
+	t.since = cmp.Or(since, at)
 	for _, e := range episodes {
 		if !e.Ended.IsZero() {
 			t.ended = append(t.ended, e)
@@ -125,8 +128,9 @@ func (t *Tracker) Update(m Moment) (r Result) {
 		}
 		return over
 	})
-	t.ended = slices.Delete(t.ended, 0, max(0, len(t.ended)-keptEpisodes))
-	r.Episodes = append([]snapshot.Episode{}, t.ended...)
+	t.since = cmp.Or(t.since, m.Time)
+	t.forgetOldest()
+	r.Episodes, r.Since = append([]snapshot.Episode{}, t.ended...), t.since
 	for _, e := range t.entries {
 		switch {
 		case e.shown != nil:
@@ -143,6 +147,16 @@ func (t *Tracker) Update(m Moment) (r Result) {
 	r.Shown = classify.Sorted(r.Shown)
 	slices.SortStableFunc(r.Episodes, func(a, b snapshot.Episode) int { return a.Since.Compare(b.Since) })
 	return r
+}
+
+func (t *Tracker) forgetOldest() {
+	excess := max(0, len(t.ended)-keptEpisodes)
+	for _, e := range t.ended[:excess] {
+		if e.Ended.After(t.since) {
+			t.since = e.Ended
+		}
+	}
+	t.ended = slices.Delete(t.ended, 0, excess)
 }
 
 func (e *entry) finding() classify.Finding {

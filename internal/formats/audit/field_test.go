@@ -85,8 +85,8 @@ func TestDesignsAreNoFaults(t *testing.T) {
 			p := fatTree(3, 6, 4, byRail)
 			c.change(p)
 			if got := inspect(t, p.plain()); keys(got) != c.want || got.Fabric.Tiers != 2 ||
-				strings.Contains(report.Audit(got), "oversubscribed 0.") {
-				t.Errorf("want %s in\n%s", c.want, report.Audit(got))
+				strings.Contains(report.Verbose.Audit(got), "oversubscribed 0.") {
+				t.Errorf("want %s in\n%s", c.want, report.Verbose.Audit(got))
 			}
 		})
 	}
@@ -108,7 +108,7 @@ func TestSwitchesWithNoHostsYetAddNoTier(t *testing.T) {
 		}
 	}
 	if got := inspect(t, p.plain()); keys(got) != "" || got.Fabric.Tiers != 3 || got.Fabric.Leaves != 5 {
-		t.Error(report.Audit(got))
+		t.Error(report.Verbose.Audit(got))
 	}
 }
 
@@ -124,12 +124,12 @@ func TestFabricsAreJudgedApart(t *testing.T) {
 		c.guid += 1 << 32
 	}
 	if got := inspect(t, storage.plain(), compute.plain()); keys(got) != "" || len(got.Fabric.Rails) != 4 || len(got.OtherFabrics) != 1 {
-		t.Error(report.Audit(got))
+		t.Error(report.Verbose.Audit(got))
 	}
 	storage.remove("gpu3 mlx5_11")
 	compute.remove("gpu7 mlx5_2")
 	if got := inspect(t, storage.plain(), compute.plain()); !strings.HasPrefix(keys(got), "adapter_missing gpu7 2") {
-		t.Error(report.Audit(got))
+		t.Error(report.Verbose.Audit(got))
 	}
 }
 
@@ -142,8 +142,8 @@ func TestHCANumbersAreNoDeviceNumbers(t *testing.T) {
 			labels := map[bool][]string{true: counted, false: devices}[n/4 < hosts]
 			p.find(fmt.Sprintf("h0-%d mlx5_%d", n/4, n%4)).name = fmt.Sprintf("gpu%d %s", n/4, labels[n%4])
 		}
-		if got := inspect(t, p.plain()); keys(got) != "" || got.Fabric.Hosts != 8 || strings.Contains(report.Audit(got), "mlx5_2") {
-			t.Errorf("with %d hosts that count:\n%s", hosts, report.Audit(got))
+		if got := inspect(t, p.plain()); keys(got) != "" || got.Fabric.Hosts != 8 || strings.Contains(report.Verbose.Audit(got), "mlx5_2") {
+			t.Errorf("with %d hosts that count:\n%s", hosts, report.Verbose.Audit(got))
 		}
 	}
 }

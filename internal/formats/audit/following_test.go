@@ -62,7 +62,7 @@ func (f *follower) expect(text, want string, words ...string) {
 
 func (f *follower) check(want string, words ...string) {
 	f.Helper()
-	shown := strings.Join(strings.Fields(report.Fleet(f.last)), " ")
+	shown := strings.Join(strings.Fields(report.Verbose.Fleet(f.last)), " ")
 	got := strings.TrimSpace(fmt.Sprint(f.last.Health, " ", keys(&snapshot.Audit{Findings: f.last.Findings})))
 	if got != want || slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(shown, word) }) {
 		f.Errorf("minute %d: got %q, want %q with %q:\n%s", f.minute, got, want, words, shown)
@@ -212,7 +212,7 @@ func TestAnAuditGivesRates(t *testing.T) {
 	p := pod()
 	first, second := p.errors("[SymbolErrorCounter == 300]"), p.errors("[SymbolErrorCounter == 900]")
 	if a := inspect(t, p.plain()+second); keys(a) != "" || len(a.Counters) != 1 || !strings.Contains(a.Notes[0], "one reading") {
-		t.Errorf("one reading gives %s", report.Audit(a))
+		t.Errorf("one reading gives %s", report.Verbose.Audit(a))
 	}
 	for topology, want := range map[string]string{"": "link_errors l0-1 port 5", p.plain(): "link_errors l0-1 port 5"} {
 		var a Auditor
@@ -222,7 +222,7 @@ func TestAnAuditGivesRates(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got := a.Result(); keys(got) != want || got.Counters[0].Rise != 600 || got.Counters[0].PerMinute != 300 {
-			t.Errorf("two readings give %s", report.Audit(got))
+			t.Errorf("two readings give %s", report.Verbose.Audit(got))
 		}
 	}
 }
@@ -271,7 +271,7 @@ func FuzzCaptures(f *testing.F) {
 			}
 			if captures, err := a.Captures(); err == nil {
 				d := diagnose.Open(&snapshot.FleetReading{Time: now, Records: snapshot.Records{Captures: captures}}, memory).Diagnose()
-				if memory = d.Memory(); memory.Vet() != nil || strings.Contains(report.Fleet(d.Once(diagnose.Own{})), "\x1b") {
+				if memory = d.Memory(); memory.Vet() != nil || strings.Contains(report.Verbose.Fleet(d.Once(diagnose.Own{})), "\x1b") {
 					t.Error("the memory is refused, or an escape character gets through")
 				}
 			}
@@ -314,6 +314,6 @@ func BenchmarkALargeSubnet(b *testing.B) {
 		f.read(text, f.now())
 	}
 	if len(f.last.Findings) != 2 {
-		b.Error(report.Fleet(f.last))
+		b.Error(report.Verbose.Fleet(f.last))
 	}
 }

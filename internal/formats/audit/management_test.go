@@ -52,7 +52,7 @@ func TestManagers(t *testing.T) {
 		p.plain() + sminfo(4, p.find("h0-0 mlx5_0").guid, 3): "",
 	} {
 		if got := inspect(t, text); keys(got) != want {
-			t.Errorf("%s\nwant %s in\n%s", text, want, report.Audit(got))
+			t.Errorf("%s\nwant %s in\n%s", text, want, report.Verbose.Audit(got))
 		}
 		sameAsSent(t, text, strings.ReplaceAll(text, "\t", ""))
 	}
@@ -82,12 +82,12 @@ func TestOptions(t *testing.T) {
 		got := inspect(t, text)
 		if states := fmt.Sprint(got.Features[0].State, " ", got.Features[1].State, " ", got.Features[2].State); [2]string{states,
 			keys(got)} != want {
-			t.Errorf("%s\nwant %q in\n%s", text, want, report.Audit(got))
+			t.Errorf("%s\nwant %q in\n%s", text, want, report.Verbose.Audit(got))
 		}
 		sameAsSent(t, text)
 	}
 	if got := inspect(t, sound, "SM - master\nPort=0 lid=0x1 guid=0x1 dev=1 priority:1\n"); got.Features[0].State != "off" {
-		t.Errorf("with a master in a switch:\n%s", report.Audit(got))
+		t.Errorf("with a master in a switch:\n%s", report.Verbose.Audit(got))
 	}
 }
 
@@ -125,7 +125,7 @@ func TestPartitions(t *testing.T) {
 		apart + tenants + "c=3: 0x31,":                    "(capture_cut_short)",
 	} {
 		if got := inspect(t, text); keys(got) != want {
-			t.Errorf("%s\nwant %s in\n%s", text, want, report.Audit(got))
+			t.Errorf("%s\nwant %s in\n%s", text, want, report.Verbose.Audit(got))
 		}
 		sameAsSent(t, text)
 	}

@@ -112,7 +112,7 @@ func TestTopologies(t *testing.T) {
 			c.change(p)
 			got := inspect(t, p.plain())
 			if f := got.Fabric; keys(got) != c.want || f.Layout != snapshot.RailAligned || f.Spines != 2 || f.Tiers != 2 {
-				t.Errorf("want %s in\n%s", c.want, report.Audit(got))
+				t.Errorf("want %s in\n%s", c.want, report.Verbose.Audit(got))
 			}
 			grouped := strings.NewReplacer("]\t\t#", "][ext 3]\t\t#", "\nvendid", "\nChassis 1 (guid 0x1)\n# Spine Nodes\nvendid", "NDR\n",
 				"NDR s=1 w=2 v=4 e=8\n").Replace(p.plain())
@@ -128,7 +128,7 @@ func TestOtherDesignsAreNoMiscabling(t *testing.T) {
 		snapshot.SingleRail:  fatTree(3, 8, 1, byRail),
 	} {
 		if got := inspect(t, p.plain()); got.Fabric.Layout != want || keys(got) != "" {
-			t.Errorf("want %s in\n%s", want, report.Audit(got))
+			t.Errorf("want %s in\n%s", want, report.Verbose.Audit(got))
 		}
 	}
 	p := fatTree(2, 8, 4, func(host, _ int) int { return host / 4 })
@@ -203,7 +203,7 @@ func TestSeveralCaptures(t *testing.T) {
 	before, after := fatTree(1, 4, 4, byRail), fatTree(1, 4, 4, byRail)
 	before.move("h0-0 mlx5_0", "l0-1")
 	if got := inspect(t, before.plain()+after.plain(), before.ports()[:500]); keys(got) != "" || got.Fabric.Hosts != 4 {
-		t.Errorf("the last whole capture is not used:\n%s", report.Audit(got))
+		t.Errorf("the last whole capture is not used:\n%s", report.Verbose.Audit(got))
 	}
 	// Each rail is a subnet, with the same LIDs.
 	var subnets []string
@@ -215,7 +215,7 @@ func TestSeveralCaptures(t *testing.T) {
 		subnets = append(subnets, p.plain()+sminfo(1, p.find("h0-0 mlx5_"+fmt.Sprint(rail)).guid, 3))
 	}
 	if got := inspect(t, subnets...); keys(got) != "" || got.Fabric.Layout != snapshot.RailAligned || got.Fabric.Subnets != 2 {
-		t.Errorf("separate subnets give\n%s", report.Audit(got))
+		t.Errorf("separate subnets give\n%s", report.Verbose.Audit(got))
 	}
 }
 
@@ -236,7 +236,7 @@ func exercise(t *testing.T, path, text string) (output string) {
 	}
 	result := a.Result()
 	metrics, err := collector.Textfile(result)
-	output = report.Audit(result) + report.AuditHTML(result) + metrics
+	output = report.Verbose.Audit(result) + report.AuditHTML(result) + metrics
 	if err != nil || strings.Contains(output, "\x1b") {
 		t.Errorf("the metrics fail, or an escape character gets through: %v", err)
 	}

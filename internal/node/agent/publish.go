@@ -32,7 +32,10 @@ func (a *Agent) publish() {
 	s.Unmeasured = a.prober.Watchdog.Stalling()
 	tracked := a.tracker.Update(a.moment(s))
 	s.Findings, s.Held, s.Pending, s.Episodes = tracked.Shown, tracked.Held, tracked.Pending, tracked.Episodes
-	s.Shared = slices.DeleteFunc(tracked.Undated, func(f classify.Finding) bool { return f.Kind == classify.KindNodeStalled })
+	s.EpisodesSince = tracked.Since
+	s.Shared = slices.DeleteFunc(tracked.Undated, func(f classify.Finding) bool { // a fleet judges these for itself
+		return f.Kind == classify.KindNodeStalled || f.Kind == classify.KindReachLost
+	})
 	s.Health = s.Condition().Health()
 	a.recordChanges(previous, s, &tracked)
 	a.status.Store(s)
@@ -49,7 +52,9 @@ func (a *Agent) classify(evidence classify.Evidence) {
 
 // moment joins the report with what the flows have last shown, and has the tracer look into what is new.
 func (a *Agent) moment(s *snapshot.Status) track.Moment {
-	m := a.neighbours.diagnosis.Moment(diagnose.Own{Findings: a.report.Findings, SizeSentence: s.Evidence.LargestPacketSentence()})
+	m := a.neighbours.diagnosis.Moment(diagnose.Own{
+		Findings: a.report.Findings, SizeSentence: s.Evidence.LargestPacketSentence(), Verdict: s.Verdict, Expect: s.Expect,
+	})
 	m.Time, m.Interval, m.Absent = s.Time, a.prober.RoundTime(), map[string]bool{a.Name: s.Unmeasured}
 	if s.Unmeasured {
 		f := classify.NewFinding(classify.KindNodeStalled,

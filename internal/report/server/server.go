@@ -39,8 +39,10 @@ func New(a *agent.Agent, counters func(context.Context, []snapshot.Rail) ([]snap
 	// Compression would cost more than the rest of the scrape.
 	mux.Handle("GET /metrics", turns.take(promhttp.HandlerFor(registry,
 		promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})))
-	mux.Handle("GET /{$}", turns.take(livePage(func(w io.Writer, _ *http.Request, page report.Page) error {
-		return page.Write(w, a.Status(), site.now())
+	mux.Handle("GET /{$}", turns.take(livePage(func(w io.Writer, r *http.Request, page report.Page) error {
+		now := site.now()
+		now.Find = r.FormValue("find")
+		return page.Write(w, a.Status(), now)
 	})))
 	mux.Handle("GET /api/v1/status", turns.take(http.HandlerFunc(func(w http.ResponseWriter,
 		_ *http.Request) {

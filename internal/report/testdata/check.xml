@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <testsuite name="railscope" tests="33" failures="5" skipped="0" timestamp="2000-01-01T00:00:47">
   <testcase classname="fabric" name="health">
-    <failure message="Health: failed (full_mesh, confirmed; 2 critical findings)">Covered: node[1-6], 18 of 18 ports, and 11 of the 12 cables that should be between switches. NOT covered: leaf-r2-node1 to spine-10.201.0.1. Loss is NOT bounded, so slight loss may pass. Acceptance needs --thorough.</failure>
+    <failure message="Health: failed (2 critical faults)">Covered: node[1-6], 18 of 18 ports, and 11 of the 12 cables that should be between switches. NOT covered: leaf-r2-node1 to spine-10.201.0.1. Loss is NOT bounded, so slight loss may pass. Acceptance needs --thorough.</failure>
   </testcase>
   <testcase classname="fabric" name="link_dead (tier link, leaf-r2-node1 to spine-10.201.0.1, rail 2)">
     <failure message="The link from leaf-r2-node1 to spine-10.201.0.1 passes nothing. No other part accounts for the losses of 298 flows among 6 nodes.">Shut the link, so that ECMP leaves it out. Then check its ports, optics and cable.</failure>

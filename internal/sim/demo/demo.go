@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -31,19 +32,30 @@ type Config struct {
 	Host    string
 	Port    uint16
 	Options sim.Options
+	Style   report.Style
 }
 
 // Run shows the demo until ctx ends.
 func Run(ctx context.Context, config Config, out io.Writer) error {
+	if config.Nodes == 0 && needsFleet(config.Scenario) {
+		config.Nodes = sim.SmallFleet
+		fmt.Fprintf(out, "A few nodes cannot place the fault of %s, so a fleet shows it. --nodes gives that another size.\n", config.Scenario)
+	}
 	if config.Nodes > 0 {
 		return runFleet(ctx, config, out)
 	}
-	list := &playlist{order: []string{"full-mesh", "rdma-rail-only", "full-mesh"}, choices: sim.Scenarios(), picked: config.Scenario}
+	list := &playlist{order: []string{"full-mesh", "rdma-rail-only", "full-mesh"}, picked: config.Scenario, root: "/"}
+	list.fleet = sync.OnceValue(func() *fleetShow {
+		ofFleet := Config{Nodes: sim.SmallFleet, Options: config.Options}
+		show := startFleet(ctx, ofFleet, fleetRoot+"/")
+		go show.play(ctx, ofFleet, io.Discard)
+		return show
+	})
 	if !config.Once {
 		list.order = append(list.order, "dead-port", "full-mesh", "dead-leaf")
 	}
 	fabric := sim.New(sim.DemoLayout())
-	list.showing, _ = list.scenario(config.Scenario)
+	list.showing, _ = scenarioNamed(config.Scenario)
 	fabric.Set(list.showing.Design, list.showing.Faults...)
 	addresses, stop, err := serve(fabric, config, list)
 	if err != nil {
@@ -59,7 +71,7 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 		fabric.Set(s.Design, s.Faults...)
 		fmt.Fprintf(out, "\n== %s\n\n", s.Story)
 		if status := awaitCalm(ctx, fabric.Node(0), len(s.Faults) > 0); status != nil {
-			fmt.Fprint(out, report.Text(status))
+			fmt.Fprint(out, config.Style.Status(status))
 		}
 	})
 	return nil

@@ -24,85 +24,115 @@ const mostAgents = 1024
 
 // A stagedFleet is a fleet whose faults can be set.
 type stagedFleet struct {
-	reader  fleet.Reader
-	names   []string
-	choices []sim.Scenario
-	set     func(sim.Scenario)
+	reader fleet.Reader
+	names  []string
+	set    func(sim.Scenario)
+	// obstacle is as in a playlist.
+	obstacle func(sim.Scenario) string
 	// pages holds each node's server, by its name.
 	pages map[string]func() http.Handler
 }
 
-// runFleet shows a fleet, whose nodes call each other within this process.
+// A fleetShow is a fleet whose nodes call each other within this process.
+type fleetShow struct {
+	stagedFleet
+	list    *playlist
+	watcher *fleet.Watcher
+	// Handler serves its page and those of its nodes.
+	http.Handler
+}
+
 func runFleet(ctx context.Context, config Config, out io.Writer) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))))
 	if err != nil {
 		return fmt.Errorf("--web.listen-address: %w", err)
 	}
 	defer listener.Close()
-	var staged stagedFleet
-	if config.Nodes > mostAgents {
-		staged = syntheticFleet(config.Nodes)
-		introduce(out, len(staged.names), 8, "rules and metrics")
-	} else {
-		fabric := sim.New(sim.FleetLayout(config.Nodes))
-		defer fabric.Stop()
-		staged = simulatedFleet(fabric, config.Options)
-		introduce(out, fabric.Nodes, fabric.Rails, "agents, rules and metrics")
-	}
-	list := &playlist{order: []string{"dead-link"}, choices: staged.choices, picked: config.Scenario}
-	if _, known := list.scenario(config.Scenario); !known && config.Scenario != "" {
-		return fmt.Errorf("--scenario: %s needs a fleet of at most %d nodes", config.Scenario, mostAgents)
-	} else if !config.Once {
-		list.order = append(list.order, "full-mesh", "dead-port", "full-mesh", "dead-leaf", "full-mesh")
-	}
-	list.showing, _ = list.scenario("full-mesh")
-	staged.set(list.showing)
-	fmt.Fprintf(out, "  The fleet  http://%s/  and  /metrics\n", listener.Addr())
-
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	staged.reader.Expect, staged.reader.Simulated = config.Options.Expect, true
-	watcher := &fleet.Watcher{Reader: staged.reader, Addresses: func() []string { return staged.names }, Every: 2 * config.Options.Interval}
-	go watcher.Run(ctx)
-	s := server.NewFleet(watcher, list.site)
-	mux := list.around(s.Handler)
+	show := startFleet(ctx, config, "/")
+	if picked, known := scenarioNamed(config.Scenario); known && show.obstacle(picked) != "" {
+		return fmt.Errorf("--scenario: %s %s", picked.Name, show.obstacle(picked))
+	}
+	genuine := "agents, rules and metrics"
+	if config.Nodes > mostAgents {
+		genuine = "rules and metrics"
+	}
+	introduce(out, len(show.names), sim.FleetLayout(config.Nodes).Rails, genuine)
+	fmt.Fprintf(out, "  The fleet  http://%s/  and  /metrics\n", listener.Addr())
+	mux := http.NewServeMux()
+	mux.Handle("/", show)
+	s := server.For(mux)
+	go func() { _ = s.Serve(listener) }() // returns when closed
+	defer s.Close()
+	show.play(ctx, config, out)
+	return nil
+}
+
+// startFleet runs one until ctx ends. Its pages are to be served below a root.
+func startFleet(ctx context.Context, config Config, root string) *fleetShow {
+	show := &fleetShow{}
+	if config.Nodes > mostAgents {
+		show.stagedFleet = syntheticFleet(config.Nodes)
+	} else {
+		fabric := sim.New(sim.FleetLayout(config.Nodes))
+		show.stagedFleet = simulatedFleet(fabric, config.Options, root)
+		context.AfterFunc(ctx, fabric.Stop)
+	}
+	show.list = &playlist{order: []string{"dead-link"}, obstacle: show.obstacle, picked: config.Scenario, root: root}
+	if !config.Once {
+		show.list.order = append(show.list.order, "full-mesh", "dead-port", "withdrawn-spine", "full-mesh", "dead-leaf", "full-mesh")
+	}
+	show.list.showing, _ = scenarioNamed("full-mesh")
+	show.set(show.list.showing)
+
+	show.reader.Expect, show.reader.Simulated = config.Options.Expect, true
+	show.watcher = &fleet.Watcher{Reader: show.reader, Addresses: func() []string { return show.names }, Every: 2 * config.Options.Interval}
+	go show.watcher.Run(ctx)
+	mux := show.list.around(server.NewFleet(show.watcher, show.list.site).Handler)
 	mux.HandleFunc("GET /nodes/{name}/", func(w http.ResponseWriter, r *http.Request) {
-		if page := staged.pages[r.PathValue("name")]; page != nil {
+		if page := show.pages[r.PathValue("name")]; page != nil {
 			http.StripPrefix("/nodes/"+r.PathValue("name"), page()).ServeHTTP(w, r)
 		} else {
 			http.NotFound(w, r)
 		}
 	})
-	s.Handler = mux
-	go func() { _ = s.Serve(listener) }() // returns when closed
-	defer s.Close()
-
-	show := func(ctx context.Context, s sim.Scenario) {
-		staged.set(s)
-		fmt.Fprintf(out, "\n== %s\n\n", s.Story)
-		if result := awaitCalmFleet(ctx, watcher, len(s.Faults) > 0); result != nil {
-			fmt.Fprint(out, report.Fleet(result))
-		}
-	}
-	if config.Scenario != list.showing.Name { // the map is made while all is well
-		show(ctx, list.showing)
-	}
-	list.play(ctx, config, show)
-	return nil
+	show.Handler = mux
+	return show
 }
 
-func simulatedFleet(fabric *sim.Fabric, options sim.Options) stagedFleet {
+func (f *fleetShow) play(ctx context.Context, config Config, out io.Writer) {
+	show := func(ctx context.Context, s sim.Scenario) {
+		f.set(s)
+		fmt.Fprintf(out, "\n== %s\n\n", s.Story)
+		if result := awaitCalmFleet(ctx, f.watcher, len(s.Faults) > 0); result != nil {
+			fmt.Fprint(out, config.Style.Fleet(result))
+		}
+	}
+	if sound, _ := scenarioNamed("full-mesh"); config.Scenario != sound.Name { // the map is made while all is well
+		show(ctx, sound)
+	}
+	f.list.play(ctx, config, show)
+}
+
+func simulatedFleet(fabric *sim.Fabric, options sim.Options, root string) stagedFleet {
 	staged := stagedFleet{
-		reader: fleet.Reader{Fetch: fabric.Evidence, Page: func(name string) string { return "/nodes/" + name + "/" }},
-		names:  fabric.Names(), choices: slices.Concat(sim.Scenarios(), sim.FleetScenarios()), pages: map[string]func() http.Handler{},
+		reader: fleet.Reader{Fetch: fabric.Evidence, Page: func(name string) string { return root + "nodes/" + name + "/" }},
+		names:  fabric.Names(), pages: map[string]func() http.Handler{},
 		set: func(s sim.Scenario) { fabric.Set(s.Design, s.Faults...) },
+	}
+	staged.obstacle = func(s sim.Scenario) string {
+		if fabric.GroupsPerPod == 0 && slices.ContainsFunc(s.Faults, func(f sim.Fault) bool { return f.Kind == sim.DeadCore }) {
+			return fmt.Sprintf("needs a fleet of at least %d nodes, which has cores", sim.SmallFleet)
+		}
+		return ""
 	}
 	for i := range fabric.Nodes {
 		node := fabric.Node(i)
 		a := node.Start(options)
 		staged.pages[node.Name()] = sync.OnceValue(func() http.Handler {
 			return server.New(a, node.ReadCounters, func() report.Site {
-				return report.Site{FleetURL: "/", PeerPage: staged.reader.Page}
+				return report.Site{FleetURL: root, PeerPage: staged.reader.Page}
 			}).Handler
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,9 +23,12 @@ func syntheticFleet(nodes int) stagedFleet {
 	for n := range clos.Nodes() {
 		staged.names = append(staged.names, clos.Name(n))
 	}
-	staged.choices = slices.DeleteFunc(slices.Concat(sim.Scenarios(), sim.FleetScenarios()), func(s sim.Scenario) bool {
-		return s.Design != sim.FullMesh || len(syntheticFaults(s)) < len(s.Faults)
-	})
+	staged.obstacle = func(s sim.Scenario) string {
+		if s.Design != sim.FullMesh || len(syntheticFaults(s)) < len(s.Faults) {
+			return fmt.Sprintf("needs a fleet of at most %d nodes", mostAgents)
+		}
+		return ""
+	}
 	var evidence atomic.Pointer[map[string]*snapshot.Evidence]
 	var current string
 	staged.set = func(s sim.Scenario) {
@@ -55,9 +57,13 @@ func syntheticFaults(s sim.Scenario) (faults []synthetic.Fault) {
 			sim.PortLoss: {Kind: synthetic.Port, Node: f.Node, Rail: f.Rail}, sim.CutOff: {Kind: synthetic.Host, Node: f.Node},
 			sim.LeafLoss: {Kind: synthetic.Leaf, Rail: f.Rail}, sim.LinkLoss: {Kind: synthetic.Uplink, Rail: f.Rail, Spine: f.Spine},
 			sim.DeadSpine: {Kind: synthetic.Spine, Spine: f.Spine}, sim.DeadCore: {Kind: synthetic.Core, Spine: f.Spine},
+			sim.LinkShut: {Kind: synthetic.Uplink, Rail: f.Rail, Spine: f.Spine}, sim.SpineOff: {Kind: synthetic.Spine, Spine: f.Spine},
 		}[f.Kind]
 		if known {
-			faults = append(faults, synthetic.Fault{Part: part, Loss: cmp.Or(f.Loss, 1), Start: history - 3*time.Minute, Flapping: f.Period > 0})
+			faults = append(faults, synthetic.Fault{
+				Part: part, Loss: cmp.Or(f.Loss, 1), Start: history - 3*time.Minute, Flapping: f.Period > 0,
+				Routed: f.Kind == sim.LinkShut || f.Kind == sim.SpineOff,
+			})
 		}
 	}
 	return faults

@@ -1,6 +1,7 @@
 package natural
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,4 +44,25 @@ func HostList(names []string) string {
 		items, all = append(items, first.prefix+numbers+first.suffix), all[count:]
 	}
 	return strings.Join(items, ",")
+}
+
+// Count returns how many names a list of HostList's has.
+func Count(list string) (count int) {
+	for _, item := range regexp.MustCompile(`[^,\[]*\[([^\]]*)\][^,]*|[^,]+`).FindAllStringSubmatch(list, -1) {
+		for numbers := range strings.SplitSeq(item[1], ",") {
+			from, to, _ := strings.Cut(numbers, "-")
+			first, _ := strconv.Atoi(from)
+			last, _ := strconv.Atoi(to)
+			count += 1 + max(0, last-first)
+		}
+	}
+	return count
+}
+
+// Brief returns a list of HostList's, or only its count if it is longer than some bytes. Cut short, it would look whole.
+func Brief(list string, longest int) string {
+	if len(list) <= longest {
+		return list
+	}
+	return strconv.Itoa(Count(list)) + " nodes"
 }

@@ -15,3 +15,10 @@ func TestHostList(t *testing.T) {
 		}
 	}
 }
+
+func TestALongListIsCounted(t *testing.T) {
+	const list = "a,gpu[009-016,020]-ib,r1n[1-2],z7"
+	if Brief(list, len(list)) != list || Brief(list, len(list)-1) != "13 nodes" || Count("") != 0 {
+		t.Error(Brief(list, 0))
+	}
+}
