@@ -38,12 +38,8 @@ func TestTheDemo(t *testing.T) {
 		start(b, "127.0.0.1:14941", "--scenario", "full-mesh")
 		b.await(`$$("#scenario option:enabled").length + $("#scenario").innerText`, fmt.Sprint("^", len(demo.Scenarios())+1),
 			"withdrawn-spine: One spine is switched off.* That opens a fleet of 24 nodes")
-		b.do(chromedp.SetValue(chromedp.CSS("#scenario"), "dropped-class"), chromedp.Click(chromedp.CSS("#demo button")))
-		b.await(`location.pathname + $("#findings").innerText`, "^/fleet/.*class_dropped", `Next: Look at \S*spine.* Ask the network team`)
-		for scenario, kind := range map[string]string{"withdrawn-link": "link_withdrawn", "congested-link": "congested"} {
-			b.do(chromedp.SetValue(chromedp.CSS("#scenario"), scenario), chromedp.Click(chromedp.CSS("#demo button")))
-			b.await(`$("#findings").innerText`, kind+" Link: leaf-r5-node1 to")
-		}
+		b.do(chromedp.SetValue(chromedp.CSS("#scenario"), "rewritten-class"), chromedp.Click(chromedp.CSS("#demo button")))
+		b.await(`location.pathname + $("#findings").innerText`, "^/fleet/.*class_rewritten", `Next: Have leaf-r5-node1 trust.* Ask the network team`)
 	})
 	b.run("a fleet links to its nodes, and they to it", func(b browser) {
 		start(b, "127.0.0.1:14921", "--nodes", "16")

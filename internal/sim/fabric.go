@@ -66,7 +66,7 @@ const (
 	RoCEFilter                      // Spares: all spines drop UDP 4791
 	SmallMTU                        // all spines drop packets over 1500 bytes
 	OneSmallMTU                     // Spine: that one of each pod does
-	DropsClass                      // Spine: that one of each pod, or EverySpine, passes only class 0
+	DropsClass                      // Spine, Node (any in its pod): that one, or EverySpine, passes only class 0
 	LeafRewrites                    // Node (any under the leaf), Rail: what hosts send gets class 0
 	NoRoutes                        // Node
 	WrongEgress                     // Node

@@ -75,8 +75,9 @@ func (f *Fabric) climb(s *state, p packet, j *journey) bool {
 	}
 	spine := members[p.hash(f.Seed+uint64(64*f.Group(from)+upRail))%uint64(len(members))]
 	cross := func(address netip.Addr) bool {
-		dead, silent := f.isDead(s, f.RouterAt(address), upRail)
-		return !silent && j.enter(p, address) && !dead && !s.filters(spine, p)
+		r := f.RouterAt(address)
+		dead, silent := f.isDead(s, r, upRail)
+		return !silent && j.enter(p, address) && !dead && !s.filters(spine, p) && !f.dropsClass(s, r, p)
 	}
 	if s.plane(upRail) != s.plane(downRail) || f.linkDrops(s, from, upRail, spine) || !cross(uplink(spine, f.Group(from), upRail)) {
 		return false
@@ -161,12 +162,17 @@ func (f *Fabric) isDead(s *state, r Router, rail int) (dead, silent bool) {
 	return false, false
 }
 
+func (f *Fabric) dropsClass(s *state, r Router, p packet) bool {
+	return p.class != 0 && r.Tier == 2 && slices.ContainsFunc(s.faults, func(fault Fault) bool {
+		return fault.Kind == DropsClass && (fault.Spine == EverySpine || fault.Spine == r.Index && r.Pod == f.Pod(f.Group(fault.Node)))
+	})
+}
+
 // filters reports whether a spine drops a packet for what it is.
 func (s *state) filters(spine int, p packet) bool {
 	const smallMTU = 1500
 	return slices.ContainsFunc(s.faults, func(fault Fault) bool {
-		return fault.Kind == DropsClass && p.class != 0 && (fault.Spine == spine || fault.Spine == EverySpine) ||
-			fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares) ||
+		return fault.Kind == RoCEFilter && p.dstPort == rocePort && (fault.Spares == 0 || p.class != fault.Spares) ||
 			(fault.Kind == SmallMTU || fault.Kind == OneSmallMTU && fault.Spine == spine) && p.size > smallMTU
 	})
 }

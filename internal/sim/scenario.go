@@ -56,13 +56,14 @@ func FleetScenarios() []Scenario {
 		one("lossy-link", "The link from node1's leaf of rail 5 to one spine loses 5% of packets.", Fault{
 			Kind: LinkLoss, Rail: 5, Spine: 1, Loss: 0.05,
 		}),
-		one("withdrawn-link", "Routing has taken out the link from node1's leaf of rail 5 to one spine.",
+		one("withdrawn-link", "Routing has taken out the link from node1's leaf of rail 5 to one spine. That takes a minute to show.",
 			Fault{Kind: LinkShut, Rail: 5, Spine: 1}),
-		one("withdrawn-spine", "One spine is switched off, and routing has taken it out.", Fault{Kind: SpineOff, Spine: 1}),
+		one("withdrawn-spine", "One spine is switched off, and routing has taken it out. That takes a minute to show.",
+			Fault{Kind: SpineOff, Spine: 1}),
 		one("congested-link", "The link from node1's leaf of rail 5 to one spine has a standing queue.", Fault{
 			Kind: LinkQueue, Rail: 5, Spine: 1, Delay: 20 * time.Millisecond,
 		}),
-		one("dropped-class", "One spine of each pod drops the jobs' class, and passes class 0.", Fault{Kind: DropsClass, Spine: 1}),
+		one("dropped-class", "One spine drops the jobs' class, and passes class 0.", Fault{Kind: DropsClass, Spine: 1}),
 		one("rewritten-class", "The leaf of node1's rail 5 does not trust DSCP.", Fault{Kind: LeafRewrites, Rail: 5}),
 		one("dead-core", "One core forwards nothing.", Fault{Kind: DeadCore, Spine: 1}),
 		one("flapping-port", "Rail 3 of node2 is down for 6 seconds in every 20.",

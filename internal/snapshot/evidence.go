@@ -20,8 +20,10 @@ type Evidence struct {
 	Planes  [][]int          `json:"planes,omitempty"`
 	// Findings are those that the node has read from its host and its matrices. What flows show is left to the reader.
 	Findings []classify.Finding `json:"findings"`
-	Classes  []classify.Class   `json:"classes,omitempty"`
-	Rails    []PortFacts        `json:"rails"`
+	// Digest stands for the classes, rails and addresses, which a reader that has them does not get again.
+	Digest  uint64           `json:"digest,omitempty,string"`
+	Classes []classify.Class `json:"classes,omitempty"`
+	Rails   []PortFacts      `json:"rails,omitzero"`
 	// Addresses are all the host's own, by which a job's log may know it.
 	Addresses []netip.Addr  `json:"addresses,omitempty"`
 	Interval  time.Duration `json:"interval_ns"`
@@ -38,6 +40,7 @@ const MaxAddresses = 64
 type Cursor struct {
 	Process  uint32
 	Revision uint64
+	Digest   uint64
 }
 
 // PortFacts is what the fleet needs to know of a rail. Where a Rail has the same fact, it has the same key.

@@ -36,7 +36,8 @@ func (d *Diagnosis) findWithdrawals() {
 	d.withdrawn = d.Map.Withdrawals(d.clock.Now, !d.mapping && !d.partial, dead, func(e topology.Element) bool {
 		return slices.ContainsFunc(killing, func(f *fault) bool { return f.mayBe(partOf(e)) })
 	})
-	for _, f := range d.faults {
+	// Where traces stop is one fault's doing, and the widest has the first claim.
+	for _, f := range slices.SortedStableFunc(slices.Values(d.faults), func(a, b *fault) int { return len(b.Flows) - len(a.Flows) }) {
 		d.nameByTraces(f)
 		for _, w := range d.withdrawn {
 			f.accounted = f.accounted || d.endsIn(f, w)

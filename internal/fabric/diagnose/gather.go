@@ -37,6 +37,23 @@ type gatherer struct {
 	columns []int
 	counts  []locate.Clean
 	groups  []*locate.Group
+	// apart lists the flows that are not simply counted with their cells, as they have a path or a loss.
+	apart []int
+	// sums has a row for each of the halves, and entries is one row without its empty columns.
+	halves  []half
+	sums    []locate.Clean
+	entries []entry
+}
+
+// A half is the way up from a port, or down to one, of the flows with no path that go equally high.
+type half struct {
+	way
+	side direction
+}
+
+type entry struct {
+	bin int
+	locate.Clean
 }
 
 // A leg is what has been counted of a way.
@@ -115,12 +132,26 @@ func (g *gatherer) add(series flows.Series) {
 	}
 	g.columns = slices.Compact(g.columns)
 	g.counts = cleared(g.counts, (s.Cells()+len(s.Paths))*len(g.columns))
-	column := 0
+	g.apart = g.apart[:0]
+	for flow := range count {
+		if g.isApart(flow) {
+			g.apart = append(g.apart, flow)
+		}
+	}
+	undated := count - len(g.apart)
+	column := len(g.columns) - 1
+	for _, b := range slices.Backward(bursts) {
+		if g.columns[column] != b.bin {
+			column--
+		}
+		undated -= g.noteLast(b, column, undated)
+	}
 	for _, b := range bursts {
 		if g.columns[column] != b.bin {
 			column++
 		}
-		g.count(b, column)
+		g.countByCell(b, column)
+		g.countApart(b, column)
 	}
 	g.addCounts()
 }
@@ -180,73 +211,144 @@ func (g *gatherer) markLossy(b binned) {
 	}
 }
 
-func (g *gatherer) count(b binned, column int) {
+func (g *gatherer) isApart(flow int) bool {
+	return g.onePath || g.firstPath[flow] != 0 || g.legs[flow].lossy != nil
+}
+
+// noteLast takes the bursts newest first, until no flow is left without the column of its latest probe. It returns how many it has dated.
+func (g *gatherer) noteLast(b binned, column, undated int) (dated int) {
+	for i := 0; i < len(b.Runs) && dated < undated; i++ {
+		for flow := int(b.Runs[i].First); flow < b.Runs[i].End(); flow++ {
+			if g.legs[flow].lastColumn == 0 && !g.isApart(flow) {
+				g.legs[flow].lastColumn = int32(column + 1)
+				dated++
+			}
+		}
+	}
+	return dated
+}
+
+// countByCell counts every flow for its cell. An old burst's runs go round all cells many times.
+func (g *gatherer) countByCell(b binned, column int) {
 	cells, width := g.session.Cells(), len(g.columns)
+	var ofAll locate.Clean
 	for _, r := range b.Runs {
-		cell := int(r.First) % cells
-		for flow := int(r.First); flow < r.End(); flow++ {
-			k, row := flow, cell
-			if g.firstPath[flow] != 0 || g.onePath {
-				k = g.legOf(flow, b.Span)
-			}
-			if k >= len(g.firstPath) {
-				row = cells + k - len(g.firstPath)
-			}
-			if l := &g.legs[k]; l.lossy != nil {
-				l.lossy.Add(b.bin, int(r.Sent-r.Lost), int(r.Lost))
-			} else {
-				g.counts[row*width+column].Passed += uint32(r.Sent)
-				g.counts[row*width+column].Samples++
-				l.lastColumn = int32(column + 1)
-			}
+		rounds, cell := uint32(r.Count)/uint32(cells), int(uint32(r.First)%uint32(cells))
+		ofAll.Add(locate.Clean{Passed: rounds * uint32(r.Sent), Samples: rounds})
+		for range int(r.Count) - int(rounds)*cells {
+			g.counts[cell*width+column].Add(locate.Clean{Passed: uint32(r.Sent), Samples: 1})
 			cell++
 			if cell == cells {
 				cell = 0
 			}
 		}
 	}
+	for cell := 0; cell < cells && ofAll.Samples > 0; cell++ {
+		g.counts[cell*width+column].Add(ofAll)
+	}
 }
 
-// addCounts adds the rows of the flows that have lost nothing to their groups.
+// countApart moves the probes of the flows that are apart from their cells to their legs.
+func (g *gatherer) countApart(b binned, column int) {
+	width, apart := len(g.columns), g.apart
+	for _, r := range b.Runs {
+		for len(apart) > 0 && apart[0] < int(r.First) {
+			apart = apart[1:]
+		}
+		for ; len(apart) > 0 && apart[0] < r.End(); apart = apart[1:] {
+			ofCell := &g.counts[g.rowOf(apart[0])*width+column]
+			ofCell.Passed -= uint32(r.Sent)
+			ofCell.Samples--
+			k := g.legOf(apart[0], b.Span)
+			if l := &g.legs[k]; l.lossy != nil {
+				l.lossy.Add(b.bin, int(r.Sent-r.Lost), int(r.Lost))
+			} else {
+				g.counts[g.rowOf(k)*width+column].Add(locate.Clean{Passed: uint32(r.Sent), Samples: 1})
+				l.lastColumn = int32(column + 1)
+			}
+		}
+	}
+}
+
+func (g *gatherer) rowOf(leg int) int {
+	if leg >= len(g.firstPath) {
+		return g.session.Cells() + leg - len(g.firstPath)
+	}
+	return int(uint32(leg) % uint32(g.session.Cells()))
+}
+
+// addCounts adds the rows of the flows that have lost nothing to their groups. Those of the cells are first summed by their halves.
 func (g *gatherer) addCounts() {
 	cells, width := g.session.Cells(), len(g.columns)
 	for k, l := range g.legs {
-		row := k % cells
-		if k >= len(g.firstPath) {
-			row = cells + k - len(g.firstPath)
-		}
 		if l.lastColumn > 0 {
-			g.counts[row*width+int(l.lastColumn)-1].Last++
+			g.counts[g.rowOf(k)*width+int(l.lastColumn)-1].Last++
 		}
 	}
-	type entry struct {
-		bin int
-		locate.Clean
-	}
-	entries := make([]entry, 0, width)
-	for row := range len(g.counts) / width {
-		k := row
-		if row >= cells {
-			k = len(g.firstPath) + row - cells
-		}
-		entries = entries[:0]
-		for column, c := range g.counts[row*width:][:width] {
-			if c.Passed > 0 {
-				entries = append(entries, entry{g.columns[column], c})
+	g.halves, g.sums = g.halves[:0], g.sums[:0]
+	for cell := range cells {
+		w, carried := g.wayOf(cell)
+		for side := upward; side < directions && carried; side++ {
+			sum := g.sumOf(half{w, side})
+			for column, c := range g.counts[cell*width:][:width] {
+				sum[column].Add(c)
 			}
 		}
-		w, carried := g.wayOf(k)
-		if !carried || len(entries) == 0 {
+	}
+	for i, h := range g.halves {
+		g.groups = g.appendHalf(g.groups[:0], &h.way, h.side)
+		g.listEntries(g.sums[i*width:][:width])
+		g.addEntries()
+	}
+	for i := range g.session.Paths {
+		g.listEntries(g.counts[(cells+i)*width:][:width])
+		if len(g.entries) == 0 {
 			continue
 		}
-		g.groups = g.appendGroups(g.groups[:0], &w)
-		for _, group := range g.groups {
-			clean := g.cleanOf(group)
-			for _, e := range entries {
-				clean[e.bin].Passed += e.Passed
-				clean[e.bin].Samples += e.Samples
-				clean[e.bin].Last += e.Last
-			}
+		if w, carried := g.wayOf(len(g.firstPath) + i); carried {
+			g.groups = g.appendGroups(g.groups[:0], &w)
+			g.addEntries()
+		}
+	}
+}
+
+func (h *half) port() *topology.Port {
+	if h.side == upward {
+		return h.src
+	}
+	return h.dst
+}
+
+func (h *half) hasGroupsOf(o *half) bool {
+	return h.port() == o.port() && h.side == o.side && h.high == o.high && (h.src.Leaf == h.dst.Leaf) == (o.src.Leaf == o.dst.Leaf)
+}
+
+// sumOf returns the row of a half.
+func (g *gatherer) sumOf(h half) []locate.Clean {
+	width, k := len(g.columns), 0
+	for k < len(g.halves) && !h.hasGroupsOf(&g.halves[k]) {
+		k++
+	}
+	if k == len(g.halves) {
+		g.halves, g.sums = append(g.halves, h), append(g.sums, make([]locate.Clean, width)...)
+	}
+	return g.sums[k*width:][:width]
+}
+
+func (g *gatherer) listEntries(row []locate.Clean) {
+	g.entries = g.entries[:0]
+	for column, c := range row {
+		if c.Passed > 0 {
+			g.entries = append(g.entries, entry{g.columns[column], c})
+		}
+	}
+}
+
+func (g *gatherer) addEntries() {
+	for i := 0; i < len(g.groups) && len(g.entries) > 0; i++ {
+		clean := g.cleanOf(g.groups[i])
+		for _, e := range g.entries {
+			clean[e.bin].Add(e.Clean)
 		}
 	}
 }

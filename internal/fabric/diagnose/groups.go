@@ -1,7 +1,7 @@
 package diagnose
 
 import (
-	"slices"
+	"hash/maphash"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
@@ -40,6 +40,9 @@ type model struct {
 	// lossy is indexed by the flows' IDs.
 	lossy []way
 	parts []part
+	// unions holds the groups that stand for several, by a hash of those.
+	unions map[uint64]*locate.Group
+	seed   maphash.Seed
 }
 
 type switchGroups struct {
@@ -66,8 +69,9 @@ type way struct {
 
 func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
 	mo := &model{
-		symptom: symptom, clock: c, switches: make([]switchGroups, len(m.Switches)),
-		ports: make([][directions]locate.Group, len(m.Ports)), links: make([][directions]locate.Group, len(m.Links)),
+		symptom: symptom, clock: c, unions: map[uint64]*locate.Group{}, seed: maphash.MakeSeed(),
+		switches: make([]switchGroups, len(m.Switches)),
+		ports:    make([][directions]locate.Group, len(m.Ports)), links: make([][directions]locate.Group, len(m.Links)),
 		cables: map[*topology.Cable]*[directions]locate.Group{}, unknownCable: map[*topology.Link]*[directions]locate.Group{},
 	}
 	for _, l := range m.Links {
@@ -80,43 +84,61 @@ func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
 
 // appendGroups appends those that a way is in.
 func (mo *model) appendGroups(groups []*locate.Group, w *way) []*locate.Group {
-	from, to := &mo.switches[w.src.Leaf.Index], &mo.switches[w.dst.Leaf.Index]
-	groups = append(groups, &mo.ports[w.src.Index][upward], &mo.ports[w.dst.Index][downward], &from.through)
-	if from == to && w.src.Leaf.Bridged { // it may cross spines that no trace shows
-		return append(groups, &mo.anySpine, &mo.unknownSpine)
+	return mo.appendHalf(mo.appendHalf(groups, w, upward), w, downward)
+}
+
+// appendHalf appends those of its way up, or down. With no route, they depend only on the port at that end and on how high it goes.
+func (mo *model) appendHalf(groups []*locate.Group, w *way, side direction) []*locate.Group {
+	port, spine, core := w.src, w.route[0], w.route[1]
+	if side == downward {
+		port = w.dst
 	}
-	if from == to {
+	if side == downward && w.high {
+		spine = w.route[2]
+	}
+	leaf := &mo.switches[port.Leaf.Index]
+	groups = append(groups, &mo.ports[port.Index][side])
+	if side == upward {
+		groups = mo.appendTiers(append(groups, &leaf.through), w)
+	}
+	if w.src.Leaf == w.dst.Leaf {
 		return groups
 	}
-	groups = append(groups, &to.through, &from.uplinks[upward], &to.uplinks[downward], &mo.anySpine)
-	leaves := [directions]*topology.Switch{w.src.Leaf, w.dst.Leaf}
-	spines := [directions]*topology.Switch{w.route[0], w.route[0]}
-	core := w.route[1]
-	if w.high {
-		spines[downward] = w.route[2]
-		groups = append(groups, &mo.anyCore)
-		if core == nil {
-			groups = append(groups, &mo.unknownCore)
-		} else {
-			groups = append(groups, &mo.switches[core.Index].through)
-		}
+	if side == downward {
+		groups = append(groups, &leaf.through)
 	}
-	if slices.Contains(spines[:], nil) {
-		groups = append(groups, &mo.unknownSpine)
-	}
-	for side := range directions {
-		leaf, spine := leaves[side], spines[side]
-		groups = mo.appendUplink(groups, w, leaf, spine, side)
-		switch {
-		case spine == nil && w.high:
-			groups = append(groups, &mo.switches[leaf.Index].unknownUplinkAndCore[side])
-		case spine != nil && w.high:
-			groups = mo.appendUplink(append(groups, &mo.switches[spine.Index].through), w, spine, core, side)
-		case spine != nil && side == upward:
-			groups = append(groups, &mo.switches[spine.Index].through)
-		}
+	groups = mo.appendUplink(append(groups, &leaf.uplinks[side]), w, port.Leaf, spine, side)
+	switch {
+	case spine == nil && w.high:
+		groups = append(groups, &leaf.unknownUplinkAndCore[side])
+	case spine != nil && w.high:
+		groups = mo.appendUplink(append(groups, &mo.switches[spine.Index].through), w, spine, core, side)
+	case spine != nil && side == upward:
+		groups = append(groups, &mo.switches[spine.Index].through)
 	}
 	return groups
+}
+
+// appendTiers appends the groups of the tiers that a way crosses, and that of its core.
+func (mo *model) appendTiers(groups []*locate.Group, w *way) []*locate.Group {
+	if w.src.Leaf == w.dst.Leaf && w.src.Leaf.Bridged { // it may cross spines that no trace shows
+		return append(groups, &mo.anySpine, &mo.unknownSpine)
+	}
+	if w.src.Leaf == w.dst.Leaf {
+		return groups
+	}
+	groups = append(groups, &mo.anySpine)
+	if w.route[0] == nil || w.high && w.route[2] == nil {
+		groups = append(groups, &mo.unknownSpine)
+	}
+	switch core := w.route[1]; {
+	case !w.high:
+		return groups
+	case core == nil:
+		return append(groups, &mo.anyCore, &mo.unknownCore)
+	default:
+		return append(groups, &mo.anyCore, &mo.switches[core.Index].through)
+	}
 }
 
 func (mo *model) appendUplink(groups []*locate.Group, w *way, lower, upper *topology.Switch, side direction) []*locate.Group {

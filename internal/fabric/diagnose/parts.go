@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/railscope/railscope/classify"
@@ -210,6 +211,9 @@ func (mo *model) switchModes(m *topology.Map) [][]locate.Mode {
 			all[upper.Index][bothWays] = mode
 		}
 	}
+	for i := range all {
+		all[i][bothWays] = mo.merged(all[i][bothWays])
+	}
 	return all
 }
 
@@ -227,7 +231,34 @@ func (mo *model) perhapsOver(l *topology.Link, side direction) locate.Mode {
 	for _, leaf := range l.Lower.Below {
 		mode = with(mode, &mo.switches[leaf.Index].unknownUplinkAndCore[side], share(leaf)*share(l.Lower))
 	}
-	return mode
+	return mo.merged(mode)
+}
+
+// merged makes one term of many with the same share. All spines of a pod have one for each of its leaves, and then share the work on them.
+func (mo *model) merged(mode locate.Mode) (terms locate.Mode) {
+	const many = 8
+	for len(mode) >= many {
+		share, rest := mode[0].Share, mode[:0]
+		var alike locate.Mode
+		var hash maphash.Hash
+		hash.SetSeed(mo.seed)
+		for _, term := range mode {
+			if term.Share == share {
+				alike = append(alike, term)
+				maphash.WriteComparable(&hash, term.Group)
+			} else {
+				rest = append(rest, term)
+			}
+		}
+		if len(alike) >= many {
+			if mo.unions[hash.Sum64()] == nil {
+				mo.unions[hash.Sum64()] = locate.Union(alike)
+			}
+			alike = locate.Mode{{Group: mo.unions[hash.Sum64()], Share: share}}
+		}
+		terms, mode = append(terms, alike...), rest
+	}
+	return append(terms, mode...)
 }
 
 func (mo *model) cableModes(c *topology.Cable) []locate.Mode {

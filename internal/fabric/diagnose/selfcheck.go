@@ -225,7 +225,16 @@ func (d *Diagnosis) nameByTraces(f *fault) {
 		return
 	}
 	during := flows.Span{From: d.clock.bins[f.Start()].To.Add(d.design.interval), To: f.during.To}
-	stops := d.Map.WhereTracesStop(during, d.withdrawn, func(e topology.Element) bool {
+	var out []topology.Element
+	for _, w := range d.withdrawn {
+		out = append(out, w.Candidates...)
+	}
+	for _, other := range d.faults {
+		if other.byTraces && other.during.Overlaps(during) {
+			out = append(out, other.part().elements()...)
+		}
+	}
+	stops := d.Map.WhereTracesStop(during, out, func(e topology.Element) bool {
 		return f.mayBe(partOf(e)) && !slices.ContainsFunc(d.faults, func(other *fault) bool { return other.stopsTracesAt(e, during) })
 	})
 	if len(stops) == 1 {

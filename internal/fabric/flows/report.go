@@ -4,6 +4,7 @@ package flows
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 	"slices"
 	"time"
@@ -66,7 +67,8 @@ type Peer struct {
 	Rows    int  `json:"rows"`
 	Columns int  `json:"columns"`
 	// Hops holds, for each cell, one more than the routers on its way, or 0 if that is not known.
-	Hops   []int           `json:"hops"`
+	// A report with a base leaves it out, unless it has changed.
+	Hops   []int           `json:"hops,omitempty"`
 	Series map[Kind]Series `json:"series,omitempty"`
 	Paths  []Path          `json:"paths,omitempty"`
 	// Rewrite is how the class of a probe was last changed.
@@ -137,7 +139,9 @@ func (r *Report) Extend(update *Report, interval time.Duration) (*Report, error)
 	for i := range whole.Peers {
 		p := &whole.Peers[i]
 		k := slices.IndexFunc(r.Peers, p.continues)
-		if k < 0 {
+		if k < 0 && len(p.Hops) == 0 {
+			return nil, errors.New("it goes on with a peer that it has not begun")
+		} else if k < 0 {
 			continue
 		}
 		for kind, series := range p.Series {
@@ -155,6 +159,9 @@ func (p *Peer) continues(old Peer) bool {
 }
 
 func (p *Peer) prepend(old *Peer, scale Scale) {
+	if len(p.Hops) == 0 {
+		p.Hops = old.Hops
+	}
 	series := map[Kind]Series{}
 	for _, kinds := range []map[Kind]Series{old.Series, p.Series} {
 		for kind, s := range kinds {

@@ -29,7 +29,8 @@ func (r *Report) Vet(interval time.Duration, mostRails int) error {
 	}
 	for i := range r.Peers {
 		p := &r.Peers[i]
-		if min(p.Rows, p.Columns) < 1 || max(p.Rows, p.Columns) > mostRails || len(p.Hops) != p.Cells() {
+		sameHops := r.Base != 0 && len(p.Hops) == 0
+		if min(p.Rows, p.Columns) < 1 || max(p.Rows, p.Columns) > mostRails || len(p.Hops) != p.Cells() && !sameHops {
 			return errors.New("a peer's rails are out of range")
 		}
 		for _, series := range p.Series {

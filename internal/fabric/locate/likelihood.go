@@ -2,6 +2,7 @@ package locate
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -42,15 +43,31 @@ type cause struct {
 // either returns the chance that one of two independent things loses a probe.
 func either(a, b float64) float64 { return a + b - a*b }
 
+// logAdd returns log(exp(a) + exp(b)), to five digits. With the library's functions it took a fifth of all time.
 func logAdd(a, b float64) float64 {
 	const negligible = 14 // the smaller then adds under a millionth, and most flows are that clear
-	if gap := math.Abs(a - b); gap < negligible {
-		// This is the series of log(1+x), which is exact to five digits here. The logarithm took an eighth of all time.
-		x := math.Exp(-gap)
-		z := x / (2 + x)
-		return max(a, b) + 2*z*(1+z*z*(1./3+z*z*(1./5+z*z/7)))
+	if a < b {
+		a, b = b, a
 	}
-	return max(a, b)
+	if gap := a - b; gap < negligible {
+		return a + log1p(expNegative(gap))
+	}
+	return a
+}
+
+// expNegative returns exp(-x), for x from 0 up, as a power of two times the series for what is left.
+func expNegative(x float64) float64 {
+	const exponentBias, mantissaBits = 1023, 52
+	halvings := int64(x*math.Log2E + 0.5)
+	r := float64(halvings)*math.Ln2 - x
+	return math.Float64frombits(uint64(exponentBias-halvings)<<mantissaBits) * (1 + r + r*r*(1./2+r*(1./6)+r*r*(1./24+r*(1./120))))
+}
+
+// log1p is the series of log(1+x), for x up to 1.
+func log1p(x float64) float64 {
+	z := x / (2 + x)
+	zz := z * z
+	return 2 * z * (1 + zz*(1./3) + zz*zz*(1./5+zz*(1./7)))
 }
 
 // A chance is that of a flow crossing a part, and of it not doing so, as logarithms.
@@ -240,10 +257,14 @@ func (s *scorer) ifCrossing(t *tally) float64 {
 
 func (s *scorer) score(t *tally) float64 {
 	score := t.mix(s.ifCrossing(t))
-	if score > 0 {
-		return max(0, score-tolerance)
+	switch {
+	case score > tolerance:
+		return score - tolerance
+	case score > 0:
+		return 0
+	default:
+		return score
 	}
-	return score
 }
 
 // A likelihood is the evidence on one mode of a part, over some bins.
@@ -260,19 +281,28 @@ type cleanFlows struct {
 	flows, probes float64
 }
 
-// key returns the tally as integers, which hash many times as fast.
-func (t *tally) key() (key [12]uint32) {
+// key returns a hash of the tally. Two of a million are equal by chance once in 40 million times.
+func (t *tally) key() uint64 {
 	// Odds that agree in their first ten bits give the same score, and make far fewer tallies.
 	const roughly = 1<<14 - 1
-	key[0], key[1], key[2] = math.Float32bits(float32(t.crosses)), math.Float32bits(float32(t.odds))&^roughly, uint32(t.passed)
-	for i, l := range t.losses {
-		key[3+3*i], key[4+3*i], key[5+3*i] = uint32(l.count), math.Float32bits(l.sure), math.Float32bits(l.perhaps)
+	key := scramble(0, math.Float32bits(float32(t.crosses)), math.Float32bits(float32(t.odds))&^roughly)
+	key = scramble(key, uint32(t.passed), 0)
+	for i := 0; i < len(t.losses) && t.losses[i].count > 0; i++ {
+		l := &t.losses[i]
+		key = scramble(scramble(key, uint32(l.count), 0), math.Float32bits(l.sure), math.Float32bits(l.perhaps))
 	}
 	return key
 }
 
+// scramble adds two numbers to a hash. The built-in one takes several times as long.
+func scramble(hash uint64, a, b uint32) uint64 {
+	const goldenRatio, offset = 0x9e3779b97f4a7c15, 0xa0761d6478bd642f
+	high, low := bits.Mul64(hash^(uint64(a)<<32|uint64(b))^offset, goldenRatio)
+	return high ^ low
+}
+
 func likelihoodOf(mode Mode, start, end int) *likelihood {
-	l, places := &likelihood{}, map[[12]uint32]int{}
+	l, places := &likelihood{}, map[uint64]int{}
 	for _, term := range mode {
 		share := chanceOf(term.Share)
 		var onlyPassed [16]float64
@@ -285,9 +315,10 @@ func likelihoodOf(mode Mode, start, end int) *likelihood {
 				onlyPassed[t.passed]++
 				continue
 			}
-			k, known := places[t.key()]
+			key := t.key()
+			k, known := places[key]
 			if !known {
-				k, places[t.key()] = len(l.tallies), len(l.tallies)
+				k, places[key] = len(l.tallies), len(l.tallies)
 				t.eitherOdds = logAdd(0, t.odds)
 				l.tallies, l.counts = append(l.tallies, t), append(l.counts, 0)
 			}

@@ -157,3 +157,14 @@ func TestAShortTailDoesNotMakeADeadPartLossy(t *testing.T) {
 		}
 	}
 }
+
+func TestLogAddIsExactToFiveDigits(t *testing.T) {
+	for gap := 0.0; gap < 20; gap += 0.01 {
+		if got, want := logAdd(-gap, 0), math.Log1p(math.Exp(-gap)); math.Abs(got-want) > 2e-5 {
+			t.Fatalf("at %g it is %g, for %g", gap, got, want)
+		}
+	}
+	if logAdd(math.Inf(-1), 1) != 1 || !math.IsInf(logAdd(math.Inf(-1), math.Inf(-1)), -1) {
+		t.Error("no chance at all is not 0")
+	}
+}

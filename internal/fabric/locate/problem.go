@@ -172,10 +172,34 @@ type Clean struct {
 	Last uint32
 }
 
+// Add counts more flows.
+func (c *Clean) Add(more Clean) {
+	c.Passed += more.Passed
+	c.Samples += more.Samples
+	c.Last += more.Last
+}
+
 // AddLossy puts a flow into the group.
 func (g *Group) AddLossy(f *Flow) {
 	g.Lossy = append(g.Lossy, f)
 	f.groups = append(f.groups, g)
+}
+
+// Union returns one group with the flows of several, which must be whole.
+func Union(terms []Term) *Group {
+	union := &Group{}
+	for _, term := range terms {
+		if union.Clean == nil && term.Group.Clean != nil {
+			union.Clean = make([]Clean, len(term.Group.Clean))
+		}
+		for bin, c := range term.Group.Clean {
+			union.Clean[bin].Add(c)
+		}
+		for _, f := range term.Group.Lossy {
+			union.AddLossy(f)
+		}
+	}
+	return union
 }
 
 // A Fault is a part that lost probes at one rate, from the bin Start to the bin End.

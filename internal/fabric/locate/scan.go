@@ -23,25 +23,20 @@ type alike struct {
 	without                  float32
 }
 
-// A sampleKey is all that a sample's rough scores depend on. The chances are bits, which hash faster.
-type sampleKey struct {
-	passed, lost   int32
-	without, share uint32
-}
-
+// add is written out, as the compiler unrolls no loop and this is the innermost.
 func (r *byRate) add(o *byRate, times float64) {
-	for i, score := range o {
-		r[i] += times * score
-	}
+	r[0], r[1], r[2], r[3] = r[0]+times*o[0], r[1]+times*o[1], r[2]+times*o[2], r[3]+times*o[3]
+	r[4], r[5], r[6], r[7] = r[4]+times*o[4], r[5]+times*o[5], r[6]+times*o[6], r[7]+times*o[7]
 }
 
 func (s *solver) roughScores(passed, lost int32, without float32, share float64) *byRate {
-	key := sampleKey{passed, lost, math.Float32bits(without), math.Float32bits(float32(share))}
+	key := scramble(scramble(0, uint32(passed), uint32(lost)), math.Float32bits(without), math.Float32bits(float32(share)))
 	scores := s.samples[key]
 	if scores == nil {
 		scores = new(byRate)
+		crossing := chanceOf(share)
 		for i, rate := range scannedRates() {
-			scores[i] = chanceOf(share).mix(lossScore(lost, without, rate) + float64(passed)*math.Log1p(-rate))
+			scores[i] = crossing.mix(lossScore(lost, without, rate) + float64(passed)*s.passScores[i])
 		}
 		s.samples[key] = scores
 	}

@@ -27,20 +27,21 @@ const (
 // a wide part would otherwise gather up many that have nothing in common. A score falls as others take its losses,
 // so each is worked out more closely only when its turn has come.
 func (s *solver) addFaults() (added bool) {
-	var queue []turn
-	taken, inOrder := 0, func(a, b turn) int { return byScore(b.proposal, a.proposal) }
+	var queue []*turn
+	taken, inOrder := 0, func(a, b *turn) int { return cmp.Or(cmp.Compare(a.score, b.score), b.part-a.part) }
 	enqueue := func(p proposal, score float64, stage stage) {
 		if score > 0 {
 			p.score = score
-			k, _ := slices.BinarySearchFunc(queue, turn{proposal: p}, inOrder)
-			queue = slices.Insert(queue, k, turn{p, stage, taken})
+			t := &turn{p, stage, taken}
+			k, _ := slices.BinarySearchFunc(queue, t, inOrder)
+			queue = slices.Insert(queue, k, t)
 		} else {
 			s.reject(p.part)
 		}
 	}
 	for _, part := range s.suspects {
 		if atMost := s.bound(part); atMost > 0 && !s.stillRejected(part) {
-			queue = append(queue, turn{proposal: proposal{part: part, score: atMost}})
+			queue = append(queue, &turn{proposal: proposal{part: part, score: atMost}})
 		}
 	}
 	slices.SortFunc(queue, inOrder)

@@ -23,11 +23,12 @@ type solver struct {
 	suspects  []int
 
 	// These save work in scan.
-	samples   map[sampleKey]*byRate
-	terms     map[Term]*termScores
-	binScores []byRate
-	table     [fewProbes][]int32
-	cameFrom  [][len(byRate{}) + 1]uint8
+	passScores byRate
+	samples    map[uint64]*byRate
+	terms      map[Term]*termScores
+	binScores  []byRate
+	table      [fewProbes][]int32
+	cameFrom   [][len(byRate{}) + 1]uint8
 }
 
 // A crossing is the chance that a group's flows cross a part.
@@ -41,8 +42,11 @@ func (p *Problem) Solve() Solution {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
 		faults: map[int][]*fitted{}, provisional: map[int]bool{}, rejected: map[int][]float64{}, crossings: map[*Group][]crossing{},
-		samples: map[sampleKey]*byRate{}, terms: map[Term]*termScores{},
+		samples: map[uint64]*byRate{}, terms: map[Term]*termScores{},
 		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
+	}
+	for i, rate := range scannedRates() {
+		s.passScores[i] = math.Log1p(-rate)
 	}
 	for row := range s.table {
 		s.table[row] = make([]int32, p.Bins)

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -113,30 +112,33 @@ func mate(a netip.Addr, inSubnetOfFour bool) netip.Addr {
 	return a.Prev()
 }
 
-// switches numbers the switch of each end. A stray pair that comes early can join two switches, so several orders are tried.
+// switches numbers the switch of each end. It takes the fewest cables to a link that the pairs agree with.
+// A stray pair that comes early can join two switches, so several orders are tried.
 func (g *meetings) switches() []int {
-	const tries, strays = 3, 0.02
+	const tries, strays, mostCables = 3, 0.02, 8
 	var best []int
-	fewest := strays
-	for try := 0; try < tries && fewest > strays/20; try++ {
-		switchOf := g.join(try*len(g.pairs)/tries, true)
-		if disagree := g.outvoteStrays(switchOf); disagree < fewest {
-			best, fewest = switchOf, disagree
+	for cables := 1; cables <= mostCables && best == nil; cables *= 2 {
+		fewest := strays
+		for try := 0; try < tries && fewest > strays/20; try++ {
+			switchOf := g.join(try*len(g.pairs)/tries, cables)
+			if disagree := g.outvoteStrays(switchOf); disagree < fewest {
+				best, fewest = switchOf, disagree
+			}
 		}
 	}
-	if best == nil { // there are parallel links, or no pinned paths
-		return g.join(0, false)
+	if best == nil { // no path is pinned
+		return g.join(0, len(g.sides))
 	}
 	return best
 }
 
-// join goes through the pairs from one on. If careful, it refuses to give a leaf two
-// links to one switch, as a route that changes during a trace would.
-func (g *meetings) join(first int, careful bool) (switchOf []int) {
-	same, sides := disjoint.New(len(g.sides)), make([]map[leafSide]bool, len(g.sides))
+// join goes through the pairs from one on. It refuses to give a leaf more than so many
+// cables to one switch, as a route that changes during a trace would.
+func (g *meetings) join(first, cables int) (switchOf []int) {
+	same, sides := disjoint.New(len(g.sides)), make([]map[leafSide]int, len(g.sides))
 	for i, side := range g.sides {
 		if side.leaf != nil {
-			sides[i] = map[leafSide]bool{side: true}
+			sides[i] = map[leafSide]int{side: 1}
 		}
 	}
 	for i := range g.pairs {
@@ -146,10 +148,12 @@ func (g *meetings) join(first int, careful bool) (switchOf []int) {
 		if len(small) > len(large) {
 			small, large = large, small
 		}
-		if a == b || careful && overlap(small, large) {
+		if a == b || exceed(small, large, cables) {
 			continue
 		}
-		maps.Copy(large, small)
+		for side, count := range small {
+			large[side] += count
+		}
 		same.Join(a, b)
 		sides[same.Find(a)] = large
 	}
@@ -159,9 +163,9 @@ func (g *meetings) join(first int, careful bool) (switchOf []int) {
 	return same
 }
 
-func overlap(small, large map[leafSide]bool) bool {
-	for side := range small {
-		if large[side] {
+func exceed(small, large map[leafSide]int, cables int) bool {
+	for side, count := range small {
+		if count+large[side] > cables {
 			return true
 		}
 	}

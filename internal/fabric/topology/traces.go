@@ -13,10 +13,12 @@ type trace struct {
 	routers [ThreeTiers - oneRouter]int32
 	session *Session
 	// index is that of the session's path.
-	index int
+	index int32
+	// steps is its cell's count of routers after the first. Reading that from the cell was a tenth of the time for a map.
+	steps int32
 }
 
-func (t *trace) path() []int32 { return t.routers[:t.hops-oneRouter] }
+func (t *trace) path() []int32 { return t.routers[:t.steps] }
 
 func (t *trace) observed() *flows.Path { return &t.session.Paths[t.index] }
 
@@ -78,7 +80,7 @@ func (m *Map) listCellsAndTraces() {
 		}
 		markOdd(m.cells[first:])
 		for i, path := range s.Paths {
-			t := trace{cell: &m.cells[first+s.Cell(path.Flow)], session: s, index: i}
+			t := trace{cell: &m.cells[first+s.Cell(path.Flow)], session: s, index: int32(i), steps: int32(len(path.Routers))}
 			if !t.fits(path.Routers) || path.Until != 0 && s.From.Flows.Time.Sub(path.Until) > flows.PathMemory {
 				continue
 			}

@@ -202,13 +202,12 @@ func (s *survey) around(e Element) (near []Element) {
 }
 
 // WhereTracesStop is for a fabric whose traces do not follow its probes. It returns the element that traces
-// crossed until about some time, and stop at since, with its rivals. It returns nil unless there is just one.
-func (m *Map) WhereTracesStop(during flows.Span, withdrawn []Withdrawal, wanted func(Element) bool) []Element {
+// crossed until about some time, and stop at since, with its rivals.
+// It returns nil unless there is just one, beside those that are known to be out.
+func (m *Map) WhereTracesStop(during flows.Span, out []Element, wanted func(Element) bool) []Element {
 	s := m.newSurvey()
-	for _, w := range withdrawn {
-		for _, e := range w.Candidates {
-			s.out[e] = true
-		}
+	for _, e := range out {
+		s.out[e] = true
 	}
 	// The traces of losing flows are many, but may all be led one way.
 	if candidates, found := s.whereTracesStop(during, wanted); found {

@@ -123,7 +123,8 @@ func (t *Tracker) Update(m Moment) (r Result) {
 		// A dated sighting brings its own past, so one that has not been shown leaves nothing to remember.
 		over := e.quiet(&m) && !e.unseeable(&m) || e.shown == nil && !e.sighted && e.latest.dated()
 		if over && e.shown != nil {
-			t.ended = append(t.ended, snapshot.Episode{Finding: *e.shown, Ended: e.lastLoss})
+			ended := slices.MaxFunc([]time.Time{e.lastLoss, e.shown.Since}, time.Time.Compare) // a clock may have been set back
+			t.ended = append(t.ended, snapshot.Episode{Finding: *e.shown, Ended: ended})
 			r.changes = append(r.changes, snapshot.Event{Type: snapshot.FindingCleared, Finding: e.shown})
 		}
 		return over

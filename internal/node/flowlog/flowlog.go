@@ -56,6 +56,8 @@ type Peer struct {
 	observed flows.Peer
 	cells    []cell
 	flows    []flow
+	// hopsRevision is the log's when a hop count last changed.
+	hopsRevision uint64
 	// noted lists the flows that have lost a probe, been rewritten or been traced. The others need no attention.
 	noted    []int
 	lastLoss flows.Time
@@ -105,7 +107,8 @@ func (l *Log) Add(name string, rows, columns int, now flows.Time) *Peer {
 		cells:    slices.Repeat([]cell{{born: now}}, rows*columns),
 		flows:    make([]flow, rows*columns*flows.Ways),
 	}
-	l.peers = append(l.peers, p)
+	l.revision++
+	p.hopsRevision, l.peers = l.revision, append(l.peers, p)
 	l.rails = append(l.rails, make([]rail, max(0, rows-len(l.rails)))...)
 	return p
 }
@@ -114,7 +117,8 @@ func (l *Log) Add(name string, rows, columns int, now flows.Time) *Peer {
 func (p *Peer) MarkBesideRDMA() {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
-	p.observed.BesideRDMA = true
+	p.log.revision++
+	p.observed.BesideRDMA, p.hopsRevision = true, p.log.revision // a reader takes it for a new peer
 }
 
 // Remove forgets the peer.
@@ -137,6 +141,10 @@ func (p *Peer) SetCell(k int, c Cell) {
 	}
 	if known != 0 && c.Hops != known {
 		p.doubtPaths(k)
+	}
+	if c.Hops != known {
+		p.log.revision++
+		p.hopsRevision = p.log.revision
 	}
 	p.cells[k].Cell = c
 }

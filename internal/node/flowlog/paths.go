@@ -119,6 +119,8 @@ func (p *Peer) addPath(f *flow, traced flows.Path) (moved bool) {
 		known.Until, traced.Since = now-1, now
 	case lostBefore && known.Since < vouched && knowsMore(traced.Routers, known.Routers):
 		known.Until, traced.Since = vouched-1, vouched
+	case fillsAGap(traced.Routers, known.Routers) && fillsAGap(known.Routers, traced.Routers): // joined, they may be a path that never was
+		known.Until, traced.Since = now-1, now
 	default:
 		*known = merged(*known, traced)
 		return false
@@ -133,8 +135,10 @@ func agree(these, those []netip.Addr) bool {
 }
 
 // knowsMore reports whether these have a router above the leaves that those lack.
-func knowsMore(these, those []netip.Addr) bool {
-	for hop, router := range aboveLeaves(these) {
+func knowsMore(these, those []netip.Addr) bool { return fillsAGap(aboveLeaves(these), those) }
+
+func fillsAGap(these, those []netip.Addr) bool {
+	for hop, router := range these {
 		if router.IsValid() && !those[hop].IsValid() {
 			return true
 		}

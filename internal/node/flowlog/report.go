@@ -53,9 +53,12 @@ func (l *Log) mergedSince(base uint64) bool {
 
 func (p *Peer) since(base uint64, leftOut flows.Kind) flows.Peer {
 	part := p.observed
-	part.Series, part.Hops = map[flows.Kind]flows.Series{}, make([]int, len(p.cells))
-	for k, c := range p.cells {
-		part.Hops[k] = c.Hops
+	part.Series = map[flows.Kind]flows.Series{}
+	if p.hopsRevision > base {
+		part.Hops = make([]int, len(p.cells))
+		for k, c := range p.cells {
+			part.Hops[k] = c.Hops
+		}
 	}
 	for kind, series := range p.observed.Series {
 		first := slices.IndexFunc(series, func(b flows.Burst) bool { return b.Revision > base })

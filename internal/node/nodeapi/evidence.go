@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"net/http"
 	"net/url"
 	"slices"
@@ -28,7 +29,7 @@ type FetchFunc func(ctx context.Context, address string, since snapshot.Cursor) 
 func Follow(ctx context.Context, fetch FetchFunc, address string, known *snapshot.Evidence) (*snapshot.Evidence, error) {
 	var since snapshot.Cursor
 	if known != nil && known.Flows != nil {
-		since = snapshot.Cursor{Process: known.Process, Revision: known.Flows.Revision}
+		since = snapshot.Cursor{Process: known.Process, Revision: known.Flows.Revision, Digest: known.Digest}
 	}
 	asked := time.Now()
 	e, err := fetch(ctx, address, since)
@@ -36,10 +37,13 @@ func Follow(ctx context.Context, fetch FetchFunc, address string, known *snapsho
 		return e, err
 	}
 	e.Flows.Align(asked, time.Now())
+	if e.Digest != 0 && e.Digest == since.Digest {
+		e.Classes, e.Rails, e.Addresses = known.Classes, known.Rails, known.Addresses
+	}
 	if e.Flows.Base == 0 {
 		return e, nil
 	}
-	if (snapshot.Cursor{Process: e.Process, Revision: e.Flows.Base}) != since {
+	if e.Process != since.Process || e.Flows.Base != since.Revision {
 		return nil, errors.New("its evidence continues other evidence than was asked for")
 	}
 	if e.Flows, err = known.Flows.Extend(e.Flows, e.Interval); err != nil {
@@ -52,7 +56,7 @@ func Follow(ctx context.Context, fetch FetchFunc, address string, known *snapsho
 func (c *Client) Evidence(ctx context.Context, address string, since snapshot.Cursor) (*snapshot.Evidence, error) {
 	target := url.URL{Host: address, Path: evidencePath}
 	if since.Revision != 0 {
-		target.RawQuery = fmt.Sprintf("process=%d&since=%d", since.Process, since.Revision)
+		target.RawQuery = fmt.Sprintf("process=%d&since=%d&digest=%d", since.Process, since.Revision, since.Digest)
 	}
 	content, err := c.call(ctx, http.MethodGet, target, nil)
 	if errors.Is(err, statusError(http.StatusNotFound)) {
@@ -67,7 +71,20 @@ func (c *Client) Evidence(ctx context.Context, address string, since snapshot.Cu
 func cursorOf(query url.Values) snapshot.Cursor {
 	process, _ := strconv.ParseUint(query.Get("process"), 10, 32)
 	revision, _ := strconv.ParseUint(query.Get("since"), 10, 64)
-	return snapshot.Cursor{Process: uint32(process), Revision: revision}
+	digest, _ := strconv.ParseUint(query.Get("digest"), 10, 64)
+	return snapshot.Cursor{Process: uint32(process), Revision: revision, Digest: digest}
+}
+
+// withoutKnownFacts leaves out what seldom changes, if the reader has it. That is most of a sound node's answer.
+func withoutKnownFacts(whole *snapshot.Evidence, since snapshot.Cursor) *snapshot.Evidence {
+	e, digest := *whole, fnv.New64a()
+	facts := snapshot.Evidence{Classes: e.Classes, Rails: e.Rails, Addresses: e.Addresses}
+	_ = jsonv1.NewEncoder(digest).Encode(facts) // a hash takes all
+	e.Digest = digest.Sum64()
+	if e.Digest == since.Digest {
+		e.Classes, e.Rails, e.Addresses = nil, nil, nil
+	}
+	return &e
 }
 
 func parseEvidence(content []byte) (*snapshot.Evidence, error) {

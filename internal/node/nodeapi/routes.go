@@ -42,7 +42,10 @@ func (h Handlers) Register(mux *http.ServeMux) {
 			http.Error(w, "the rails are not open yet", http.StatusServiceUnavailable)
 		}
 	})
-	mux.HandleFunc("GET "+evidencePath, func(w http.ResponseWriter, r *http.Request) { WriteJSON(w, h.Evidence(cursorOf(r.URL.Query()))) })
+	mux.HandleFunc("GET "+evidencePath, func(w http.ResponseWriter, r *http.Request) {
+		since := cursorOf(r.URL.Query())
+		WriteJSON(w, withoutKnownFacts(h.Evidence(since), since))
+	})
 	mux.HandleFunc("GET "+faultsPath, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, h.Faults()) })
 	mux.HandleFunc("POST "+connectPath, withToken(h.Connect))
 	mux.HandleFunc("POST "+annexPath, withToken(h.Annex))

@@ -81,7 +81,7 @@ func startFleet(ctx context.Context, config Config, root string) *fleetShow {
 	}
 	show.list = &playlist{order: []string{"dead-link"}, obstacle: show.obstacle, picked: config.Scenario, root: root}
 	if !config.Once {
-		show.list.order = append(show.list.order, "full-mesh", "dead-port", "withdrawn-spine", "full-mesh", "dead-leaf", "full-mesh")
+		show.list.order = append(show.list.order, "full-mesh", "dead-port", "full-mesh", "dead-leaf", "full-mesh")
 	}
 	show.list.showing, _ = scenarioNamed("full-mesh")
 	show.set(show.list.showing)
@@ -141,7 +141,7 @@ func simulatedFleet(fabric *sim.Fabric, options sim.Options, root string) staged
 
 // awaitCalmFleet returns the result once the map and the findings have stopped changing, or nil if ctx ends.
 func awaitCalmFleet(ctx context.Context, watcher *fleet.Watcher, faulty bool) *snapshot.Fleet {
-	const calmReadings, mostReadings = 2, 45
+	const calmReadings, mostReadings = 2, 180
 	last, calm := watcher.Latest(), 0
 	ticker := time.NewTicker(watcher.Every)
 	defer ticker.Stop()

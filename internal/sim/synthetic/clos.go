@@ -269,3 +269,21 @@ func (c *Clos) TrueName(f *snapshot.Fleet, p classify.Part) string {
 	}
 	return strings.TrimSpace(name)
 }
+
+// Troubled returns a large fabric with so many faults: dead and lossy ports, links and leaves in turn. They start a second apart.
+func Troubled(nodes, faults int, start time.Duration) *Clos {
+	c, random := Large(nodes), rand.New(rand.NewPCG(uint64(faults), 7))
+	c.Faults = nil
+	kinds, losses := []Kind{Port, Uplink, Port, Uplink, Port, Uplink, Leaf}, []float64{1, .05, 1, .2}
+	for i, group := range random.Perm(c.Groups * c.Rails)[:faults] { // each is at a leaf of its own
+		p := Part{Kind: kinds[i%len(kinds)], Group: group / c.Rails, Rail: group % c.Rails}
+		switch p.Kind {
+		case Port:
+			p.Node, p.Group = p.Group*c.Size+random.IntN(c.Size), 0
+		case Uplink:
+			p.Pod, p.Spine = c.PodOf(p.Group), random.IntN(c.Spines)
+		}
+		c.Faults = append(c.Faults, Fault{Part: p, Loss: losses[i%len(losses)], Start: start + time.Duration(i)*time.Second})
+	}
+	return c
+}
