@@ -24,7 +24,9 @@ func TestLogsSchedulersAndTheReview(t *testing.T) {
 	prometheus := startPrometheusAt(t, "127.0.0.1:9090", "5s", "5s", "  - targets: ["+targets+"]")
 	c.awaitHealthy(t)
 	c.awaitTraces(t)
-	t.Run("schedulers", func(t *testing.T) { testSchedulers(t, folder, names) })
+	schedulers := followPage(t, "docs/schedulers.md", folder)
+	testSlurmsTree(t, schedulers, names)
+	t.Run("labels", func(t *testing.T) { testLabels(t, names) })
 
 	t.Run("a port dies under a job", func(t *testing.T) {
 		if err := os.WriteFile(folder+"/job.out", []byte(c.failingJob(t)), 0o600); err != nil {
@@ -33,14 +35,23 @@ func TestLogsSchedulersAndTheReview(t *testing.T) {
 		page := followPage(t, "docs/job-logs.md", folder)
 		page.await(t, patience, "railscope fleet --peer", `\? Yes\.`, "have gpu002 rail 1 in common", "port_dead at gpu002", "line 1: ", fails)
 		page.await(t, patience, "railscope fleet --job.log", `UTC\? Yes\.`, "have gpu002 rail 1 in common", "port_dead at gpu002", fails)
+		job := sh(t, "cd %s; sbatch --parsable --nodelist 'gpu[001-002,004-005]' --wrap 'cat job.out; sleep 600'", folder)
+		eventually(t, patience, func() error {
+			return lacks(sh(t, "%s fleet %s --peer 'gpu[001-006]' --job %s 2>&1 || true", binary, noDNS, job),
+				[]string{`\? Yes\.`, "have gpu002 rail 1 in common", "line 1: "})
+		})
+		sh(t, "scancel %s", job)
 	})
 	followPage(t, "docs/review.md", folder).await(t, patience, "railscope fleet", `1 part had a fault`,
 		`gpu002 rail 1 1 0\.0\d 0\.0\d once over port_dead`)
 	askPanels(t, prometheus, "review", ".*", "", 0)
+	c.movePort(t, 5, 2, 0)
+	schedulers.await(t, 2*patience, "railscope fleet", "plan_differs .tier nic, gpu005, rail 2", "planned for leaf-r2-gpu004")
 }
 
-func testSchedulers(t *testing.T, folder string, names []string) {
-	page := followPage(t, "docs/schedulers.md", folder)
+func testSlurmsTree(t *testing.T, page *manualPage, names []string) {
+	t.Helper()
+	folder := page.folder
 	page.await(t, patience, "railscope topology",
 		`^SwitchName=group1 Nodes=gpu\[001-003\] SwitchName=group2 Nodes=gpu\[004-006\] SwitchName=root`)
 	page.run(t, "railscope topology", "group2 Nodes=gpu.004-006", "unplaced Nodes=gpu007", `\[exit status 3\]`)
@@ -57,7 +68,9 @@ func testSchedulers(t *testing.T, folder string, names []string) {
 	if got != "gpu[004-006]" {
 		t.Errorf("a job of one switch has %s", got)
 	}
+}
 
+func testLabels(t *testing.T, names []string) {
 	k := startKubernetes(t)
 	for _, name := range names {
 		k.apply(fmt.Sprintf("{apiVersion: v1, kind: Node, metadata: {name: %s}}", name))

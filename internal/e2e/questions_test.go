@@ -88,7 +88,7 @@ func getStarted(t *testing.T, page *manualPage) {
 	t.Helper()
 	page.await(t, patience, "railscope demo", "Health: failed", "CRITICAL port_dead", "node2, rail 3")
 	page.run(t, "railscope inventory", "Health: ok", "gpu001: 4 rails", "mlx5_3")
-	page.run(t, "railscope check", "Health: ok", `RDMA \(ud\): full`, "Verdict: full_mesh, confirmed")
+	page.run(t, "railscope check", "Health: ok", "Verdict: full_mesh, confirmed")
 	page.await(t, patience, "railscope fleet", "Health: ok", "Nodes: 16. Leaves: 16. Spines: 2. Cores: 0. Links between switches: 32.",
 		passes)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -149,5 +150,52 @@ func TestSoakOfAFleet(t *testing.T) {
 		if now > 1.25*before[name] {
 			t.Errorf("%s has grown by over a quarter", name)
 		}
+	}
+}
+
+// TestSoakOfFaults breaks and repairs one part after another under BGP, and fails if the service ever names a sound one.
+func TestSoakOfFaults(t *testing.T) {
+	const fivePercent = "numgen random mod 20 0"
+	layout := thirtyTwoNodes(1)
+	layout.bgp = true
+	s, random := servedFleet(t, layout, twoTierMap), rand.New(rand.NewPCG(1, 2))
+	began, faults := time.Now(), 0
+	var heaps []float64
+	for third := range 3 {
+		lowest := math.Inf(1)
+		for ; time.Since(began) < *soakFor*time.Duration(third+1)/3; faults++ {
+			node, rail, spine := 1+random.IntN(len(s.nodes)), random.IntN(s.rails), fmt.Sprint("spine0s", random.IntN(s.spines))
+			leaf, port := fmt.Sprintf("leaf%dr%d", s.groupOf(node), rail), fmt.Sprintf("%s rail %d", nodeName(node), rail)
+			t.Run("broken", func(t *testing.T) {
+				var want string
+				switch faults % 5 {
+				case 0:
+					s.breakPort(t, node, rail)
+					want = "port_dead " + port
+				case 1:
+					s.breakLink(t, leaf, spine)
+					want = "link_withdrawn " + leaf + " " + spine
+				case 2:
+					s.drop(t, leaf, fivePercent, nodeName(node))
+					want = "port_lossy " + port
+				case 3:
+					s.unplug(t, spine, s.ports[spine]...)
+					want = "switch_withdrawn " + spine
+				default:
+					s.drop(t, spine, fivePercent, leaf)
+					want = "link_lossy " + leaf + " " + spine
+				}
+				s.await(t, 4*time.Minute, want)
+			})
+			s.await(t, 6*time.Minute)
+			text, _ := get(servedAt + "/metrics")
+			lowest = min(lowest, number(t, regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)`).FindStringSubmatch(text)[1]))
+		}
+		heaps = append(heaps, lowest/1e6)
+	}
+	row(t, "%d faults in %s; the lowest live heap of each third has %.1f MB; the peak of all memory is %.0f MB", faults,
+		time.Since(began).Round(time.Second), heaps, procField(t, s.cmd.Process.Pid, "status", "VmHWM")/1000)
+	if heaps[2] > 1.25*heaps[1] { // the first fills the stores of counts and paths
+		t.Error("the heap has grown by over a quarter")
 	}
 }

@@ -48,15 +48,16 @@ type Status struct {
 	Findings []classify.Finding    `json:"findings"`
 	Topology classify.Topology     `json:"topology,omitzero"`
 
+	// Episodes and EpisodesSince are as in a Fleet.
+	Episodes      []Episode `json:"episodes,omitzero"`
+	EpisodesSince time.Time `json:"episodes_since,omitzero"`
+
 	// PeerPages holds the URL of each peer's page, by its name.
 	PeerPages map[string]string `json:"-"`
 	// Held are the findings that have not lasted long enough to be shown.
 	Held []classify.Finding `json:"-"`
 	// Events are served on a route of their own. Totals and Evidence are for the collectors and for saved runs.
-	Events   []Event   `json:"-"`
-	Episodes []Episode `json:"-"`
-	// EpisodesSince is as in a Fleet.
-	EpisodesSince time.Time `json:"-"`
+	Events []Event `json:"-"`
 	// Shared holds the findings that the fleet is told of.
 	Shared   []classify.Finding `json:"-"`
 	Totals   Totals             `json:"-"`
