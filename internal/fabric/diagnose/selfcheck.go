@@ -235,11 +235,27 @@ func (d *Diagnosis) nameByTraces(f *fault) {
 		}
 	}
 	stops := d.Map.WhereTracesStop(during, out, func(e topology.Element) bool {
-		return f.mayBe(partOf(e)) && !slices.ContainsFunc(d.faults, func(other *fault) bool { return other.stopsTracesAt(e, during) })
+		return f.mayBe(partOf(e)) && f.isBelow(partOf(e)) &&
+			!slices.ContainsFunc(d.faults, func(other *fault) bool { return other.stopsTracesAt(e, during) })
 	})
 	if len(stops) == 1 {
 		f.candidates, f.byTraces = []part{partOf(stops[0])}, true
 	}
+}
+
+// isBelow reports whether nearly all of a fault's flows start or end below a part, as they must whatever their paths.
+func (f *fault) isBelow(p part) bool {
+	const oneIn = 5
+	below, elsewhere := map[*topology.Switch]bool{}, 0
+	for _, leaf := range p.lower.Leaves() {
+		below[leaf] = true
+	}
+	for w := range f.ways {
+		if !below[w.src.Leaf] && !below[w.dst.Leaf] {
+			elsewhere++
+		}
+	}
+	return oneIn*elsewhere < len(f.Flows)
 }
 
 // stopsTracesAt reports whether a fault below the spines would make a part look dead to traces, as a dead leaf does its uplinks.
