@@ -5,9 +5,10 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/railscope/railscope/internal/report"
 	"github.com/railscope/railscope/internal/snapshot"
-	"golang.org/x/sys/unix"
 )
 
 // styleFor colours only what goes to a terminal, and follows https://no-color.org.

@@ -3,12 +3,16 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/railscope/railscope/internal/sim/synthetic"
 )
 
 func twoSwitches() [][]netip.Addr {
@@ -60,6 +64,23 @@ func TestASilentResolverHoldsNothingUpAndIsAskedAgain(t *testing.T) {
 		d.names(t.Context(), twoSwitches())
 		if names := d.names(t.Context(), twoSwitches()); len(names) != 2 || asked.Load() != 8 {
 			t.Errorf("%v after %d questions", names, asked.Load())
+		}
+	})
+}
+
+func TestAMapThatIsKeptKeepsItsNames(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watching(synthetic.Small(1, 1), 0)
+		w.DNS = &ReverseDNS{LookupAddr: func(_ context.Context, address string) ([]string, error) {
+			return []string{fmt.Sprintf("s%x.example.", crc32.ChecksumIEEE([]byte(address)))}, nil
+		}}
+		time.Sleep(2 * time.Minute)
+		for reading := range 4 {
+			time.Sleep(w.Every)
+			w.Update(t.Context())
+			if s := w.Latest().Switches[0]; s.Name == "" {
+				t.Errorf("%s has no name in reading %d", s.ID, reading)
+			}
 		}
 	})
 }

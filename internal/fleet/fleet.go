@@ -39,7 +39,7 @@ type Reader struct {
 // One that does not answer stops nothing.
 func (r Reader) Read(ctx context.Context, addresses []string) (*snapshot.Fleet, *snapshot.FleetReading) {
 	reading, addressOf := r.collect(ctx, new(poller), addresses)
-	return r.label(r.diagnose(ctx, reading, nil).Once(diagnose.Own{}), addressOf), reading
+	return r.label(r.open(ctx, nil, reading, nil).Diagnose().Once(diagnose.Own{}), addressOf), reading
 }
 
 // collect returns the reading, and each node's address by its name.
@@ -82,16 +82,18 @@ func (r Reader) collect(ctx context.Context, p *poller, addresses []string) (*sn
 	return reading, addressOf
 }
 
-func (r Reader) diagnose(ctx context.Context, reading *snapshot.FleetReading, memory *topology.Memory) *diagnose.Diagnosis {
-	c := diagnose.Open(reading, memory)
+func (r Reader) open(ctx context.Context, earlier *diagnose.Case, reading *snapshot.FleetReading, memory *topology.Memory) *diagnose.Case {
+	c := diagnose.Reopen(earlier, reading, memory)
+	kept := earlier != nil && c.Map == earlier.Map
 	if r.DNS != nil {
+		c.Map.NameSwitches(r.Names) // one that is kept has DNS's names too
 		reading.Names = slices.Concat(r.Names, r.DNS.names(ctx, c.Map.Unnamed()))
 		c.Map.NameSwitches(reading.Names)
 	}
-	if r.Plan != nil && len(reading.Names) > len(r.Names) { // the plan may have those names
+	if r.Plan != nil && !kept && len(reading.Names) > len(r.Names) { // the plan may have those names
 		c = diagnose.Open(reading, memory)
 	}
-	return c.Diagnose()
+	return c
 }
 
 // label adds what only the reader knows.

@@ -26,6 +26,7 @@ type Watcher struct {
 	poller  poller
 	tracker track.Tracker
 	memory  *topology.Memory
+	mapped  *diagnose.Case
 }
 
 // Run reads until ctx ends.
@@ -52,7 +53,8 @@ func (w *Watcher) Update(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	diagnosis := w.diagnose(ctx, reading, w.memory)
+	w.mapped = w.open(ctx, w.mapped, reading, w.memory)
+	diagnosis := w.mapped.Diagnose()
 	tracked := w.tracker.Update(diagnosis.Moment(diagnose.Own{}))
 	before, after := cmp.Or(w.latest.Load(), w.nothingKnown()), w.label(diagnosis.Fleet(tracked), addressOf)
 	stateOf := func(f *snapshot.Fleet) track.State { return track.State{Health: f.Health, Verdict: f.Verdict} }

@@ -39,7 +39,8 @@ func TestOnlyAClassThatMayBeWrongIsMentioned(t *testing.T) {
 		{TClass: 106, TClassFrom: "nccl.conf"}: false, {TClassFrom: "a flag"}: false,
 	} {
 		classes := []classify.Class{class}
-		if got := Brief.classes(classes); strings.HasPrefix(got, "NOT known") != limit || (got == "") == limit || Verbose.classes(classes) == "" {
+		got := Brief.classes(classes)
+		if strings.HasPrefix(got, "NOT known") != limit || (got == "") == limit || Verbose.classes(classes) == "" {
 			t.Errorf("%+v: %q", class, got)
 		}
 	}

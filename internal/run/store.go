@@ -114,12 +114,14 @@ func Pages(runs []Saved, results []*snapshot.Result) map[string]string {
 	if len(runs) == 1 {
 		return reports(runs[0].Run, results[0])
 	}
-	compared := make([]report.Compared, len(runs))
+	var compared []report.Compared
+	var before *snapshot.Result
 	for i, saved := range runs {
-		compared[i] = report.Compared{Run: saved.Run, Result: results[i]}
-		if i > 0 {
-			compared[i].Changes = diff.Compare(results[i-1], results[i])
+		one := report.Compared{Run: saved.Run, Result: results[i]}
+		if before != nil {
+			one.Changes = diff.Compare(before, one.Result)
 		}
+		compared, before = append(compared, one), one.Result
 	}
 	return report.Folder(compared)
 }

@@ -31,13 +31,30 @@ type Case struct {
 	memory  *topology.Memory
 	reading *snapshot.FleetReading
 	nodes   []*snapshot.Evidence
+	// mapped is the time of the reading that the map was made from.
+	mapped time.Time
 }
 
 // Open maps a reading. The memory of earlier ones may be nil.
 func Open(r *snapshot.FleetReading, memory *topology.Memory) *Case {
-	nodes := slices.SortedFunc(slices.Values(r.Nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
+	nodes := byName(r.Nodes)
 	memory = memory.Following(r.Captures, r.Time)
-	return &Case{Map: topology.New(nodes, r.Records, memory), memory: memory, reading: r, nodes: nodes}
+	return &Case{Map: topology.New(nodes, r.Records, memory), memory: memory, reading: r, nodes: nodes, mapped: r.Time}
+}
+
+func byName(nodes []*snapshot.Evidence) []*snapshot.Evidence {
+	return slices.SortedFunc(slices.Values(nodes), func(a, b *snapshot.Evidence) int { return natural.Compare(a.Node, b.Node) })
+}
+
+// Reopen takes the map of an earlier case over if the reading still fits it, and else is Open. The earlier case may be nil, and is spent.
+func Reopen(earlier *Case, r *snapshot.FleetReading, memory *topology.Memory) *Case {
+	const keptFor = time.Minute // old paths expire, and the memory and the siblings add to a map
+	if earlier != nil && r.Time.Sub(earlier.mapped).Abs() < keptFor && r.Captures == nil && !earlier.stillMapping() {
+		if nodes := byName(r.Nodes); earlier.Map.Refresh(nodes, memory) {
+			return &Case{Map: earlier.Map, memory: memory, reading: r, nodes: nodes, mapped: earlier.mapped}
+		}
+	}
+	return Open(r, memory)
 }
 
 // A Diagnosis is what a case comes to, before any hold-down.

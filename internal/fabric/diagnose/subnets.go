@@ -45,7 +45,6 @@ func (d *Diagnosis) onCable(f classify.Finding, c capturedCable) classify.Findin
 	d.blame(&f, c.part)
 	if c.host != nil {
 		f.Culprit = new(c.host.Part())
-	} else {
 	}
 	if cable := f.Culprit.Cable(); cable != "" {
 		f.Summary += " It is the cable " + cable + "."

@@ -38,10 +38,14 @@ type Map struct {
 	PlanNotes  []string
 	HostCables []HostCable
 
+	nodes  []*snapshot.Evidence
 	cells  []cell
 	traces []trace
 	// addresses holds the routers' by their numbers, of which 0 is silence.
 	addresses []netip.Addr
+	numbers   map[netip.Addr]int32
+	// misfits counts the traces that speak against the leaves or the spines.
+	misfits int
 	// upper holds the switch above the leaves at each link end, where that is known.
 	upper []*Switch
 	// blurred is set when there are traces, and they do not tell the spines apart.
@@ -184,20 +188,14 @@ type cell struct {
 
 // New takes the nodes in the order of their names. The memory may be nil.
 func New(nodes []*snapshot.Evidence, records snapshot.Records, memory *Memory) *Map {
-	m := &Map{ByNode: map[string][]*Port{}, memory: cmp.Or(memory, &Memory{})}
+	m := &Map{ByNode: map[string][]*Port{}, memory: cmp.Or(memory, &Memory{}), addresses: []netip.Addr{{}}}
+	m.numbers = map[netip.Addr]int32{{}: 0}
 	for _, n := range nodes {
 		for rail, p := range m.portsOf(n.Node, len(n.Rails)) {
 			p.PortFacts = n.Rails[rail]
 		}
 	}
-	for _, n := range nodes {
-		for i := 0; n.Flows != nil && i < len(n.Flows.Peers); i++ {
-			p := &n.Flows.Peers[i]
-			m.Sessions = append(m.Sessions, &Session{
-				Peer: p, From: n, Src: m.portsOf(n.Node, p.Rows), Dst: m.portsOf(p.Name, p.Columns), Routes: make([]Route, len(p.Paths)),
-			})
-		}
-	}
+	m.listSessions(nodes)
 	m.plugInHosts(nodes)
 	m.listCellsAndTraces()
 	m.findLeaves()
@@ -219,12 +217,29 @@ func New(nodes []*snapshot.Evidence, records snapshot.Records, memory *Memory) *
 	}
 	m.NameSwitches(records.Names)
 	m.guessUplinks()
+	m.followTraces()
+	return m
+}
+
+func (m *Map) listSessions(nodes []*snapshot.Evidence) {
+	m.nodes, m.Sessions = nodes, nil
+	for _, n := range nodes {
+		for i := 0; n.Flows != nil && i < len(n.Flows.Peers); i++ {
+			p := &n.Flows.Peers[i]
+			m.Sessions = append(m.Sessions, &Session{
+				Peer: p, From: n, Src: m.portsOf(n.Node, p.Rows), Dst: m.portsOf(p.Name, p.Columns), Routes: make([]Route, len(p.Paths)),
+			})
+		}
+	}
+}
+
+// followTraces works out what changes from one reading to the next, while the switches and cables stay.
+func (m *Map) followTraces() {
 	m.findChanges()
 	m.noteUse()
 	for i := range m.traces {
 		m.traces[i].completeRoute()
 	}
-	return m
 }
 
 // tiers returns those of switches, from the lowest up.

@@ -257,7 +257,11 @@ func (m *Map) findLinks() {
 		t := &m.traces[i]
 		r, top := t.route(), len(t.path())-2
 		for place := range top + 1 {
-			r[place] = cmp.Or(m.upper[endAt(t.routers[place])], m.upper[endBefore(t.routers[place+1])])
+			at, before := m.upper[endAt(t.routers[place])], m.upper[endBefore(t.routers[place+1])]
+			r[place] = cmp.Or(at, before)
+			if at != before && !m.unnumbered && t.routers[place] != 0 && t.routers[place+1] != 0 {
+				m.misfits++
+			}
 		}
 	}
 	m.dropSplicedRoutes()

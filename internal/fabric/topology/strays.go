@@ -73,9 +73,11 @@ func (m *Map) dropStrays() {
 	for _, s := range m.Sessions {
 		kept[s] = true
 	}
+	before := len(m.traces)
 	m.traces = slices.DeleteFunc(m.traces, func(t trace) bool {
 		return !kept[t.session] || endsElsewhere(&t) || !m.unnumbered && startsElsewhere(&t)
 	})
+	m.misfits += before - len(m.traces)
 }
 
 // nearAnotherLeaf reports whether most of the cells that stay within a leaf lead to ports that the map has elsewhere.

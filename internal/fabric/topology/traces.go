@@ -70,9 +70,7 @@ func (m *Map) listCellsAndTraces() {
 	for _, s := range m.Sessions {
 		cells, paths = cells+s.Cells(), paths+len(s.Paths)
 	}
-	m.cells, m.traces = make([]cell, 0, cells), make([]trace, 0, paths)
-	m.addresses = []netip.Addr{{}}
-	numbers := map[netip.Addr]int32{{}: 0}
+	m.cells, m.traces = slices.Grow(m.cells[:0], cells), slices.Grow(m.traces[:0], paths)
 	for _, s := range m.Sessions {
 		first := len(m.cells)
 		for k, hops := range s.Hops {
@@ -85,10 +83,10 @@ func (m *Map) listCellsAndTraces() {
 				continue
 			}
 			for place, address := range path.Routers {
-				number, known := numbers[address]
+				number, known := m.numbers[address]
 				if !known {
 					number = int32(len(m.addresses))
-					numbers[address], m.addresses = number, append(m.addresses, address)
+					m.numbers[address], m.addresses = number, append(m.addresses, address)
 				}
 				t.routers[place] = number
 			}

@@ -120,7 +120,7 @@ func (p *playlist) around(pages http.Handler) *http.ServeMux {
 			http.Error(w, "There is no such scenario here.", http.StatusBadRequest)
 			return
 		}
-		http.Redirect(w, r, p.pick(name), http.StatusSeeOther)
+		http.Redirect(w, r, p.pick(name), http.StatusSeeOther) //nolint:gosec // it is one of our own two roots
 	})
 	if p.fleet != nil {
 		mux.HandleFunc(fleetRoot+"/", func(w http.ResponseWriter, r *http.Request) { http.StripPrefix(fleetRoot, p.fleet()).ServeHTTP(w, r) })
