@@ -97,8 +97,10 @@ func probeKinds() []Entry {
 		Meaning:  "IP passes between rails and UDP 4791 does not. It is critical if it cuts off the same rail too.",
 		NextStep: "Try the jobs' traffic class with --probe.tclass, then ask for the filters that match UDP 4791 between rails.",
 	}, {
-		Kind: KindReachLost, Severities: []Severity{Critical}, Tiers: []Tier{TierUnknown}, Owner: OwnerFabric, Patience: afterPeersSeeIt,
-		Meaning: "RDMA reaches fewer rails than `--fabric.expect` says, and no other finding gives the cause.",
+		Kind: KindReachLost, Severities: []Severity{Critical, Info}, Tiers: []Tier{TierUnknown}, Owner: OwnerFabric,
+		Patience: afterPeersSeeIt,
+		Meaning: "RDMA reaches fewer rails than `--fabric.expect` says, and no other finding gives the cause. " +
+			"Without that flag it is information, where the node or the fleet has seen more reach since it started.",
 		NextStep: "Hold jobs that cross rails, or set NCCL_CROSS_NIC=0. Then compare the leaves' routes, VRFs and filters " +
 			"towards the other rails with those before the last change. On InfiniBand, compare the partitions.",
 	}, {

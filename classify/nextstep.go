@@ -78,8 +78,21 @@ func (k Kind) LimitsReach() bool {
 }
 
 // ReachLost returns the finding of a verdict that is below the design, and has no other for its cause.
-func ReachLost(verdict, expect Verdict, others []Finding) (_ Finding, lost bool) {
+// With no design to go by, one that is below the widest so far gives information.
+func ReachLost(verdict, expect, widest Verdict, others []Finding) (_ Finding, lost bool) {
 	explained := slices.ContainsFunc(others, func(f Finding) bool { return f.Kind.LimitsReach() })
-	summary := fmt.Sprintf("%s The design is %s.", verdict.Sentence(), expect)
-	return NewFinding(KindReachLost, summary), verdict.Below(expect) && !explained
+	f := NewFinding(KindReachLost, fmt.Sprintf("%s The design is %s.", verdict.Sentence(), expect))
+	if expect == "" {
+		f.Severity, expect = Info, widest
+		f.Summary = fmt.Sprintf("%s Earlier the fabric was %s. If that is its design, set --fabric.expect.", verdict.Sentence(), widest)
+	}
+	return f, verdict.Below(expect) && !explained
+}
+
+// Widest returns the verdict with more reach.
+func Widest(a, b Verdict) Verdict {
+	if b.reach() > a.reach() {
+		return b
+	}
+	return a
 }

@@ -34,8 +34,17 @@ func TestLostReachIsAFindingUnlessItsCauseIs(t *testing.T) {
 		{RailOnly, FullMesh, KindPortDead, true}, {Planes, FullMesh, "", true}, {RailOnly, FullMesh, KindNoRoute, false},
 		{RailOnly, RailOnly, "", false}, {RailOnly, "", "", false}, {Inconclusive, FullMesh, "", false},
 	} {
-		if _, lost := ReachLost(c.verdict, c.expect, []Finding{{Kind: c.other}}); lost != c.want {
+		if _, lost := ReachLost(c.verdict, c.expect, "", []Finding{{Kind: c.other}}); lost != c.want {
 			t.Errorf("%+v", c)
 		}
+	}
+}
+
+func TestWithNoDesignLostReachIsInformation(t *testing.T) {
+	if f, lost := ReachLost(Planes, "", Widest(Widest("", FullMesh), Inconclusive), nil); !lost || f.Severity != Info {
+		t.Errorf("%t: %+v", lost, f)
+	}
+	if _, lost := ReachLost(RailOnly, RailOnly, FullMesh, nil); lost {
+		t.Error("a design does not accept the verdict")
 	}
 }

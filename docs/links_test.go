@@ -26,7 +26,10 @@ func TestLinksLeadSomewhereAndEveryPageIsListed(t *testing.T) {
 			t.Errorf("%s is not in the index: %v", page, err)
 		}
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(string(text), -1) {
-			target := map[bool]string{true: page, false: filepath.Join(filepath.Dir(page), link[1])}[link[1] == ""]
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
 			content, _ := os.ReadFile(target)
 			if _, err := os.Stat(target); err != nil || link[2] != "" && !slices.Contains(anchors(string(content)), link[2]) {
 				t.Errorf("%s: %s leads nowhere", page, link[0])

@@ -68,8 +68,10 @@ func (p *manualPage) await(t *testing.T, limit time.Duration, start string, patt
 		t.Fatalf("%s goes on with %q, and the test with %q", p.path, command, start)
 	}
 	enter := "ip netns exec " + node
-	if node == "login" { // a demo there takes any free ports
-		enter = map[bool]string{true: "RAILSCOPE_WEB_LISTEN_ADDRESS=127.0.0.1:0"}[strings.HasPrefix(command, "railscope demo")]
+	if strings.HasPrefix(command, "railscope demo") { // it takes any free ports
+		enter = "RAILSCOPE_WEB_LISTEN_ADDRESS=127.0.0.1:0"
+	} else if node == "login" {
+		enter = ""
 	}
 	began, script := time.Now(), writeFile(t, "command", command)
 	eventually(t, limit, func() error {

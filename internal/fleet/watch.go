@@ -27,6 +27,8 @@ type Watcher struct {
 	tracker track.Tracker
 	memory  *topology.Memory
 	mapped  *diagnose.Case
+	// widest is the verdict with most reach so far.
+	widest classify.Verdict
 }
 
 // Run reads until ctx ends.
@@ -55,13 +57,13 @@ func (w *Watcher) Update(ctx context.Context) {
 	}
 	w.mapped = w.open(ctx, w.mapped, reading, w.memory)
 	diagnosis := w.mapped.Diagnose()
-	tracked := w.tracker.Update(diagnosis.Moment(diagnose.Own{}))
+	tracked := w.tracker.Update(diagnosis.Moment(diagnose.Own{Widest: w.widest}))
 	before, after := cmp.Or(w.latest.Load(), w.nothingKnown()), w.label(diagnosis.Fleet(tracked), addressOf)
 	stateOf := func(f *snapshot.Fleet) track.State { return track.State{Health: f.Health, Verdict: f.Verdict} }
 	after.Events = snapshot.WithEvents(before.Events, tracked.Events(after.Time, stateOf(before), stateOf(after)))
 	after.Due = time.Now().Add(2 * max(w.Every, time.Since(began))) // readings vary in length
 	w.latest.Store(after)
-	w.memory = diagnosis.Memory()
+	w.memory, w.widest = diagnosis.Memory(), classify.Widest(w.widest, after.Verdict)
 	if w.State != nil {
 		w.State.keep(state{Time: after.Time, Map: w.memory, Episodes: tracked.Episodes, Since: tracked.Since})
 	}

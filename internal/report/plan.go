@@ -53,7 +53,7 @@ func PlanCSV(f *snapshot.Fleet) string {
 		var row []string
 		for _, end := range c.ends {
 			row = append(row, cmp.Or(end.Name, end.Switch), cmp.Or(end.Port, "?"), end.Rack, address(end.Address),
-				map[bool]string{true: "host", false: "switch"}[end.Switch == ""])
+				deviceType(end))
 		}
 		rows = append(rows, append(row, c.label))
 	}
@@ -77,4 +77,11 @@ func PlanDOT(f *snapshot.Fleet) string {
 		fmt.Fprintf(&b, "  %s;\n", strings.Join(ends, " -- "))
 	}
 	return b.String() + "}\n"
+}
+
+func deviceType(end classify.End) string {
+	if end.Switch == "" {
+		return "host"
+	}
+	return "switch"
 }

@@ -92,9 +92,9 @@ type conclusion struct {
 func scenarioResults() map[string]conclusion {
 	return map[string]conclusion{
 		"full-mesh":        {classify.FullMesh, nil},
-		"rail-only":        {classify.RailOnly, nil},
+		"rail-only":        {classify.RailOnly, []string{"reach_lost unknown"}},
 		"rdma-rail-only":   {classify.RDMARailOnly, []string{"roce_filtered spine 10.20"}},
-		"planes":           {classify.Planes, nil},
+		"planes":           {classify.Planes, []string{"reach_lost unknown"}},
 		"dead-port":        {classify.FullMesh, []string{"port_dead nic node2 3"}},
 		"lossy-port":       {classify.FullMesh, []string{"port_lossy nic node2 3"}},
 		"link-down":        {classify.FullMesh, []string{"rail_down nic node2 3"}},

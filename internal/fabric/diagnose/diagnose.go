@@ -144,6 +144,8 @@ type Own struct {
 	SizeSentence string
 	// Verdict and Expect are a running node's, which are newer than its diagnosis.
 	Verdict, Expect classify.Verdict
+	// Widest is the verdict with most reach that a node or a fleet has had.
+	Widest classify.Verdict
 }
 
 // Moment returns all findings, for the tracker. A nil diagnosis has only the own ones.
@@ -158,12 +160,12 @@ func (d *Diagnosis) Moment(own Own) track.Moment {
 	var present []classify.Finding
 	for i, s := range m.Sightings {
 		m.Sightings[i].NextStep = s.PlacedNextStep()
-		if !s.Over && own.Verdict.Below(own.Expect) {
+		if !s.Over && own.Verdict.Below(classify.FullMesh) {
 			present = append(present, s.Finding)
 		}
 	}
 	// It is held down in a fleet too, as the nodes hold down the findings that would give its cause.
-	if f, lost := classify.ReachLost(own.Verdict, own.Expect, present); lost {
+	if f, lost := classify.ReachLost(own.Verdict, own.Expect, own.Widest, present); lost {
 		m.Sightings = append(m.Sightings, track.Sighting{Finding: f})
 	}
 	return m

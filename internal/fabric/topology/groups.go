@@ -122,7 +122,12 @@ func nearest(own int, list []string, owners map[string][]int) (founder int, join
 		return own, false
 	}
 	// Between equals, hosts are numbered by their racks.
-	distance := func(i int) int { return map[bool]int{true: own - i, false: own + i}[i < own] }
+	distance := func(i int) int {
+		if i < own {
+			return own - i
+		}
+		return own + i
+	}
 	best := slices.MaxFunc(slices.Collect(maps.Keys(votes)), func(a, b int) int { return cmp.Or(votes[a]-votes[b], distance(b)-distance(a)) })
 	if 2*votes[best] > known || 2*votes[best] == known && owned == known {
 		return best, true

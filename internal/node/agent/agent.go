@@ -100,6 +100,8 @@ type Agent struct {
 	findings   []classify.Finding
 	neighbours neighbourhood
 	tracker    track.Tracker
+	// widest is the verdict with most reach so far.
+	widest classify.Verdict
 }
 
 // New returns an agent that is inconclusive until it has run.

@@ -25,6 +25,7 @@ func (a *Agent) publish() {
 	if s.Verdict != previous.Verdict {
 		s.Changed = snapshot.Change{At: s.Time, From: previous.Verdict}
 	}
+	a.widest = classify.Widest(a.widest, s.Verdict)
 	s.Matrices, s.PeerPages = snapshot.Matrices(s.Evidence), map[string]string{}
 	for _, p := range a.prober.Peers {
 		s.PeerPages[p.Name()] = "//" + p.Address + "/" // peers use TLS if we do
@@ -54,6 +55,7 @@ func (a *Agent) classify(evidence classify.Evidence) {
 func (a *Agent) moment(s *snapshot.Status) track.Moment {
 	m := a.neighbours.diagnosis.Moment(diagnose.Own{
 		Findings: a.report.Findings, SizeSentence: s.Evidence.LargestPacketSentence(), Verdict: s.Verdict, Expect: s.Expect,
+		Widest: a.widest,
 	})
 	m.Time, m.Interval, m.Absent = s.Time, a.prober.RoundTime(), map[string]bool{a.Name: s.Unmeasured}
 	if s.Unmeasured {
