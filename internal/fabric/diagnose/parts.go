@@ -80,6 +80,22 @@ func (p part) elements() (all []topology.Element) {
 	return all
 }
 
+// siblings returns the members of the ECMP group that a link or a switch above the leaves is one of.
+func (p part) siblings() (members []part) {
+	switch {
+	case p.unmapped || !p.aboveTheLeaves():
+	case p.upper != nil:
+		for _, upper := range p.lower.Above {
+			members = append(members, part{tier: p.tier, lower: p.lower, upper: upper})
+		}
+	case len(p.lower.Below) > 0:
+		for _, member := range p.lower.Below[0].Above {
+			members = append(members, part{tier: member.Tier, lower: member})
+		}
+	}
+	return members
+}
+
 // includes reports whether a part is another, or may be.
 func (p part) includes(other part) bool {
 	switch {

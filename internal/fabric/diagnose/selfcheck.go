@@ -20,7 +20,8 @@ func (d *Diagnosis) checkTheModel() {
 		p := f.part()
 		evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
 		d.misled = d.misled || evident && (p.unmapped && f.unusual || !p.unmapped && f.sparesTraces())
-		if p.node == "" && !p.unmapped && f.losesWholeFlows() || d.losesLikeItsSiblings(f) {
+		misfit := p.node == "" && !p.unmapped && (f.Misfit || f.losesWholeFlows())
+		if misfit || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
 			f.addAllAboveTheLeaves()
 		}
 	}
@@ -31,6 +32,7 @@ func (d *Diagnosis) checkTheModel() {
 		}
 	}
 	d.foldLinksOfOneSwitch()
+	d.foldUnseenUplinks()
 	d.foldBridged()
 	for _, wide := range d.faults {
 		for _, f := range d.faults {
@@ -61,6 +63,29 @@ func (d *Diagnosis) foldLinksOfOneSwitch() {
 		for _, f := range faults {
 			widest.addCandidate(f.part())
 			f.accounted = f != widest
+		}
+	}
+}
+
+// foldUnseenUplinks makes one fault of those that the uplinks of several leaves have alike, where no trace shows what is above them.
+// That is a spine of their pod, which is no part while the pods are not known.
+func (d *Diagnosis) foldUnseenUplinks() {
+	const fewest = 3
+	unseen := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return !f.part().unmapped || f.part().lower == nil })
+	for _, first := range unseen {
+		alike, leaves := []*fault(nil), map[*topology.Switch]bool{}
+		for _, f := range unseen {
+			if !f.accounted && f.model == first.model && f.main.Resembles(first.main) {
+				alike, leaves[f.part().lower] = append(alike, f), true
+			}
+		}
+		if first.accounted || len(leaves) < fewest {
+			continue
+		}
+		first.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+		for _, f := range alike {
+			first.addCandidate(f.part())
+			f.accounted = f != first
 		}
 	}
 }
@@ -98,29 +123,37 @@ func (d *Diagnosis) foldBridged() {
 	}
 }
 
-// losesLikeItsSiblings reports whether most members of an ECMP group are lossy at once. That has one cause, which the map does not show.
-func (d *Diagnosis) losesLikeItsSiblings(f *fault) bool {
-	p := f.part()
-	if f.dead() || p.unmapped || !p.aboveTheLeaves() || p.upper == nil && len(p.lower.Below) == 0 {
+// restsOnFewTraces reports whether so few of a lossy part's flows have been traced across it that they may have agreed by chance,
+// on a fabric whose traces take other paths. Where a dead part stops traces, they check themselves.
+func (f *fault) restsOnFewTraces() bool {
+	const misleadingOdds = 3 // about one fabric in 20
+	p, traced := f.part(), 0.0
+	if f.dead() || len(p.siblings()) < 2 {
 		return false
 	}
-	members := p.lower.Above
-	if p.upper == nil {
-		members = p.lower.Below[0].Above
-	}
-	lossy := 0
-	for _, member := range members {
-		sibling := part{tier: member.Tier, lower: member}
-		if p.upper != nil {
-			sibling = part{tier: p.tier, lower: p.lower, upper: member}
+	for w := range f.ways {
+		if w.routersBefore(p) >= 0 {
+			traced++
 		}
+	}
+	return misleadingOdds+traced*math.Log(float64(len(p.siblings()))) < locate.NamingOdds
+}
+
+// losesLikeItsSiblings reports whether most members of an ECMP group are lossy at once. That has one cause, which the map does not show.
+// So it is if all are dead, as no trace then gets far enough to show that flows have moved from one to another.
+func (d *Diagnosis) losesLikeItsSiblings(f *fault) bool {
+	siblings, alike := f.part().siblings(), 0
+	for _, sibling := range siblings {
 		if slices.ContainsFunc(d.faults, func(o *fault) bool {
-			return o.model == f.model && sibling.includes(o.part()) && !o.dead() && o.during.Overlaps(f.during)
+			return o.model == f.model && sibling.includes(o.part()) && o.dead() == f.dead() && o.during.Overlaps(f.during)
 		}) {
-			lossy++
+			alike++
 		}
 	}
-	return lossy > 1 && 2*lossy > len(members)
+	if f.dead() {
+		return alike > 1 && alike == len(siblings)
+	}
+	return alike > 1 && 2*alike > len(siblings)
 }
 
 // doubtBeside is for a fault that may be what is left of a wider one. A dead part that the map does not
@@ -137,14 +170,29 @@ func (f *fault) doubtBeside(wide *fault) {
 	switch p := f.part(); {
 	case wide.misled && f.misled:
 		f.accounted = f.accounted || (f.dead() == wide.dead() || f.unusual || f.losesWholeFlows()) && !p.underOtherLeaves(wide.part())
-	case !wide.dead() || wider*len(f.Flows) > len(wide.Flows):
-	case f.losesWholeFlows():
+	case wider*len(f.Flows) > len(wide.Flows):
+	case wide.dead() && f.losesWholeFlows():
 		f.accounted = true
-	case !f.dead() && p.upper != nil && p.lower == wide.part().lower: // the dead link's flows that traces have placed wrongly
+	case f.mayBeMisplacedFrom(wide):
 		f.addCandidate(wide.part())
-	case offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
+	case wide.dead() && offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
+}
+
+// mayBeMisplacedFrom reports whether a faulty link could have lost a lossy fault's probes, if their traces were wrong.
+func (f *fault) mayBeMisplacedFrom(wide *fault) bool {
+	const heavier = 2 // times the rate
+	link := wide.part()
+	if f.dead() || link.upper == nil || f.main.Rate > heavier*wide.main.Rate || !f.isBelow(link) {
+		return false
+	}
+	for w := range f.ways {
+		if w.src.Leaf == w.dst.Leaf {
+			return false
+		}
+	}
+	return link.lower.Tier == classify.TierLeaf || f.crossesACore()
 }
 
 // underOtherLeaves reports whether two parts are uplinks of different leaves.

@@ -203,8 +203,11 @@ type explainedLosses struct {
 func (f *Flow) tally(share chance, start, end int) (t tally, telling bool) {
 	t.chance = share
 	for _, s := range f.within(start, end) {
+		if s.sure >= surelyLost { // its losses could not speak for a fault, so its arrivals must not speak against one
+			continue
+		}
 		t.passed += s.Passed
-		if s.Lost == 0 || s.sure >= surelyLost {
+		if s.Lost == 0 {
 			continue
 		}
 		k := 0

@@ -14,6 +14,7 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 		for _, o := range recent {
 			s.drop(o.Faults)
 			s.describe(&o)
+			o.Misfit = s.sparesItsFlows(&o)
 			var better []Fault
 			if o.End() >= s.Recent || len(recent) > 1 {
 				better = s.compare(&o)
@@ -89,6 +90,31 @@ func (s *solver) describe(o *Outage) {
 	}
 }
 
+// sparesItsFlows reports whether far more of the flows that are known to cross a dead part have passed it than its rate allows.
+// The likelihood forgives that, as it bounds what a flow can clear, and counts a losing flow's every repeat.
+func (s *solver) sparesItsFlows(o *Outage) bool {
+	main := o.Main()
+	if main.Rate < surelyLost {
+		return false
+	}
+	pinned := slices.DeleteFunc(slices.Clone(s.Parts[main.Part].Modes[main.Mode]), func(t Term) bool { return t.Share < 1 })
+	l := likelihoodOf(pinned, main.Start+1, min(main.End, o.LastLoss)-1)
+	var losing, passing float64
+	for k, t := range l.tallies {
+		if t.losses[0].count > 0 {
+			losing += l.counts[k]
+		} else {
+			passing += l.counts[k]
+		}
+	}
+	for _, c := range l.clean {
+		passing += c.flows
+	}
+	const allowed = 1 - surelyLost
+	seen := (passing + 1) / (passing + losing + 2)
+	return seen > 2*allowed && passing*math.Log(seen/allowed)+losing*math.Log((1-seen)/surelyLost) > NamingOdds
+}
+
 // lastLossTo returns the last bin with a loss that a fault explains better than the sure others do, or -1.
 func (f *Flow) lastLossTo(fault Fault) int {
 	for _, s := range slices.Backward(f.Samples) {
@@ -137,6 +163,11 @@ func interior(faults []Fault, of *Outage, edges []*fitted) (inner []Fault) {
 
 func (o *Outage) overlaps(f Fault) bool { return f.Start <= o.End() && f.End >= o.Start() }
 
+// dilutedIn reports whether another part fits at so much less of the rate that it has mostly other flows.
+func (o *Outage) dilutedIn(p proposal) bool {
+	return p.faults != nil && !p.reaches(o.Main().Rate*leastRateShare)
+}
+
 // compare sets an outage's rivals. It returns the faults of an explanation that is better, if there is one.
 func (s *solver) compare(o *Outage) (better []Fault) {
 	edges := s.edges(o)
@@ -150,10 +181,9 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	}
 	rivals := s.rivalsOf(o)
 	rough := s.rough(o.Part()).score
-	diluted := func(p proposal) bool { return p.faults != nil && !p.reaches(o.Main().Rate*leastRateShare) }
 	var alternatives []proposal
 	for _, rival := range rivals {
-		if !mayReach(rival.score, rough) || diluted(rival) && rival.score < jointRoughness*rough-2*NamingOdds {
+		if !mayReach(rival.score, rough) || o.dilutedIn(rival) && rival.score < jointRoughness*rough-2*NamingOdds {
 			continue
 		}
 		if p := propose(rival.part); p.faults != nil {
@@ -164,25 +194,21 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	margin := NamingOdds + tolerance*float64(s.unplacedLosses(o))
 	o.Sure = own.score > margin
 	best, others := own, 0.0 // no fault at all scores 0
-	for _, p := range alternatives {
-		others = logAdd(others, p.score)
+	for i, p := range alternatives {
 		if p.score > best.score+1 { // equal parts must not take turns
 			best = p
 		}
+		alternatives[i].score += s.priorPaid(p)
+		others = logAdd(others, alternatives[i].score)
 	}
-	together, lenient, tried := proposal{}, 0.0, 0
-	// A wide part would be picked first, and leave too little for the narrow ones, so those get a try of their own.
-	for _, widest := range []float64{narrowShare, nearlyAll} {
-		members := slices.DeleteFunc(slices.Clone(rivals), func(p proposal) bool { return o.shares[p.part] >= widest || diluted(p) })
-		if len(members) == tried {
-			continue
-		}
-		tried = len(members)
-		if p, score := s.together(members, rough, propose); score > lenient {
-			together, lenient = p, score
-		}
+	together, lenient := s.bestTogether(o, rivals, rough, propose)
+	toBeat := own.score - margin - oddsPerFlow*float64(len(o.Flows))
+	// Misplaced flows can make a part fit better than all that it holds. They cannot pay the priors of several of those.
+	const several = 3
+	if together.parts() >= several {
+		lenient -= own.score - NamingOdds - toBeat
 	}
-	if toBeat := own.score - margin - oddsPerFlow*float64(len(o.Flows)); logAdd(others, lenient) >= toBeat {
+	if logAdd(others, lenient) >= toBeat {
 		o.Rivals = candidates(alternatives, together.faults, toBeat, lenient)
 	}
 	if together.score > best.score+1 {
@@ -192,6 +218,16 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		return best.faults
 	}
 	return nil
+}
+
+// priorPaid returns the prior of a fault that is taken, if a rival is only that one again, on flows that the map has placed wrongly.
+func (s *solver) priorPaid(rival proposal) float64 {
+	f := rival.faults[0]
+	same := func(taken Fault) bool { return taken.overlaps(f) && taken.hasRateOf(f) }
+	if s.Parts[f.Part].IsUnusual(f.Mode) && slices.ContainsFunc(s.faultsWithin(f.Part), same) {
+		return s.prior
+	}
+	return 0
 }
 
 // unplacedLosses counts the probes that an outage's part loses meanwhile to faults which their flows only may cross.
@@ -230,12 +266,11 @@ func candidates(alternatives []proposal, together []Fault, toBeat, togetherScore
 	return parts
 }
 
-// rivalsOf returns the parts that may carry a fair share of an outage's losing flows, and sets its shares.
-// Each has its rough score, and the best come first.
-func (s *solver) rivalsOf(o *Outage) (rivals []proposal) {
+// sharesOf returns how many of some flows each suspect is expected to carry, and the parts that may carry a fair share of them.
+func (s *solver) sharesOf(flows []*Flow) (shares map[int]float64, fair []int) {
 	inGroup, atMost := map[*Group]int{}, map[int]int{}
-	o.shares = map[int]float64{}
-	for _, f := range o.Flows {
+	shares = map[int]float64{}
+	for _, f := range flows {
 		for _, g := range f.groups {
 			inGroup[g]++
 		}
@@ -243,50 +278,27 @@ func (s *solver) rivalsOf(o *Outage) (rivals []proposal) {
 	for g, count := range inGroup {
 		for _, c := range s.crossings[g] {
 			atMost[c.part] += count
-			o.shares[c.part] += c.share * float64(count) / float64(len(o.Flows))
+			shares[c.part] += c.share * float64(count) / float64(len(flows))
 		}
 	}
 	for part, count := range atMost {
-		if part != o.Part() && (mostTogether+1)*count >= len(o.Flows) {
+		if (mostTogether+1)*count >= len(flows) {
+			fair = append(fair, part)
+		}
+	}
+	return shares, fair
+}
+
+// rivalsOf returns the parts that may carry a fair share of an outage's losing flows, and sets its shares.
+// Each has its rough score, and the best come first.
+func (s *solver) rivalsOf(o *Outage) (rivals []proposal) {
+	var fair []int
+	o.shares, fair = s.sharesOf(o.Flows)
+	for _, part := range fair {
+		if part != o.Part() {
 			rivals = append(rivals, s.rough(part))
 		}
 	}
 	slices.SortFunc(rivals, byScore)
 	return rivals[:min(len(rivals), mostRivals)]
-}
-
-// together tries a few smaller parts as one explanation. It returns that with its score,
-// and the higher one that it has if each further part takes only furtherOdds.
-func (s *solver) together(members []proposal, toReach float64, propose func(part int) proposal) (all proposal, lenient float64) {
-	all.part = -1
-	// Each further part adds no more than it would alone.
-	mayStillReach := func(rough float64, left int) bool {
-		for _, m := range members[:min(len(members), left)] {
-			rough += m.score + s.prior
-		}
-		return rough >= jointRoughness*toReach-2*NamingOdds
-	}
-	prior := s.prior
-	defer func() {
-		s.prior = prior
-		s.drop(all.faults)
-	}()
-	members = slices.Clone(members[:min(len(members), 3*mostTogether)])
-	for left, rough := mostTogether, 0.0; left > 0 && len(members) > 0 && mayStillReach(rough, left); left-- {
-		rough += members[0].score + s.prior
-		p := propose(members[0].part)
-		s.take(p.faults)
-		all.faults = append(all.faults, p.faults...)
-		lenient += p.score
-		all.score += p.score - (prior-s.prior)*float64(len(p.faults))
-		if all.faults != nil {
-			s.prior = furtherOdds
-		}
-		members = members[1:]
-		for i := range members {
-			members[i].score = s.rough(members[i].part).score
-		}
-		slices.SortFunc(members, byScore)
-	}
-	return all, lenient
 }

@@ -31,14 +31,18 @@ func (s *solver) widen(outages []Outage, mayReplace bool) (replaced bool) {
 				within = s.faultsWithin(part)
 			}
 			// A slight fault within one that is taken may be no more than a rate that is not quite even.
+			// Narrower parts may have been given some of that one's time.
+			ofThePart := func(f Fault) bool {
+				return slices.ContainsFunc(s.faults[part], func(own *fitted) bool { return own.hasRateOf(f) })
+			}
 			joins := func(f Fault) bool {
-				return f.resembles(main) || f.Part == part && f.overlaps(main) && f.Rate > main.Rate
+				return f.Resembles(main) || f.overlaps(main) && f.Rate > main.Rate && ofThePart(f)
 			}
 			members := slices.DeleteFunc(slices.Clone(within), func(f Fault) bool { return !joins(f) })
 			if !slices.Contains(members, main) || !slices.ContainsFunc(members, func(f Fault) bool { return f.Part != main.Part }) {
 				continue
 			}
-			within = slices.DeleteFunc(within, func(f Fault) bool { return f.resembles(main) })
+			within = slices.DeleteFunc(within, func(f Fault) bool { return f.Resembles(main) })
 			if s.standIn(part, members, covered[part], mayReplace) {
 				replaced = true
 				break
@@ -48,11 +52,15 @@ func (s *solver) widen(outages []Outage, mayReplace bool) (replaced bool) {
 	return replaced
 }
 
-// resembles reports whether two faults have much of their time in common, and rates that one cause may give.
-func (f Fault) resembles(other Fault) bool {
+// Resembles reports whether two faults have much of their time in common, and rates that one cause may give.
+func (f Fault) Resembles(other Fault) bool {
 	const oneIn = 3
 	common, whole := min(f.End, other.End)-max(f.Start, other.Start)+1, max(f.End, other.End)-min(f.Start, other.Start)+1
-	return oneIn*common >= whole && max(f.Rate, other.Rate) < alikeRates*min(f.Rate, other.Rate)
+	return oneIn*common >= whole && f.hasRateOf(other)
+}
+
+func (f Fault) hasRateOf(other Fault) bool {
+	return max(f.Rate, other.Rate) < alikeRates*min(f.Rate, other.Rate)
 }
 
 func (f Fault) overlaps(other Fault) bool { return f.Start <= other.End && other.Start <= f.End }

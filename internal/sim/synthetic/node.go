@@ -161,6 +161,8 @@ func passes(met []meeting, at time.Duration, routers int, kind flows.Kind) float
 	for _, m := range met {
 		switch {
 		case at < m.Start, m.End > 0 && at >= m.End, m.passed >= routers:
+		case m.withdrawn(at): // only a packet that has no other way comes here
+			return 0
 		case m.LargeOnly && kind != flows.Large, m.RoCEOnly && kind == flows.IP:
 		case !m.Flapping || (at-m.Start)%flapPeriod < flapDown:
 			chance *= 1 - m.Loss

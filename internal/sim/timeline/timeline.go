@@ -150,13 +150,17 @@ func (t Timeline) drawFault(random *rand.Rand) (f synthetic.Fault, drawn bool) {
 }
 
 // Play makes up the evidence, and scores each reading as a one-shot fleet would give it.
-func (t Timeline) Play() *Score {
+func (t Timeline) Play() *Score { return t.play(func(time.Duration) bool { return true }) }
+
+func (t Timeline) play(scored func(at time.Duration) bool) *Score {
 	// The nodes start at any phase of the periods that they count in.
 	const epoch, phases = 1_800_000_000, 320
 	score, player := newScore(t), t.Clos.Play(time.Unix(epoch+int64(t.Seed*7%phases), 0))
 	for at := range readings {
-		f := diagnose.Reading(player.Reading(at))
-		score.add(at, f.Findings, func(p classify.Part) string { return t.TrueName(f, p) })
+		if reading := player.Reading(at); scored(at) {
+			f := diagnose.Reading(reading)
+			score.add(at, f.Findings, func(p classify.Part) string { return t.TrueName(f, p) })
+		}
 	}
 	return score
 }

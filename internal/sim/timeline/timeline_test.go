@@ -19,6 +19,33 @@ func TestNoReadingNamesASoundPart(t *testing.T) {
 	}
 }
 
+func TestHardReadingsNameNoSoundPart(t *testing.T) {
+	const mostNodes = 24
+	for name, each := range map[string]struct {
+		seed   uint64
+		second int
+	}{
+		"a lossy leaf, whose first minutes fit its uplinks": {8005037, 423},
+		"a dead spine of a pod that no trace shows":         {8005061, 335},
+		"two dead links of one spine":                       {8005074, 335},
+		"two flapping links of one spine":                   {8005290, 291},
+		"two traces that agree by chance":                   {8005273, 357},
+		"flows that move to a dead uplink":                  {8005284, 258},
+		"flows that move to a dead link to a core":          {8005356, 192},
+		"a node whose traces miss a lossy link":             {8005333, 324},
+		"a lossy host with one rail under a dead leaf":      {8005411, 368},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			timeline := Draw(each.seed, mostNodes)
+			s := timeline.play(func(at time.Duration) bool { return at == time.Duration(each.second)*time.Second })
+			if s.Readings != 1 || s.Wrong != nil || s.Stray != nil {
+				t.Errorf("%s\nnames %q and %q, in %d readings", timeline, s.Wrong, s.Stray, s.Readings)
+			}
+		})
+	}
+}
+
 func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
 	c := synthetic.Small(1, 1)
 	c.Faults = []synthetic.Fault{
