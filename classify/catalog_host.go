@@ -33,8 +33,9 @@ func hostKinds() []Entry {
 	return []Entry{{
 		Kind: KindNoRails, Severities: []Severity{Info, Warning}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Standing: true, Setting: true,
-		Meaning:  "The node has no RDMA rails. It is a warning with `--fabric.expect`.",
-		NextStep: "If it should have some, load the NIC's RDMA driver, or name the rails with --rail.devices.",
+		Meaning: "The node has no RDMA rails. It is a warning with `--fabric.expect`.",
+		NextStep: "If it should have some, load the NIC's RDMA driver, or name the rails with --rail.devices. " +
+			"To judge other nodes from here, use railscope fleet.",
 	}, {
 		Kind: KindRailsGuessed, Severities: []Severity{Info}, Tiers: []Tier{TierHost}, Owner: OwnerNode, Patience: atOnce,
 		Setting:  true,

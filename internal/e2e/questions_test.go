@@ -109,7 +109,7 @@ func (s site) accept(t *testing.T, accept *manualPage) {
 		t.Errorf("%+v, %v:\n%s", suite, err, out)
 	}
 	accept.run(t, "railscope check --peer", `Covered: gpu\S+, 16 of 16 ports\.`, "NOT covered: gpu")
-	accept.run(t, "railscope check --peer", "This machine has no rails", "railscope fleet")
+	accept.run(t, "railscope check --peer", "has no RDMA rails", "use railscope fleet")
 	sh(t, "touch /run/absent-gpu013")
 	accept.run(t, "srun", "only 7 of 8 nodes came", "absent: gpu013", "NOT covered: gpu013", "The run is saved")
 	sh(t, "rm /run/absent-gpu013")

@@ -35,7 +35,8 @@ func evidenceAmong(all []pairing, s *snapshot.Status) []pairing {
 		return nil
 	}
 	worst := slices.MaxFunc(all, func(a, b pairing) int { return a.failedCells() - b.failedCells() })
-	if s.Verdict == classify.FullMesh && (worst.failedCells() == 0 || len(s.Findings) == 0) {
+	empty := !slices.ContainsFunc(worst.Matrices, func(m snapshot.Matrix) bool { return len(m.Cells) > 0 })
+	if empty || s.Verdict == classify.FullMesh && (worst.failedCells() == 0 || len(s.Findings) == 0) {
 		return nil
 	}
 	return []pairing{worst}
