@@ -123,12 +123,12 @@ func (d *Diagnosis) foldBridged() {
 	}
 }
 
-// restsOnFewTraces reports whether so few of a lossy part's flows have been traced across it that they may have agreed by chance,
-// on a fabric whose traces take other paths. Where a dead part stops traces, they check themselves.
+// restsOnFewTraces reports whether so few of a part's flows have been traced across it that they may have agreed by chance,
+// on a fabric whose traces take other paths.
 func (f *fault) restsOnFewTraces() bool {
 	const misleadingOdds = 3 // about one fabric in 20
 	p, traced := f.part(), 0.0
-	if f.dead() || len(p.siblings()) < 2 {
+	if len(p.siblings()) < 2 {
 		return false
 	}
 	for w := range f.ways {
@@ -173,7 +173,7 @@ func (f *fault) doubtBeside(wide *fault) {
 	case wider*len(f.Flows) > len(wide.Flows):
 	case wide.dead() && f.losesWholeFlows():
 		f.accounted = true
-	case f.mayBeMisplacedFrom(wide):
+	case f.mayBeMisplacedFrom(wide), f.unusual && wide.dead(): // where the map is wrong anyway, it may be in that way
 		f.addCandidate(wide.part())
 	case wide.dead() && offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})

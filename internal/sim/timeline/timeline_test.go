@@ -30,6 +30,8 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"two dead links of one spine":                       {8005074, 335},
 		"two flapping links of one spine":                   {8005290, 291},
 		"two traces that agree by chance":                   {8005273, 357},
+		"a dead cable whose flows have hardly any trace":    {8005733, 335},
+		"what two dead links leave of their flows":          {8005818, 291},
 		"flows that move to a dead uplink":                  {8005284, 258},
 		"flows that move to a dead link to a core":          {8005356, 192},
 		"a node whose traces miss a lossy link":             {8005333, 324},
