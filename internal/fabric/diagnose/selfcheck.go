@@ -126,7 +126,6 @@ func (d *Diagnosis) foldBridged() {
 // restsOnFewTraces reports whether so few of a part's flows have been traced across it that they may have agreed by chance,
 // on a fabric whose traces take other paths.
 func (f *fault) restsOnFewTraces() bool {
-	const misleadingOdds = 3 // about one fabric in 20
 	p, traced := f.part(), 0.0
 	if len(p.siblings()) < 2 {
 		return false
@@ -136,7 +135,7 @@ func (f *fault) restsOnFewTraces() bool {
 			traced++
 		}
 	}
-	return misleadingOdds+traced*math.Log(float64(len(p.siblings()))) < locate.NamingOdds
+	return locate.MisleadingOdds+traced*math.Log(float64(len(p.siblings()))) < locate.NamingOdds
 }
 
 // losesLikeItsSiblings reports whether most members of an ECMP group are lossy at once. That has one cause, which the map does not show.

@@ -11,6 +11,8 @@ const (
 	endOdds = 9
 	// unusualOdds is the prior against the map being wrong: that a link hides several cables, or that traces take other paths than probes.
 	unusualOdds = 12
+	// MisleadingOdds takes its place where it only denies a part its name: about one fabric in 20 misleads traces.
+	MisleadingOdds = 3
 	// NamingOdds is by how much a part must beat all other explanations to be named: about 20,000 to one.
 	// A fleet is read again and again, and each reading is another chance to be wrong.
 	NamingOdds = 10

@@ -198,7 +198,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		if p.score > best.score+1 { // equal parts must not take turns
 			best = p
 		}
-		alternatives[i].score += s.priorPaid(p)
+		alternatives[i].score += s.benefitOfTheDoubt(p)
 		others = logAdd(others, alternatives[i].score)
 	}
 	together, lenient := s.bestTogether(o, rivals, rough, propose)
@@ -220,14 +220,17 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	return nil
 }
 
-// priorPaid returns the prior of a fault that is taken, if a rival is only that one again, on flows that the map has placed wrongly.
-func (s *solver) priorPaid(rival proposal) float64 {
+// benefitOfTheDoubt returns what is added to the score of a rival that needs the map to be wrong. It takes more to assume that
+// than to fear it. A rival that is only a taken fault again, on flows that the map has placed wrongly, needs no prior of its own.
+func (s *solver) benefitOfTheDoubt(rival proposal) float64 {
 	f := rival.faults[0]
-	same := func(taken Fault) bool { return taken.overlaps(f) && taken.hasRateOf(f) }
-	if s.Parts[f.Part].IsUnusual(f.Mode) && slices.ContainsFunc(s.faultsWithin(f.Part), same) {
+	if !s.Parts[f.Part].IsUnusual(f.Mode) {
+		return 0
+	}
+	if slices.ContainsFunc(s.faultsWithin(f.Part), func(taken Fault) bool { return taken.overlaps(f) && taken.hasRateOf(f) }) {
 		return s.prior
 	}
-	return 0
+	return unusualOdds - MisleadingOdds
 }
 
 // unplacedLosses counts the probes that an outage's part loses meanwhile to faults which their flows only may cross.

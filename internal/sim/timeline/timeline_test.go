@@ -30,6 +30,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"two dead links of one spine":                       {8005074, 335},
 		"two flapping links of one spine":                   {8005290, 291},
 		"two traces that agree by chance":                   {8005273, 357},
+		"traces that agree, while others do not":            {8005840, 335},
 		"a dead cable whose flows have hardly any trace":    {8005733, 335},
 		"what two dead links leave of their flows":          {8005818, 291},
 		"flows that move to a dead uplink":                  {8005284, 258},
