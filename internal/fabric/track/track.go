@@ -270,6 +270,9 @@ func (t *Tracker) absorbOutages(e *entry, m *Moment) {
 
 // see takes a sighting of the entry's fault.
 func (e *entry) see(s Sighting, m *Moment) {
+	if e.sighted && s.Doubtful && e.latest.Over && !e.latest.Doubtful { // stray losses do not revive a part that is repaired
+		return
+	}
 	if !sameAccount(e.latest.Finding, s.Finding) {
 		e.described = m.Time
 	}

@@ -143,6 +143,17 @@ func TestFaultsWithDates(t *testing.T) {
 	}
 }
 
+func TestDoubtfulLossesDoNotReviveARepairedPart(t *testing.T) {
+	s := story{round: 30}
+	repaired := Sighting{Finding: finding('a'), LastLoss: second(11), Over: true}
+	stray := Sighting{Finding: finding('p'), LastLoss: second(25), Doubtful: true}
+	repaired.Since, stray.Since = second(2), second(14)
+	s.next(nil, repaired, stray)
+	if s.shown[0] != "-" {
+		t.Error(s.shown)
+	}
+}
+
 func TestLosingTheEvidenceOfAFaultDoesNotClearIt(t *testing.T) {
 	var s story
 	down := Sighting{Finding: finding('r'), Settled: true, Witnesses: []string{"a"}}
