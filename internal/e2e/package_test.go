@@ -71,7 +71,7 @@ func TestInstallHonoursItsFolders(t *testing.T) {
 func TestAFreshCloneRunsTheDemo(t *testing.T) {
 	aside(t)
 	out := sh(t, "git clone --quiet %s %s; make --directory %[2]s demo ARGS='--once --web.listen-address 127.0.0.1:0'", root, t.TempDir())
-	if strings.Count(out, "Verdict: full_mesh") != 2 || !strings.Contains(out, "Verdict: rdma_rail_only") {
+	if lacks(out, []string{"The fleet http.* Health: ok .* CRITICAL link_dead"}) != nil {
 		t.Errorf("the demo says\n%s", out)
 	}
 }

@@ -61,7 +61,7 @@ func TestThePastInARealPrometheus(t *testing.T) {
 		end.Add(-6*time.Hour).UTC().Format(time.DateTime), end.Unix())
 	token := " --prometheus.http-config " + writeFile(t, "token.yml", "authorization: {credentials: hunter2}")
 	for args, want := range map[string]string{
-		"--for a,b" + token:                      `\? Yes\..* 100% of that time.*leaf_dead`,
+		"--for a,b" + token:                      `\? Yes\..* leaf_dead.* 100% of that time`,
 		"--for b" + token:                        `\? No\..* 100% of that time\. Judged: loss and capacity\.`,
 		"--for c" + token:                        `the clusters "x" and "y" both have a node c`,
 		"--for c --prometheus.cluster x" + token: `\? No\.`,

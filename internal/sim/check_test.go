@@ -39,6 +39,8 @@ func TestACheckOfEachScenario(t *testing.T) {
 			t.Parallel()
 			r, want := survey(t, s.Design, s.Faults...), scenarioResults()[s.Name]
 			got := keys(&r.Status)
+			// A check has seen no wider reach before.
+			want.findings = slices.DeleteFunc(want.findings, func(key string) bool { return key == "reach_lost unknown" })
 			if located, ok := map[string]string{
 				"no-host-routes": "no_route host node1 or host node2 or host node3", "dead-spine": "spine_drops_flows spine1",
 				"dead-leaf": "leaf_dead leaf-r5-node1", "lossy-leaf": "leaf_lossy leaf-r5-node1",

@@ -270,7 +270,8 @@ func (t *Tracker) absorbOutages(e *entry, m *Moment) {
 
 // see takes a sighting of the entry's fault.
 func (e *entry) see(s Sighting, m *Moment) {
-	if e.sighted && s.Doubtful && e.latest.Over && !e.latest.Doubtful { // stray losses do not revive a part that is repaired
+	const slighter = 10                                                                        // times
+	if e.sighted && e.latest.Over && s.Doubtful && slighter*s.LossRatio < e.latest.LossRatio { // stray losses do not revive a repaired part
 		return
 	}
 	if !sameAccount(e.latest.Finding, s.Finding) {

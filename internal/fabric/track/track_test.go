@@ -147,7 +147,7 @@ func TestDoubtfulLossesDoNotReviveARepairedPart(t *testing.T) {
 	s := story{round: 30}
 	repaired := Sighting{Finding: finding('a'), LastLoss: second(11), Over: true}
 	stray := Sighting{Finding: finding('p'), LastLoss: second(25), Doubtful: true}
-	repaired.Since, stray.Since = second(2), second(14)
+	repaired.Since, stray.Since, stray.LossRatio = second(2), second(14), 0.001
 	s.next(nil, repaired, stray)
 	if s.shown[0] != "-" {
 		t.Error(s.shown)

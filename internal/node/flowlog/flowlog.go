@@ -3,6 +3,7 @@
 package flowlog
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +21,9 @@ type Log struct {
 	interval time.Duration
 	peers    []*Peer
 	revision uint64
-	until    flows.Time
-	stalls   []flows.Span
+	// started is the end of the first round, and until that of the last.
+	started, until flows.Time
+	stalls         []flows.Span
 	// lastLoss is that of any flow.
 	lastLoss flows.Time
 	// orderedTraces is how many flows of each rail a check wants traced.
@@ -224,7 +226,7 @@ func (p *Peer) SetRewrite(how classify.Rewrite) {
 func (l *Log) Advance(until flows.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.until = max(l.until, until)
+	l.started, l.until = cmp.Or(l.started, until), max(l.until, until)
 	scale := flows.Scale{Now: l.until, Interval: l.interval}
 	for _, p := range l.peers {
 		for kind, series := range p.observed.Series {

@@ -152,7 +152,9 @@ func (l *Log) lacksTraces(enough int, counts func(*flow) bool) bool {
 }
 
 func (l *Log) mapping() bool {
-	return l.lacksTraces(mappedFlows, func(f *flow) bool { return f.traced != 0 })
+	const firstRounds = 2 // until then it may not have met its peers, and so has nothing to trace
+	young := l.started == 0 || l.within(firstRounds, l.started, l.until)
+	return young || l.lacksTraces(mappedFlows, func(f *flow) bool { return f.traced != 0 })
 }
 
 func (p *Peer) railOf(index int) int { return p.observed.Pair(p.observed.Cell(index)).Src }

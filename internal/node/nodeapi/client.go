@@ -148,7 +148,7 @@ type statusError int
 func (s statusError) Error() string { return fmt.Sprint("it answers with HTTP status ", int(s)) }
 
 func decode(content []byte, answer any) error {
-	const budget = 2 * maxBody
+	const budget = maxBody // a list grows by doubling, so it takes several times that
 	return decodeWith(func(content []byte, answer any) error { return boundedjson.Unmarshal(content, answer, budget) }, content, answer)
 }
 

@@ -79,6 +79,7 @@ func (s *Subnet) Evidence(length time.Duration) (all []*snapshot.Evidence) {
 	steps := append([]int{0}, random.Perm(len(names) - 2)[:peers-1]...) // the first is to a neighbour
 	for i, name := range names {
 		log := flowlog.New(interval)
+		log.Advance(flows.At(s.Time.Add(-length)))
 		for k, step := range steps {
 			peer := names[(i+1+min(k, 1)+step)%len(names)]
 			s.probe(log.Add(peer, rails, rails, flows.At(s.Time.Add(-length))), hosts[name], hosts[peer], length, random)
