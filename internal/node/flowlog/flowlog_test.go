@@ -180,8 +180,20 @@ func TestFlowsThatAreNotPinnedKeepToTheBudget(t *testing.T) {
 	}
 }
 
+func TestALogIsMappingBeforeItHasMetItsPeers(t *testing.T) {
+	l := New(time.Second)
+	for round, want := range []bool{true, true, true, false} {
+		if got := l.Report(start, 0).Mapping; got != want {
+			t.Errorf("after %d rounds, mapping is %t", round, got)
+		}
+		l.Advance(start.Add(time.Duration(round) * time.Second))
+	}
+}
+
 func TestALogIsMappingUntilEachRailHasAFewTraces(t *testing.T) {
 	l, _ := twoRails()
+	l.Advance(start.Add(-time.Minute))
+	l.Advance(start)
 	r := &tracer{Log: l, random: rand.New(rand.NewPCG(1, 1))}
 	for _, step := range []struct {
 		seconds int
