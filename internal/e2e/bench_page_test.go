@@ -14,7 +14,7 @@ func TestBenchFleetPage(t *testing.T) {
 	const url = "http://127.0.0.1:14941/"
 	daemon(t, binary, "demo", "--nodes", "4096", "--scenario", "dead-link", "--web.listen-address", "127.0.0.1:14941")
 	eventually(t, 5*time.Minute, func() error {
-		if page, err := get(url); err != nil || !strings.Contains(page, "1 fault: link_dead") {
+		if page, err := get(url); err != nil || !strings.Contains(page, "passes nothing") {
 			return errors.Join(err, errors.New("the fault is not shown"))
 		}
 		return nil

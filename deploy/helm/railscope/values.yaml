@@ -45,7 +45,7 @@ fleet:
   names: ""
   # A PersistentVolumeClaim for the map, its ids and the episodes. Without one they outlast the container, and not the pod.
   stateClaim: ""
-  # It needs about 1Gi for 4,096 nodes of 8 rails.
+  # It needs about 2.5Gi for 4,096 nodes of 8 rails.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
   nodeSelector: {}
