@@ -127,7 +127,7 @@ func (d *Diagnosis) foldBridged() {
 // on a fabric whose traces take other paths.
 func (f *fault) restsOnFewTraces() bool {
 	p, traced := f.part(), 0.0
-	if len(p.siblings()) < 2 {
+	if len(p.siblings()) < 2 || p.lower.Captured != nil { // InfiniBand has no traces to mislead
 		return false
 	}
 	for w := range f.ways {
