@@ -117,12 +117,19 @@ type Path struct {
 	Answered Time `json:"answered,omitempty"`
 	// ForLoss is set if the flow was chosen for its losses, and so is no fair sample of where flows go.
 	ForLoss bool `json:"for_loss,omitempty"`
+	// Retired is set once the node has stopped following such a flow, as it no longer loses. It may still take this path.
+	Retired bool `json:"retired,omitempty"`
 	// Revision is that of the node's log when the path last changed.
 	Revision uint64 `json:"-"`
 }
 
-// PathMemory is for how long a path is kept after its end, to show what should be there.
-const PathMemory = time.Hour
+// pathMemory is for how long a path is kept after its end, to show what should be there.
+const pathMemory = time.Hour
+
+// Forgets reports whether a path is too old to be kept. A retired one only places losses, and goes with them.
+func (s Scale) Forgets(p Path) bool {
+	return p.Until != 0 && s.Now.Sub(p.Until) > pathMemory || p.Retired && p.Until < s.Oldest()
+}
 
 // Confirmed returns when a trace last showed the path.
 func (p *Path) Confirmed() Time { return cmp.Or(p.Answered, p.Traced) }
@@ -175,7 +182,7 @@ func (p *Peer) prepend(old *Peer, scale Scale) {
 		}
 	}
 	p.Series = series
-	if len(p.Paths) == 0 {
+	if len(p.Paths) == 0 && !slices.ContainsFunc(old.Paths, scale.Forgets) {
 		p.Paths = old.Paths
 		return
 	}
@@ -184,8 +191,8 @@ func (p *Peer) prepend(old *Peer, scale Scale) {
 	for _, path := range p.Paths {
 		changed[path.Flow] = true
 	}
-	unchanged := slices.DeleteFunc(slices.Clone(old.Paths), func(path Path) bool { return changed[path.Flow] })
-	p.Paths = append(unchanged, p.Paths...)
+	unchanged := slices.DeleteFunc(slices.Clone(old.Paths), func(path Path) bool { return changed[path.Flow] || scale.Forgets(path) })
+	p.Paths = slices.Concat(unchanged, p.Paths)
 	SortPaths(p.Paths)
 }
 

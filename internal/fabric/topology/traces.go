@@ -79,7 +79,7 @@ func (m *Map) listCellsAndTraces() {
 		markOdd(m.cells[first:])
 		for i, path := range s.Paths {
 			t := trace{cell: &m.cells[first+s.Cell(path.Flow)], session: s, index: int32(i), steps: int32(len(path.Routers))}
-			if !t.fits(path.Routers) || path.Until != 0 && s.From.Flows.Time.Sub(path.Until) > flows.PathMemory {
+			if !t.fits(path.Routers) {
 				continue
 			}
 			for place, address := range path.Routers {

@@ -39,6 +39,7 @@ func (m *Map) noteUse() {
 				case path.Until == 0:
 					u.routed = true
 					u.carries = u.carries || crossed != 0 && (m.Unpinned || t.session.held[t.index].To == forever)
+				case next == nil && path.Retired:
 				case next == nil:
 					u.left = max(u.left, t.clock(path.Until))
 				case !stays:

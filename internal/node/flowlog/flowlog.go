@@ -85,7 +85,7 @@ type cell struct {
 
 type flow struct {
 	// firstLoss is the start of the latest run of losses.
-	firstLoss, lastLoss, lastArrival, traced flows.Time
+	firstLoss, lastLoss, lastRewrite, lastArrival, traced flows.Time
 	// paths has the latest last.
 	paths []flows.Path
 	// fastestMicros is its fastest round trip since they have all been slow, or 0.
@@ -93,8 +93,8 @@ type flow struct {
 	// pending is why the flow is to be traced again, whatever it loses.
 	pending urgency
 	// repeatsLeft is for how many more arrivals the flow is probed more often.
-	repeatsLeft              int16
-	rewritten, noted, inLine bool
+	repeatsLeft   int16
+	noted, inLine bool
 	// chosenForLoss is set if a loss called for its first trace, and stopped if its latest ended early while it was losing.
 	chosenForLoss, stopped bool
 }
@@ -190,7 +190,7 @@ func (p *Peer) note(kind flows.Kind, probe flows.Probe, at flows.Time) {
 	f := &p.flows[probe.Flow]
 	switch {
 	case kind == flows.Rewritten:
-		f.rewritten = true
+		f.lastRewrite = at
 		p.watch(int(probe.Flow))
 	case kind != flows.Small && kind != flows.Large:
 	case probe.Lost:
@@ -222,7 +222,7 @@ func (p *Peer) SetRewrite(how classify.Rewrite) {
 	p.observed.Rewrite = how
 }
 
-// Advance says that every probe from before a time has been recorded, and lets the old counts age.
+// Advance says that every probe from before a time has been recorded, and lets the old counts and paths age.
 func (l *Log) Advance(until flows.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -232,6 +232,7 @@ func (l *Log) Advance(until flows.Time) {
 		for kind, series := range p.observed.Series {
 			p.observed.Series[kind] = series.Coarsen(scale)
 		}
+		p.forget(scale)
 	}
 	l.stalls = slices.DeleteFunc(l.stalls, func(s flows.Span) bool { return s.To < scale.Oldest() })
 }

@@ -205,3 +205,53 @@ func TestALogIsMappingUntilEachRailHasAFewTraces(t *testing.T) {
 		}
 	}
 }
+
+func TestFaultsThatAreOverLeaveNothingBehind(t *testing.T) {
+	r, _ := chartedLog()
+	p := r.Add("c", 2, 2, start) // its flows are not needed for the map
+	for cell := range 4 {
+		p.SetCell(cell, Cell{Hops: 4, Probed: true, Traceable: true})
+	}
+	now := func() flows.Time { return start + flows.Time(1000*r.step) }
+	read := r.Report(now(), 0)
+	// run lets a reader follow the log, and returns the paths that it has: those that still hold, and all.
+	run := func(rounds int, lost bool) (open, all int) {
+		for range rounds {
+			var probes []flows.Probe
+			for flow := range uint16(4 * flows.Ways) {
+				probes = append(probes, flows.Probe{Flow: flow, Lost: lost})
+			}
+			p.Record(flows.Small, now(), probes)
+			r.run(5, func(Trace) byte { return 1 })
+			r.Advance(now())
+			var err error
+			if read, err = read.Extend(r.Report(now(), read.Revision), r.interval); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if own := r.Report(now(), 0).Peers[1].Paths; fmt.Sprint(own) != fmt.Sprint(read.Peers[1].Paths) {
+			t.Fatalf("the node has %v, and its reader %v", own, read.Peers[1].Paths)
+		}
+		for _, path := range read.Peers[1].Paths {
+			if path.Until == 0 {
+				open++
+			}
+		}
+		return open, len(read.Peers[1].Paths)
+	}
+	const every = 4 * flows.Ways
+	for i, step := range []struct {
+		rounds    int
+		lost      bool
+		open, all int
+	}{
+		{1, false, 0, 0},
+		{flows.MemoryIntervals, true, every, every},
+		{retireIntervals + 1, false, repeatedFlows, every},
+		{2 * flows.MemoryIntervals, false, 0, 0},
+	} {
+		if open, all := run(step.rounds, step.lost); open != step.open || all != step.all {
+			t.Errorf("step %d: %d paths, of which %d hold", i, all, open)
+		}
+	}
+}

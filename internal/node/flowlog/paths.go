@@ -111,6 +111,9 @@ func (p *Peer) addPath(f *flow, traced flows.Path) (moved bool) {
 	switch {
 	case known == nil:
 		traced.Since = p.cells[p.observed.Cell(traced.Flow)].born
+		if len(f.paths) > 0 {
+			traced.Since = max(traced.Since, f.paths[len(f.paths)-1].Until+1)
+		}
 		if lostBefore && traced.Reached > 0 {
 			traced.Since = max(traced.Since, vouched)
 		}
@@ -125,8 +128,7 @@ func (p *Peer) addPath(f *flow, traced flows.Path) (moved bool) {
 		*known = merged(*known, traced)
 		return false
 	}
-	forgotten := func(old flows.Path) bool { return now.Sub(old.Until) > flows.PathMemory }
-	f.paths = append(slices.DeleteFunc(f.paths[max(0, len(f.paths)-mostPaths+1):], forgotten), traced)
+	f.paths = slices.Concat(f.paths[max(0, len(f.paths)-mostPaths+1):], []flows.Path{traced})
 	return moved
 }
 

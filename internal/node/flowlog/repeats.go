@@ -41,19 +41,24 @@ func (p *Peer) Repeats(now flows.Time, passes func(cell int) bool) (repeats []Re
 			repeats = append(repeats, Repeat{k, (round*repeatsInLeaf + turn) % flows.Ways, 1})
 		}
 	}
-	var losing []int
-	for _, index := range p.noted {
-		f := &p.flows[index]
-		// A flow with no arrival since its first loss may be dead, and then one probe is enough.
-		alive := f.lastLoss == f.firstLoss || f.lastArrival >= f.firstLoss
-		if f.repeatsLeft > 0 && alive && l.within(flows.MemoryIntervals, f.lastLoss, now) && passes(p.observed.Cell(index)) {
-			losing = append(losing, index)
-		}
-	}
-	slices.SortFunc(losing, func(a, b int) int { return cmp.Or(cmp.Compare(p.flows[b].lastLoss, p.flows[a].lastLoss), a-b) })
+	losing := slices.DeleteFunc(p.uncleared(now), func(index int) bool { return !passes(p.observed.Cell(index)) })
 	losing = losing[:min(len(losing), repeatedFlows)]
 	for _, index := range losing {
 		repeats = append(repeats, Repeat{p.observed.Cell(index), p.observed.Way(index), repeatsPerRound / len(losing)})
 	}
 	return repeats
+}
+
+// uncleared returns the flows that have lost a probe, and too few have arrived since to rule out a slight loss. The latest is first.
+func (p *Peer) uncleared(now flows.Time) (losing []int) {
+	for _, index := range p.noted {
+		f := &p.flows[index]
+		// A flow with no arrival since its first loss may be dead, and then one probe is enough.
+		alive := f.lastLoss == f.firstLoss || f.lastArrival >= f.firstLoss
+		if f.repeatsLeft > 0 && alive && p.log.within(flows.MemoryIntervals, f.lastLoss, now) {
+			losing = append(losing, index)
+		}
+	}
+	slices.SortFunc(losing, func(a, b int) int { return cmp.Or(cmp.Compare(p.flows[b].lastLoss, p.flows[a].lastLoss), a-b) })
+	return losing
 }

@@ -177,7 +177,7 @@ func (l *Log) urgencyOf(f *flow, now flows.Time) urgency {
 		return recovered
 	case newly && slices.ContainsFunc(f.routers(), netip.Addr.IsValid):
 		return knownAndLosing
-	case newly, f.traced == 0 && f.rewritten:
+	case newly, f.traced == 0 && f.lastRewrite != 0:
 		return newlyLosing
 	case l.within(latelyIntervals, f.lastLoss, now) && !l.within(retraceIntervals, f.traced, now):
 		return stillLosing
