@@ -48,7 +48,10 @@ func TestTheVerdictOfACluster(t *testing.T) {
 		},
 	} {
 		all, _ := Combine(ring(c.nodes, 3, func(from, to int, name string) Peer {
-			return near(name, map[bool]string{true: c.rows, false: full}[c.odd(from, to)])
+			if c.odd(from, to) {
+				return near(name, c.rows)
+			}
+			return near(name, full)
 		}))
 		if diff := cmp.Diff(c.want, keys(all.Findings)); diff != "" || all.Verdict != c.verdict {
 			t.Errorf("%s: verdict %s; findings (-want +got):\n%s", name, all.Verdict, diff)

@@ -109,7 +109,10 @@ func (o outcome) is(t *testing.T, status string, verdict classify.Verdict, ip, r
 			o.Findings, o.Questions)
 	}
 	for _, m := range o.Matrices {
-		want, unknown := map[bool]classify.Shape{true: rdma, false: ip}[m.Method.RDMA()], map[classify.Reason]int{}
+		want, unknown := ip, map[classify.Reason]int{}
+		if m.Method.RDMA() {
+			want = rdma
+		}
 		for _, c := range m.All {
 			if c.Result == classify.Unknown {
 				unknown[c.Reason]++

@@ -164,7 +164,11 @@ func testQueuePairFlood(t *testing.T, l *lab) {
 			_ = response.Body.Close()
 		}
 		for _, g := range reply.Ends {
-			map[bool]*atomic.Int32{true: &granted, false: &refused}[g.Refused == ""].Add(1)
+			if g.Refused == "" {
+				granted.Add(1)
+			} else {
+				refused.Add(1)
+			}
 		}
 	}}.run(t, func() {
 		us.rounds(t, 2)

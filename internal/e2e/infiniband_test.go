@@ -35,9 +35,11 @@ func newSubnet(t *testing.T, cabled func(host, rail int) int) subnet {
 	}
 	var description strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(ports)) { // the order gives the GUIDs
-		links := ports[name]
-		fmt.Fprintf(&description, "%s\t%d %q\n%s\n", map[bool]string{true: "Hca", false: "Switch"}[len(links) == 1], len(links), name,
-			strings.Join(links, ""))
+		links, kind := ports[name], "Switch"
+		if len(links) == 1 {
+			kind = "Hca"
+		}
+		fmt.Fprintf(&description, "%s\t%d %q\n%s\n", kind, len(links), name, strings.Join(links, ""))
 	}
 	s := subnet{folder: t.TempDir()}
 	socket := "IBSIM_SOCKNAME=" + fmt.Sprintf("%x", t.Name()[len(t.Name())-4:])
@@ -203,7 +205,10 @@ func TestAuditAgreesWithOpenSM(t *testing.T) {
 				if _, err := fmt.Sscan(p.PKey, &key); err != nil {
 					t.Fatal(err)
 				}
-				want = append(want, fmt.Sprintf("0x%04x", key|map[bool]int{true: 0x8000}[slices.Contains(p.Full, "ALL")]))
+				if slices.Contains(p.Full, "ALL") {
+					key |= 0x8000
+				}
+				want = append(want, fmt.Sprintf("0x%04x", key))
 			}
 			sh(t, "%stimeout 60 opensm --once --log_file log --Pconfig %s", s.environment, path)
 			got := strings.Fields(sh(t, `%sSIM_HOST='gpu3 mlx5_1' smpquery --Direct pkeys 0 | grep -o '0x[0-9a-f]*' | grep -v 0x0000`,

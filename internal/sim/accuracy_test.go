@@ -82,7 +82,11 @@ func TestAccuracy(t *testing.T) {
 			totals.add("every fault", answer)
 		}
 		note := func(what string, happened bool) {
-			errors.add(what, map[bool]string{true: "yes", false: "no"}[happened])
+			answer := "no"
+			if happened {
+				answer = "yes"
+			}
+			errors.add(what, answer)
 		}
 		note("clusters with a false rail-only verdict", c.falseRailOnly)
 		note("clusters with a false full mesh", c.falseMesh)

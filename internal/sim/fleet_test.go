@@ -30,7 +30,10 @@ func culprits(layout sim.Layout, f *snapshot.Fleet) string {
 	for _, finding := range f.Findings {
 		line := string(finding.Kind)
 		for i, p := range finding.Parts() {
-			line += map[bool]string{true: " or"}[i > 0] + " " + p.String()
+			if i > 0 {
+				line += " or"
+			}
+			line += " " + p.String()
 		}
 		lines = append(lines, strings.TrimSpace(strings.NewReplacer(names...).Replace(line+" ")))
 	}
@@ -57,8 +60,11 @@ func TestTheFleetNamesEachScenario(t *testing.T) {
 			run(t, layout, sim.Options{}, func(c cluster) {
 				time.Sleep(20 * time.Second)
 				c.Set(s.Design, s.Faults...)
-				time.Sleep(map[bool]time.Duration{true: 90 * time.Second, false: 35 * time.Second}[s.Name == "lossy-link" ||
-					s.Name == "flapping-port"])
+				toShow := 35 * time.Second
+				if s.Name == "lossy-link" || s.Name == "flapping-port" {
+					toShow = 90 * time.Second
+				}
+				time.Sleep(toShow)
 				if got := culprits(layout, c.fleet()); got != want[s.Name] {
 					c.t.Errorf("got %q, want %q", got, want[s.Name])
 				}

@@ -75,6 +75,7 @@ func (d *Diagnosis) locate() {
 		d.solve(rewritten, deadFrom, d.locateByUDP(rewritten, deadFrom, nil))
 	}
 	d.checkTheModel()
+	d.fold()
 	ofLoss := len(d.faults)
 	d.locateQueues()
 	for _, f := range d.faults[ofLoss:] {

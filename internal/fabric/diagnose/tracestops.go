@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/locate"
 	"github.com/railscope/railscope/internal/fabric/topology"
 )
@@ -74,4 +76,56 @@ func (w *way) routersBefore(p part) int {
 		return max(-1, lower-1)
 	}
 	return min(lower, upper)
+}
+
+// nameByTraces names the part of a fault whose probes traces do not follow, if they stop at one themselves.
+func (d *Diagnosis) nameByTraces(f *fault) {
+	if !f.misled || f.accounted || d.partial || f.model.symptom != classify.SmallLost {
+		return
+	}
+	during := flows.Span{From: d.clock.bins[f.Start()].To.Add(d.design.interval), To: f.during.To}
+	var out []topology.Element
+	for _, w := range d.withdrawn {
+		out = append(out, w.Candidates...)
+	}
+	for _, other := range d.faults {
+		if other.byTraces && other.during.Overlaps(during) {
+			out = append(out, other.part().elements()...)
+		}
+	}
+	stops := d.Map.WhereTracesStop(during, out, func(e topology.Element) bool {
+		return f.mayBe(partOf(e)) && f.isBelow(partOf(e)) &&
+			!slices.ContainsFunc(d.faults, func(other *fault) bool { return other.stopsTracesAt(e, during) })
+	})
+	if len(stops) == 1 {
+		f.candidates, f.byTraces = []part{partOf(stops[0])}, true
+	}
+}
+
+// isBelow reports whether nearly all of a fault's flows start or end below a part, as they must whatever their paths.
+func (f *fault) isBelow(p part) bool {
+	const oneIn = 5
+	below, elsewhere := map[*topology.Switch]bool{}, 0
+	for _, leaf := range p.lower.Leaves() {
+		below[leaf] = true
+	}
+	for w := range f.ways {
+		if !below[w.src.Leaf] && !below[w.dst.Leaf] {
+			elsewhere++
+		}
+	}
+	return oneIn*elsewhere < len(f.Flows)
+}
+
+// stopsTracesAt reports whether a fault below the spines would make a part look dead to traces, as a dead leaf does its uplinks.
+func (f *fault) stopsTracesAt(e topology.Element, during flows.Span) bool {
+	leaf := f.part().lower
+	if f.part().port != nil {
+		leaf = f.part().port.Leaf
+	}
+	return !f.part().aboveTheLeaves() && f.main.Rate >= outageRate && f.during.Overlaps(during) && leaf == partOf(e).lower
+}
+
+func (f *fault) mayBe(p part) bool {
+	return slices.ContainsFunc(f.candidates, func(candidate part) bool { return candidate.includes(p) })
 }

@@ -2,8 +2,6 @@ package locate
 
 import (
 	"math"
-	"math/bits"
-	"slices"
 )
 
 // This file scores one fault, given the others: by how much likelier it makes the evidence, as a logarithm.
@@ -14,61 +12,8 @@ const surelyLost = 0.9
 // heavyRate is that from which a fault is more like a dead part than a lossy one.
 const heavyRate = 0.5
 
-// A fitted fault is one that the search has taken, for now.
-type fitted struct {
-	Fault
-	// from and to are the bins whose losses it explains. They reach one further than it does, as a
-	// fault starts and ends within a bin, and the nodes' clocks differ.
-	from, to int
-	scorer   scorer
-	// unpinned is set if it is dead, and no flow is known to cross it. It would else hide its losses from parts that do better for them.
-	unpinned bool
-	// flows counts those that have losses for it to explain.
-	flows int
-}
-
-func (s *solver) fit(f Fault) *fitted {
-	pinned := slices.ContainsFunc(s.Parts[f.Part].Modes[f.Mode], func(t Term) bool { return t.Share == 1 })
-	return &fitted{Fault: f, from: f.Start - 1, to: f.End + 1, scorer: *scorerOf(f.Rate), unpinned: !pinned && f.Rate >= surelyLost}
-}
-
-// A cause is a fault that a flow crosses by some chance.
-type cause struct {
-	*fitted
-	share float64
-	// odds are those of the share, as a logarithm.
-	odds float64
-}
-
 // either returns the chance that one of two independent things loses a probe.
 func either(a, b float64) float64 { return a + b - a*b }
-
-// logAdd returns log(exp(a) + exp(b)), to five digits. With the library's functions it took a fifth of all time.
-func logAdd(a, b float64) float64 {
-	const negligible = 14 // the smaller then adds under a millionth, and most flows are that clear
-	if a < b {
-		a, b = b, a
-	}
-	if gap := a - b; gap < negligible {
-		return a + log1p(expNegative(gap))
-	}
-	return a
-}
-
-// expNegative returns exp(-x), for x from 0 up, as a power of two times the series for what is left.
-func expNegative(x float64) float64 {
-	const exponentBias, mantissaBits = 1023, 52
-	halvings := int64(x*math.Log2E + 0.5)
-	r := float64(halvings)*math.Ln2 - x
-	return math.Float64frombits(uint64(exponentBias-halvings)<<mantissaBits) * (1 + r + r*r*(1./2+r*(1./6)+r*r*(1./24+r*(1./120))))
-}
-
-// log1p is the series of log(1+x), for x up to 1.
-func log1p(x float64) float64 {
-	z := x / (2 + x)
-	zz := z * z
-	return 2 * z * (1 + zz*(1./3) + zz*zz*(1./5+zz*(1./7)))
-}
 
 // A chance is that of a flow crossing a part, and of it not doing so, as logarithms.
 type chance struct{ crosses, misses float64 }
@@ -85,102 +30,6 @@ func (c chance) mix(score float64) float64 { return logAdd(c.misses, c.crosses+s
 // One that arrives scores log(1 - rate), whatever else is on its way.
 func lossScore(lost int32, without float32, rate float64) float64 {
 	return float64(lost) * math.Log(either(float64(without), rate)/float64(without))
-}
-
-// explain works out what a flow's causes do to it. Whether it crosses one is the same for all of its
-// samples, so the flow is a mixture: of crossing only the sure ones, and the likely ones too.
-func (f *Flow) explain(background float64) {
-	defer f.countOpen()
-	for i := range f.Samples {
-		f.Samples[i].perhaps = float32(background)
-	}
-	unsure := make([]cause, 0, 8)
-	for _, c := range f.causes {
-		if c.share < 1 {
-			unsure = append(unsure, c)
-		} else {
-			f.cross(c)
-		}
-	}
-	for i := range f.Samples {
-		f.Samples[i].sure = f.Samples[i].perhaps
-	}
-	f.odds, f.mayCross, f.belief = 0, false, 1
-	for len(unsure) > 0 {
-		// Where any one of several would do, as with two dead spines, their odds add up.
-		best, bestOdds, anyOdds := 0, math.Inf(-1), math.Inf(-1)
-		for k, c := range unsure {
-			odds := c.odds + f.scoreOf(c)
-			if odds > bestOdds {
-				best, bestOdds = k, odds
-			}
-			anyOdds = logAdd(anyOdds, odds)
-		}
-		if f.mayCross && bestOdds <= 0 {
-			break
-		}
-		f.cross(unsure[best])
-		f.odds, f.mayCross = f.odds+anyOdds, true
-		if unsure[best].unpinned {
-			f.belief = min(f.belief, float32(unsure[best].share))
-		}
-		unsure = slices.Delete(unsure, best, best+1)
-	}
-}
-
-// chanceOfLoss is what the faults found so far most likely do to a sample.
-func (f *Flow) chanceOfLoss(sample Sample) float32 {
-	if f.odds > 0 {
-		return max(sample.sure, f.belief*sample.perhaps)
-	}
-	return sample.sure
-}
-
-// isOpen is false for the losses of a dead part, which leave nothing for another to explain.
-func (f *Flow) isOpen(sample Sample) bool {
-	return sample.Lost > 0 && f.chanceOfLoss(sample) < surelyLost
-}
-
-func (f *Flow) countOpen() {
-	before, surprised := f.open, f.surprise
-	f.open, f.surprise = 0, 0
-	var chance float32
-	var ofOne float64
-	for _, s := range f.Samples {
-		if !f.isOpen(s) {
-			continue
-		}
-		if c := f.chanceOfLoss(s); c != chance {
-			chance, ofOne = c, -math.Log(float64(c))
-		}
-		f.open, f.surprise = f.open+int(s.Lost), f.surprise+float64(s.Lost)*ofOne
-	}
-	for i := 0; i < len(f.groups) && f.open+before > 0; i++ {
-		f.groups[i].open += f.open - before
-		f.groups[i].surprise += f.surprise - surprised
-		f.groups[i].changes++
-	}
-}
-
-func (f *Flow) cross(c cause) {
-	during := f.within(c.from, c.to)
-	for i, s := range during {
-		during[i].perhaps = float32(either(float64(s.perhaps), c.Rate))
-	}
-}
-
-// scoreOf leaves out what has arrived in a fault's first and last bin, which were partly sound.
-func (f *Flow) scoreOf(c cause) (score float64) {
-	var passed int32
-	for _, s := range f.within(c.from, c.to) {
-		if bin := int(s.Bin); bin > c.Start && bin < c.End {
-			passed += s.Passed
-		}
-		if s.Lost > 0 {
-			score += float64(s.Lost) * c.scorer.ofLoss(s.perhaps)
-		}
-	}
-	return score + float64(passed)*c.scorer.passScore
 }
 
 // A tally is all that a flow's score depends on, within a fault's time. Most flows have the same as many others.
@@ -297,13 +146,6 @@ func (t *tally) key() uint64 {
 	return key
 }
 
-// scramble adds two numbers to a hash. The built-in one takes several times as long.
-func scramble(hash uint64, a, b uint32) uint64 {
-	const goldenRatio, offset = 0x9e3779b97f4a7c15, 0xa0761d6478bd642f
-	high, low := bits.Mul64(hash^(uint64(a)<<32|uint64(b))^offset, goldenRatio)
-	return high ^ low
-}
-
 func likelihoodOf(mode Mode, start, end int) *likelihood {
 	l, places := &likelihood{}, map[uint64]int{}
 	for _, term := range mode {
@@ -399,4 +241,10 @@ func (l *likelihood) fitRate(guess, least float64) (rate, score float64) {
 		}
 	}
 	return rate, score
+}
+
+// Refutes returns the share of some tries that were lost, and whether it fits them better than a rate by the naming odds.
+func Refutes(lost, passed, rate float64) (seen float64, refuted bool) {
+	seen = (lost + 1) / (lost + passed + 2)
+	return seen, lost*math.Log(seen/rate)+passed*math.Log((1-seen)/(1-rate)) > NamingOdds
 }

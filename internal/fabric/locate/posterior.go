@@ -14,7 +14,7 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 		for _, o := range recent {
 			s.drop(o.Faults)
 			s.describe(&o)
-			o.Misfit = s.sparesItsFlows(&o)
+			o.PassesFlows = s.passesFlows(&o)
 			var better []Fault
 			if o.End() >= s.Recent || len(recent) > 1 {
 				better = s.compare(&o)
@@ -90,9 +90,9 @@ func (s *solver) describe(o *Outage) {
 	}
 }
 
-// sparesItsFlows reports whether far more of the flows that are known to cross a dead part have passed it than its rate allows.
+// passesFlows reports whether far more of the flows that are known to cross a dead part have passed it than its rate allows.
 // The likelihood forgives that, as it bounds what a flow can clear, and counts a losing flow's every repeat.
-func (s *solver) sparesItsFlows(o *Outage) bool {
+func (s *solver) passesFlows(o *Outage) bool {
 	main := o.Main()
 	if main.Rate < surelyLost {
 		return false
@@ -110,9 +110,9 @@ func (s *solver) sparesItsFlows(o *Outage) bool {
 	for _, c := range l.clean {
 		passing += c.flows
 	}
-	const allowed = 1 - surelyLost
-	seen := (passing + 1) / (passing + losing + 2)
-	return seen > 2*allowed && passing*math.Log(seen/allowed)+losing*math.Log((1-seen)/surelyLost) > NamingOdds
+	const mostLost = 0.8 // a fifth may be misplaced
+	seen, refuted := Refutes(losing, passing, surelyLost)
+	return refuted && seen < mostLost
 }
 
 // lastLossTo returns the last bin with a loss that a fault explains better than the sure others do, or -1.

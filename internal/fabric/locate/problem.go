@@ -217,8 +217,8 @@ type Outage struct {
 	LastLoss int
 	// Sure is set if it has been tried, and is far likelier than no fault at all.
 	Sure bool
-	// Misfit is set if its part is taken for dead, and many flows that are known to cross it have passed.
-	Misfit bool
+	// PassesFlows is set if its part is taken for dead, and many flows that are known to cross it have passed.
+	PassesFlows bool
 	// Rivals are the other parts that could have caused it, the likeliest first. With none, its own part is named.
 	Rivals []int
 	// Flows are those whose losses it explains.

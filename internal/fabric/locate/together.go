@@ -7,7 +7,7 @@ import "slices"
 // bestTogether returns the best such explanation, as together does. A wide part would be picked first, and leave
 // too little for the others. So the narrow ones get a try of their own, and so do those that have failed before.
 func (s *solver) bestTogether(o *Outage, rivals []proposal, toReach float64, propose func(int) proposal) (best proposal, lenient float64) {
-	tried := 0
+	var tried []proposal
 	for _, fit := range []func(proposal) bool{
 		func(p proposal) bool { return o.shares[p.part] < narrowShare },
 		func(proposal) bool { return true },
@@ -17,10 +17,10 @@ func (s *solver) bestTogether(o *Outage, rivals []proposal, toReach float64, pro
 			return p.part == o.Part() || o.shares[p.part] >= nearlyAll || o.dilutedIn(p) || !fit(p)
 		}
 		members := slices.DeleteFunc(slices.Clone(rivals), unfit)
-		if len(members) == tried {
+		if slices.EqualFunc(members, tried, func(a, b proposal) bool { return a.part == b.part }) {
 			continue
 		}
-		tried = len(members)
+		tried = members
 		if p, score := s.together(o, members, unfit, toReach, propose); score > lenient {
 			best, lenient = p, score
 		}

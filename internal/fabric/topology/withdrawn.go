@@ -162,14 +162,14 @@ func (s *survey) rivals(e Element) (rivals []Element) {
 			rivals = append(rivals, one)
 		}
 	}
-	// Two links of a switch may go at once. With so few that nothing else would be left, the switch is the simpler account.
-	const fewLinks = 3
-	if rivals != nil || len(e.Cables()) <= fewLinks || len(own) < 2 {
+	// Two links of a switch may go at once. Of three, any two leave it nothing to carry.
+	const mostListed = 3
+	if rivals != nil || len(own) < 2 {
 		return rivals
 	}
 	slices.SortStableFunc(own, func(a, b Element) int { return cmp.Compare(scores[b], scores[a]) })
 	if !s.standsWithout(e, own[0], own[1]) {
-		return own[:2]
+		return own[:min(len(own), mostListed)]
 	}
 	return nil
 }

@@ -270,8 +270,9 @@ func (t *Tracker) absorbOutages(e *entry, m *Moment) {
 
 // see takes a sighting of the entry's fault.
 func (e *entry) see(s Sighting, m *Moment) {
-	const slighter = 10                                                                        // times
-	if e.sighted && e.latest.Over && s.Doubtful && slighter*s.LossRatio < e.latest.LossRatio { // stray losses do not revive a repaired part
+	// Stray losses do not revive a repaired part.
+	const slighter = 10 // times
+	if e.sighted && e.latest.Over && s.Doubtful && slighter*s.LossRatio < e.latest.LossRatio {
 		return
 	}
 	if !sameAccount(e.latest.Finding, s.Finding) {

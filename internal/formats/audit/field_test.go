@@ -139,7 +139,10 @@ func TestHCANumbersAreNoDeviceNumbers(t *testing.T) {
 	for _, hosts := range []int{1, 3, 7, 8} {
 		p := fatTree(1, 8, 4, byRail)
 		for n := range 8 * 4 {
-			labels := map[bool][]string{true: counted, false: devices}[n/4 < hosts]
+			labels := devices
+			if n/4 < hosts {
+				labels = counted
+			}
 			p.find(fmt.Sprintf("h0-%d mlx5_%d", n/4, n%4)).name = fmt.Sprintf("gpu%d %s", n/4, labels[n%4])
 		}
 		if got := inspect(t, p.plain()); keys(got) != "" || got.Fabric.Hosts != 8 || strings.Contains(report.Verbose.Audit(got), "mlx5_2") {
@@ -159,7 +162,10 @@ func (p *plan) linkInfo(line bool) string {
 			fmt.Fprintf(&b, "CA: %s:\n", c.name)
 		}
 		for _, w := range c.wires {
-			near, far := map[bool]string{false: fmt.Sprintf("      0x%016x", c.guid)}[c.isSwitch], ""
+			var near, far string
+			if !c.isSwitch {
+				near = fmt.Sprintf("      0x%016x", c.guid)
+			}
 			if line {
 				near, far = fmt.Sprintf("0x%016x \"%30s\"", c.guid, c.name), fmt.Sprintf("0x%016x", w.to.guid)
 			}

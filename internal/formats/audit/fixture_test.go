@@ -135,11 +135,10 @@ func (p *plan) plain() string {
 
 func (p *plan) ports() string {
 	var b strings.Builder
-	kind := map[bool]string{true: "SW", false: "CA"}
 	for _, c := range p.boxes {
 		for _, w := range c.wires {
-			fmt.Fprintf(&b, "%s %5d %2d 0x%016x %s - %s %5d %2d 0x%016x ( '%s' - '%s' )\n", kind[c.isSwitch], c.lid, w.port, c.guid,
-				strings.Replace(w.rate, "x", "x ", 1), kind[w.to.isSwitch], w.to.lid, w.toPort, w.to.guid, c.name, w.to.name)
+			fmt.Fprintf(&b, "%s %5d %2d 0x%016x %s - %s %5d %2d 0x%016x ( '%s' - '%s' )\n", c.kind(), c.lid, w.port, c.guid,
+				strings.Replace(w.rate, "x", "x ", 1), w.to.kind(), w.to.lid, w.toPort, w.to.guid, c.name, w.to.name)
 		}
 		if c.isSwitch && len(c.wires) > 0 {
 			fmt.Fprintf(&b, "SW %5d 64 0x%016x 4x ???      '%s'\n", c.lid, c.guid, c.name)
@@ -175,4 +174,11 @@ func keys(a *snapshot.Audit) string {
 		all = append(all, key)
 	}
 	return strings.Join(all, ", ")
+}
+
+func (c *chip) kind() string {
+	if c.isSwitch {
+		return "SW"
+	}
+	return "CA"
 }

@@ -94,7 +94,7 @@ func (p *plan) subnetList() string {
 	var b strings.Builder
 	end := func(c *chip, port int) string {
 		return fmt.Sprintf("{ %s Ports:40 SystemGUID:%016x NodeGUID:%016[2]x PortGUID:%016[2]x VenID:0002C9 DevID:D2F2 Rev:000000A0 {%s} "+
-			"LID:%04X PN:%02X }", map[bool]string{true: "SW", false: "CA"}[c.isSwitch], c.guid, c.name, c.lid, port)
+			"LID:%04X PN:%02X }", c.kind(), c.guid, c.name, c.lid, port)
 	}
 	for _, c := range p.boxes {
 		for _, w := range c.wires {
@@ -164,8 +164,12 @@ func TestOneCaptureIsHeldAgainstSiblingsOrThePlan(t *testing.T) {
 		for _, w := range c.wires {
 			host, adapter, _ := strings.Cut(c.name, " ")
 			if !c.isSwitch || c.name[0] == 'l' && w.to.isSwitch {
+				port := adapter
+				if c.isSwitch {
+					port = fmt.Sprint(w.port)
+				}
 				planned = append(planned, snapshot.PlannedCable{Label: fmt.Sprint("C", len(planned)), Ends: [2]snapshot.PlannedEnd{
-					{Device: host, Port: map[bool]string{true: fmt.Sprint(w.port), false: adapter}[c.isSwitch]},
+					{Device: host, Port: port},
 					{Device: w.to.name, Port: fmt.Sprint(w.toPort)},
 				}})
 			}

@@ -110,7 +110,12 @@ func TestProbesAndCountersTogether(t *testing.T) {
 		for _, sort := range []string{"port", "leaf", "cable", "spine"} {
 			one := chooseFault(topology, sort, complete, rand.New(rand.NewPCG(uint64(seed), 0)))
 			subnet := synthetic.Subnet{Topology: topology, ByDestination: seed%2 == 1, Seed: uint64(seed)}
-			subnet.Loss = func(s snapshot.Socket) float64 { return map[bool]float64{true: loss}[one.into[s]] }
+			subnet.Loss = func(s snapshot.Socket) float64 {
+				if one.into[s] {
+					return loss
+				}
+				return 0
+			}
 			nodes := subnet.Evidence(length)
 			counters := []snapshot.CounterReading{{Time: start().Add(-time.Minute), Checked: 1}, {Time: start(), Checked: 1}}
 			for _, witnesses := range []string{"probes", "probes and counters"} {

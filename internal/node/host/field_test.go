@@ -41,7 +41,10 @@ func (h fieldHost) switchdev(n int, address string) hosttest.Device {
 	d := h.card(fmt.Sprint("pf", n), n, 0, address)
 	h.Write(d.PCI, "net/rep/phys_port_name", "pf0vf0")
 	for number := 2; number <= 12; number++ {
-		state := map[bool]string{true: "4: ACTIVE", false: "1: DOWN"}[number%3 == 0 || number == 2]
+		state := "1: DOWN"
+		if number%3 == 0 || number == 2 {
+			state = "4: ACTIVE"
+		}
 		h.Write(fmt.Sprint(d.Dir, "/ports/", number), "state", state, "link_layer", "Ethernet", "rate", "400 Gb/sec")
 	}
 	return d

@@ -123,7 +123,7 @@ func TestSilenceCountsOnlyIfThePeerLives(t *testing.T) {
 
 func TestALateEchoIsDelayAndNoLoss(t *testing.T) {
 	onBench(t, false, func(b *bench) {
-		b.script = func(_ classify.Method, p probe.Probe) fate { return map[bool]fate{true: 7 * time.Second}[on(0, 1)(p)] }
+		b.script = func(_ classify.Method, p probe.Probe) fate { return fateIf(on(0, 1)(p), 7*time.Second) }
 		b.expect("+.+ +++ +++")
 		b.expect("+++ +++ +++")
 		b.expect("+++ +++ +++")
@@ -155,7 +155,7 @@ func TestANICThatKeepsToOnePathLeansOnIP(t *testing.T) {
 	} {
 		onBench(t, true, func(b *bench) {
 			b.script = func(method classify.Method, p probe.Probe) fate {
-				return map[bool]fate{true: lost}[method == classify.UD && on(0, 1)(p) || method == classify.UDP && ipLoses(p)]
+				return fateIf(method == classify.UD && on(0, 1)(p) || method == classify.UDP && ipLoses(p), lost)
 			}
 			b.expect(want)
 		})
@@ -188,7 +188,7 @@ func TestTheLargestPacketIsThatOfTheNarrowestPath(t *testing.T) {
 		onBench(t, false, func(b *bench) {
 			b.script = func(method classify.Method, p probe.Probe) fate {
 				size := probe.PacketSize(method, b.Rails[0].Address, p.Size)
-				return map[bool]fate{true: lost}[p.Cross() && size > min(limits[p.Flow.Out()%4], limits[p.Flow.Back()/4])]
+				return fateIf(p.Cross() && size > min(limits[p.Flow.Out()%4], limits[p.Flow.Back()/4]), lost)
 			}
 			for round := 0; b.LargestPacket() == 0 && round < 30; round++ {
 				b.round()
@@ -203,4 +203,12 @@ func TestTheLargestPacketIsThatOfTheNarrowestPath(t *testing.T) {
 			}
 		})
 	}
+}
+
+// fateIf returns a fate for the probes that match, and lets the others through.
+func fateIf(matches bool, f fate) fate {
+	if matches {
+		return f
+	}
+	return 0
 }

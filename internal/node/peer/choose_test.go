@@ -45,9 +45,12 @@ func checkRings(t rapid.TB, pattern string, size, count, leaver int) {
 			probers[peer]++
 		}
 	}
+	spread := count
+	if size > 50 {
+		spread = 2
+	}
 	for _, node := range all {
-		if spread := map[bool]int{true: 2, false: count}[size > 50]; probers[node] < max(1, min(count, size-1)-spread) ||
-			probers[node] > count+spread {
+		if probers[node] < max(1, min(count, size-1)-spread) || probers[node] > count+spread {
 			t.Fatalf("%s of %d has %d probers", node, size, probers[node])
 		}
 	}
@@ -82,7 +85,7 @@ func TestADrainedRackIsStoodInFor(t *testing.T) {
 	all, _ := Parse([]string{"n[1-16384]"}, 1)
 	rings := NewRings(all, "n1", func(a string) bool { return a == all[0] }, 3)
 	down := func(rack []string) func(string) State {
-		return func(address string) State { return map[bool]State{true: Down}[slices.Contains(rack, address)] }
+		return func(address string) State { return stateIf(slices.Contains(rack, address), Down) }
 	}
 	chosen := rings.Choose(down(all[1:65]))
 	if left := slices.DeleteFunc(slices.Clone(chosen), func(a string) bool { return down(all[1:65])(a) == Down }); len(left) != 3 ||
@@ -118,7 +121,10 @@ func TestEachNodeSettlesOnANearPeerAndAFarOne(t *testing.T) {
 			for range 5 {
 				chosen = rings.Choose(state)
 				for _, address := range chosen {
-					learnt[address] = map[bool]State{true: Near, false: Far}[slices.Index(all, address)/cluster.group == i/cluster.group]
+					learnt[address] = Far
+					if slices.Index(all, address)/cluster.group == i/cluster.group {
+						learnt[address] = Near
+					}
 				}
 			}
 			has := func(s State) bool { return slices.ContainsFunc(chosen, func(a string) bool { return state(a) == s }) }
@@ -133,4 +139,12 @@ func TestEachNodeSettlesOnANearPeerAndAFarOne(t *testing.T) {
 			t.Errorf("%+v: %d nodes have no far peer", cluster, withoutFar)
 		}
 	}
+}
+
+// stateIf returns a state for the peers that match. Nothing is known of the others.
+func stateIf(matches bool, s State) (state State) {
+	if matches {
+		state = s
+	}
+	return state
 }

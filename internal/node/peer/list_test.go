@@ -179,7 +179,7 @@ func TestANodeThatMeetsItselfTakesThatPlace(t *testing.T) {
 	if first := l.Choose(usable)[0]; first != all[6] {
 		t.Fatalf("it starts with %s", first)
 	}
-	got := l.Choose(func(address string) State { return map[bool]State{true: Self}[address == all[6]] })
+	got := l.Choose(func(address string) State { return stateIf(address == all[6], Self) })
 	if known, _ := l.Known(); !slices.Equal(got, graph(all, 3)[all[6]]) || known != 49 {
 		t.Errorf("it then chooses %v of %d", got, known)
 	}

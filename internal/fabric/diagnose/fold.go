@@ -1,0 +1,149 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/topology"
+)
+
+// This file makes one fault of several that are what a part leaves of itself, where the map does not have it right.
+
+func (d *Diagnosis) fold() {
+	d.foldLinksOfOneSwitch()
+	d.foldUnseenUplinks()
+	d.foldBridged()
+	for _, wide := range d.faults {
+		for _, f := range d.faults {
+			f.doubtBeside(wide)
+		}
+	}
+}
+
+// standFor makes a fault account for those that it is among, with their parts and a likely cause as its candidates.
+func (f *fault) standFor(all []*fault, cause part) {
+	f.addCandidate(cause)
+	for _, other := range all {
+		f.addCandidate(other.part())
+		other.accounted = other != f
+	}
+}
+
+// foldLinksOfOneSwitch makes one fault of those on most links below a switch. That is the switch, though the search has not come upon it.
+func (d *Diagnosis) foldLinksOfOneSwitch() {
+	const fewest = 3
+	below := map[*topology.Switch][]*fault{}
+	for _, f := range d.faults {
+		if upper := f.part().upper; upper != nil && !f.Over && f.model.symptom == classify.SmallLost {
+			below[upper] = append(below[upper], f)
+		}
+	}
+	for upper, faults := range below {
+		lowers := map[*topology.Switch]bool{}
+		for _, f := range faults {
+			lowers[f.part().lower] = true
+		}
+		if len(lowers) < fewest || 2*len(lowers) <= len(upper.Below) {
+			continue
+		}
+		widest := slices.MaxFunc(faults, func(a, b *fault) int { return len(a.Flows) - len(b.Flows) })
+		widest.standFor(faults, part{tier: upper.Tier, lower: upper})
+	}
+}
+
+// foldUnseenUplinks makes one fault of those that the uplinks of several leaves have alike, where no trace shows what is above them.
+// That is a spine of their pod, which is no part while the pods are not known.
+func (d *Diagnosis) foldUnseenUplinks() {
+	const fewest = 3
+	unseen := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return !f.part().unmapped || f.part().lower == nil })
+	for _, first := range unseen {
+		alike, leaves := []*fault(nil), map[*topology.Switch]bool{}
+		for _, f := range unseen {
+			if !f.accounted && f.model == first.model && f.main.Resembles(first.main) {
+				alike, leaves[f.part().lower] = append(alike, f), true
+			}
+		}
+		if first.accounted || len(leaves) < fewest {
+			continue
+		}
+		first.standFor(alike, part{tier: classify.TierSpine, unmapped: true})
+	}
+}
+
+// foldBridged makes one fault of those within bridged rails, once unseen switches are the likelier cause. Such a fault takes
+// whole cells, as ARP crosses the same spines, and that fits the ports at their ends.
+// Only a part that passes nothing either way stands by itself.
+func (d *Diagnosis) foldBridged() {
+	const manyParts = 3
+	bridged := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool {
+		standsAlone := f.dead() && f.main.Mode == bothWays && !f.part().unmapped
+		return standsAlone || f.model != d.small || !f.model.lossy[f.Flows[0].ID].src.Leaf.Bridged
+	})
+	slices.SortStableFunc(bridged, func(a, b *fault) int { return len(b.Flows) - len(a.Flows) })
+	for _, wide := range bridged {
+		others := slices.DeleteFunc(slices.Clone(bridged), func(f *fault) bool {
+			return f == wide || f.accounted || f.hidden || !f.during.Overlaps(wide.during)
+		})
+		parts := map[part]bool{wide.part(): true}
+		for _, f := range others {
+			parts[f.part()] = true
+		}
+		unseen := wide.part().unmapped
+		if wide.accounted || !unseen && len(parts) < manyParts {
+			continue
+		}
+		wide.hidden = true
+		wide.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+		for _, f := range others {
+			f.accounted = true
+			if !unseen {
+				wide.addCandidate(f.part())
+			}
+		}
+	}
+}
+
+// doubtBeside is for a fault that may be what is left of a wider one. A dead part that the map does not
+// have right is fitted badly, and the flows that it misses go to any part that they share.
+func (f *fault) doubtBeside(wide *fault) {
+	const wider = 2 // times the flows
+	if f == wide || f.model.symptom != wide.model.symptom || wide.accounted {
+		return
+	}
+	if !wide.part().aboveTheLeaves() || len(f.Flows) > len(wide.Flows) || !f.during.Overlaps(wide.during) {
+		return
+	}
+	offTheMap := slices.ContainsFunc(wide.candidates, func(p part) bool { return p.unmapped && p.lower == nil })
+	switch p := f.part(); {
+	case wide.misled && f.misled:
+		f.accounted = f.accounted || (f.dead() == wide.dead() || f.unusual || f.losesWholeFlows()) && !p.underOtherLeaves(wide.part())
+	case wider*len(f.Flows) > len(wide.Flows):
+	case wide.dead() && f.losesWholeFlows():
+		f.accounted = true
+	case f.mayBeMisplacedFrom(wide), f.unusual && wide.dead(): // where the map is wrong anyway, it may be in that way
+		f.addCandidate(wide.part())
+	case wide.dead() && offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
+		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
+	}
+}
+
+// mayBeMisplacedFrom reports whether a faulty link could have lost a lossy fault's probes, if their traces were wrong.
+func (f *fault) mayBeMisplacedFrom(wide *fault) bool {
+	const heavier = 2 // times the rate
+	link := wide.part()
+	if f.dead() || link.upper == nil || f.main.Rate > heavier*wide.main.Rate || !f.isBelow(link) {
+		return false
+	}
+	for w := range f.ways {
+		if w.src.Leaf == w.dst.Leaf {
+			return false
+		}
+	}
+	return link.lower.Tier == classify.TierLeaf || f.crossesACore()
+}
+
+// underOtherLeaves reports whether two parts are uplinks of different leaves.
+func (p part) underOtherLeaves(other part) bool {
+	uplink := func(one part) bool { return one.tier == classify.TierLink && one.lower.Tier == classify.TierLeaf }
+	return uplink(p) && uplink(other) && p.lower != other.lower
+}
