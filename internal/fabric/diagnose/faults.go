@@ -64,15 +64,12 @@ func (f *fault) ways(yield func(*way) bool) {
 }
 
 func (d *Diagnosis) locate() {
-	d.small = d.gather(classify.SmallLost, false)
-	known := d.solve(d.small, 0, d.locateByUDP(d.small, 0, nil))
-	if d.anyLost(flows.Large) {
-		large := d.gather(classify.LargeLost, false)
-		d.solve(large, leastLargeLoss, append(d.locateByUDP(large, leastLargeLoss, known), known...))
-	}
-	if d.anyLost(flows.Rewritten) { // a switch rewrites all of a class or none
-		rewritten := d.gather(classify.ClassRewritten, false)
-		d.solve(rewritten, deadFrom, d.locateByUDP(rewritten, deadFrom, nil))
+	d.misled = d.Map.Unpinned
+	d.locateLosses()
+	if !d.misled && slices.ContainsFunc(d.faults, (*fault).refutesTraces) {
+		// Every fit rested on them. What those left over has gone to sound parts, such as the hosts whose traces mislead most.
+		d.misled, d.faults = true, nil
+		d.locateLosses()
 	}
 	d.checkTheModel()
 	d.fold()
@@ -84,6 +81,19 @@ func (d *Diagnosis) locate() {
 		}
 	}
 	d.foldQueues()
+}
+
+func (d *Diagnosis) locateLosses() {
+	d.small = d.gather(classify.SmallLost, false)
+	known := d.solve(d.small, 0, d.locateByUDP(d.small, 0, nil))
+	if d.anyLost(flows.Large) {
+		large := d.gather(classify.LargeLost, false)
+		d.solve(large, leastLargeLoss, append(d.locateByUDP(large, leastLargeLoss, known), known...))
+	}
+	if d.anyLost(flows.Rewritten) { // a switch rewrites all of a class or none
+		rewritten := d.gather(classify.ClassRewritten, false)
+		d.solve(rewritten, deadFrom, d.locateByUDP(rewritten, deadFrom, nil))
+	}
 }
 
 // locateByUDP is for NICs whose RDMA flows cannot be traced. It takes the faults above the leaves
@@ -141,7 +151,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
 		f.unusual = problem.Parts[f.main.Part].IsUnusual(f.main.Mode)
 		for _, rival := range o.Rivals {
-			f.candidates = append(f.candidates, mo.parts[rival])
+			f.addCandidate(mo.parts[rival])
 		}
 		if f.dead() && mo.symptom == classify.SmallLost {
 			f.narrowByTraces()

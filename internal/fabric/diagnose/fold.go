@@ -11,21 +11,11 @@ import (
 
 func (d *Diagnosis) fold() {
 	d.foldLinksOfOneSwitch()
-	d.foldUnseenUplinks()
 	d.foldBridged()
 	for _, wide := range d.faults {
 		for _, f := range d.faults {
 			f.doubtBeside(wide)
 		}
-	}
-}
-
-// standFor makes a fault account for those that it is among, with their parts and a likely cause as its candidates.
-func (f *fault) standFor(all []*fault, cause part) {
-	f.addCandidate(cause)
-	for _, other := range all {
-		f.addCandidate(other.part())
-		other.accounted = other != f
 	}
 }
 
@@ -47,26 +37,11 @@ func (d *Diagnosis) foldLinksOfOneSwitch() {
 			continue
 		}
 		widest := slices.MaxFunc(faults, func(a, b *fault) int { return len(a.Flows) - len(b.Flows) })
-		widest.standFor(faults, part{tier: upper.Tier, lower: upper})
-	}
-}
-
-// foldUnseenUplinks makes one fault of those that the uplinks of several leaves have alike, where no trace shows what is above them.
-// That is a spine of their pod, which is no part while the pods are not known.
-func (d *Diagnosis) foldUnseenUplinks() {
-	const fewest = 3
-	unseen := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return !f.part().unmapped || f.part().lower == nil })
-	for _, first := range unseen {
-		alike, leaves := []*fault(nil), map[*topology.Switch]bool{}
-		for _, f := range unseen {
-			if !f.accounted && f.model == first.model && f.main.Resembles(first.main) {
-				alike, leaves[f.part().lower] = append(alike, f), true
-			}
+		widest.addCandidate(part{tier: upper.Tier, lower: upper})
+		for _, f := range faults {
+			widest.addCandidate(f.part())
+			f.accounted = f != widest
 		}
-		if first.accounted || len(leaves) < fewest {
-			continue
-		}
-		first.standFor(alike, part{tier: classify.TierSpine, unmapped: true})
 	}
 }
 

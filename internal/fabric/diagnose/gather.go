@@ -23,6 +23,8 @@ type gatherer struct {
 	design *design
 	// stalls holds each node's, by the reader's clock.
 	stalls map[string][]flows.Span
+	// untraced is set where traces do not follow the probes, so that no flow has a path.
+	untraced bool
 
 	session *topology.Session
 	// echoes is set while the series is of the peer's answers, which run the other way and have no traces.
@@ -64,7 +66,7 @@ type leg struct {
 }
 
 func (d *Diagnosis) newGatherer(symptom classify.Symptom) *gatherer {
-	g := &gatherer{model: newModel(d.Map, d.clock, symptom), design: &d.design, stalls: map[string][]flows.Span{}}
+	g := &gatherer{model: newModel(d.Map, d.clock, symptom), design: &d.design, untraced: d.misled, stalls: map[string][]flows.Span{}}
 	for _, n := range d.nodes {
 		for i := 0; n.Flows != nil && i < len(n.Flows.Stalls); i++ {
 			g.stalls[n.Node] = append(g.stalls[n.Node], n.Flows.Stalls[i].Shift(n.Flows.Skew))
@@ -123,7 +125,7 @@ func (g *gatherer) add(series flows.Series) {
 	count := s.Cells() * flows.Ways
 	g.onePath = len(s.Paths) == 0 && slices.ContainsFunc(s.Src, func(p *topology.Port) bool { return p.Leaf.Captured != nil })
 	g.firstPath, g.legs, g.columns = cleared(g.firstPath, count), cleared(g.legs, count+len(s.Paths)), g.columns[:0]
-	for i := len(s.Paths) - 1; i >= 0 && !g.echoes; i-- {
+	for i := len(s.Paths) - 1; i >= 0 && !g.echoes && !g.untraced; i-- {
 		g.firstPath[s.Paths[i].Flow] = int32(i + 1)
 	}
 	for _, b := range bursts {

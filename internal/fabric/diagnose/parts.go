@@ -170,6 +170,9 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 	}
 	addUnusual(part{tier: classify.TierSpine, unmapped: true}, unmappedModes(&mo.anySpine, &mo.unknownSpine, 0),
 		with(nil, &mo.anySpine, spineShare(m)))
+	for _, leaves := range m.Pods() {
+		add(part{tier: classify.TierSpine, unmapped: true}, mo.unmappedSpineModes(leaves)...)
+	}
 	add(part{tier: classify.TierCore, unmapped: true}, unmappedModes(&mo.anyCore, &mo.unknownCore, 0)...)
 	return p
 }
@@ -286,17 +289,30 @@ func (mo *model) cableModes(c *topology.Cable) []locate.Mode {
 	return directed(sides)
 }
 
-// unmappedModes takes all flows that cross a tier, and those with no known switch there. The first mode is
-// the whole tier. The others are a part that no trace has shown, for each share that it may carry.
-// Beside several members that are known, it carries about as much as each of those.
+// unmappedModes takes all flows that cross a tier, and those with no known switch there. The first mode is the whole tier.
 func unmappedModes(all, unknown *locate.Group, members int) []locate.Mode {
-	modes := []locate.Mode{with(nil, all, 1)}
+	return append([]locate.Mode{with(nil, all, 1)}, unseenModes(with(nil, unknown, 1), members)...)
+}
+
+// unseenModes returns those of a part that no trace has shown, for each share that it may carry of the flows with no known switch.
+// Beside several members that are known, it carries about as much as each of those.
+func unseenModes(unknown locate.Mode, members int) (modes []locate.Mode) {
 	for _, share := range []float64{1. / 2, 1. / 4, 1. / 8, 1. / 16, 1. / 32, 1. / 64} {
 		if members < 2 || share*float64(2*members) > 1 {
-			modes = append(modes, with(nil, unknown, share))
+			modes = append(modes, scaled(unknown, share))
 		}
 	}
 	return modes
+}
+
+// unmappedSpineModes returns those of a spine of one pod that no trace has shown.
+func (mo *model) unmappedSpineModes(leaves []*topology.Switch) []locate.Mode {
+	var unknown locate.Mode
+	for _, leaf := range leaves {
+		groups := &mo.switches[leaf.Index]
+		unknown = with(with(unknown, &groups.unknownUplink[upward], 1), &groups.unknownUplinkAndCore[downward], 1)
+	}
+	return unseenModes(mo.merged(unknown), len(leaves[0].Above)+len(leaves[0].PerhapsAbove))
 }
 
 func unmappedUplinkModes(leaf *switchGroups, members int) (modes []locate.Mode) {

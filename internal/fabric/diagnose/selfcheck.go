@@ -13,23 +13,23 @@ import (
 // and that traces take the probes' paths. Where it does not hold, they get candidates.
 
 func (d *Diagnosis) checkTheModel() {
-	const manyFlows = 64
-	d.misled = d.Map.Unpinned
 	for _, f := range d.faults {
 		p := f.part()
-		evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
-		d.misled = d.misled || evident && (p.unmapped && f.unusual || !p.unmapped && f.sparesTraces())
+		f.misled = d.misled && p.aboveTheLeaves()
 		misfit := p.node == "" && !p.unmapped && (f.PassesFlows || f.losesWholeFlows())
-		if misfit || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
+		if f.misled || misfit || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
 			f.addAllAboveTheLeaves()
 		}
 	}
-	for _, f := range d.faults {
-		if d.misled && f.part().aboveTheLeaves() {
-			f.misled = true
-			f.addAllAboveTheLeaves()
-		}
-	}
+}
+
+// refutesTraces reports whether a fault shows that traces do not follow the probes: it fits best
+// whatever they say, or its flows' traces get through.
+func (f *fault) refutesTraces() bool {
+	const manyFlows = 64
+	p := f.part()
+	evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
+	return evident && (p.unmapped && f.unusual || !p.unmapped && f.sparesTraces()) || f.losesWholeFlows() && f.sparesTraces()
 }
 
 // restsOnFewTraces reports whether so few of a part's flows have been traced across it that they may have agreed by chance,
@@ -127,6 +127,9 @@ func (f *fault) sparesTraces() bool {
 		}
 	}
 	rate := min(f.main.Rate, mostRate)
+	if f.losesWholeFlows() {
+		rate = mostRate
+	}
 	seen, refuted := locate.Refutes(stopped, through, rate)
 	return refuted && seen < rate/2
 }

@@ -180,7 +180,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		return nil
 	}
 	rivals := s.rivalsOf(o)
-	rough := s.rough(o.Part()).score
+	rough := min(s.rough(o.Part(), o.overlaps).score, own.score) // the scan flatters a wide part more than a narrow one
 	var alternatives []proposal
 	for _, rival := range rivals {
 		if !mayReach(rival.score, rough) || o.dilutedIn(rival) && rival.score < jointRoughness*rough-2*NamingOdds {
@@ -299,7 +299,7 @@ func (s *solver) rivalsOf(o *Outage) (rivals []proposal) {
 	o.shares, fair = s.sharesOf(o.Flows)
 	for _, part := range fair {
 		if part != o.Part() {
-			rivals = append(rivals, s.rough(part))
+			rivals = append(rivals, s.rough(part, o.overlaps))
 		}
 	}
 	slices.SortFunc(rivals, byScore)

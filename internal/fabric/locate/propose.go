@@ -104,10 +104,10 @@ func (s *solver) bound(part int) float64 {
 }
 
 // rough returns the best proposal that the scan gives any mode of a part, with the highest peak of all.
-func (s *solver) rough(part int) proposal {
+func (s *solver) rough(part int, wanted func(Fault) bool) proposal {
 	best := proposal{part: part}
 	for mode := range s.Parts[part].Modes {
-		p := s.scan(part, mode)
+		p := s.scan(part, mode, wanted)
 		if p.peak > best.peak {
 			best.peak, best.strongestScanned = p.peak, p.strongestScanned
 		}
@@ -147,12 +147,12 @@ func (s *solver) propose(part int, like []Fault, wanted func(Fault) bool) propos
 	var scans []proposal
 	var roughBest float64
 	for mode := range s.Parts[part].Modes {
-		scans = append(scans, s.scan(part, mode))
+		scans = append(scans, s.scan(part, mode, wanted))
 		roughBest = max(roughBest, scans[mode].score)
 	}
 	best := proposal{part: part}
 	for mode, rough := range scans {
-		// A rough score is of all times, and so may pass over the plain mode where only some are asked for.
+		// The scan does not see the losses that other faults may explain, so the plain mode always gets the times that are given.
 		plain := mode == 0 && like != nil
 		if !plain && (!mayReach(rough.score, roughBest) || mode > 0 && aheadOf(scans, mode) >= mostModes) {
 			continue
@@ -161,7 +161,7 @@ func (s *solver) propose(part int, like []Fault, wanted func(Fault) bool) propos
 		if s.Parts[part].IsUnusual(mode) && rough.score < roughBest {
 			continue
 		}
-		scanned := slices.DeleteFunc(rough.faults, func(f Fault) bool { return !wanted(f) })
+		scanned := rough.faults
 		alike := slices.Clone(like)
 		for i := range alike {
 			alike[i].Part, alike[i].Mode = part, mode

@@ -153,9 +153,9 @@ func (s *solver) emptyTable(take func(bin, count, probes int32)) {
 	}
 }
 
-// scan returns the likeliest faults of one mode of a part, with their rough score net of the priors. It is Viterbi's
-// algorithm, with a state for each rate and one for no fault.
-func (s *solver) scan(part, mode int) proposal {
+// scan returns those that are wanted of the likeliest faults of one mode of a part, with their rough score net of the priors.
+// It is Viterbi's algorithm, with a state for each rate and one for no fault.
+func (s *solver) scan(part, mode int, wanted func(Fault) bool) proposal {
 	const sound = len(byRate{})
 	if s.Parts[part].Modes[mode].open() < fewestLosses {
 		return proposal{part: part}
@@ -188,14 +188,15 @@ func (s *solver) scan(part, mode int) proposal {
 		}
 	}
 	state := likeliest(best[:])
-	p := proposal{part: part, score: best[state]}
+	p := proposal{part: part}
 	var faults []Fault
+	ended := false
 	for bin, end := len(bins)-1, len(bins)-1; bin >= 0; bin-- {
 		before := int(s.cameFrom[bin][state])
 		if before == state {
 			continue
 		}
-		if state != sound {
+		if state != sound && wanted(Fault{Start: bin, End: end}) {
 			faults = append(faults, Fault{part, mode, bin, end, rates[state]})
 			score := -s.prior
 			for _, one := range bins[bin : end+1] {
@@ -204,8 +205,12 @@ func (s *solver) scan(part, mode int) proposal {
 			if score > p.peak {
 				p.peak, p.strongestScanned = score, faults[len(faults)-1]
 			}
+			p.score += score
+			if ended {
+				p.score -= endOdds
+			}
 		}
-		state, end = before, bin-1
+		state, end, ended = before, bin-1, state == sound
 	}
 	slices.Reverse(faults)
 	p.faults = joinAlike(faults)

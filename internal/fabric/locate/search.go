@@ -53,7 +53,7 @@ func (s *solver) addFaults() (added bool) {
 		case next.taken != taken && atMost < next.score/2: // between two takes a turn only moves on, so the loop ends
 			enqueue(part, atMost, bounded)
 		case next.stage == bounded || next.taken != taken && next.stage == scannedRoughly:
-			rough := s.rough(next.part)
+			rough := s.rough(next.part, anyFault)
 			enqueue(rough, rough.peak/nearlyAll, scannedRoughly)
 		case next.stage == scannedRoughly && !s.promises(next.proposal):
 			s.reject(next.part)

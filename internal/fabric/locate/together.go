@@ -83,7 +83,7 @@ func (s *solver) carriersOfTheRest(o *Outage, taken []Fault, unfit func(proposal
 	slices.SortFunc(carriers, byScore)
 	carriers = carriers[:min(len(carriers), 3*mostTogether)]
 	for i := range carriers {
-		carriers[i] = s.rough(carriers[i].part)
+		carriers[i] = s.rough(carriers[i].part, o.overlaps)
 	}
 	carriers = slices.DeleteFunc(carriers, unfit)
 	slices.SortFunc(carriers, byScore)

@@ -142,9 +142,14 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 	if first.faults != nil && len(wide.faults) < len(first.faults)+len(others) && wide.score > best.score {
 		best, replaced = wide.proposal, true
 	}
+	var rivals []explanation
+	if first.faults != nil {
+		rivals = append(rivals, wide)
+	}
 	if len(others) < len(members) {
 		leeway = unevenness
 		if narrow := s.explainAnew(proposal{}, others, refit); narrow.score > best.score {
+			rivals = append(rivals, narrow)
 			best, replaced = narrow.proposal, true
 		}
 	}
@@ -158,7 +163,11 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 	}
 	toBeat := (1-leeway)*max(best.score, wide.score) - NamingOdds
 	for _, o := range outages {
-		if adds, tried := wide.adds[o.Main()]; tried && first.faults != nil && wide.score-adds >= toBeat && !slices.Contains(o.Rivals, part) {
+		doesWithout := func(e explanation) bool {
+			adds, tried := e.adds[o.Main()]
+			return tried && e.score-adds >= toBeat
+		}
+		if slices.ContainsFunc(rivals, doesWithout) && !slices.Contains(o.Rivals, part) {
 			o.Rivals = append(o.Rivals, part)
 		}
 	}

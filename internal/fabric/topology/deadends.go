@@ -75,3 +75,23 @@ func (m *Map) pods() disjoint.Sets {
 	}
 	return pods
 }
+
+// Pods returns the leaves of each, as hop counts show them. It is nil unless some flows cross a core.
+func (m *Map) Pods() (all [][]*Switch) {
+	if !slices.ContainsFunc(m.cells, func(c cell) bool { return c.hops == ThreeTiers }) {
+		return nil
+	}
+	pods, leaves := m.pods(), map[int][]*Switch{}
+	for _, s := range m.Switches {
+		if len(s.Ports) > 0 {
+			pod := pods.Find(s.Ports[0].Index)
+			leaves[pod] = append(leaves[pod], s)
+		}
+	}
+	for _, pod := range slices.Sorted(maps.Keys(leaves)) {
+		if len(leaves[pod]) > 1 {
+			all = append(all, leaves[pod])
+		}
+	}
+	return all
+}

@@ -37,6 +37,9 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"flows that move to a dead link to a core":          {8005356, 192},
 		"a node whose traces miss a lossy link":             {8005333, 324},
 		"a lossy host with one rail under a dead leaf":      {8005411, 368},
+		"a lossy link after a dead one":                     {8010338, 346},
+		"hosts whose traces miss a spine":                   {8010221, 324},
+		"a dead spine of a pod, with silent routers":        {8010192, 368},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
