@@ -84,7 +84,7 @@ func (f *Flow) chanceOfLoss(sample Sample) float32 {
 
 // isOpen is false for the losses of a dead part, which leave nothing for another to explain.
 func (f *Flow) isOpen(sample Sample) bool {
-	return sample.Lost > 0 && f.chanceOfLoss(sample) < surelyLost
+	return f.chanceOfLoss(sample) < surelyLost
 }
 
 func (f *Flow) countOpen() {
@@ -92,7 +92,8 @@ func (f *Flow) countOpen() {
 	f.open, f.surprise = 0, 0
 	var chance float32
 	var ofOne float64
-	for _, s := range f.Samples {
+	for _, i := range f.losing {
+		s := f.Samples[i]
 		if !f.isOpen(s) {
 			continue
 		}

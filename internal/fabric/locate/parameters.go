@@ -53,6 +53,8 @@ const (
 	fewestLosses = 4
 	// mostSweeps bounds the passes over all parts.
 	mostSweeps = 4
+	// keptSamples is the size of the cache of their rough scores.
+	keptSamples = 4096
 	// mostModes of a part are scored exactly, and always the first.
 	mostModes = 3
 	// mostRivals are scored against a fault, and mostTogether of them as one explanation.

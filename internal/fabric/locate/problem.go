@@ -91,6 +91,8 @@ type Flow struct {
 
 	// sampled has a bit for each bin with a sample, which finds those of any time without a search.
 	sampled [MostBins / 64]uint64
+	// losing lists the samples that have a loss.
+	losing []uint8
 	// listed and stale say which of the solver's lists it is on.
 	listed, stale bool
 	groups        []*Group
@@ -120,6 +122,9 @@ func (f *Flow) Add(bin, passed, lost int) {
 		f.sampled[bin/64] |= 1 << (bin % 64)
 	}
 	s := &f.Samples[len(f.Samples)-1]
+	if s.Lost == 0 && lost > 0 {
+		f.losing = append(f.losing, uint8(len(f.Samples)-1))
+	}
 	s.Passed += int32(passed)
 	s.Lost += int32(lost)
 }

@@ -29,18 +29,24 @@ func (r *byRate) add(o *byRate, times float64) {
 	r[4], r[5], r[6], r[7] = r[4]+times*o[4], r[5]+times*o[5], r[6]+times*o[6], r[7]+times*o[7]
 }
 
+// roughScores returns those of a sample. They are good until the next call.
 func (s *solver) roughScores(passed, lost int32, without float32, share float64) *byRate {
 	key := scramble(scramble(0, uint32(passed), uint32(lost)), math.Float32bits(without), math.Float32bits(float32(share)))
-	scores := s.samples[key]
-	if scores == nil {
-		scores = new(byRate)
+	kept := &s.samples[key%uint64(len(s.samples))]
+	if kept.key != key {
+		kept.key = key
 		crossing := chanceOf(share)
 		for i, rate := range scannedRates() {
-			scores[i] = crossing.mix(lossScore(lost, without, rate) + float64(passed)*s.passScores[i])
+			kept.scores[i] = crossing.mix(lossScore(lost, without, rate) + float64(passed)*s.passScores[i])
 		}
-		s.samples[key] = scores
 	}
-	return scores
+	return &kept.scores
+}
+
+// sampleScores are the rough ones of the last sample that has had a place in the solver's cache.
+type sampleScores struct {
+	key    uint64
+	scores byRate
 }
 
 // termScores are the rough scores of a group at one share, as they were after so many changes.
@@ -73,12 +79,12 @@ func (s *solver) addScores(bins []byRate, term Term) {
 
 func (s *solver) sumScores(bins []byRate, term Term) {
 	g := term.Group
-	onePass := s.roughScores(1, 0, 1, term.Share)
+	onePass := *s.roughScores(1, 0, 1, term.Share)
 	for bin, c := range g.Clean {
 		if c.Passed >= 2*c.Samples && c.Samples > 0 { // many probes of one flow clear no more than that flow
 			bins[bin].add(s.roughScores(int32(c.Passed/c.Samples), 0, 1, term.Share), float64(c.Samples))
 		} else if c.Passed > 0 {
-			bins[bin].add(onePass, float64(c.Passed))
+			bins[bin].add(&onePass, float64(c.Passed))
 		}
 	}
 	if len(g.Lossy) == 0 {
@@ -128,8 +134,8 @@ func (s *solver) countLosses(g *Group, losses []alike) []alike {
 	}
 	background := float32(s.background)
 	for _, f := range g.Lossy {
-		for i := 0; i < len(f.Samples) && f.open > 0; i++ {
-			switch sample := f.Samples[i]; {
+		for i := 0; i < len(f.losing) && f.open > 0; i++ {
+			switch sample := f.Samples[f.losing[i]]; {
 			case !f.isOpen(sample):
 			case sample.Passed == 0 && sample.Lost <= fewProbes && f.chanceOfLoss(sample) == background:
 				s.table[sample.Lost-1][sample.Bin]++

@@ -24,7 +24,7 @@ type solver struct {
 
 	// These save work in scan.
 	passScores byRate
-	samples    map[uint64]*byRate
+	samples    *[keptSamples]sampleScores
 	terms      map[Term]*termScores
 	binScores  []byRate
 	table      [fewProbes][]int32
@@ -42,7 +42,7 @@ func (p *Problem) Solve() Solution {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
 		faults: map[int][]*fitted{}, provisional: map[int]bool{}, rejected: map[int][]float64{}, crossings: map[*Group][]crossing{},
-		samples: map[uint64]*byRate{}, terms: map[Term]*termScores{},
+		terms:     map[Term]*termScores{},
 		binScores: make([]byRate, p.Bins), cameFrom: make([][len(byRate{}) + 1]uint8, p.Bins),
 	}
 	for i, rate := range scannedRates() {
@@ -55,6 +55,7 @@ func (p *Problem) Solve() Solution {
 	if len(s.suspects) == 0 {
 		return Solution{}
 	}
+	s.samples = new([keptSamples]sampleScores)
 	// The heavy faults come out at any background. What they leave unexplained then gives the true one.
 	s.setBackground(s.estimateBackground())
 	for _, f := range p.Known {
