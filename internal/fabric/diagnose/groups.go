@@ -35,8 +35,9 @@ type model struct {
 	// cables holds the groups of those that are one of several in their link, and unknownCable those of such links.
 	cables       map[*topology.Cable]*[directions]locate.Group
 	unknownCable map[*topology.Link]*[directions]locate.Group
-	// These hold all flows that cross a tier, and those whose switch there is not known.
-	anySpine, anyCore, unknownSpine, unknownCore locate.Group
+	// spines and cores are the whole tiers. pods is empty where there is only one.
+	spines, cores tierGroups
+	pods          []podGroups
 	// lossy is indexed by the flows' IDs.
 	lossy []way
 	parts []part
@@ -45,8 +46,27 @@ type model struct {
 	seed   maphash.Seed
 }
 
+// tierGroups hold all flows that cross one of some switches or links, and those of them of which no trace shows which.
+type tierGroups struct{ all, unknown locate.Group }
+
+func (t *tierGroups) appendTo(groups []*locate.Group, known bool) []*locate.Group {
+	if known {
+		return append(groups, &t.all)
+	}
+	return append(groups, &t.all, &t.unknown)
+}
+
+type podGroups struct {
+	// leaf is any of its own.
+	leaf    *topology.Switch
+	spines  tierGroups
+	uplinks [directions]tierGroups
+}
+
 type switchGroups struct {
 	through locate.Group
+	// pod is a leaf's, or nil.
+	pod *podGroups
 	// uplinks holds all that leave or reach a leaf from above.
 	uplinks [directions]locate.Group
 	// unknownUplink holds those whose next switch above is not known, and
@@ -79,6 +99,14 @@ func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
 			mo.cables[l.Cables[i]], mo.unknownCable[l] = new([directions]locate.Group), new([directions]locate.Group)
 		}
 	}
+	pods := m.Pods()
+	mo.pods = make([]podGroups, len(pods))
+	for i, leaves := range pods {
+		mo.pods[i].leaf = leaves[0]
+		for _, leaf := range leaves {
+			mo.switches[leaf.Index].pod = &mo.pods[i]
+		}
+	}
 	return mo
 }
 
@@ -108,6 +136,12 @@ func (mo *model) appendHalf(groups []*locate.Group, w *way, side direction) []*l
 		groups = append(groups, &leaf.through)
 	}
 	groups = mo.appendUplink(append(groups, &leaf.uplinks[side]), w, port.Leaf, spine, side)
+	if leaf.pod != nil && (w.high || side == upward) {
+		groups = leaf.pod.spines.appendTo(groups, spine != nil)
+	}
+	if leaf.pod != nil && w.high {
+		groups = leaf.pod.uplinks[side].appendTo(groups, spine != nil && core != nil)
+	}
 	switch {
 	case spine == nil && w.high:
 		groups = append(groups, &leaf.unknownUplinkAndCore[side])
@@ -122,22 +156,19 @@ func (mo *model) appendHalf(groups []*locate.Group, w *way, side direction) []*l
 // appendTiers appends the groups of the tiers that a way crosses, and that of its core.
 func (mo *model) appendTiers(groups []*locate.Group, w *way) []*locate.Group {
 	if w.src.Leaf == w.dst.Leaf && w.src.Leaf.Bridged { // it may cross spines that no trace shows
-		return append(groups, &mo.anySpine, &mo.unknownSpine)
+		return mo.spines.appendTo(groups, false)
 	}
 	if w.src.Leaf == w.dst.Leaf {
 		return groups
 	}
-	groups = append(groups, &mo.anySpine)
-	if w.route[0] == nil || w.high && w.route[2] == nil {
-		groups = append(groups, &mo.unknownSpine)
-	}
+	groups = mo.spines.appendTo(groups, w.route[0] != nil && (!w.high || w.route[2] != nil))
 	switch core := w.route[1]; {
 	case !w.high:
 		return groups
 	case core == nil:
-		return append(groups, &mo.anyCore, &mo.unknownCore)
+		return mo.cores.appendTo(groups, false)
 	default:
-		return append(groups, &mo.anyCore, &mo.switches[core.Index].through)
+		return append(mo.cores.appendTo(groups, true), &mo.switches[core.Index].through)
 	}
 }
 

@@ -113,7 +113,7 @@ func (p part) includes(other part) bool {
 // has shown a single uplink may have another that is dead.
 func share(s *topology.Switch) float64 {
 	const most = 0.9
-	return min(most, 1/float64(len(s.Above)+len(s.PerhapsAbove)))
+	return min(most, 1/float64(members(s)))
 }
 
 // with adds a term to a mode, unless the group has no flows.
@@ -132,11 +132,9 @@ func directed(sides [directions]locate.Mode) []locate.Mode {
 // problem lists the same parts in the same order for every symptom.
 func (mo *model) problem(m *topology.Map) *locate.Problem {
 	mo.parts = nil
-	p := &locate.Problem{Bins: len(mo.clock.bins), Exact: mo.clock.exact, Samples: []*locate.Group{&mo.anySpine}}
-	addUnusual := func(one part, usual []locate.Mode, unusual ...locate.Mode) {
-		mo.parts, p.Parts = append(mo.parts, one), append(p.Parts, locate.Part{Modes: append(usual, unusual...), Unusual: len(unusual)})
-	}
-	add := func(one part, modes ...locate.Mode) { addUnusual(one, modes) }
+	p := &locate.Problem{Bins: len(mo.clock.bins), Exact: mo.clock.exact, Samples: []*locate.Group{&mo.spines.all}}
+	addPart := func(one part, modes locate.Part) { mo.parts, p.Parts = append(mo.parts, one), append(p.Parts, modes) }
+	add := func(one part, modes ...locate.Mode) { addPart(one, locate.Part{Modes: modes}) }
 	for i, modes := range mo.switchModes(m) {
 		add(part{tier: m.Switches[i].Tier, lower: m.Switches[i]}, modes...)
 		p.Samples = append(p.Samples, &mo.switches[i].through)
@@ -151,7 +149,7 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 		whole := part{tier: classify.TierLink, lower: l.Lower, upper: l.Upper}
 		modes := mo.linkModes(l)
 		if len(l.Cables) == 1 {
-			addUnusual(whole, modes, scaled(modes[bothWays], hiddenCable))
+			addPart(whole, locate.Part{Modes: append(modes, scaled(modes[bothWays], hiddenCable)), Unusual: 1})
 			continue
 		}
 		add(whole, modes...)
@@ -159,21 +157,7 @@ func (mo *model) problem(m *topology.Map) *locate.Problem {
 			add(partOf(topology.Element{Cable: c}), mo.cableModes(c)...)
 		}
 	}
-	for i, leaf := range m.Switches {
-		if leaf.Tier == classify.TierLeaf && leaf.Known() {
-			groups := &mo.switches[i]
-			all := with(with(nil, &groups.uplinks[upward], 1), &groups.uplinks[downward], 1)
-			usual := unmappedUplinkModes(groups, len(leaf.Above)+len(leaf.PerhapsAbove))
-			addUnusual(part{tier: classify.TierLink, lower: leaf, unmapped: true}, usual,
-				scaled(all, share(leaf)), scaled(all, hiddenCable*share(leaf)))
-		}
-	}
-	addUnusual(part{tier: classify.TierSpine, unmapped: true}, unmappedModes(&mo.anySpine, &mo.unknownSpine, 0),
-		with(nil, &mo.anySpine, spineShare(m)))
-	for _, leaves := range m.Pods() {
-		add(part{tier: classify.TierSpine, unmapped: true}, mo.unmappedSpineModes(leaves)...)
-	}
-	add(part{tier: classify.TierCore, unmapped: true}, unmappedModes(&mo.anyCore, &mo.unknownCore, 0)...)
+	mo.addUnmapped(m, addPart)
 	return p
 }
 
@@ -187,18 +171,6 @@ func scaled(mode locate.Mode, share float64) locate.Mode {
 		mode[i].Share *= share
 	}
 	return mode
-}
-
-// spineShare returns how many of all flows between leaves cross one spine.
-func spineShare(m *topology.Map) float64 {
-	const fewest = 2
-	spines := 0
-	for _, s := range m.Switches {
-		if s.Tier == classify.TierSpine {
-			spines++
-		}
-	}
-	return 1 / float64(max(fewest, spines))
 }
 
 func (mo *model) portModes(ports ...*topology.Port) []locate.Mode {
@@ -287,41 +259,6 @@ func (mo *model) cableModes(c *topology.Cable) []locate.Mode {
 		sides[side] = append(with(nil, &mo.cables[c][side], 1), scaled(perhaps, 1/float64(len(c.Link.Cables)))...)
 	}
 	return directed(sides)
-}
-
-// unmappedModes takes all flows that cross a tier, and those with no known switch there. The first mode is the whole tier.
-func unmappedModes(all, unknown *locate.Group, members int) []locate.Mode {
-	return append([]locate.Mode{with(nil, all, 1)}, unseenModes(with(nil, unknown, 1), members)...)
-}
-
-// unseenModes returns those of a part that no trace has shown, for each share that it may carry of the flows with no known switch.
-// Beside several members that are known, it carries about as much as each of those.
-func unseenModes(unknown locate.Mode, members int) (modes []locate.Mode) {
-	for _, share := range []float64{1. / 2, 1. / 4, 1. / 8, 1. / 16, 1. / 32, 1. / 64} {
-		if members < 2 || share*float64(2*members) > 1 {
-			modes = append(modes, scaled(unknown, share))
-		}
-	}
-	return modes
-}
-
-// unmappedSpineModes returns those of a spine of one pod that no trace has shown.
-func (mo *model) unmappedSpineModes(leaves []*topology.Switch) []locate.Mode {
-	var unknown locate.Mode
-	for _, leaf := range leaves {
-		groups := &mo.switches[leaf.Index]
-		unknown = with(with(unknown, &groups.unknownUplink[upward], 1), &groups.unknownUplinkAndCore[downward], 1)
-	}
-	return unseenModes(mo.merged(unknown), len(leaves[0].Above)+len(leaves[0].PerhapsAbove))
-}
-
-func unmappedUplinkModes(leaf *switchGroups, members int) (modes []locate.Mode) {
-	up := unmappedModes(&leaf.uplinks[upward], &leaf.unknownUplink[upward], members)
-	down := unmappedModes(&leaf.uplinks[downward], &leaf.unknownUplink[downward], members)
-	for i := range up {
-		modes = append(modes, directed([directions]locate.Mode{up[i], down[i]})...)
-	}
-	return modes
 }
 
 func portPart(p *topology.Port) part { return part{tier: classify.TierNIC, node: p.Node, port: p} }

@@ -70,6 +70,9 @@ func (f *fault) losesWholeFlows() bool {
 	if f.dead() {
 		return false
 	}
+	if f.model.symptom == classify.LargeLost { // a limit on size always does, though its flows have too few probes to show it
+		return true
+	}
 	silent, byChance, tested := 0, 0.0, 0
 	for _, flow := range f.Flows {
 		bins, arrived := f.lostBins(flow)

@@ -40,6 +40,8 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a lossy link after a dead one":                     {8010338, 346},
 		"hosts whose traces miss a spine":                   {8010221, 324},
 		"a dead spine of a pod, with silent routers":        {8010192, 368},
+		"a pod's uplink that no trace follows":              {8010570, 137},
+		"a core that some nodes' traces miss":               {8010618, 225},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
