@@ -102,11 +102,15 @@ func (f *fault) doubtBeside(wide *fault) {
 	}
 }
 
-// mayBeMisplacedFrom reports whether a faulty link could have lost a lossy fault's probes, if their traces were wrong.
+// mayBeMisplacedFrom reports whether a wider fault could have lost a lossy one's probes, if their traces were wrong.
+// Nearly any flow could cross a spine or a core, so that is feared only of a few.
 func (f *fault) mayBeMisplacedFrom(wide *fault) bool {
-	const heavier = 2 // times the rate
-	link := wide.part()
-	if f.dead() || link.upper == nil || f.main.Rate > heavier*wide.main.Rate || !f.isBelow(link) {
+	const heavier, fewFlows = 2, 16 // the first is in times the rate
+	p := wide.part()
+	if f.dead() || p.unmapped || f.main.Rate > heavier*wide.main.Rate || !f.isBelow(p) {
+		return false
+	}
+	if p.upper == nil && (wide.dead() || len(f.Flows) > fewFlows) {
 		return false
 	}
 	for w := range f.ways {
@@ -114,7 +118,8 @@ func (f *fault) mayBeMisplacedFrom(wide *fault) bool {
 			return false
 		}
 	}
-	return link.lower.Tier == classify.TierLeaf || f.crossesACore()
+	needsACore := p.lower.Tier == classify.TierCore || p.upper != nil && p.upper.Tier == classify.TierCore
+	return !needsACore || f.crossesACore()
 }
 
 // underOtherLeaves reports whether two parts are uplinks of different leaves.

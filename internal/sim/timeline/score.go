@@ -135,7 +135,11 @@ func Summary(scores []*Score) string {
 		stray += min(1, len(s.Stray))
 		readings += s.Readings
 		for i, f := range s.Faults {
-			for _, row := range []string{manner(f), "every fault"} {
+			within := []string{manner(f), "every fault"}
+			if !f.Routed && s.Traces == "" {
+				within = append(within, "where routes hold and traces follow")
+			}
+			for _, row := range within {
 				rows[row] = append(rows[row], s.outcomes[i])
 			}
 		}

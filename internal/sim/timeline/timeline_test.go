@@ -42,6 +42,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a dead spine of a pod, with silent routers":        {8010192, 368},
 		"a pod's uplink that no trace follows":              {8010570, 137},
 		"a core that some nodes' traces miss":               {8010618, 225},
+		"a node whose traces miss a lossy spine":            {8011169, 302},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
