@@ -161,9 +161,11 @@ func TestSoakOfFaults(t *testing.T) {
 	s, random := servedFleet(t, layout, twoTierMap), rand.New(rand.NewPCG(1, 2))
 	began, faults := time.Now(), 0
 	var heaps []float64
-	for third := range 3 {
+	// Counts are kept for half an hour, and paths a little longer. The soak proper begins once faults have filled that time.
+	const filling = 33 * time.Minute
+	for stage := range 4 {
 		lowest := math.Inf(1)
-		for ; time.Since(began) < *soakFor*time.Duration(third+1)/3; faults++ {
+		for ; time.Since(began) < filling+*soakFor*time.Duration(stage)/3; faults++ {
 			node, rail, spine := 1+random.IntN(len(s.nodes)), random.IntN(s.rails), fmt.Sprint("spine0s", random.IntN(s.spines))
 			leaf, port := fmt.Sprintf("leaf%dr%d", s.groupOf(node), rail), fmt.Sprintf("%s rail %d", nodeName(node), rail)
 			t.Run("broken", func(t *testing.T) {
@@ -189,13 +191,16 @@ func TestSoakOfFaults(t *testing.T) {
 			})
 			s.await(t, 6*time.Minute)
 			text, _ := get(servedAt + "/metrics")
-			lowest = min(lowest, number(t, regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)`).FindStringSubmatch(text)[1]))
+			heap := number(t, regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)`).FindStringSubmatch(text)[1])
+			t.Logf("after %s the live heap has %.1f MB", time.Since(began).Round(time.Second), heap/1e6)
+			lowest = min(lowest, heap)
 		}
 		heaps = append(heaps, lowest/1e6)
 	}
-	row(t, "%d faults in %s; the lowest live heap of each third has %.1f MB; the peak of all memory is %.0f MB", faults,
+	row(t, "%d faults in %s; the lowest live heap of the filling and of each third has %.1f MB; the peak of all memory is %.0f MB",
+		faults,
 		time.Since(began).Round(time.Second), heaps, procField(t, s.cmd.Process.Pid, "status", "VmHWM")/1000)
-	if heaps[2] > 1.25*heaps[1] { // the first fills the stores of counts and paths
+	if heaps[3] > 1.25*heaps[1] {
 		t.Error("the heap has grown by over a quarter")
 	}
 }
