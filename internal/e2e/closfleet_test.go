@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/track"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -134,9 +135,18 @@ func runFleet(t *testing.T, layout closLayout, wantedMap string, cases []fleetCa
 				c.saveAndReport(t, each.want)
 			})
 			if *everyFault {
-				c.awaitFleet(t, 5*time.Minute, nil, each.want)
+				c.awaitRepair(t, each.want)
 			}
 		}
+	}
+}
+
+// awaitRepair waits until some findings have gone for good. One that was only just sure may go and come back while its last loss is recent.
+func (c *clos) awaitRepair(t *testing.T, repaired []string) {
+	t.Helper()
+	const interval = 5 * time.Second
+	for recent := time.Now().Add((track.QuietIntervals + 1) * interval); time.Now().Before(recent); time.Sleep(time.Second) {
+		c.awaitFleet(t, 5*time.Minute, nil, repaired)
 	}
 }
 
