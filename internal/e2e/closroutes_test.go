@@ -173,6 +173,16 @@ func choosingFleet(t *testing.T, expression string) *service {
 	return c.serve(t)
 }
 
+// notesOnTheFabric leaves out the note on busy hosts, which depends on what else the lab's machine does.
+func notesOnTheFabric(f snapshot.Fleet) (notes []string) {
+	for _, note := range f.Notes {
+		if !strings.HasPrefix(note, "The hosts' own delay") {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
 func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 	s := choosingFleet(t, "jhash "+strings.Join([]string{fiveTuple, roceFlags, destinationQP, sourceQP}, " . "))
 	prober, restarted := s.probers(t, 6)[0], time.Now()
@@ -192,7 +202,7 @@ func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 	})
 	s.episode(t, "a dead spine", func(t *testing.T) {
 		s.breakRouter(t, "spine0s1", "")
-		if f := s.await(t, time.Minute, "spine_drops_flows spine0s1"); f.Notes != nil {
+		if f := s.await(t, time.Minute, "spine_drops_flows spine0s1"); notesOnTheFabric(f) != nil {
 			t.Errorf("the traces should have followed the probes: %q", f.Notes)
 		}
 	})
@@ -210,7 +220,7 @@ func TestFleetOnTracesThatTakeOtherPaths(t *testing.T) {
 			s := choosingFleet(t, expression)
 			s.breakRouter(t, "spine0s1", "")
 			f := s.await(t, 2*time.Minute, "spine_drops_flows spine0s1")
-			if len(f.Notes) != 1 || !strings.Contains(f.Notes[0], "where traces themselves stop") {
+			if notes := notesOnTheFabric(f); len(notes) != 1 || !strings.Contains(notes[0], "where traces themselves stop") {
 				t.Errorf("the notes are %q", f.Notes)
 			}
 			s.hold(t, 20*time.Second)

@@ -175,21 +175,15 @@ func (g *gatherer) legOf(flow int, during flows.Span) int {
 // wayOf returns that of a leg, and whether the fabric is built to carry it.
 func (g *gatherer) wayOf(leg int) (w way, carried bool) {
 	s := g.session
-	w = way{session: s, flow: leg}
 	if i := leg - len(g.firstPath); i >= 0 {
-		w.path, w.route, w.flow = &s.Paths[i], s.Routes[i], s.Paths[i].Flow
-		if s.Cables != nil {
-			w.cables = &s.Cables[i]
-		}
+		w = tracedWay(s, i)
+	} else {
+		w = untracedWay(s, leg)
 	}
-	cell := s.Cell(w.flow)
-	pair := s.Pair(cell)
-	w.src, w.dst, w.high = s.Src[pair.Src], s.Dst[pair.Dst], s.Hops[cell] == topology.ThreeTiers
-	w.high = w.high || topology.CrossesACore(w.src.Leaf, w.dst.Leaf)
 	if g.echoes {
 		w.src, w.dst = w.dst, w.src
 	}
-	return w, g.design.carries(pair)
+	return w, g.design.carries(s.Pair(s.Cell(w.flow)))
 }
 
 func (g *gatherer) markLossy(b binned) {

@@ -74,19 +74,6 @@ type switchGroups struct {
 	unknownUplink, unknownUplinkAndCore [directions]locate.Group
 }
 
-// A way is a flow, for the time in which it had one path or none that is known.
-type way struct {
-	session  *topology.Session
-	flow     int
-	src, dst *topology.Port
-	// high is set if it crosses a core.
-	high  bool
-	route topology.Route
-	// cables is nil unless the map has parallel ones.
-	cables *topology.Cables
-	path   *flows.Path
-}
-
 func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
 	mo := &model{
 		symptom: symptom, clock: c, unions: map[uint64]*locate.Group{}, seed: maphash.MakeSeed(),

@@ -42,6 +42,10 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if d.Self != "" && (p.upper != nil && f.crossesACore() || p.aboveTheLeaves() && d.design.Verdict == classify.RailOnly) {
 		f.addAllAboveTheLeaves()
 	}
+	// Only the flows within its pod tell a spine from what is above it. Its share of the others does not, once routes have changed.
+	if p.tier == classify.TierSpine && !p.unmapped && !f.staysInAPod() {
+		f.addCandidate(part{tier: classify.TierCore, unmapped: true})
+	}
 	// Only the loss of all flows is the loss of the whole network that the ports are bridged in.
 	if p.tier == classify.TierLeaf && p.lower.Bridged && !f.dead() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
@@ -66,15 +70,19 @@ func endsOfCables(parts []part) []part {
 }
 
 // crossesACore reports whether nearly all of a fault's flows do.
-func (f *fault) crossesACore() bool {
-	const oneIn = 10
+func (f *fault) crossesACore() bool { return f.shareBelowTheCores() < 0.1 }
+
+// staysInAPod reports whether more of its flows do than stray losses account for.
+func (f *fault) staysInAPod() bool { return f.shareBelowTheCores() > 0.02 }
+
+func (f *fault) shareBelowTheCores() float64 {
 	low := 0
 	for w := range f.ways {
 		if !w.high {
 			low++
 		}
 	}
-	return oneIn*low < len(f.Flows)
+	return float64(low) / float64(len(f.Flows))
 }
 
 // partialMap reports whether many flows go to leaves under which no node was read, as in one node's view. A leaf or

@@ -17,7 +17,7 @@ func (d *Diagnosis) checkTheModel() {
 		p := f.part()
 		f.misled = d.misled && p.aboveTheLeaves()
 		misfit := p.node == "" && !p.unmapped && (f.PassesFlows || f.losesWholeFlows())
-		if f.misled || misfit || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
+		if f.misled || misfit || d.passesTraces(f) || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
 			f.addAllAboveTheLeaves()
 		}
 	}
@@ -111,11 +111,7 @@ func (f *fault) sparesTraces() bool {
 	if f.model.symptom != classify.SmallLost {
 		return false
 	}
-	inner := flows.Span{From: f.model.clock.bins[f.main.Start].To, To: f.model.clock.bins[min(f.main.End, f.LastLoss)].From}
-	inner.To = inner.To.Add(-f.model.clock.Interval)
-	if f.main.Start < f.model.clock.exact { // the part may have come and gone within a long bin
-		inner.From = max(inner.From, f.model.clock.bins[f.model.clock.exact].From)
-	}
+	inner := f.surelyDuring()
 	var through, stopped float64
 	for w := range f.ways {
 		if w.path == nil {
@@ -135,4 +131,35 @@ func (f *fault) sparesTraces() bool {
 	}
 	seen, refuted := locate.Refutes(stopped, through, rate)
 	return refuted && seen < rate/2
+}
+
+// surelyDuring returns the time in which a packet must have met a fault's main rate.
+func (f *fault) surelyDuring() flows.Span {
+	c := f.model.clock
+	inner := flows.Span{From: c.bins[f.main.Start].To, To: c.bins[min(f.main.End, f.LastLoss)].From.Add(-c.Interval)}
+	inner.From = max(inner.From, c.bins[c.exact].From) // the part may have come and gone within a long bin
+	return inner
+}
+
+// passesTraces reports whether traces have gone through a part that is to be named as dead. The likelihood
+// rests mostly on how many untraced flows it should carry, which is not known once routing has taken other parts out.
+func (d *Diagnosis) passesTraces(f *fault) bool {
+	const enough = 2 // one may be dated wrongly
+	p, inner, passed := f.part(), f.surelyDuring(), 0
+	if !f.named() || !f.dead() || f.unusual || !p.aboveTheLeaves() || f.model.symptom != classify.SmallLost {
+		return false
+	}
+	for _, s := range d.Map.Sessions {
+		for i := 0; i < len(s.Paths) && s.BesideRDMA == (f.model == d.udp); i++ {
+			path := &s.Paths[i]
+			traced := path.Traced.Add(s.From.Flows.Skew)
+			if traced <= inner.From || traced >= inner.To || path.Reached < len(path.Routers) || path.Answered != 0 {
+				continue
+			}
+			if w := tracedWay(s, i); w.crosses(p, f.main.Mode) {
+				passed++
+			}
+		}
+	}
+	return passed >= enough
 }

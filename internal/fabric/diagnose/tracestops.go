@@ -65,19 +65,6 @@ func stopScore(reached, expected int) float64 {
 	}
 }
 
-// routersBefore returns how many of a way's routers, after its own leaf, come before a switch or link. It is -1 if that is not known.
-func (w *way) routersBefore(p part) int {
-	path := []*topology.Switch{w.src.Leaf, w.route[0], w.dst.Leaf}
-	if w.high {
-		path = slices.Insert(path, 2, w.route[1], w.route[2])
-	}
-	lower, upper := slices.Index(path, p.lower), slices.Index(path, p.upper)
-	if p.upper == nil {
-		return max(-1, lower-1)
-	}
-	return min(lower, upper)
-}
-
 // nameByTraces names the part of a fault whose probes traces do not follow, if they stop at one themselves.
 func (d *Diagnosis) nameByTraces(f *fault) {
 	if !f.misled || f.accounted || d.partial || f.model.symptom != classify.SmallLost {
