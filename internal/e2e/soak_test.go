@@ -7,9 +7,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -164,7 +164,7 @@ func TestSoakOfFaults(t *testing.T) {
 	// Counts are kept for half an hour, and paths a little longer. The soak proper begins once faults have filled that time.
 	const filling = 33 * time.Minute
 	for stage := range 4 {
-		lowest := math.Inf(1)
+		var samples []float64
 		for ; time.Since(began) < filling+*soakFor*time.Duration(stage)/3; faults++ {
 			node, rail, spine := 1+random.IntN(len(s.nodes)), random.IntN(s.rails), fmt.Sprint("spine0s", random.IntN(s.spines))
 			leaf, port := fmt.Sprintf("leaf%dr%d", s.groupOf(node), rail), fmt.Sprintf("%s rail %d", nodeName(node), rail)
@@ -193,14 +193,16 @@ func TestSoakOfFaults(t *testing.T) {
 			text, _ := get(servedAt + "/metrics")
 			heap := number(t, regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)`).FindStringSubmatch(text)[1])
 			t.Logf("after %s the live heap has %.1f MB", time.Since(began).Round(time.Second), heap/1e6)
-			lowest = min(lowest, heap)
+			samples = append(samples, heap/1e6)
 		}
-		heaps = append(heaps, lowest/1e6)
+		// The heap is that of the last collection, which may have fallen within a reading or between two.
+		slices.Sort(samples)
+		heaps = append(heaps, samples[len(samples)/2])
 	}
-	row(t, "%d faults in %s; the lowest live heap of the filling and of each third has %.1f MB; the peak of all memory is %.0f MB",
+	row(t, "%d faults in %s; the median live heap of the filling and of each third has %.1f MB; the peak of all memory is %.0f MB",
 		faults,
 		time.Since(began).Round(time.Second), heaps, procField(t, s.cmd.Process.Pid, "status", "VmHWM")/1000)
-	if heaps[3] > 1.25*heaps[1] {
-		t.Error("the heap has grown by over a quarter")
+	if heaps[3] > 1.1*heaps[1] {
+		t.Error("the heap has grown by over a tenth")
 	}
 }
