@@ -88,6 +88,10 @@ func (s *solver) describe(o *Outage) {
 			}
 		}
 	}
+	// An outage that ends early in a long bin leaves a few losses there. Spread over all time since, they pass for a slight rate.
+	if tail := o.Faults[len(o.Faults)-1]; len(o.Faults) > 1 && tail.Start < s.Exact && o.LastLoss <= tail.Start {
+		o.Over = true
+	}
 }
 
 // passesFlows reports whether far more of the flows that are known to cross a dead part have passed it than its rate allows.

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -44,13 +45,14 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a core that some nodes' traces miss":                    {8010618, 225},
 		"a node whose traces miss a lossy spine":                 {8011169, 302},
 		"a dead core that carries its withdrawn sibling's share": {8020316, 269},
+		"the end of an outage in a long bin":                     {8021103, 368},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			timeline := Draw(each.seed, mostNodes)
 			s := timeline.play(func(at time.Duration) bool { return at == time.Duration(each.second)*time.Second })
-			if s.Readings != 1 || s.Wrong != nil || s.Stray != nil {
-				t.Errorf("%s\nnames %q and %q, in %d readings", timeline, s.Wrong, s.Stray, s.Readings)
+			if s.Readings != 1 || s.Wrong != nil || s.Revived != nil || s.Stray != nil {
+				t.Errorf("%s\nnames %q, in %d readings", timeline, slices.Concat(s.Wrong, s.Revived, s.Stray), s.Readings)
 			}
 		})
 	}
