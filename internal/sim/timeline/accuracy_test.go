@@ -18,11 +18,11 @@ import (
 	"github.com/railscope/railscope/internal/sim/synthetic"
 )
 
-// The locator is developed on seeds below eight million. The published figures are from the default,
-// which must move on whenever the model has been changed for what its timelines showed.
+// The locator has been developed on the seeds below the default, which must
+// move on whenever the model has been changed for what its timelines showed.
 var (
 	count     = flag.Int("timelines", 1000, "how many timelines to play")
-	firstSeed = flag.Uint64("seed", 8_021_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 8_022_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 24, "the size of the largest made-up fleet")
 	explain   = flag.Bool("explain", false, "describe each timeline with a fault that is never named")
 )
