@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -165,7 +164,7 @@ func TestSoakOfFaults(t *testing.T) {
 	const filling = 33 * time.Minute
 	for stage := range 4 {
 		var samples []float64
-		for ; time.Since(began) < filling+*soakFor*time.Duration(stage)/3; faults++ {
+		for end := filling + *soakFor*time.Duration(stage)/3; samples == nil || time.Since(began) < end; faults++ {
 			node, rail, spine := 1+random.IntN(len(s.nodes)), random.IntN(s.rails), fmt.Sprint("spine0s", random.IntN(s.spines))
 			leaf, port := fmt.Sprintf("leaf%dr%d", s.groupOf(node), rail), fmt.Sprintf("%s rail %d", nodeName(node), rail)
 			t.Run("broken", func(t *testing.T) {
@@ -196,8 +195,7 @@ func TestSoakOfFaults(t *testing.T) {
 			samples = append(samples, heap/1e6)
 		}
 		// The heap is that of the last collection, which may have fallen within a reading or between two.
-		slices.Sort(samples)
-		heaps = append(heaps, samples[len(samples)/2])
+		heaps = append(heaps, median(samples))
 	}
 	row(t, "%d faults in %s; the median live heap of the filling and of each third has %.1f MB; the peak of all memory is %.0f MB",
 		faults,
