@@ -62,6 +62,8 @@ type Diagnosis struct {
 	*Case
 	design design
 	clock  *clock
+	// pods holds the leaves of each, where there are several.
+	pods [][]*topology.Switch
 	// partial is set if the map is too patchy to name a part above the leaves.
 	partial bool
 	// mapping is set while many nodes have only just begun to trace, and misled once traces have been found not to follow probes.
@@ -92,6 +94,7 @@ func (c *Case) Diagnose() *Diagnosis {
 	d.partial, d.mapping = d.partialMap(), c.stillMapping()
 	c.Map.Remove(c.reading.Removed)
 	d.readCounters()
+	d.pods = c.Map.Pods()
 	d.locate()
 	d.findWithdrawals()
 	d.loads = bandwidth.New(c.Map, c.nodes, c.Goal.Gbps)

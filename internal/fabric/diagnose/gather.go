@@ -66,7 +66,7 @@ type leg struct {
 }
 
 func (d *Diagnosis) newGatherer(symptom classify.Symptom) *gatherer {
-	g := &gatherer{model: newModel(d.Map, d.clock, symptom), design: &d.design, untraced: d.misled, stalls: map[string][]flows.Span{}}
+	g := &gatherer{model: d.newModel(symptom), design: &d.design, untraced: d.misled, stalls: map[string][]flows.Span{}}
 	for _, n := range d.nodes {
 		for i := 0; n.Flows != nil && i < len(n.Flows.Stalls); i++ {
 			g.stalls[n.Node] = append(g.stalls[n.Node], n.Flows.Stalls[i].Shift(n.Flows.Skew))

@@ -67,16 +67,16 @@ type switchGroups struct {
 	through locate.Group
 	// pod is a leaf's, or nil.
 	pod *podGroups
-	// uplinks holds all that leave or reach a leaf from above.
-	uplinks [directions]locate.Group
-	// unknownUplink holds those whose next switch above is not known, and
-	// unknownUplinkAndCore those of a leaf's that go on to a core.
-	unknownUplink, unknownUplinkAndCore [directions]locate.Group
+	// uplinks has the flows to and from the switches above. Only a leaf's holds all of them.
+	uplinks [directions]tierGroups
+	// unknownUplinkAndCore holds those of a leaf's unknown ones that go on to a core.
+	unknownUplinkAndCore [directions]locate.Group
 }
 
-func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
+func (d *Diagnosis) newModel(symptom classify.Symptom) *model {
+	m := d.Map
 	mo := &model{
-		symptom: symptom, clock: c, unions: map[uint64]*locate.Group{}, seed: maphash.MakeSeed(),
+		symptom: symptom, clock: d.clock, unions: map[uint64]*locate.Group{}, seed: maphash.MakeSeed(),
 		switches: make([]switchGroups, len(m.Switches)),
 		ports:    make([][directions]locate.Group, len(m.Ports)), links: make([][directions]locate.Group, len(m.Links)),
 		cables: map[*topology.Cable]*[directions]locate.Group{}, unknownCable: map[*topology.Link]*[directions]locate.Group{},
@@ -86,9 +86,8 @@ func newModel(m *topology.Map, c *clock, symptom classify.Symptom) *model {
 			mo.cables[l.Cables[i]], mo.unknownCable[l] = new([directions]locate.Group), new([directions]locate.Group)
 		}
 	}
-	pods := m.Pods()
-	mo.pods = make([]podGroups, len(pods))
-	for i, leaves := range pods {
+	mo.pods = make([]podGroups, len(d.pods))
+	for i, leaves := range d.pods {
 		mo.pods[i].leaf = leaves[0]
 		for _, leaf := range leaves {
 			mo.switches[leaf.Index].pod = &mo.pods[i]
@@ -122,7 +121,7 @@ func (mo *model) appendHalf(groups []*locate.Group, w *way, side direction) []*l
 	if side == downward {
 		groups = append(groups, &leaf.through)
 	}
-	groups = mo.appendUplink(append(groups, &leaf.uplinks[side]), w, port.Leaf, spine, side)
+	groups = mo.appendUplink(append(groups, &leaf.uplinks[side].all), w, port.Leaf, spine, side)
 	if leaf.pod != nil && (w.high || side == upward) {
 		groups = leaf.pod.spines.appendTo(groups, spine != nil)
 	}
@@ -162,7 +161,7 @@ func (mo *model) appendTiers(groups []*locate.Group, w *way) []*locate.Group {
 func (mo *model) appendUplink(groups []*locate.Group, w *way, lower, upper *topology.Switch, side direction) []*locate.Group {
 	link := lower.Uplink(upper)
 	if link == nil {
-		return append(groups, &mo.switches[lower.Index].unknownUplink[side])
+		return append(groups, &mo.switches[lower.Index].uplinks[side].unknown)
 	}
 	groups = append(groups, &mo.links[link.Index][side])
 	if len(link.Cables) == 1 {

@@ -70,10 +70,16 @@ func endsOfCables(parts []part) []part {
 }
 
 // crossesACore reports whether nearly all of a fault's flows do.
-func (f *fault) crossesACore() bool { return f.shareBelowTheCores() < 0.1 }
+func (f *fault) crossesACore() bool {
+	const misplaced = 0.1 // the share that may have been given to it wrongly
+	return f.shareBelowTheCores() < misplaced
+}
 
 // staysInAPod reports whether more of its flows do than stray losses account for.
-func (f *fault) staysInAPod() bool { return f.shareBelowTheCores() > 0.02 }
+func (f *fault) staysInAPod() bool {
+	const strays = 0.02 // the share of its flows that the background may have added
+	return f.shareBelowTheCores() > strays
+}
 
 func (f *fault) shareBelowTheCores() float64 {
 	low := 0

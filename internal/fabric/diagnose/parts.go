@@ -194,7 +194,7 @@ func (mo *model) switchModes(m *topology.Map) [][]locate.Mode {
 	}
 	for i, s := range m.Switches {
 		for _, upper := range slices.Concat(s.Above, s.PerhapsAbove) {
-			mode := with(all[upper.Index][bothWays], &mo.switches[i].unknownUplink[upward], share(s))
+			mode := with(all[upper.Index][bothWays], &mo.switches[i].uplinks[upward].unknown, share(s))
 			mode = with(mode, &mo.switches[i].unknownUplinkAndCore[downward], share(s))
 			for _, leaf := range s.Below {
 				mode = with(mode, &mo.switches[leaf.Index].unknownUplinkAndCore[upward], share(leaf)*share(s))
@@ -218,7 +218,7 @@ func (mo *model) linkModes(l *topology.Link) []locate.Mode {
 
 // perhapsOver returns the flows that may cross a link, as no trace shows their way there.
 func (mo *model) perhapsOver(l *topology.Link, side direction) locate.Mode {
-	mode := with(nil, &mo.switches[l.Lower.Index].unknownUplink[side], share(l.Lower))
+	mode := with(nil, &mo.switches[l.Lower.Index].uplinks[side].unknown, share(l.Lower))
 	for _, leaf := range l.Lower.Below {
 		mode = with(mode, &mo.switches[leaf.Index].unknownUplinkAndCore[side], share(leaf)*share(l.Lower))
 	}

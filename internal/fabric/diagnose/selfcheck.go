@@ -29,7 +29,13 @@ func (f *fault) refutesTraces() bool {
 	const manyFlows = 64
 	p := f.part()
 	evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
-	return evident && (p.unmapped && f.unusual || !p.unmapped && f.sparesTraces()) || f.losesWholeFlows() && f.sparesTraces()
+	if evident && p.unmapped && f.unusual {
+		return true
+	}
+	if f.losesWholeFlows() {
+		return f.sparesTraces(1)
+	}
+	return evident && !p.unmapped && f.sparesTraces(f.main.Rate)
 }
 
 // restsOnFewTraces reports whether so few of a part's flows have been traced across it that they may have agreed by chance,
@@ -105,8 +111,8 @@ func (f *fault) lostBins(flow *locate.Flow) (bins int, arrived bool) {
 	return bins, arrived
 }
 
-// sparesTraces reports whether the traces of a fault's flows get through far more often than its rate allows.
-func (f *fault) sparesTraces() bool {
+// sparesTraces reports whether the traces of a fault's flows get through far more often than a rate of loss allows.
+func (f *fault) sparesTraces(rate float64) bool {
 	const mostRate = 0.9 // a trace may be dated wrongly
 	if f.model.symptom != classify.SmallLost {
 		return false
@@ -125,10 +131,7 @@ func (f *fault) sparesTraces() bool {
 			stopped++
 		}
 	}
-	rate := min(f.main.Rate, mostRate)
-	if f.losesWholeFlows() {
-		rate = mostRate
-	}
+	rate = min(rate, mostRate)
 	seen, refuted := locate.Refutes(stopped, through, rate)
 	return refuted && seen < rate/2
 }

@@ -16,36 +16,30 @@ func (mo *model) addUnmapped(m *topology.Map, add func(part, locate.Part)) {
 		if s.Tier != classify.TierLeaf || !s.Known() {
 			continue
 		}
-		all, unknown := &mo.switches[i].uplinks, &mo.switches[i].unknownUplink
-		add(part{tier: classify.TierLink, lower: s, unmapped: true},
-			anyOf(members(s), true, crossing{&all[upward], &unknown[upward]}, crossing{&all[downward], &unknown[downward]}))
+		uplinks := &mo.switches[i].uplinks
+		add(part{tier: classify.TierLink, lower: s, unmapped: true}, anyOf(members(s), true, &uplinks[upward], &uplinks[downward]))
 	}
-	add(anySpine, anyOf(counts[classify.TierSpine], false, mo.spines.crossing()))
+	add(anySpine, anyOf(counts[classify.TierSpine], false, &mo.spines))
 	for i := range mo.pods {
 		pod, uplinks := &mo.pods[i], 0
 		for _, spine := range pod.leaf.Above {
 			uplinks += members(spine)
 		}
-		add(anySpine, anyOf(members(pod.leaf), true, pod.spines.crossing()))
-		add(anyCore, anyOf(uplinks, true, pod.uplinks[upward].crossing(), pod.uplinks[downward].crossing()))
+		add(anySpine, anyOf(members(pod.leaf), true, &pod.spines))
+		add(anyCore, anyOf(uplinks, true, &pod.uplinks[upward], &pod.uplinks[downward]))
 	}
-	add(anyCore, anyOf(counts[classify.TierCore], false, mo.cores.crossing()))
+	add(anyCore, anyOf(counts[classify.TierCore], false, &mo.cores))
 }
 
 // members counts the switches that one may choose among, on the way up.
 func members(s *topology.Switch) int { return len(s.Above) + len(s.PerhapsAbove) }
 
-// A crossing is the flows that take one of several switches, or links in one direction, and those of them that no trace places.
-type crossing struct{ all, unknown *locate.Group }
-
-func (t *tierGroups) crossing() crossing { return crossing{&t.all, &t.unknown} }
-
 // anyOf returns the modes of a part that stands for so many known ones. The first is all of them at once.
 // Next comes one that no trace has shown, for each share that it may carry. In an even group, that is about as much as each known one does.
 // The unusual modes are a known one, or one of its cables, where traces take other paths than probes.
-func anyOf(known int, even bool, sides ...crossing) (p locate.Part) {
+func anyOf(known int, even bool, sides ...*tierGroups) (p locate.Part) {
 	const fewest = 2
-	add := func(share float64, group func(crossing) *locate.Group) {
+	add := func(share float64, group func(*tierGroups) *locate.Group) {
 		var both locate.Mode
 		for _, side := range sides {
 			both = with(both, group(side), share)
@@ -55,7 +49,8 @@ func anyOf(known int, even bool, sides ...crossing) (p locate.Part) {
 			p.Modes = append(p.Modes, with(nil, group(sides[i]), share))
 		}
 	}
-	all, unknown := func(c crossing) *locate.Group { return c.all }, func(c crossing) *locate.Group { return c.unknown }
+	all := func(t *tierGroups) *locate.Group { return &t.all }
+	unknown := func(t *tierGroups) *locate.Group { return &t.unknown }
 	add(1, all)
 	for _, share := range []float64{1. / 2, 1. / 4, 1. / 8, 1. / 16, 1. / 32, 1. / 64} {
 		if !even || known < fewest || share*float64(2*known) > 1 {
