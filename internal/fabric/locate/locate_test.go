@@ -148,6 +148,49 @@ func TestARateIsFittedBetweenTheScannedOnes(t *testing.T) {
 	}
 }
 
+func TestSlightLossThatLastsAfterHeavyLossIsAnOutageOfItsOwn(t *testing.T) {
+	const end = 20
+	dead := Outage{Faults: []Fault{{Start: 10, End: end, Rate: deadRate}}}
+	for next, same := range map[Fault]bool{
+		{Start: end + 1, End: end + tailBins, Rate: .01}:     true,
+		{Start: end + 1, End: end + tailBins + 1, Rate: .01}: false,
+		{Start: end + 1, End: bins - 1, Rate: .2}:            true,
+		{Start: end + 2, End: bins - 1, Rate: deadRate}:      false,
+	} {
+		if dead.goesOnAs(next) != same {
+			t.Errorf("%+v is of the same outage: %t", next, !same)
+		}
+	}
+	heavy, slight := Fault{Part: leaf, Start: 10, End: end, Rate: 1}, Fault{Part: leaf, Start: end + 1, End: bins - 1, Rate: .03}
+	if got := describe(play(1, heavy, slight).Solve()); got != "4 from 10 to 20 at 1.0 over; 4 from 21 to 59 at 0.0" {
+		t.Error(got)
+	}
+}
+
+func TestALeafTakesThePlaceOfAllThatLieWithinIt(t *testing.T) {
+	p := play(1, Fault{Part: leaf, Start: 20, End: bins - 1, Rate: .2})
+	s := p.newSolver()
+	s.setBackground(leastBackground)
+	for port := range ports {
+		s.take([]Fault{{Part: port, Start: 20, End: bins - 1, Rate: .2}})
+	}
+	var outages []Outage
+	for port := range ports {
+		o := s.outagesOf(port)[0]
+		s.drop(o.Faults)
+		s.describe(&o)
+		o.shares, _ = s.sharesOf(o.Flows)
+		s.take(o.Faults)
+		outages = append(outages, o)
+	}
+	if s.widen(outages, false) || !slices.Equal(outages[0].Rivals, []int{leaf}) {
+		t.Errorf("where it may not, the rivals of a port are %v", outages[0].Rivals)
+	}
+	if !s.widen(outages, true) || !slices.Equal(s.faultyParts(), []int{leaf}) {
+		t.Errorf("the faulty parts are %v", s.faultyParts())
+	}
+}
+
 func TestAShortTailDoesNotMakeADeadPartLossy(t *testing.T) {
 	dead := Fault{Start: 10, End: 30, Rate: deadRate}
 	for end, want := range map[int]float64{35: deadRate, 45: .5} {

@@ -28,6 +28,10 @@ const (
 	// that they belong to. Faults within one switch or host often have one cause.
 	furtherOdds = NamingOdds + 1
 
+	// A part's loss is a new outage once it is slighterBy times below the last one's, for more than tailBins.
+	// Neighbours take that long to resolve again after a repair.
+	slighterBy, tailBins = 10, 8
+
 	// leastBackground and mostBackground bound the estimate of what a sound path loses.
 	leastBackground, mostBackground = 1e-4, 1e-3
 	// aboveBackground is how many times as much a part must lose to be faulty.

@@ -54,13 +54,20 @@ func (s *solver) outagesOf(part int) (outages []Outage) {
 	faults := s.faultsOf(part)
 	slices.SortStableFunc(faults, func(a, b Fault) int { return a.Start - b.Start })
 	for _, f := range faults {
-		if last := len(outages) - 1; last >= 0 && f.Start <= outages[last].End()+1 {
+		if last := len(outages) - 1; last >= 0 && outages[last].goesOnAs(f) {
 			outages[last].Faults = append(outages[last].Faults, f)
 		} else {
 			outages = append(outages, Outage{Faults: []Fault{f}})
 		}
 	}
 	return outages
+}
+
+// goesOnAs reports whether a fault is the next of an outage. Slight loss that lasts after heavy loss
+// is an outage of its own, as the heavy loss says nothing of whose it is.
+func (o *Outage) goesOnAs(f Fault) bool {
+	slight := slighterBy*f.Rate < o.Main().Rate && f.End > o.End()+tailBins
+	return f.Start <= o.End()+1 && !slight
 }
 
 // describe finds the flows and the last loss of an outage that has been taken out.
@@ -87,10 +94,6 @@ func (s *solver) describe(o *Outage) {
 				}
 			}
 		}
-	}
-	// An outage that ends early in a long bin leaves a few losses there. Spread over all time since, they pass for a slight rate.
-	if tail := o.Faults[len(o.Faults)-1]; len(o.Faults) > 1 && tail.Start < s.Exact && o.LastLoss <= tail.Start {
-		o.Over = true
 	}
 }
 
@@ -215,7 +218,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 	if logAdd(others, lenient) >= toBeat {
 		o.Rivals = candidates(alternatives, together.faults, toBeat, lenient)
 	}
-	if together.score > best.score+1 {
+	if (1-leewayAt(o.Main().Rate, misfit))*together.score > best.score+1 {
 		best = together
 	}
 	if best.part != own.part {

@@ -247,9 +247,9 @@ func (o *Outage) End() int {
 }
 
 // Main returns the fault that says what the outage is like now. The bins at its ends are partly sound, and do not count.
-// Nor does a short tail, as neighbours take some seconds to resolve again after a repair.
+// Nor does a short tail.
 func (o *Outage) Main() Fault {
-	const ends, tail = 2, 8 // bins
+	const ends = 2 // bins
 	worst := o.Faults[0]
 	for _, f := range o.Faults {
 		if f.Rate > worst.Rate {
@@ -257,7 +257,7 @@ func (o *Outage) Main() Fault {
 		}
 	}
 	for _, f := range slices.Backward(o.Faults) {
-		if f.End-f.Start >= ends && (f.End > worst.End+tail || f == worst) {
+		if f.End-f.Start >= ends && (f.End > worst.End+tailBins || f == worst) {
 			return f
 		}
 	}

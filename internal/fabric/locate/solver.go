@@ -37,8 +37,7 @@ type crossing struct {
 	share float64
 }
 
-// Solve returns the likeliest faults. It can be called once, as it works on the problem's flows.
-func (p *Problem) Solve() Solution {
+func (p *Problem) newSolver() *solver {
 	s := &solver{
 		Problem: p, prior: faultOdds + math.Log(float64(max(fewestParts, len(p.Parts)))),
 		faults: map[int][]*fitted{}, provisional: map[int]bool{}, rejected: map[int][]float64{}, crossings: map[*Group][]crossing{},
@@ -52,10 +51,18 @@ func (p *Problem) Solve() Solution {
 		s.table[row] = make([]int32, p.Bins)
 	}
 	s.findSuspects()
+	if len(s.suspects) > 0 {
+		s.samples = new([keptSamples]sampleScores)
+	}
+	return s
+}
+
+// Solve returns the likeliest faults. It can be called once, as it works on the problem's flows.
+func (p *Problem) Solve() Solution {
+	s := p.newSolver()
 	if len(s.suspects) == 0 {
 		return Solution{}
 	}
-	s.samples = new([keptSamples]sampleScores)
 	// The heavy faults come out at any background. What they leave unexplained then gives the true one.
 	s.setBackground(s.estimateBackground())
 	for _, f := range p.Known {

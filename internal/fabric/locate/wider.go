@@ -36,13 +36,13 @@ func (s *solver) widen(outages []Outage, mayReplace bool) (replaced bool) {
 				return slices.ContainsFunc(s.faults[part], func(own *fitted) bool { return own.hasRateOf(f) })
 			}
 			joins := func(f Fault) bool {
-				return f.Resembles(main) || f.overlaps(main) && f.Rate > main.Rate && ofThePart(f)
+				return f.resembles(main) || f.overlaps(main) && f.Rate > main.Rate && ofThePart(f)
 			}
 			members := slices.DeleteFunc(slices.Clone(within), func(f Fault) bool { return !joins(f) })
 			if !slices.Contains(members, main) || !slices.ContainsFunc(members, func(f Fault) bool { return f.Part != main.Part }) {
 				continue
 			}
-			within = slices.DeleteFunc(within, func(f Fault) bool { return f.Resembles(main) })
+			within = slices.DeleteFunc(within, func(f Fault) bool { return f.resembles(main) })
 			if s.standIn(part, members, covered[part], mayReplace) {
 				replaced = true
 				break
@@ -52,8 +52,16 @@ func (s *solver) widen(outages []Outage, mayReplace bool) (replaced bool) {
 	return replaced
 }
 
-// Resembles reports whether two faults have much of their time in common, and rates that one cause may give.
-func (f Fault) Resembles(other Fault) bool {
+// leewayAt returns the share of their score that several parts may owe to having a rate each. A heavy loss leaves them none.
+func leewayAt(rate, leeway float64) float64 {
+	if rate >= heavyRate {
+		return 0
+	}
+	return leeway
+}
+
+// resembles reports whether two faults have much of their time in common, and rates that one cause may give.
+func (f Fault) resembles(other Fault) bool {
 	const oneIn = 3
 	common, whole := min(f.End, other.End)-max(f.Start, other.Start)+1, max(f.End, other.End)-min(f.Start, other.Start)+1
 	return oneIn*common >= whole && f.hasRateOf(other)
@@ -158,10 +166,7 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 		return true
 	}
 	s.take(members)
-	if whole.Main().Rate >= heavyRate {
-		leeway = 0
-	}
-	toBeat := (1-leeway)*max(best.score, wide.score) - NamingOdds
+	toBeat := (1-leewayAt(whole.Main().Rate, leeway))*max(best.score, wide.score) - NamingOdds
 	for _, o := range outages {
 		doesWithout := func(e explanation) bool {
 			adds, tried := e.adds[o.Main()]

@@ -46,6 +46,9 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a node whose traces miss a lossy spine":                 {8011169, 302},
 		"a dead core that carries its withdrawn sibling's share": {8020316, 269},
 		"the end of an outage in a long bin":                     {8021103, 368},
+		"a lossy leaf, whose ports fit a little better":          {8021338, 467},
+		"stray losses after a leaf's outage":                     {8011572, 324},
+		"a slightly lossy port after a spine's outage":           {8021248, 379},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
