@@ -68,6 +68,23 @@ func TestARouteThatChangesDuringATraceJoinsNoSpines(t *testing.T) {
 	}
 }
 
+func TestARouteThatChangesDuringATraceAddsNoLinkToACore(t *testing.T) {
+	c := synthetic.Small(1, 2)
+	c.Answers = synthetic.FromALoopback
+	r := c.Reading(2 * time.Minute)
+	var high []flows.Path
+	for _, p := range r.Nodes[15].Flows.Peers {
+		high = append(high, slices.DeleteFunc(slices.Clone(p.Paths), func(path flows.Path) bool {
+			return p.Hops[p.Cell(path.Flow)] != topology.ThreeTiers || slices.Contains(path.Routers, netip.Addr{})
+		})...)
+	}
+	other := slices.IndexFunc(high, func(path flows.Path) bool { return path.Routers[0] != high[0].Routers[0] })
+	high[0].Routers[0] = high[other].Routers[0]
+	if got := shape(t, c, topology.New(r.Nodes, snapshot.Records{}, nil)); got != threeTiers {
+		t.Error(got)
+	}
+}
+
 func TestAShortTraceHasTheOnlyRouteThatFits(t *testing.T) {
 	r := synthetic.Small(1, 2).Reading(2 * time.Minute)
 	whole := topology.New(r.Nodes, snapshot.Records{}, nil)
