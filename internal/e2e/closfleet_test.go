@@ -141,12 +141,17 @@ func runFleet(t *testing.T, layout closLayout, wantedMap string, cases []fleetCa
 	}
 }
 
-// awaitRepair waits until some findings have gone for good. One that was only just sure may go and come back while its last loss is recent.
+// awaitRepair waits until some findings have stayed away for a while.
+// A one-shot fleet remembers no end, so slight loss goes and comes back while its end is only just sure.
 func (c *clos) awaitRepair(t *testing.T, repaired []string) {
 	t.Helper()
 	const interval = 5 * time.Second
-	for recent := time.Now().Add((track.QuietIntervals + 1) * interval); time.Now().Before(recent); time.Sleep(time.Second) {
-		c.awaitFleet(t, 5*time.Minute, nil, repaired)
+	c.awaitFleet(t, 5*time.Minute, nil, repaired)
+	for gone := time.Now(); time.Since(gone) < (track.QuietIntervals+1)*interval; time.Sleep(time.Second) {
+		if c.named(c.readFleet(t)) != nil {
+			c.awaitFleet(t, 5*time.Minute, nil, repaired)
+			gone = time.Now()
+		}
 	}
 }
 

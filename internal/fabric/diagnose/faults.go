@@ -38,6 +38,8 @@ type fault struct {
 	tooBrief bool
 	// unusual is set if its mode needs the map to be wrong, and misled if traces have been found not to follow its probes.
 	unusual, misled bool
+	// wholeFlows is set if it is lossy, and takes all of some flows and nothing of the others: a dead part that the map has wrong.
+	wholeFlows bool
 	// hidden is set if it is taken to lie among the unseen switches of a bridged rail.
 	hidden bool
 	// byTraces is set if it is named by where traces stop.
@@ -150,6 +152,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 	for _, o := range solution.Outages {
 		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
 		f.unusual = problem.Parts[f.main.Part].IsUnusual(f.main.Mode)
+		f.wholeFlows = f.losesWholeFlows()
 		for _, rival := range o.Rivals {
 			f.addCandidate(mo.parts[rival])
 		}
@@ -221,6 +224,10 @@ func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
 		if d.Final && f.Over && f.model.symptom != classify.Queued { // a check answers for all of its time
 			s.Over = false
 			s.Summary += " It stopped doing so during the check."
+		}
+		if f.Fading && !f.flaps && !d.Final && f.model.symptom.Loses() {
+			s.Fading = true
+			s.Summary += " It has lately lost less, and may have stopped."
 		}
 		s.Witnesses, s.Settled = witnessesOf(s.Finding), d.Final
 		f.tooBrief = d.Final && !s.Lasted(d.design.interval)

@@ -89,15 +89,16 @@ func (f *fault) doubtBeside(wide *fault) {
 		return
 	}
 	offTheMap := slices.ContainsFunc(wide.candidates, func(p part) bool { return p.unmapped && p.lower == nil })
+	dead := wide.dead() || wide.wholeFlows
 	switch p := f.part(); {
 	case wide.misled && f.misled:
-		f.accounted = f.accounted || (f.dead() == wide.dead() || f.unusual || f.losesWholeFlows()) && !p.underOtherLeaves(wide.part())
+		f.accounted = f.accounted || (f.dead() == wide.dead() || f.unusual || f.wholeFlows) && !p.underOtherLeaves(wide.part())
 	case wider*len(f.Flows) > len(wide.Flows):
-	case wide.dead() && f.losesWholeFlows():
+	case dead && f.wholeFlows:
 		f.accounted = true
-	case f.mayBeMisplacedFrom(wide), f.unusual && wide.dead(): // where the map is wrong anyway, it may be in that way
+	case f.mayBeMisplacedFrom(wide), f.unusual && dead: // where the map is wrong anyway, it may be in that way
 		f.addCandidate(wide.part())
-	case wide.dead() && offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
+	case dead && offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
 }

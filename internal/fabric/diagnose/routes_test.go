@@ -87,6 +87,21 @@ func cableStates(f *snapshot.Fleet) string {
 	return fmt.Sprint(counts)
 }
 
+func TestSlightLossThatHasEndedIsOneEpisode(t *testing.T) {
+	const seed = 58 // in which its end comes into doubt again
+	c := synthetic.Small(seed, 1)
+	c.Groups, c.Size, c.Background = 2, 4, 1e-4
+	f := faultOn(c, "n3r1", .01)
+	f.Start, f.End = time.Minute, 200*time.Second
+	c.Faults = []synthetic.Fault{f}
+	s := &service{Player: c.Play(time.Unix(1_800_000_000+seed*7, 0)), at: faultStart}
+	stages := s.until(8 * time.Minute)
+	episodes := s.latest.Episodes
+	if len(episodes) != 1 || episodes[0].Ended.IsZero() {
+		t.Errorf("%v, in %d episodes", stages, len(episodes))
+	}
+}
+
 func TestAWithdrawnPartIsNamedUntilItReturns(t *testing.T) {
 	const lasts, within = 150 * time.Second, 75 * time.Second
 	for name, each := range map[string]struct {

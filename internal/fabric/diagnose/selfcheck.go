@@ -16,7 +16,7 @@ func (d *Diagnosis) checkTheModel() {
 	for _, f := range d.faults {
 		p := f.part()
 		f.misled = d.misled && p.aboveTheLeaves()
-		misfit := p.node == "" && !p.unmapped && (f.PassesFlows || f.losesWholeFlows())
+		misfit := p.node == "" && !p.unmapped && (f.PassesFlows || f.wholeFlows)
 		if f.misled || misfit || d.passesTraces(f) || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
 			f.addAllAboveTheLeaves()
 		}
@@ -32,7 +32,7 @@ func (f *fault) refutesTraces() bool {
 	if evident && p.unmapped && f.unusual {
 		return true
 	}
-	if f.losesWholeFlows() {
+	if f.wholeFlows {
 		return f.sparesTraces(1)
 	}
 	return evident && !p.unmapped && f.sparesTraces(f.main.Rate)

@@ -167,6 +167,17 @@ func TestSlightLossThatLastsAfterHeavyLossIsAnOutageOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestAFaultFadesBeforeItIsOver(t *testing.T) {
+	const oneLossABin = 1. / flowsOfAPort
+	type state struct{ fading, over bool }
+	for quiet, want := range map[int]state{0: {}, fadingOdds + 2: {fading: true}, 2 * endOdds: {over: true}} {
+		o := play(1, Fault{Part: 1, End: bins - 1 - quiet, Rate: oneLossABin}).Solve().Outages[0]
+		if got := (state{o.Fading, o.Over}); got != want {
+			t.Errorf("after %d bins with no loss, it is %+v", quiet, got)
+		}
+	}
+}
+
 func TestALeafTakesThePlaceOfAllThatLieWithinIt(t *testing.T) {
 	p := play(1, Fault{Part: leaf, Start: 20, End: bins - 1, Rate: .2})
 	s := p.newSolver()

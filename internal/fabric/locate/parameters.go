@@ -9,6 +9,8 @@ const (
 	fewestParts = 1000
 	// endOdds is the prior against a fault having ended, so a fault ends once about that many losses have failed to come.
 	endOdds = 9
+	// fadingOdds are those from which it is said that it may have: about 20 to one. They are two stray losses below endOdds.
+	fadingOdds = 3
 	// unusualOdds is the prior against the map being wrong: that a link hides several cables, or that traces take other paths than probes.
 	unusualOdds = 12
 	// MisleadingOdds takes its place where it only denies a part its name: about one fabric in 20 misleads traces.

@@ -15,6 +15,7 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 			s.drop(o.Faults)
 			s.describe(&o)
 			o.PassesFlows = s.passesFlows(&o)
+			o.Fading = !o.Over && s.fades(o.Main())
 			var better []Fault
 			if o.End() >= s.Recent || len(recent) > 1 {
 				better = s.compare(&o)

@@ -220,6 +220,8 @@ type Outage struct {
 	// Over is set once it has ended. LastLoss is a bin.
 	Over     bool
 	LastLoss int
+	// Fading is set if it has probably ended, and that is not yet sure.
+	Fading bool
 	// Sure is set if it has been tried, and is far likelier than no fault at all.
 	Sure bool
 	// PassesFlows is set if its part is taken for dead, and many flows that are known to cross it have passed.

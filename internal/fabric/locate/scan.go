@@ -159,6 +159,26 @@ func (s *solver) emptyTable(take func(bin, count, probes int32)) {
 	}
 }
 
+// scoreBins returns a mode's rough scores in each bin. They are good until the next call.
+func (s *solver) scoreBins(mode Mode) []byRate {
+	clear(s.binScores)
+	for _, term := range mode {
+		s.addScores(s.binScores, term)
+	}
+	return s.binScores
+}
+
+// fades reports whether a fault that has been taken out fits better with an earlier end, if not by enough to have one.
+func (s *solver) fades(f Fault) bool {
+	var sum byRate
+	var ending float64
+	for _, bin := range s.scoreBins(s.Parts[f.Part].Modes[f.Mode])[f.Start : f.End+1] {
+		sum.add(&bin, 1)
+		ending = max(ending, slices.Max(sum[:]))
+	}
+	return ending > max(0, slices.Max(sum[:]))+fadingOdds
+}
+
 // scan returns those that are wanted of the likeliest faults of one mode of a part, with their rough score net of the priors.
 // It is Viterbi's algorithm, with a state for each rate and one for no fault.
 func (s *solver) scan(part, mode int, wanted func(Fault) bool) proposal {
@@ -166,11 +186,7 @@ func (s *solver) scan(part, mode int, wanted func(Fault) bool) proposal {
 	if s.Parts[part].Modes[mode].open() < fewestLosses {
 		return proposal{part: part}
 	}
-	bins, rates := s.binScores, scannedRates()
-	clear(bins)
-	for _, term := range s.Parts[part].Modes[mode] {
-		s.addScores(bins, term)
-	}
+	bins, rates := s.scoreBins(s.Parts[part].Modes[mode]), scannedRates()
 	var best [sound + 1]float64
 	for state := range sound {
 		best[state] = math.Inf(-1)

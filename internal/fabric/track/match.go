@@ -23,6 +23,9 @@ func (t *Tracker) match(m *Moment) {
 		index(e)
 	}
 	rest := slices.DeleteFunc(slices.Clone(m.Sightings), t.told)
+	for i, s := range rest {
+		rest[i].Doubtful = s.Doubtful || s.Fading && t.hasEnded(s)
+	}
 	slices.SortStableFunc(rest, func(a, b Sighting) int { return a.LastLoss.Compare(b.LastLoss) })
 	// The closest matches are made first, so that a second fault cannot take the entry of one that goes on.
 	for _, least := range []closeness{sameParts, sameKey, sharesAPart} {
@@ -59,6 +62,14 @@ func (t *Tracker) told(s Sighting) bool {
 		return e.shown != nil && sameCulprit(*e.shown, s.Finding) && e.shown.Kind.EndsLoss() && !s.LastLoss.After(e.described)
 	}) || slices.ContainsFunc(t.ended, func(e snapshot.Episode) bool {
 		return sameCulprit(e.Finding, s.Finding) && e.Kind.EndsLoss() && !s.LastLoss.After(e.Ended)
+	})
+}
+
+// hasEnded reports whether a sighting reaches back into an episode of its fault that is over.
+// The end of slight loss is only just sure at first, and one stray loss makes it seem to go on.
+func (t *Tracker) hasEnded(s Sighting) bool {
+	return slices.ContainsFunc(t.ended, func(e snapshot.Episode) bool {
+		return sameTrouble(e.Finding, s.Finding) && shareAPart(e.Finding, s.Finding) && !e.Ended.Before(s.Since)
 	})
 }
 

@@ -38,6 +38,8 @@ type Sighting struct {
 	// LastLoss is set where flows date the fault, which then has its Since too. Over is set once they show that it has ended.
 	LastLoss time.Time
 	Over     bool
+	// Fading is set if it has probably ended. It then opens no second episode for losses that have had one.
+	Fading bool
 	// Doubtful is set if the evidence is too weak to open an episode. It can keep one open.
 	Doubtful bool
 	// Settled is set if it needs no hold-down here: it has had one on its node, or there will be no later diagnosis.

@@ -154,6 +154,24 @@ func TestDoubtfulLossesDoNotReviveARepairedPart(t *testing.T) {
 	}
 }
 
+func TestAFadingFaultOpensOneEpisodeAndNoSecond(t *testing.T) {
+	s := story{round: 30}
+	slight := Sighting{Finding: finding('p'), LastLoss: second(20), Fading: true}
+	slight.Since = second(2)
+	s.next(nil, slight)
+	slight.Over, slight.Fading = true, false
+	s.next(nil, slight)
+	slight.LastLoss, slight.Over, slight.Fading = second(32), false, true
+	s.next(nil, slight)
+	slight.LastLoss, slight.Fading = second(33), false
+	s.next(nil, slight)
+	slight.Fading = true
+	s.next(nil, slight)
+	if got := strings.Join(s.shown, " "); got != "p2 - - p2 p2" {
+		t.Error(got)
+	}
+}
+
 func TestLosingTheEvidenceOfAFaultDoesNotClearIt(t *testing.T) {
 	var s story
 	down := Sighting{Finding: finding('r'), Settled: true, Witnesses: []string{"a"}}

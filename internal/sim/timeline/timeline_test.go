@@ -49,6 +49,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a lossy leaf, whose ports fit a little better":          {8021338, 467},
 		"stray losses after a leaf's outage":                     {8011572, 324},
 		"a slightly lossy port after a spine's outage":           {8021248, 379},
+		"large probes of a pod with one spine left":              {8022211, 379},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
