@@ -54,7 +54,7 @@ func (s *solver) together(
 	var tried []int
 	for left, rough := mostTogether, 0.0; left > 0 && len(members) > 0 && mayStillReach(rough, left); left-- {
 		rough += members[0].score + s.prior
-		p := propose(members[0].part)
+		p := o.firstUndiluted(members, propose)
 		s.take(p.faults)
 		all.faults, tried = append(all.faults, p.faults...), append(tried, p.part)
 		lenient += p.score
@@ -67,6 +67,27 @@ func (s *solver) together(
 		}
 	}
 	return all, lenient
+}
+
+// firstUndiluted returns the first of some members that loses as much as the outage does, as the parts of a wider one must.
+// Their neighbour may score more, as a leaf does with the flows of two lossy ports, and then leaves them too little.
+// If none of those that are about as good does, it returns the best.
+func (o *Outage) firstUndiluted(members []proposal, propose func(part int) proposal) proposal {
+	const few = 3
+	best := propose(members[0].part)
+	rate := nearlyAll * o.Main().Rate
+	if best.reaches(rate) {
+		return best
+	}
+	for _, next := range members[1:min(len(members), few)] {
+		if next.score < jointRoughness*members[0].score {
+			break
+		}
+		if p := propose(next.part); p.reaches(rate) {
+			return p
+		}
+	}
+	return best
 }
 
 // carriersOfTheRest returns the parts for those flows of an outage that some faults leave unexplained, the best first.

@@ -115,6 +115,11 @@ type explanation struct {
 	adds map[Fault]float64
 }
 
+// clearsPartOf reports whether it does without a member's part. One that keeps all parts is no simpler, and only has more rates to fit.
+func (e explanation) clearsPartOf(member Fault) bool {
+	return !slices.ContainsFunc(e.faults, func(f Fault) bool { return f.Part == member.Part })
+}
+
 // explainAnew takes some faults, and then each member that is still worth it, at its best rate.
 func (s *solver) explainAnew(first proposal, members []Fault, refit func(Fault) proposal) explanation {
 	e := explanation{first, map[Fault]float64{}}
@@ -147,7 +152,7 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 	first := s.propose(part, interior(whole.Faults, whole, edges), whole.overlaps)
 	wide := s.explainAnew(first, others, refit)
 	best, leeway := proposal{faults: members, score: own + 1}, misfit // equal explanations must not take turns
-	if first.faults != nil && len(wide.faults) < len(first.faults)+len(others) && wide.score > best.score {
+	if first.faults != nil && slices.ContainsFunc(others, wide.clearsPartOf) && wide.score > best.score {
 		best, replaced = wide.proposal, true
 	}
 	var rivals []explanation
