@@ -105,13 +105,14 @@ const (
 func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
 	known := e.known()
 	named := known.Culprit != nil && s.Culprit != nil
-	outages := named && s.dated() && e.latest.dated()
+	sameCandidates := !named && known.Key() == s.Key() && slices.EqualFunc(known.Parts(), s.Parts(), equal)
+	outages := s.dated() && e.latest.dated() && (named || sameCandidates)
 	switch {
-	case e.sighted && !outages: // only the outages of one part come in numbers
+	case e.sighted && !outages: // only the outages of one part, or of the same candidates, come in numbers
 		return another
 	case !sameTrouble(known, s.Finding), s.dated() && !e.adjoins(s, m):
 		return another
-	case named && sameCulprit(known, s.Finding), !named && known.Key() == s.Key() && slices.EqualFunc(known.Parts(), s.Parts(), equal):
+	case named && sameCulprit(known, s.Finding), sameCandidates:
 		return sameParts
 	case named:
 		return another

@@ -118,6 +118,8 @@ func TestFaultsWithDates(t *testing.T) {
 	}{
 		"one that comes back is two":               {[]outage{{'a', 2, 11, 0}, {'a', 35, 44, 0}}, "a2-11 a35-44", "+a -a +a -a"},
 		"unless it does so at once":                {[]outage{{'a', 2, 11, 0}, {'a', 14, 20, 0}}, "a2-20", "+a -a"},
+		"also with no culprit":                     {[]outage{{'x', 2, 11, 0}, {'x', 14, 20, 0}}, "x2-20", "+x -x"},
+		"or if nothing tells the two apart":        {[]outage{{'x', 2, 11, 0}, {'x', 6, 20, 0}}, "x2-20", "+x -x"},
 		"a brief one is none":                      {[]outage{{'a', 2, 3, 0}}, "", ""},
 		"one that is found late has its own start": {[]outage{{'p', 2, 40, 30}}, "p2-40", "+p -p"},
 		"flapping takes in its first outages": {
