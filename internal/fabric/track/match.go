@@ -69,7 +69,7 @@ func (t *Tracker) told(s Sighting) bool {
 // The end of slight loss is only just sure at first, and one stray loss makes it seem to go on.
 func (t *Tracker) hasEnded(s Sighting) bool {
 	return slices.ContainsFunc(t.ended, func(e snapshot.Episode) bool {
-		return sameTrouble(e.Finding, s.Finding) && shareAPart(e.Finding, s.Finding) && !e.Ended.Before(s.Since)
+		return !e.Ended.Before(s.Since) && shareAPart(e.Finding, s.Finding) && sameTrouble(e.Finding, s.Finding)
 	})
 }
 

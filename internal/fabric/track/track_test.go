@@ -2,6 +2,7 @@ package track
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +112,42 @@ type outage struct {
 	seenFrom int
 }
 
+// tell plays a minute of some outages.
+func tell(outages []outage) (s story) {
+	var findings []classify.Finding
+	for _, o := range outages {
+		findings = append(findings, finding(o.word))
+	}
+	for s.round < 60 {
+		var sightings []Sighting
+		for i, o := range outages {
+			if s.round >= max(o.first, o.seenFrom) {
+				one := Sighting{Finding: findings[i], LastLoss: second(min(s.round, o.last)), Over: s.round > o.last}
+				one.Since = second(o.first)
+				sightings = append(sightings, one)
+			}
+		}
+		s.next(nil, sightings...)
+	}
+	return s
+}
+
+func TestNoOutageHasTwoEpisodesAndAllEnd(t *testing.T) {
+	const words = "abpfxyl"
+	for seed := range uint64(100) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		outages := make([]outage, 2+random.IntN(3))
+		for i := range outages {
+			first := random.IntN(25)
+			outages[i] = outage{word: words[random.IntN(len(words))], first: first, last: first + random.IntN(20)}
+		}
+		s := tell(outages)
+		if raised := strings.Count(strings.Join(s.changes, ""), "+"); raised > len(outages) || s.shown[len(s.shown)-1] != "-" {
+			t.Errorf("%+v gives %s", outages, s.changes)
+		}
+	}
+}
+
 func TestFaultsWithDates(t *testing.T) {
 	for name, c := range map[string]struct {
 		outages           []outage
@@ -127,18 +164,7 @@ func TestFaultsWithDates(t *testing.T) {
 		},
 		"a repaired part does not take the next fault": {[]outage{{'a', 2, 11, 0}, {'x', 13, 30, 0}}, "a2-11 x13-30", "+a +x -a -x"},
 	} {
-		var s story
-		for s.round < 60 {
-			var sightings []Sighting
-			for _, o := range c.outages {
-				if s.round >= max(o.first, o.seenFrom) {
-					one := Sighting{Finding: finding(o.word), LastLoss: second(min(s.round, o.last)), Over: s.round > o.last}
-					one.Since = second(o.first)
-					sightings = append(sightings, one)
-				}
-			}
-			s.next(nil, sightings...)
-		}
+		s := tell(c.outages)
 		if diff := cmp.Diff([]string{c.episodes, c.changes}, []string{s.episodeList(), strings.Join(s.changes, " ")}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
