@@ -17,6 +17,9 @@ func (d *Diagnosis) fold() {
 			f.doubtBeside(wide)
 		}
 	}
+	for _, f := range d.faults {
+		d.askForOwnLosses(f)
+	}
 }
 
 // foldLinksOfOneSwitch makes one fault of those on most links below a switch. That is the switch, though the search has not come upon it.
@@ -98,7 +101,7 @@ func (f *fault) doubtBeside(wide *fault) {
 		f.accounted = true
 	case f.mayBeMisplacedFrom(wide), f.unusual && dead: // where the map is wrong anyway, it may be in that way
 		f.addCandidate(wide.part())
-	case dead && offTheMap && (p.aboveTheLeaves() || wide.misled && !f.dead()):
+	case dead && offTheMap && p.aboveTheLeaves():
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
 }
@@ -106,21 +109,15 @@ func (f *fault) doubtBeside(wide *fault) {
 // mayBeMisplacedFrom reports whether a wider fault could have lost a lossy one's probes, if their traces were wrong.
 // Nearly any flow could cross a spine or a core, so that is feared only of a few.
 func (f *fault) mayBeMisplacedFrom(wide *fault) bool {
-	const heavier, fewFlows = 2, 16 // the first is in times the rate
+	const fewFlows = 16
 	p := wide.part()
-	if f.dead() || p.unmapped || f.main.Rate > heavier*wide.main.Rate || !f.isBelow(p) {
+	if f.dead() || !f.part().aboveTheLeaves() || p.unmapped || f.isHeavierThan(wide) || !f.isBelow(p) {
 		return false
 	}
 	if p.upper == nil && (wide.dead() || len(f.Flows) > fewFlows) {
 		return false
 	}
-	for w := range f.ways {
-		if w.src.Leaf == w.dst.Leaf {
-			return false
-		}
-	}
-	needsACore := p.lower.Tier == classify.TierCore || p.upper != nil && p.upper.Tier == classify.TierCore
-	return !needsACore || f.crossesACore()
+	return !p.needsACore() || f.crossesACore()
 }
 
 // underOtherLeaves reports whether two parts are uplinks of different leaves.

@@ -19,10 +19,12 @@ const (
 
 // narrowByTraces weighs a dead fault's candidates by how far traces have got since it began. Two links
 // and the switch between them may carry the very same flows, but stop them at different hops.
+// A leaf is not weighed so: it is the last hop, and a trace that gets through would speak for it.
 func (f *fault) narrowByTraces() {
-	if len(f.candidates) < 2 || slices.ContainsFunc(f.candidates, func(p part) bool { return p.unmapped || p.lower == nil }) {
+	if len(f.candidates) < 2 || slices.ContainsFunc(f.candidates, func(p part) bool { return p.unmapped || !p.aboveTheLeaves() }) {
 		return
 	}
+	bins := f.model.clock.bins
 	// A dead switch may still answer, and then does so in every trace.
 	scores := make([]struct{ silent, answering float64 }, len(f.candidates))
 	for w := range f.ways {
@@ -30,7 +32,7 @@ func (f *fault) narrowByTraces() {
 			continue
 		}
 		traced := w.path.Traced.Add(w.session.From.Flows.Skew)
-		if traced <= f.model.clock.bins[f.Start()].To || f.Over && traced >= f.model.clock.bins[f.LastLoss].From {
+		if traced <= bins[f.main.Start].To || f.main.End < len(bins)-1 && traced >= bins[min(f.main.End, f.LastLoss)].From {
 			continue
 		}
 		places := make([]int, len(f.candidates))

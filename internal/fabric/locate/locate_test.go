@@ -222,3 +222,27 @@ func TestLogAddIsExactToFiveDigits(t *testing.T) {
 		t.Error("no chance at all is not 0")
 	}
 }
+
+func TestOnlyTheRestOfALeafClearsIt(t *testing.T) {
+	for lossy, want := range map[int]bool{1: false, 2: false, ports: true} {
+		var members []Fault
+		for port := range lossy {
+			members = append(members, Fault{Part: port, Start: 0, End: bins - 1, Rate: .02})
+		}
+		wide := Fault{Part: leaf, Start: 0, End: bins - 1, Rate: .02}
+		if got := play(1, members...).newSolver().fills(members, wide); got != want {
+			t.Errorf("that %d lossy ports of %d fill their leaf is %t", lossy, ports, got)
+		}
+	}
+}
+
+func TestAFaultThatTheScanLetsGoOnEndsSooner(t *testing.T) {
+	for end, want := range map[int]int{14: 14, bins - 1: bins - 1} {
+		s := play(1, Fault{Part: 1, Start: 0, End: end, Rate: .3}).newSolver()
+		s.setBackground(leastBackground)
+		p := s.endSooner(s.rescore(1, []Fault{{Part: 1, Start: 0, End: bins - 1, Rate: .3}}))
+		if len(p.faults) != 1 || p.faults[0].End != want {
+			t.Errorf("a fault that lasts to bin %d comes out as %v", end, p.faults)
+		}
+	}
+}

@@ -66,6 +66,16 @@ func (m Mode) Lost(first, last int) (lost int) {
 	return lost
 }
 
+// passed returns how many probes of its clean flows are expected to have crossed it, from one bin to another.
+func (m Mode) passed(first, last int) (passed float64) {
+	for _, term := range m {
+		for bin := first; bin <= last && term.Group.Clean != nil; bin++ {
+			passed += term.Share * float64(term.Group.Clean[bin].Passed)
+		}
+	}
+	return passed
+}
+
 // surelyPassed counts the probes of its clean flows that are known to have crossed it, from one bin to another.
 func (m Mode) surelyPassed(first, last int) (passed float64) {
 	for _, term := range m {

@@ -82,6 +82,22 @@ func (s *solver) simplify(p proposal) proposal {
 	return p
 }
 
+// endSooner halves a proposal's last fault for as long as that scores more. The scan lets a fault
+// go on for losses that another only may have caused, as it cannot see that they are all of a few flows.
+func (s *solver) endSooner(p proposal) proposal {
+	for p.faults != nil {
+		faults := slices.Clone(p.faults)
+		last := &faults[len(faults)-1]
+		last.End = (last.Start + last.End) / 2
+		shorter := s.rescore(p.part, faults)
+		if shorter.score <= p.score+1 { // a fault that goes on must not end for a rate that is fitted more closely
+			break
+		}
+		p = shorter
+	}
+	return p
+}
+
 // unbroken reports whether each fault starts as the one before ends.
 func unbroken(faults []Fault) bool {
 	for i := 1; i < len(faults); i++ {

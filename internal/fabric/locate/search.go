@@ -123,7 +123,7 @@ func (p proposal) strongest() (faults []Fault) {
 // The times that it had are tried too, as the scan does not see the losses that other faults may explain.
 func (s *solver) takeBest(part int, had []Fault) (score float64) {
 	for range min(2, len(s.Parts[part].Modes)) {
-		p := s.propose(part, had, anyFault)
+		p := s.endSooner(s.propose(part, had, anyFault))
 		had = nil
 		s.take(p.faults)
 		score += p.score

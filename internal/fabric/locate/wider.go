@@ -172,14 +172,29 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 	}
 	s.take(members)
 	toBeat := (1-leewayAt(whole.Main().Rate, leeway))*max(best.score, wide.score) - NamingOdds
+	filled := s.fills(members, whole.Main())
 	for _, o := range outages {
 		doesWithout := func(e explanation) bool {
 			adds, tried := e.adds[o.Main()]
 			return tried && e.score-adds >= toBeat
 		}
-		if slices.ContainsFunc(rivals, doesWithout) && !slices.Contains(o.Rivals, part) {
+		inDoubt := slices.ContainsFunc(rivals, doesWithout) || filled && slices.Contains(others, o.Main())
+		if inDoubt && !slices.Contains(o.Rivals, part) {
 			o.Rivals = append(o.Rivals, part)
 		}
 	}
 	return false
+}
+
+// fills reports whether some lossy faults make up most of a wider one. Only the rest of its flows can clear that. The scores
+// cannot, as they come mostly from repeats, where several parts with a rate and a start each always fit a little better.
+func (s *solver) fills(members []Fault, wide Fault) bool {
+	all, theirs := s.Parts[wide.Part].Modes[0].passed(wide.Start, wide.End), 0.0
+	for _, f := range members {
+		if f.Part != wide.Part {
+			theirs += s.Parts[f.Part].Modes[f.Mode].passed(f.Start, f.End)
+		}
+	}
+	rest := all - theirs
+	return wide.Rate < heavyRate && wide.Rate*(rest-theirs) < NamingOdds
 }

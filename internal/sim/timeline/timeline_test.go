@@ -52,6 +52,13 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"large probes of a pod with one spine left":                {8022211, 379},
 		"two lossy ports of one host":                              {8023190, 214},
 		"a flapping host beside a lossy port, with silent routers": {8023197, 456},
+		"a lossy host, whose ports each fit their start better":    {8024346, 467},
+		"a port whose few flows may be those of two links":         {8024395, 269},
+		"a leaf that routing has cut off from another pod":         {8040016, 324},
+		"a lossy leaf, one of whose ports has been dead":           {8040070, 390},
+		"a port that flaps under a lossy uplink":                   {8041403, 148},
+		"traces that pass an uplink between its outages":           {8042332, 225},
+		"a repaired host, some of whose flows cross a dead link":   {8042337, 401},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,0 +1,91 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
+	"github.com/railscope/railscope/internal/fabric/track"
+)
+
+// This file asks of a port, a host or a leaf for losses that no other fault can have caused. That rests on no trace
+// and no fitted score, so it holds where the map is wrong and where the search has gone astray.
+
+// askForOwnLosses gives a fault the parts of others as candidates, if those may have taken all of its flows.
+// A port or a host that passes nothing either way stands by itself.
+func (d *Diagnosis) askForOwnLosses(f *fault) {
+	const enough = 2 // flows, as one may be a stray
+	if f.part().aboveTheLeaves() || f.part().node != "" && f.dead() && f.main.Mode == bothWays {
+		return
+	}
+	others, own := d.partsAtFaultBeside(f), 0
+	var carriers []part
+	for w := range f.ways {
+		k := slices.IndexFunc(others, func(p part) bool { return p.mayCarry(w) })
+		if k < 0 {
+			own++
+		} else if !slices.Contains(carriers, others[k]) {
+			carriers = append(carriers, others[k])
+		}
+		if own >= enough {
+			return
+		}
+	}
+	for _, p := range carriers {
+		f.addCandidate(p)
+	}
+}
+
+// partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Above the leaves, any candidate may.
+func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
+	// The search may have given the first or the last losses of one fault to another.
+	quiet := track.QuietIntervals * d.design.interval
+	about := flows.Span{From: f.during.From.Add(-quiet), To: f.during.To.Add(quiet)}
+	for _, other := range d.faults {
+		takesThem := other.model.symptom == f.model.symptom || other.model.symptom == classify.SmallLost && f.model.symptom.Loses()
+		if !takesThem || other.part() == f.part() || !other.during.Overlaps(about) || f.isHeavierThan(other) {
+			continue
+		}
+		for i, p := range other.candidates {
+			if i == 0 || p.aboveTheLeaves() && other.part().aboveTheLeaves() {
+				parts = append(parts, p)
+			}
+		}
+	}
+	return parts
+}
+
+// isHeavierThan reports whether a fault loses too much to be another's remains.
+func (f *fault) isHeavierThan(other *fault) bool {
+	const times = 2 // a rate that is fitted to few flows may be off by that
+	return !slices.ContainsFunc(other.Faults, func(o locate.Fault) bool { return f.main.Rate <= times*o.Rate })
+}
+
+// mayCarry reports whether a flow could cross a part, whatever its trace says.
+func (p part) mayCarry(w *way) bool {
+	switch {
+	case p.port != nil:
+		return w.src == p.port || w.dst == p.port
+	case p.node != "":
+		return w.src.Node == p.node || w.dst.Node == p.node
+	case p.aboveTheLeaves() && w.src.Leaf == w.dst.Leaf:
+		return w.src.Leaf.Bridged
+	case p.needsACore() && !w.high:
+		return false
+	case p.lower == nil || p.lower.Tier == classify.TierCore:
+		return true
+	default:
+		return reaches(w.src.Leaf, p.lower) || reaches(w.dst.Leaf, p.lower)
+	}
+}
+
+func (p part) needsACore() bool {
+	return p.tier == classify.TierCore || p.upper != nil && p.upper.Tier == classify.TierCore
+}
+
+// reaches reports whether a leaf is a switch, or may have an uplink to it.
+func reaches(leaf, s *topology.Switch) bool {
+	return leaf == s || slices.Contains(leaf.Above, s) || slices.Contains(leaf.PerhapsAbove, s)
+}

@@ -1,0 +1,48 @@
+package diagnose
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/sim/synthetic"
+)
+
+func TestAPortIsNamedOnlyForLossesOfItsOwn(t *testing.T) {
+	for name, each := range map[string]struct {
+		beside losses
+		// want is the tier of the candidate that the port gains once it has lost no flow under its leaf.
+		want classify.Tier
+	}{
+		"alone":                        {},
+		"beside a lossy spine":         {losses{"spine0s3": .1}, classify.TierSpine},
+		"beside its leaf's uplink":     {losses{"leaf0r1 spine0s3": .1}, classify.TierLink},
+		"beside a far slighter spine":  {beside: losses{"spine0s3": .01}},
+		"beside another leaf's uplink": {beside: losses{"leaf2r2 spine0s3": .1}},
+	} {
+		c := synthetic.Small(2, 1)
+		c.Faults = []synthetic.Fault{faultOn(c, "n3r1", .1)}
+		for other, loss := range each.beside {
+			c.Faults = append(c.Faults, faultOn(c, other, loss))
+		}
+		d := Open(c.Reading(length), nil).Diagnose()
+		k := slices.IndexFunc(d.faults, func(f *fault) bool { return f.named() && f.part().port != nil })
+		if k < 0 {
+			t.Fatalf("%s: the port is not named", name)
+		}
+		f := d.faults[k]
+		f.Flows = slices.DeleteFunc(f.Flows, func(flow *locate.Flow) bool {
+			w := f.model.lossy[flow.ID]
+			return w.src.Leaf == w.dst.Leaf
+		})
+		d.askForOwnLosses(f)
+		var got classify.Tier
+		if !f.named() {
+			got = f.candidates[1].tier
+		}
+		if got != each.want {
+			t.Errorf("%s: with no loss under its leaf, the port's candidates are %v", name, f.ids())
+		}
+	}
+}
