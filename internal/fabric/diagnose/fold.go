@@ -23,28 +23,52 @@ func (d *Diagnosis) fold() {
 }
 
 // foldLinksOfOneSwitch makes one fault of those on most links below a switch. That is the switch, though the search has not come upon it.
+// Uplinks that no trace shows may all go to one spine of their pod.
 func (d *Diagnosis) foldLinksOfOneSwitch() {
-	const fewest = 3
-	below := map[*topology.Switch][]*fault{}
+	below, unseen := map[*topology.Switch][]*fault{}, map[*podGroups][]*fault{}
 	for _, f := range d.faults {
-		if upper := f.part().upper; upper != nil && !f.Over && f.model.symptom == classify.SmallLost {
-			below[upper] = append(below[upper], f)
+		switch p := f.part(); {
+		case f.Over || f.model.symptom != classify.SmallLost:
+		case p.upper != nil:
+			below[p.upper] = append(below[p.upper], f)
+		case p.unmapped && p.lower != nil:
+			pod := d.small.switches[p.lower.Index].pod
+			unseen[pod] = append(unseen[pod], f)
 		}
 	}
 	for upper, faults := range below {
-		lowers := map[*topology.Switch]bool{}
-		for _, f := range faults {
-			lowers[f.part().lower] = true
+		foldIfMost(faults, len(upper.Below), part{tier: upper.Tier, lower: upper})
+	}
+	for pod, faults := range unseen {
+		foldIfMost(faults, d.leavesIn(pod), part{tier: classify.TierSpine, unmapped: true})
+	}
+}
+
+// leavesIn counts those of a pod, which is nil where there is only one.
+func (d *Diagnosis) leavesIn(pod *podGroups) (count int) {
+	for i, s := range d.Map.Switches {
+		if s.Tier == classify.TierLeaf && d.small.switches[i].pod == pod {
+			count++
 		}
-		if len(lowers) < fewest || 2*len(lowers) <= len(upper.Below) {
-			continue
-		}
-		widest := slices.MaxFunc(faults, func(a, b *fault) int { return len(a.Flows) - len(b.Flows) })
-		widest.addCandidate(part{tier: upper.Tier, lower: upper})
-		for _, f := range faults {
-			widest.addCandidate(f.part())
-			f.accounted = f != widest
-		}
+	}
+	return count
+}
+
+// foldIfMost folds the faults of links to one switch, if they are on most of so many.
+func foldIfMost(faults []*fault, links int, upper part) {
+	const fewest = 3
+	lowers := map[*topology.Switch]bool{}
+	for _, f := range faults {
+		lowers[f.part().lower] = true
+	}
+	if len(lowers) < fewest || 2*len(lowers) <= links {
+		return
+	}
+	widest := slices.MaxFunc(faults, func(a, b *fault) int { return len(a.Flows) - len(b.Flows) })
+	widest.addCandidate(upper)
+	for _, f := range faults {
+		widest.addCandidate(f.part())
+		f.accounted = f != widest
 	}
 }
 

@@ -59,6 +59,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a port that flaps under a lossy uplink":                   {8041403, 148},
 		"traces that pass an uplink between its outages":           {8042332, 225},
 		"a repaired host, some of whose flows cross a dead link":   {8042337, 401},
+		"an unseen spine that fits an uplink of each leaf":         {8044428, 269},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
