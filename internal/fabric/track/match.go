@@ -105,10 +105,13 @@ const (
 func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
 	known := e.known()
 	named := known.Culprit != nil && s.Culprit != nil
-	sameCandidates := !named && known.Key() == s.Key() && slices.EqualFunc(known.Parts(), s.Parts(), equal)
-	outages := s.dated() && e.latest.dated() && (named || sameCandidates)
+	dated, unnamed := s.dated() && e.latest.dated(), known.Culprit == nil && s.Culprit == nil
+	sameCandidates := !named && (known.Key() == s.Key() || dated && unnamed) && slices.EqualFunc(known.Parts(), s.Parts(), equal)
+	inTurn := unnamed && (s.Over || e.latest.Over)
+	outages := dated && (named || sameCandidates || inTurn)
 	switch {
-	case e.sighted && !outages: // only the outages of one part, or of the same candidates, come in numbers
+	// Only outages come in numbers: those of one part, of the same candidates, or of a fault whose candidates change from one to the next.
+	case e.sighted && !outages:
 		return another
 	case !sameTrouble(known, s.Finding), s.dated() && !e.adjoins(s, m):
 		return another

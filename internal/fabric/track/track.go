@@ -277,19 +277,34 @@ func (e *entry) see(s Sighting, m *Moment) {
 	if e.sighted && e.latest.Over && s.Doubtful && slighter*s.LossRatio < e.latest.LossRatio {
 		return
 	}
-	if !sameAccount(e.latest.Finding, s.Finding) {
-		e.described = m.Time
-	}
 	// An open episode keeps its start, as the evidence of that grows coarser with age.
 	if s.dated() && e.shown == nil && !e.sighted || e.since.IsZero() {
 		e.since = cmp.Or(s.Since, m.Time)
 	}
-	// The later outages of one diagnosis are often too brief to show, and must not hide one that is not.
-	if !e.sighted || s.Lasted(m.Interval) || !e.lasted(m) {
+	if !e.sighted || e.yieldsTo(&s, m) {
+		if !sameAccount(e.latest.Finding, s.Finding) {
+			e.described = m.Time
+		}
 		e.latest = s
+	}
+	if e.sighted && s.Over && s.LastLoss.Before(e.lastLoss) {
+		return
 	}
 	e.sighted, e.lastLoss, e.alive = true, cmp.Or(s.LastLoss, m.Time), m.Time
 	if s.Over {
 		e.alive = s.LastLoss
+	}
+}
+
+// yieldsTo reports whether a further outage of the same diagnosis says more of the entry's fault.
+// One that is too brief to show hides none that is not, and a mild one hides no worse one that goes on.
+func (e *entry) yieldsTo(s *Sighting, m *Moment) bool {
+	switch lasted := s.Lasted(m.Interval); {
+	case lasted != e.lasted(m):
+		return lasted
+	case !s.Over && !e.latest.Over && s.Severity != e.latest.Severity:
+		return s.Severity.AtLeast(e.latest.Severity)
+	default:
+		return !s.LastLoss.Before(e.latest.LastLoss)
 	}
 }

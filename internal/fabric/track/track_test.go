@@ -28,6 +28,7 @@ func finding(word byte) classify.Finding {
 		'a': named(classify.KindPortDead, "a"), 'b': named(classify.KindPortDead, "b"), 'n': named(classify.KindNoRoute, "n"),
 		'p': named(classify.KindPortLossy, "a"), 'f': named(classify.KindFlapping, "a"), 'r': named(classify.KindRailDown, "a"),
 		'x': among(classify.KindPathDead, "a", "c"), 'y': among(classify.KindPathDead, "d", "e"), 'l': among(classify.KindPathLossy, "a", "c"),
+		'z': among(classify.KindPathDead, "a", "d"),
 	}[word]
 }
 
@@ -133,7 +134,7 @@ func tell(outages []outage) (s story) {
 }
 
 func TestNoOutageHasTwoEpisodesAndAllEnd(t *testing.T) {
-	const words = "abpfxyl"
+	const words = "abpfxylz"
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		outages := make([]outage, 2+random.IntN(3))
@@ -153,12 +154,16 @@ func TestFaultsWithDates(t *testing.T) {
 		outages           []outage
 		episodes, changes string
 	}{
-		"one that comes back is two":               {[]outage{{'a', 2, 11, 0}, {'a', 35, 44, 0}}, "a2-11 a35-44", "+a -a +a -a"},
-		"unless it does so at once":                {[]outage{{'a', 2, 11, 0}, {'a', 14, 20, 0}}, "a2-20", "+a -a"},
-		"also with no culprit":                     {[]outage{{'x', 2, 11, 0}, {'x', 14, 20, 0}}, "x2-20", "+x -x"},
-		"or if nothing tells the two apart":        {[]outage{{'x', 2, 11, 0}, {'x', 6, 20, 0}}, "x2-20", "+x -x"},
-		"a brief one is none":                      {[]outage{{'a', 2, 3, 0}}, "", ""},
-		"one that is found late has its own start": {[]outage{{'p', 2, 40, 30}}, "p2-40", "+p -p"},
+		"one that comes back is two":                 {[]outage{{'a', 2, 11, 0}, {'a', 35, 44, 0}}, "a2-11 a35-44", "+a -a +a -a"},
+		"unless it does so at once":                  {[]outage{{'a', 2, 11, 0}, {'a', 14, 20, 0}}, "a2-20", "+a -a"},
+		"also with no culprit":                       {[]outage{{'x', 2, 11, 0}, {'x', 14, 20, 0}}, "x2-20", "+x -x"},
+		"or if nothing tells the two apart":          {[]outage{{'x', 2, 11, 0}, {'x', 6, 20, 0}}, "x2-20", "+x -x"},
+		"or if its rate changes":                     {[]outage{{'l', 2, 11, 0}, {'x', 13, 30, 0}}, "x2-30", "+l ~x -x"},
+		"or its candidates":                          {[]outage{{'x', 2, 11, 0}, {'z', 13, 30, 0}}, "z2-30", "+x -z"},
+		"slight loss does not hide a dead part":      {[]outage{{'x', 2, 30, 0}, {'l', 6, 30, 0}}, "x2-30", "+x -x"},
+		"two that share a candidate at once are two": {[]outage{{'x', 2, 20, 0}, {'z', 6, 30, 0}}, "x2-20 z6-30", "+x +z -x -z"},
+		"a brief one is none":                        {[]outage{{'a', 2, 3, 0}}, "", ""},
+		"one that is found late has its own start":   {[]outage{{'p', 2, 40, 30}}, "p2-40", "+p -p"},
 		"flapping takes in its first outages": {
 			[]outage{{'a', 2, 4, 0}, {'a', 11, 13, 0}, {'f', 2, 40, 20}}, "f2-40", "+a -a +a -a +f -f",
 		},
