@@ -17,7 +17,7 @@ import (
 // A port or a host that passes nothing either way stands by itself.
 func (d *Diagnosis) askForOwnLosses(f *fault) {
 	const enough = 2 // flows, as one may be a stray
-	if f.part().aboveTheLeaves() || f.part().node != "" && f.dead() && f.main.Mode == bothWays {
+	if f.part().aboveTheLeaves() || f.part().node != "" && f.passesNothing() {
 		return
 	}
 	others, own := d.partsAtFaultBeside(f), 0
@@ -40,9 +40,7 @@ func (d *Diagnosis) askForOwnLosses(f *fault) {
 
 // partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Above the leaves, any candidate may.
 func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
-	// The search may have given the first or the last losses of one fault to another.
-	quiet := track.QuietIntervals * d.design.interval
-	about := flows.Span{From: f.during.From.Add(-quiet), To: f.during.To.Add(quiet)}
+	about := d.about(f)
 	for _, other := range d.faults {
 		takesThem := other.model.symptom == f.model.symptom || other.model.symptom == classify.SmallLost && f.model.symptom.Loses()
 		if !takesThem || other.part() == f.part() || !other.during.Overlaps(about) || f.isHeavierThan(other) {
@@ -55,6 +53,12 @@ func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
 		}
 	}
 	return parts
+}
+
+// about returns a fault's time and a little more, as the search may have given its first or its last losses to another.
+func (d *Diagnosis) about(f *fault) flows.Span {
+	quiet := track.QuietIntervals * d.design.interval
+	return flows.Span{From: f.during.From.Add(-quiet), To: f.during.To.Add(quiet)}
 }
 
 // isHeavierThan reports whether a fault loses too much to be another's remains.

@@ -57,6 +57,11 @@ func (f *fault) named() bool { return len(f.candidates) == 1 && !f.part().unmapp
 
 func (f *fault) dead() bool { return f.main.Rate >= deadFrom || f.byTraces }
 
+// passesNothing reports whether a part that is on the map is dead in both directions.
+func (f *fault) passesNothing() bool {
+	return f.dead() && f.main.Mode == bothWays && !f.part().unmapped
+}
+
 func (f *fault) ways(yield func(*way) bool) {
 	for _, flow := range f.Flows {
 		if !yield(&f.model.lossy[flow.ID]) {

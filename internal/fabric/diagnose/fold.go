@@ -72,39 +72,6 @@ func foldIfMost(faults []*fault, links int, upper part) {
 	}
 }
 
-// foldBridged makes one fault of those within bridged rails, once unseen switches are the likelier cause. Such a fault takes
-// whole cells, as ARP crosses the same spines, and that fits the ports at their ends.
-// Only a part that passes nothing either way stands by itself.
-func (d *Diagnosis) foldBridged() {
-	const manyParts = 3
-	bridged := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool {
-		standsAlone := f.dead() && f.main.Mode == bothWays && !f.part().unmapped
-		return standsAlone || f.model != d.small || !f.model.lossy[f.Flows[0].ID].src.Leaf.Bridged
-	})
-	slices.SortStableFunc(bridged, func(a, b *fault) int { return len(b.Flows) - len(a.Flows) })
-	for _, wide := range bridged {
-		others := slices.DeleteFunc(slices.Clone(bridged), func(f *fault) bool {
-			return f == wide || f.accounted || f.hidden || !f.during.Overlaps(wide.during)
-		})
-		parts := map[part]bool{wide.part(): true}
-		for _, f := range others {
-			parts[f.part()] = true
-		}
-		unseen := wide.part().unmapped
-		if wide.accounted || !unseen && len(parts) < manyParts {
-			continue
-		}
-		wide.hidden = true
-		wide.addCandidate(part{tier: classify.TierSpine, unmapped: true})
-		for _, f := range others {
-			f.accounted = true
-			if !unseen {
-				wide.addCandidate(f.part())
-			}
-		}
-	}
-}
-
 // doubtBeside is for a fault that may be what is left of a wider one. A dead part that the map does not
 // have right is fitted badly, and the flows that it misses go to any part that they share.
 func (f *fault) doubtBeside(wide *fault) {
