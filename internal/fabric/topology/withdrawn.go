@@ -174,7 +174,8 @@ func (s *survey) rivals(e Element) (rivals []Element) {
 	return nil
 }
 
-// around returns the other elements within two steps of one.
+// around returns the other elements within two steps of one, and the switches at the far ends of those cables.
+// Without its counterpart in another pod, a spine carries only its own pod's flows.
 func (s *survey) around(e Element) (near []Element) {
 	seen := map[Element]bool{e: true}
 	add := func(other Element) {
@@ -196,6 +197,13 @@ func (s *survey) around(e Element) (near []Element) {
 	for _, other := range slices.Clone(near) {
 		for _, one := range other.switches() {
 			visit(one)
+		}
+	}
+	for _, other := range slices.Clone(near) {
+		for _, one := range other.switches() {
+			if one.Ports == nil {
+				add(Element{Switch: one})
+			}
 		}
 	}
 	return near

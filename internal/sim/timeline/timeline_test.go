@@ -60,6 +60,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"traces that pass an uplink between its outages":           {8042332, 225},
 		"a repaired host, some of whose flows cross a dead link":   {8042337, 401},
 		"an unseen spine that fits an uplink of each leaf":         {8044428, 269},
+		"a spine whose counterpart in the other pod is withdrawn":  {8100559, 456},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
