@@ -207,6 +207,9 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 			best = p
 		}
 		alternatives[i].score += s.benefitOfTheDoubt(p)
+		if !o.Over && p.faults[len(p.faults)-1].End < own.faults[len(own.faults)-1].End {
+			alternatives[i].score += endOdds // those keep a fault from ending too soon, and say nothing of whose it is
+		}
 		others = logAdd(others, alternatives[i].score)
 	}
 	together, lenient := s.bestTogether(o, rivals, rough, propose)

@@ -61,6 +61,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a repaired host, some of whose flows cross a dead link":   {8042337, 401},
 		"an unseen spine that fits an uplink of each leaf":         {8044428, 269},
 		"a spine whose counterpart in the other pod is withdrawn":  {8100559, 456},
+		"a slightly lossy leaf that has been repaired":             {8100897, 291},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
