@@ -22,7 +22,7 @@ import (
 // move on whenever the model has been changed for what its timelines showed.
 var (
 	count     = flag.Int("timelines", 1000, "how many timelines to play")
-	firstSeed = flag.Uint64("seed", 8_101_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 8_102_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 24, "the size of the largest made-up fleet")
 	explain   = flag.Bool("explain", false, "describe each timeline with a fault that is never named")
 )
@@ -55,7 +55,7 @@ func benchmark(t *testing.T, play func(t *testing.T, seed uint64) *Score) {
 
 func describe(t *testing.T, s *Score) {
 	t.Helper()
-	for what, findings := range map[string][]string{"WRONG": s.Wrong, "REVIVED": s.Revived, "STRAY": s.Stray} {
+	for what, findings := range map[string][]string{"WRONG": s.Wrong, "REVIVED": s.Revived, "STRAY": s.Stray, "SILENT": s.Silent} {
 		if len(findings) > 0 {
 			t.Logf("%s %d times, first %s\n\t%s", what, len(findings), findings[0], s.Timeline)
 		}
@@ -102,7 +102,7 @@ func TestWithdrawals(t *testing.T) {
 		for score.Missed() != nil && at < start+target {
 			at += every
 			f := diagnose.Reading(player.Reading(at))
-			score.add(at, f.Findings, func(p classify.Part) string { return c.TrueName(f, p) })
+			score.add(at, f, func(p classify.Part) string { return c.TrueName(f, p) })
 		}
 		if score.Missed() != nil || score.Wrong != nil {
 			t.Errorf("%s\nmisses %v, and names %q", score.Timeline, score.Missed(), score.Wrong)

@@ -89,7 +89,7 @@ func (t Timeline) PlayWithAgents(ctx context.Context) *Score {
 	for at := range readings {
 		time.Sleep(at - time.Since(began))
 		f := readOnce(ctx, fabric)
-		score.add(time.Since(began), f.Findings, func(p classify.Part) string { return trueName(fabric.Layout, f, p) })
+		score.add(time.Since(began), f, func(p classify.Part) string { return trueName(fabric.Layout, f, p) })
 	}
 	return score
 }

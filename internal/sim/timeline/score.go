@@ -10,6 +10,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/sim/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	stillFair = 90 * time.Second
 	// settledAfter is the age from which a fault is expected among the findings.
 	settledAfter = time.Minute
+	// heavyLoss is the least that no reading may be silent on by then. Slighter loss can take minutes to be sure of.
+	heavyLoss = 0.2
 )
 
 // A Score is what the readings of one timeline came to.
@@ -25,7 +28,9 @@ type Score struct {
 	// Wrong describes each finding that named a part which had had no fault, and Revived each
 	// that named one long after its repair. Stray describes those whose candidates held no faulty part.
 	Wrong, Revived, Stray []string
-	Readings              int
+	// Silent describes each reading that had no finding of a part, while a heavy fault had settled.
+	Silent   []string
+	Readings int
 	// outcomes is in the order of the faults.
 	outcomes []outcome
 }
@@ -45,11 +50,15 @@ func recent(f synthetic.Fault, at time.Duration) bool {
 	return f.Start <= at && (f.End == 0 || at < f.End+stillFair)
 }
 
+func settled(f synthetic.Fault, at time.Duration) bool {
+	return at >= f.Start+settledAfter && (f.End == 0 || at < f.End)
+}
+
 // add scores one reading. trueName says what a part of its map really is.
-func (s *Score) add(at time.Duration, findings []classify.Finding, trueName func(classify.Part) string) {
+func (s *Score) add(at time.Duration, reading *snapshot.Fleet, trueName func(classify.Part) string) {
 	s.Readings++
 	var named, candidates []string
-	for _, finding := range findings {
+	for _, finding := range reading.Findings {
 		if finding.Kind == classify.KindNodeUnreachable || len(finding.Parts()) == 0 {
 			continue
 		}
@@ -72,12 +81,16 @@ func (s *Score) add(at time.Duration, findings []classify.Finding, trueName func
 			o.named, o.namedAfter = true, at-f.Start
 		}
 		o.candidate = o.candidate || anyHolds(candidates, f.Part)
-		if at >= f.Start+settledAfter && (f.End == 0 || at < f.End) {
+		if settled(f, at) {
 			o.readings++
 			if isNamed {
 				o.namedAt++
 			}
 		}
+	}
+	heavy := slices.IndexFunc(s.Faults, func(f synthetic.Fault) bool { return settled(f, at) && f.Loss >= heavyLoss && !f.Routed })
+	if heavy >= 0 && candidates == nil {
+		s.Silent = append(s.Silent, fmt.Sprintf("at %.0f s, %s beside %s", at.Seconds(), reading.Health, s.Faults[heavy]))
 	}
 }
 
@@ -128,11 +141,12 @@ func (s *Score) Missed() (faults []synthetic.Fault) {
 // Summary sums up the scores of many timelines, as a table.
 func Summary(scores []*Score) string {
 	rows := map[string][]outcome{}
-	var wrong, revived, stray, readings int
+	var wrong, revived, stray, silent, readings int
 	for _, s := range scores {
 		wrong += min(1, len(s.Wrong))
 		revived += min(1, len(s.Revived))
 		stray += min(1, len(s.Stray))
+		silent += min(1, len(s.Silent))
 		readings += s.Readings
 		for i, f := range s.Faults {
 			within := []string{manner(f), "every fault"}
@@ -148,6 +162,7 @@ func Summary(scores []*Score) string {
 	fmt.Fprintf(&text, "%d timelines, %d readings. Timelines in which any reading\n", len(scores), readings)
 	fmt.Fprintf(&text, "  names a sound part: %d\n  names a part long after its repair: %d\n", wrong, revived)
 	fmt.Fprintf(&text, "  gives candidates that hold no faulty part: %d\n", stray)
+	fmt.Fprintf(&text, "  finds nothing while a heavy fault is a minute old: %d\n", silent)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "faults\tcount\tnamed\tonly a candidate\tmedian time to name\treadings that name it, once a minute old")
 	for _, name := range slices.Sorted(maps.Keys(rows)) {

@@ -159,7 +159,7 @@ func (t Timeline) play(scored func(at time.Duration) bool) *Score {
 	for at := range readings {
 		if reading := player.Reading(at); scored(at) {
 			f := diagnose.Reading(reading)
-			score.add(at, f.Findings, func(p classify.Part) string { return t.TrueName(f, p) })
+			score.add(at, f, func(p classify.Part) string { return t.TrueName(f, p) })
 		}
 	}
 	return score

@@ -7,6 +7,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/sim/synthetic"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // This is a sample of what make accuracy-fleet plays.
@@ -14,8 +15,8 @@ func TestNoReadingNamesASoundPart(t *testing.T) {
 	const fewestNodes = 16
 	for seed := range uint64(4) {
 		timeline := Draw(seed, fewestNodes)
-		if s := timeline.Play(); s.Wrong != nil || s.Revived != nil {
-			t.Errorf("%s\nnames %q, and after their repair %q", timeline, s.Wrong, s.Revived)
+		if s := timeline.Play(); s.Wrong != nil || s.Revived != nil || s.Silent != nil {
+			t.Errorf("%s\nnames %q, and after their repair %q, and is silent %q", timeline, s.Wrong, s.Revived, s.Silent)
 		}
 	}
 }
@@ -83,7 +84,7 @@ func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
 	names := func(at time.Duration, name string) {
 		f := classify.NewFinding(classify.KindPortDead, "")
 		f.Culprit = new(classify.PortPart("any", 1))
-		score.add(at, []classify.Finding{f}, func(classify.Part) string { return name })
+		score.add(at, &snapshot.Fleet{Findings: []classify.Finding{f}}, func(classify.Part) string { return name })
 	}
 	names(90*time.Second, "n3r1")
 	if score.Wrong != nil || score.Revived != nil || score.Missed() != nil {
@@ -93,5 +94,12 @@ func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
 	names(7*time.Minute, "n3r1")
 	if len(score.Wrong) != 1 || len(score.Revived) != 1 {
 		t.Errorf("a sound part and a repaired one score %+v", score)
+	}
+	c.Faults[0].End = 0
+	for _, at := range []time.Duration{90 * time.Second, 3 * time.Minute} {
+		score.add(at, &snapshot.Fleet{}, nil)
+	}
+	if len(score.Silent) != 1 {
+		t.Errorf("no finding of a young fault and of a settled one score %q", score.Silent)
 	}
 }
