@@ -69,9 +69,7 @@ func (m Mode) Lost(first, last int) (lost int) {
 // passed returns how many probes of its clean flows are expected to have crossed it, from one bin to another.
 func (m Mode) passed(first, last int) (passed float64) {
 	for _, term := range m {
-		for bin := first; bin <= last && term.Group.Clean != nil; bin++ {
-			passed += term.Share * float64(term.Group.Clean[bin].Passed)
-		}
+		passed += term.Share * term.Group.passed(first, last)
 	}
 	return passed
 }
@@ -79,8 +77,8 @@ func (m Mode) passed(first, last int) (passed float64) {
 // surelyPassed counts the probes of its clean flows that are known to have crossed it, from one bin to another.
 func (m Mode) surelyPassed(first, last int) (passed float64) {
 	for _, term := range m {
-		for bin := first; bin <= last && term.Share == 1 && term.Group.Clean != nil; bin++ {
-			passed += float64(term.Group.Clean[bin].Passed)
+		if term.Share == 1 {
+			passed += term.Group.passed(first, last)
 		}
 	}
 	return passed
@@ -177,6 +175,14 @@ type Group struct {
 	open, changes int
 	surprise      float64
 	histogram     *histogram
+}
+
+// passed counts the probes of its clean flows, from one bin to another.
+func (g *Group) passed(first, last int) (passed float64) {
+	for bin := first; bin <= last && g.Clean != nil; bin++ {
+		passed += float64(g.Clean[bin].Passed)
+	}
+	return passed
 }
 
 // Clean counts the probes of the flows that lose nothing, in one bin.

@@ -189,6 +189,9 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 // fills reports whether some lossy faults make up most of a wider one. Only the rest of its flows can clear that. The scores
 // cannot, as they come mostly from repeats, where several parts with a rate and a start each always fit a little better.
 func (s *solver) fills(members []Fault, wide Fault) bool {
+	if wide.Rate >= heavyRate {
+		return false
+	}
 	all, theirs := s.Parts[wide.Part].Modes[0].passed(wide.Start, wide.End), 0.0
 	for _, f := range members {
 		if f.Part != wide.Part {
@@ -196,5 +199,5 @@ func (s *solver) fills(members []Fault, wide Fault) bool {
 		}
 	}
 	rest := all - theirs
-	return wide.Rate < heavyRate && wide.Rate*(rest-theirs) < NamingOdds
+	return wide.Rate*(rest-theirs) < NamingOdds
 }
