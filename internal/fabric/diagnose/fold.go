@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
@@ -14,7 +15,7 @@ func (d *Diagnosis) fold() {
 	d.foldBridged()
 	for _, wide := range d.faults {
 		for _, f := range d.faults {
-			f.doubtBeside(wide)
+			d.doubtBeside(f, wide)
 		}
 	}
 	for _, f := range d.faults {
@@ -74,7 +75,7 @@ func foldIfMost(faults []*fault, links int, upper part) {
 
 // doubtBeside is for a fault that may be what is left of a wider one. A dead part that the map does not
 // have right is fitted badly, and the flows that it misses go to any part that they share.
-func (f *fault) doubtBeside(wide *fault) {
+func (d *Diagnosis) doubtBeside(f, wide *fault) {
 	const wider = 2 // times the flows
 	if f == wide || f.model.symptom != wide.model.symptom || wide.accounted {
 		return
@@ -86,15 +87,32 @@ func (f *fault) doubtBeside(wide *fault) {
 	dead := wide.dead() || wide.wholeFlows
 	switch p := f.part(); {
 	case wide.misled && f.misled:
-		f.accounted = f.accounted || (f.dead() == wide.dead() || f.unusual || f.wholeFlows) && !p.underOtherLeaves(wide.part())
+		alike := f.dead() == wide.dead() || f.unusual || f.wholeFlows
+		f.accounted = f.accounted || alike && !p.underOtherLeaves(wide.part()) && !d.losesWithout(f, wide)
 	case wider*len(f.Flows) > len(wide.Flows):
-	case dead && f.wholeFlows:
+	case dead && f.wholeFlows && !d.losesWithout(f, wide):
 		f.accounted = true
 	case f.mayBeMisplacedFrom(wide), f.unusual && dead: // where the map is wrong anyway, it may be in that way
 		f.addCandidate(wide.part())
 	case dead && offTheMap && p.aboveTheLeaves():
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
+}
+
+// losesWithout reports whether a fault has lately lost probes while another's part was sound. It is then no remnant of that one.
+func (d *Diagnosis) losesWithout(f, other *fault) bool {
+	const strays = 4
+	lost, round := 0, d.design.interval
+	for bin := max(f.Start(), d.clock.exact); bin <= f.LastLoss && lost <= strays; bin++ {
+		about := flows.Span{From: d.clock.bins[bin].From.Add(-round), To: d.clock.bins[bin].To.Add(round)}
+		if slices.ContainsFunc(d.faults, func(o *fault) bool { return o != f && o.part() == other.part() && o.during.Overlaps(about) }) {
+			continue
+		}
+		for _, flow := range f.Flows {
+			lost += flow.LostIn(bin, bin)
+		}
+	}
+	return lost > strays
 }
 
 // mayBeMisplacedFrom reports whether a wider fault could have lost a lossy one's probes, if their traces were wrong.
