@@ -34,7 +34,11 @@ func (t *Tracker) match(m *Moment) {
 			for _, name := range namesOf(s.Finding) {
 				near = append(near, byPart[name]...)
 			}
-			near = slices.DeleteFunc(slices.Compact(near), func(e *entry) bool { return e.closenessTo(&s, m) < least })
+			near = slices.DeleteFunc(slices.Compact(near), func(e *entry) bool {
+				// An outage that was never shown must not keep its fault from the episode that it has.
+				comesLast := s.dated() && e.latest.dated() && e.shown == nil && !e.sighted
+				return e.closenessTo(&s, m) < least || comesLast && least != sharesAPart
+			})
 			open := slices.IndexFunc(near, func(e *entry) bool { return e.shown != nil })
 			switch {
 			case open >= 0:
