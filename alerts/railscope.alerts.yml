@@ -369,6 +369,9 @@ groups:
               ) or (
                 max_over_time(railscope_finding_candidate{kind="path_lossy"}[150s])
                 and on (cluster, rail, suspect) cluster:railscope_finding:observers{kind=~"(port|leaf)_lossy", suspect!=""}
+              ) or (
+                max_over_time(railscope_finding_candidate{kind="flapping"}[150s])
+                and on (cluster, rail, suspect) cluster:railscope_finding:observers{kind=~"(link_)?flapping", suspect!=""}
               )
             )
           )

@@ -55,11 +55,11 @@ func fleetKinds() []Entry {
 		Meaning:  "All rails of one node lose probes.",
 		NextStep: "Read the discard counters of the node's NICs, and look for PCIe errors in its kernel log.",
 	}, {
-		Kind: KindFlapping, Severities: []Severity{Critical}, Tiers: []Tier{TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore},
-		Owner:   OwnerUnknown,
+		Kind: KindFlapping, Severities: []Severity{Critical, Warning}, Owner: OwnerUnknown,
+		Tiers:   []Tier{TierNIC, TierHost, TierLeaf, TierLink, TierSpine, TierCore, TierUnknown},
 		Symptom: SmallLost, ExplainedBy: portCauses(),
 		Patience: afterPeersSeeIt,
-		Meaning:  "A port, link or switch passes everything for a while, and then nothing, again and again.",
+		Meaning:  "A port, link or switch passes everything for a while, and then nothing or only a part, again and again.",
 		NextStep: "Look for link or routing changes in the switch's log. Reseat or replace the cable and optics, " +
 			"and keep the part out of service until then.",
 	}, {

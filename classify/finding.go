@@ -59,6 +59,11 @@ func (f Finding) Key() Key {
 	return k
 }
 
+// Unplaced reports whether it is of lost probes that several parts could have caused.
+func (f Finding) Unplaced() bool {
+	return f.Kind == KindPathDead || f.Kind == KindPathLossy || f.Kind == KindFlapping && f.Tier == TierUnknown
+}
+
 // Named returns the parts that are known to be at fault.
 func (f Finding) Named() []Part {
 	if f.Culprit != nil {

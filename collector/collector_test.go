@@ -104,7 +104,9 @@ func TestGoldenMetrics(t *testing.T) {
 		from, status := source(t, tree, 2)
 		// Two faults with the same labels.
 		status.Evidence.Node = classify.Node{Name: "gpu1", Rails: []classify.Rail{{}, {Gateway: netip.MustParseAddr("10.101.1.1")}}}
-		status.Findings = append(status.Findings, unplaced(1, "gpu1"), unplaced(1, "gpu7"))
+		flaps := unplaced(1, "gpu8")
+		flaps.Kind = classify.KindFlapping
+		status.Findings = append(status.Findings, unplaced(1, "gpu1"), unplaced(1, "gpu7"), flaps)
 		status.Rails[1].Local, status.Classes = fullLink(), []classify.Class{{TClass: 106, TClassFrom: "--probe.tclass"}}
 		status.Totals.Classes = []snapshot.ClassTally{{Tally: snapshot.Tally{Sent: 9, Lost: 1}}}
 		c := collector.New(from)

@@ -32,8 +32,8 @@ func newFabric(c *catalog) fabric {
 		finding: findingFamily(c),
 		nextStep: c.gauge("finding_kind_info", "1 for the kinds of the worst few findings, with the usual next step, which alerts quote.",
 			"kind", "next_step"),
-		candidate: c.gauge("finding_candidate", "1 for each node or leaf address that could be the suspect of a path_dead or path_lossy on "+
-			"one rail. The fault label numbers the findings.",
+		candidate: c.gauge("finding_candidate", "1 for each node or leaf address that could be the suspect of a path_dead, path_lossy "+
+			"or unplaced flapping on one rail. The fault label numbers the findings.",
 			"kind", "rail", "fault", "suspect"),
 	}
 }
@@ -77,7 +77,7 @@ func collectHealth(f family, health classify.Health, out chan<- prometheus.Metri
 func (f fabric) collectCandidates(s *snapshot.Status, out chan<- prometheus.Metric) {
 	var all []prometheus.Metric
 	for number, finding := range s.Findings {
-		if finding.Rail == nil || finding.Kind != classify.KindPathDead && finding.Kind != classify.KindPathLossy {
+		if finding.Rail == nil || !finding.Unplaced() {
 			continue
 		}
 		for _, suspect := range possibleSuspects(s.Evidence, finding) {

@@ -64,6 +64,25 @@ tests:
         exp_samples:
           - {labels: '{kind="path_dead", rail="1", severity="critical"}', value: 1}
 
+  - name: a port that flaps explains only the flaps that have it as a candidate
+    interval: 1m
+    input_series:
+      - series: 'railscope_finding{job="rs", instance="a", kind="flapping", severity="critical", fault_tier="nic", suspect="b", rail="1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="c", kind="flapping", severity="critical", fault_tier="unknown", rail="1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="c", kind="flapping", rail="1", fault="0", suspect="b"}'
+        values: 1x10 stale
+      - series: 'railscope_finding{job="rs", instance="d", kind="flapping", severity="critical", fault_tier="unknown", rail="1"}'
+        values: 1x10 stale
+      - series: 'railscope_finding_candidate{job="rs", instance="d", kind="flapping", rail="1", fault="0", suspect="x"}'
+        values: 1x10 stale
+    promql_expr_test:
+      - eval_time: 5m
+        expr: kind:railscope_finding:unplaced
+        exp_samples:
+          - {labels: 'kind:railscope_finding:unplaced{kind="flapping", rail="1", severity="critical"}', value: 1}
+
   - name: a core is alerted on as a spine is
     interval: 1m
     input_series:

@@ -17,8 +17,6 @@ const (
 	deadFrom = 0.9
 	// leastLargeLoss is the lowest rate of a fault of large probes: what loses fewer loses small ones too, of which there are more.
 	leastLargeLoss = 0.3
-	// A part flaps if it has had flappingOutages within the exact past, in each of which it lost at least outageRate.
-	flappingOutages, outageRate = 3, 0.5
 )
 
 // A fault is an outage, with what it means on the map.
@@ -34,6 +32,8 @@ type fault struct {
 	// flaps is set where it stands for several outages, which took that share of the time.
 	flaps     bool
 	dutyCycle float64
+	// earlier holds the faults that its part has lately had before it.
+	earlier []locate.Fault
 	// tooBrief is set in a check if it is too brief or doubtful to be shown. It then accounts for no other finding.
 	tooBrief bool
 	// unusual is set if its mode needs the map to be wrong, and misled if traces have been found not to follow its probes.
@@ -158,6 +158,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 		f := &fault{Outage: o, model: mo, main: o.Main(), during: d.clock.span(o.Start(), o.LastLoss), candidates: []part{mo.parts[o.Part()]}}
 		f.unusual = problem.Parts[f.main.Part].IsUnusual(f.main.Mode)
 		f.wholeFlows = f.losesWholeFlows()
+		f.earlier = d.earlierFaults(&o, solution.Faults)
 		for _, rival := range o.Rivals {
 			f.addCandidate(mo.parts[rival])
 		}
@@ -206,25 +207,8 @@ func (f *fault) touches(node string) bool {
 
 // sightingsOfFlows returns one for each outage, or for all those of a part that flaps.
 func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
-	folded := map[*fault]bool{}
-	var faults []*fault
-	for _, f := range d.faults {
-		folded[f] = f.accounted
-	}
-	for _, f := range slices.Backward(d.faults) {
-		if !folded[f] {
-			if flapping := d.flapping(f, folded); flapping != nil {
-				faults = append(faults, flapping)
-			}
-		}
-	}
-	for _, f := range d.faults {
-		if !folded[f] {
-			f.flaps, f.dutyCycle = f.flappedUntimed(), f.main.Rate
-			faults = append(faults, f)
-		}
-	}
-	for _, f := range faults {
+	unaccounted := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return f.accounted })
+	for _, f := range d.foldFlapping(unaccounted) {
 		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over && !d.perhapsRoutedAround(f), Doubtful: !f.Sure}
 		if d.Final && f.Over && f.model.symptom != classify.Queued { // a check answers for all of its time
 			s.Over = false
@@ -239,45 +223,4 @@ func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
 		sightings = append(sightings, s)
 	}
 	return foldRewrites(sightings)
-}
-
-// flappedUntimed reports whether a fault of a run of version 1 lost whole bursts again and again, which random loss does not.
-func (f *fault) flappedUntimed() bool {
-	const leastShare = 0.8
-	if !f.named() || f.dead() || f.model.symptom != classify.SmallLost {
-		return false
-	}
-	bursts, outages := f.count(flows.Outages, func(w *way) []int { return []int{w.flow} })
-	return outages > flappingOutages && float64(outages) > leastShare*float64(bursts)
-}
-
-// flapping returns one fault for all the outages of a named part, if they are many, and marks them as folded.
-func (d *Diagnosis) flapping(f *fault, folded map[*fault]bool) *fault {
-	const leastNamed = 2
-	if !f.named() || !f.Sure || f.model.symptom != classify.SmallLost {
-		return nil
-	}
-	var outages []*fault
-	named := 0
-	for _, o := range d.faults {
-		if o.model == f.model && !folded[o] && o.main.Rate >= outageRate && slices.Contains(o.candidates, f.part()) {
-			outages = append(outages, o)
-			if o.named() && o.Sure {
-				named++
-			}
-		}
-	}
-	if len(outages) < flappingOutages || named < leastNamed {
-		return nil
-	}
-	all, down := *f, flows.Time(0)
-	all.flaps, all.Flows = true, nil
-	for _, o := range outages {
-		folded[o] = true
-		all.during = flows.Span{From: min(all.during.From, o.during.From), To: max(all.during.To, o.during.To)}
-		all.Over, all.Flows = all.Over && o.Over, append(all.Flows, o.Flows...)
-		down += max(0, o.during.To-max(o.during.From, d.clock.bins[d.clock.exact].From))
-	}
-	all.dutyCycle = float64(down) / float64(d.clock.Now-max(all.during.From, d.clock.bins[d.clock.exact].From))
-	return &all
 }

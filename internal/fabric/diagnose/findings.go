@@ -79,7 +79,7 @@ func (d *Diagnosis) finding(f *fault) classify.Finding {
 		if f.misled {
 			found.Summary += " Traces do not follow these flows, so they cannot tell which."
 		}
-		if found.Kind == classify.KindPathDead || found.Kind == classify.KindPathLossy {
+		if found.Unplaced() {
 			found.NextStep = "Read the drop and error counters of the candidates, or take them out of service one at a time."
 		}
 	}
@@ -111,6 +111,12 @@ func (d *Diagnosis) describe(f *fault, found *classify.Finding) string {
 		return "passes class 0, and nothing in " + append(slices.Clip(d.design.classes), classify.Class{})[0].String()
 	case f.flaps:
 		found.LossRatio = min(f.dutyCycle, 1)
+		if f.main.Rate < classify.CriticalLoss {
+			found.Severity = classify.Warning
+		}
+		if f.main.Rate < outageRate && !f.flappedUntimed() {
+			return fmt.Sprintf("loses about %.2g%% of probes for some seconds, again and again", 100*f.main.Rate)
+		}
 		return fmt.Sprintf("keeps stopping and coming back, and so loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
 	case !f.dead():
 		if found.LossRatio >= classify.CriticalLoss {

@@ -10,14 +10,16 @@ import (
 // examine returns the recent outages. If another explanation beats one, it may take that, and the search must then go on.
 func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 	for _, part := range s.faultyParts() {
-		recent := slices.DeleteFunc(s.outagesOf(part), func(o Outage) bool { return o.End() < min(s.Exact, s.Recent) })
+		all := s.outagesOf(part)
+		repeats := len(all) > 1
+		recent := slices.DeleteFunc(all, func(o Outage) bool { return o.End() < min(s.Exact, s.Recent) })
 		for _, o := range recent {
 			s.drop(o.Faults)
 			s.describe(&o)
 			o.PassesFlows = s.passesFlows(&o)
 			o.Fading = !o.Over && s.fades(o.Main())
 			var better []Fault
-			if o.End() >= s.Recent || len(recent) > 1 {
+			if o.End() >= s.Recent || repeats {
 				better = s.compare(&o)
 			}
 			if better != nil && mayReplace {
@@ -206,10 +208,7 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		if p.score > best.score+1 { // equal parts must not take turns
 			best = p
 		}
-		alternatives[i].score += s.benefitOfTheDoubt(p)
-		if !o.Over && p.faults[len(p.faults)-1].End < own.faults[len(own.faults)-1].End {
-			alternatives[i].score += endOdds // those keep a fault from ending too soon, and say nothing of whose it is
-		}
+		alternatives[i].score += s.benefitOfTheDoubt(p) + o.oddsOfAnEarlierEnd(p, own)
 		others = logAdd(others, alternatives[i].score)
 	}
 	together, lenient := s.bestTogether(o, rivals, rough, propose)
@@ -229,6 +228,15 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		return best.faults
 	}
 	return nil
+}
+
+// oddsOfAnEarlierEnd returns what a rival has paid for ending before an outage that goes on.
+// That prior keeps a fault from ending too soon, and says nothing of whose it is.
+func (o *Outage) oddsOfAnEarlierEnd(rival, own proposal) float64 {
+	if !o.Over && rival.faults[len(rival.faults)-1].End < own.faults[len(own.faults)-1].End {
+		return endOdds
+	}
+	return 0
 }
 
 // benefitOfTheDoubt returns what is added to the score of a rival that needs the map to be wrong. It takes more to assume that
