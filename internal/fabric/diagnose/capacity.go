@@ -53,12 +53,14 @@ func (d *Diagnosis) endsIn(f *fault, w topology.Withdrawal) bool {
 	})
 }
 
-// perhapsRoutedAround reports whether a dead part has stopped losing probes, and no trace has yet shown that it passes them.
+// perhapsRoutedAround reports whether a dead part has stopped losing probes, and nothing has yet shown that flows still come to it.
 func (d *Diagnosis) perhapsRoutedAround(f *fault) bool {
 	if d.Self != "" || !f.dead() || f.flaps || f.model.symptom != classify.SmallLost || len(f.part().elements()) == 0 {
 		return false
 	}
-	return !slices.ContainsFunc(f.part().elements(), func(e topology.Element) bool { return e.Crossed() > f.during.To })
+	diedAgain := slices.ContainsFunc(d.faults, func(o *fault) bool { return o.part() == f.part() && o.dead() && o.Start() > f.End() })
+	crossed := slices.ContainsFunc(f.part().elements(), func(e topology.Element) bool { return e.Crossed() > f.during.To })
+	return !diedAgain && !crossed
 }
 
 func (d *Diagnosis) withdrawalFinding(w topology.Withdrawal) classify.Finding {

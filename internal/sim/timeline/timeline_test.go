@@ -63,6 +63,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"an unseen spine that fits an uplink of each leaf":         {8044428, 269},
 		"a spine whose counterpart in the other pod is withdrawn":  {8100559, 456},
 		"a slightly lossy leaf that has been repaired":             {8100897, 291},
+		"an old outage of a link under a dead spine":               {8102257, 423},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
