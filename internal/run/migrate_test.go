@@ -2,6 +2,8 @@ package run
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +55,23 @@ func TestAStoredRunNamesTheSameFaults(t *testing.T) {
 		if _, again := faultsOf(t, store.Folder); again != want || run.Version != snapshot.RunVersion {
 			t.Errorf("saved as version %d, %s gives %q", run.Version, folder, again)
 		}
+	}
+}
+
+// Version 1 has only a flapping part's mean loss, which says nothing of how much each outage lost.
+func TestAPartOfVersion1ThatSeldomStopsIsCritical(t *testing.T) {
+	text, err := os.ReadFile("../../testdata/runs/version-1-flapping/run.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := regexp.MustCompile(`"small":\[\[\d+,\d+\],\[\d+,[1-9]\d*\],\[\d+,\d+\]\]`)
+	saved, err := parseRun("run.json", counts.ReplaceAllString(string(text), `"small":[[26,2],[83,7],[83,7]]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := Conclude(saved, "").Findings
+	if len(f) != 1 || f[0].Kind != classify.KindFlapping || f[0].LossRatio >= classify.CriticalLoss || f[0].Severity != classify.Critical {
+		t.Errorf("the findings are %+v", f)
 	}
 }
 

@@ -29,9 +29,9 @@ type fault struct {
 	main locate.Fault
 	// during is from its first loss to its last.
 	during flows.Span
-	// flaps is set where it stands for several outages, which took that share of the time.
-	flaps     bool
-	dutyCycle float64
+	// flaps is set where it stands for several outages. meanLoss is then its loss over all of its time, and worstLoss that of one of them.
+	flaps               bool
+	meanLoss, worstLoss float64
 	// earlier holds the faults that its part has lately had before it.
 	earlier []locate.Fault
 	// tooBrief is set in a check if it is too brief or doubtful to be shown. It then accounts for no other finding.
@@ -207,8 +207,7 @@ func (f *fault) touches(node string) bool {
 
 // sightingsOfFlows returns one for each outage, or for all those of a part that flaps.
 func (d *Diagnosis) sightingsOfFlows() (sightings []track.Sighting) {
-	unaccounted := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return f.accounted })
-	for _, f := range d.foldFlapping(unaccounted) {
+	for _, f := range d.foldFlapping() {
 		s := track.Sighting{Finding: d.finding(f), LastLoss: f.during.To.UTC(), Over: f.Over && !d.perhapsRoutedAround(f), Doubtful: !f.Sure}
 		if d.Final && f.Over && f.model.symptom != classify.Queued { // a check answers for all of its time
 			s.Over = false

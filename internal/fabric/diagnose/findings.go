@@ -110,12 +110,12 @@ func (d *Diagnosis) describe(f *fault, found *classify.Finding) string {
 	case found.Kind == classify.KindClassDropped:
 		return "passes class 0, and nothing in " + append(slices.Clip(d.design.classes), classify.Class{})[0].String()
 	case f.flaps:
-		found.LossRatio = min(f.dutyCycle, 1)
-		if f.main.Rate < classify.CriticalLoss {
+		found.LossRatio = min(f.meanLoss, 1)
+		if f.worstLoss < classify.CriticalLoss {
 			found.Severity = classify.Warning
 		}
-		if f.main.Rate < outageRate && !f.flappedUntimed() {
-			return fmt.Sprintf("loses about %.2g%% of probes for some seconds, again and again", 100*f.main.Rate)
+		if f.worstLoss < outageRate {
+			return fmt.Sprintf("loses up to %.2g%% of probes for some seconds, again and again", 100*f.worstLoss)
 		}
 		return fmt.Sprintf("keeps stopping and coming back, and so loses about %.2g%% of probes", min(highest, 100*found.LossRatio))
 	case !f.dead():

@@ -2,11 +2,11 @@ package diagnose
 
 import (
 	"slices"
-	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/track"
 )
 
 // This file makes one fault of a part's outages, if they are many. Each may be too brief to be shown by itself.
@@ -20,11 +20,11 @@ const (
 	flappingIntervals = 120
 )
 
-// foldFlapping returns the faults, with one in the place of all outages of a part that flaps.
-func (d *Diagnosis) foldFlapping(faults []*fault) (folded []*fault) {
-	rest := slices.Clone(faults)
+// foldFlapping returns the faults that nothing accounts for, with one in the place of all outages of a part that flaps.
+func (d *Diagnosis) foldFlapping() (folded []*fault) {
+	rest := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return f.accounted })
 	for _, named := range []bool{true, false} { // a named part also takes the outages that only have it as a candidate
-		for _, f := range slices.Backward(faults) {
+		for _, f := range slices.Backward(d.faults) {
 			if f.named() != named || !slices.Contains(rest, f) {
 				continue
 			}
@@ -35,7 +35,9 @@ func (d *Diagnosis) foldFlapping(faults []*fault) (folded []*fault) {
 		}
 	}
 	for _, f := range rest {
-		f.flaps, f.dutyCycle = f.flappedUntimed(), f.main.Rate
+		if f.flappedUntimed() {
+			f.flaps, f.meanLoss, f.worstLoss = true, f.main.Rate, 1
+		}
 	}
 	return append(folded, rest...)
 }
@@ -74,10 +76,7 @@ func (d *Diagnosis) flapsOf(f *fault, faults []*fault) (outages []*fault) {
 
 // isBlip reports whether a fault has ended too soon to be shown. What a wider one leaves of itself at the same time is none.
 func (d *Diagnosis) isBlip(f *fault) bool {
-	holdDown := time.Duration(classify.KindPathLossy.Patience()) * d.design.interval
-	if f.named() {
-		holdDown /= 2 // as the tracker has it
-	}
+	holdDown := track.HoldDown(classify.KindPathLossy, f.named(), d.design.interval)
 	return f.Over && f.during.To < f.during.From.Add(holdDown) && !slices.ContainsFunc(d.faults, func(o *fault) bool {
 		return len(o.Flows) > len(f.Flows) && o.during.Overlaps(f.during) && o.main.Rate > f.main.Rate
 	})
@@ -114,6 +113,9 @@ func (d *Diagnosis) joinOutages(like *fault, outages []*fault) *fault {
 	for _, o := range outages {
 		all.during = flows.Span{From: min(all.during.From, o.during.From), To: max(all.during.To, o.during.To)}
 		all.Over, all.Flows = all.Over && o.Over, append(all.Flows, o.Flows...)
+		if o.Sure {
+			all.worstLoss = max(all.worstLoss, o.main.Rate)
+		}
 		down += o.main.Rate * float64(max(0, o.during.To-max(o.during.From, lately)))
 		for i := 0; i < len(o.candidates) && !like.named(); i++ {
 			all.addCandidate(o.candidates[i])
@@ -123,7 +125,7 @@ func (d *Diagnosis) joinOutages(like *fault, outages []*fault) *fault {
 	if len(like.earlier) >= len(outages) { // it began before these
 		from = lately
 	}
-	all.dutyCycle = down / float64(d.clock.Now-from)
+	all.meanLoss = down / float64(d.clock.Now-from)
 	return &all
 }
 

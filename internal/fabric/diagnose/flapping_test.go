@@ -99,3 +99,34 @@ func TestARepairedSpineHidesNoDeadLink(t *testing.T) {
 		})
 	}
 }
+
+func TestAPartThatFlapsIsAsBadAsItsWorstOutage(t *testing.T) {
+	const leaf, blip, every, slight = "leaf1r2", 5 * time.Second, 20 * time.Second, 0.08
+	for name, each := range map[string]struct {
+		losses   []float64
+		severity classify.Severity
+		words    string
+	}{
+		"slight blips":                {[]float64{slight, slight, slight, slight}, classify.Warning, "for some seconds"},
+		"a slight blip after outages": {[]float64{1, 1, 1, slight}, classify.Critical, "keeps stopping"},
+		"an outage after slight ones": {[]float64{slight, slight, slight, 1}, classify.Critical, "keeps stopping"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := synthetic.Small(1, 1)
+			f := faultOn(c, leaf, 0)
+			for i, loss := range each.losses {
+				f.Loss, f.Start = loss, faultStart+time.Duration(i)*every
+				f.End = f.Start + blip
+				c.Faults = append(c.Faults, f)
+			}
+			reading := Reading(c.Play(time.Unix(1_800_000_000, 0)).Reading(f.End + every - blip))
+			if got := describe(c, reading); got != "flapping "+leaf {
+				t.Fatalf("the findings are %q", got)
+			}
+			if found := reading.Findings[0]; found.Severity != each.severity || !strings.Contains(found.Summary, each.words) {
+				t.Errorf("it is %s: %s", found.Severity, found.Summary)
+			}
+		})
+	}
+}

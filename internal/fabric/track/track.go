@@ -193,12 +193,19 @@ func (e *entry) unseeable(m *Moment) bool {
 		len(witnesses) > 0 && !slices.ContainsFunc(witnesses, func(node string) bool { return !m.Absent[node] })
 }
 
+// HoldDown returns how long a dated fault must last to be shown.
+// One that is not settled takes twice as long, as that time is better spent on finding its culprit.
+func HoldDown(kind classify.Kind, settled bool, interval time.Duration) time.Duration {
+	needed := time.Duration(kind.Patience()) * interval
+	if settled {
+		return needed / 2
+	}
+	return needed
+}
+
 // Lasted reports whether a dated sighting is sure, and as long as its kind asks.
 func (s *Sighting) Lasted(interval time.Duration) bool {
-	needed := time.Duration(s.Kind.Patience()) * interval
-	if s.Culprit != nil || s.Settled { // else the time is better spent on finding one
-		needed /= 2
-	}
+	needed := HoldDown(s.Kind, s.Culprit != nil || s.Settled, interval)
 	return !s.Doubtful && s.LastLoss.Sub(s.Since) >= needed
 }
 
