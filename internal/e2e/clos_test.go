@@ -264,13 +264,17 @@ func (c *clos) drop(t *testing.T, space, match string, ports ...string) {
 // onArrival has interfaces of a namespace apply an nftables rule, until the test ends.
 func (*clos) onArrival(t *testing.T, space, rule string, ports ...string) {
 	t.Helper()
+	sh(t, "ip netns exec %s nft --file %s", space, writeFile(t, "rules", arrivalRules(rule, ports)))
+	t.Cleanup(func() { sh(t, "ip netns exec %s nft flush ruleset", space) })
+}
+
+func arrivalRules(rule string, ports []string) string {
 	rules := "add table netdev fault\n"
 	for _, port := range ports {
 		rules += fmt.Sprintf("add chain netdev fault %[1]s { type filter hook ingress device %[1]q priority 0; "+
 			"}\nadd rule netdev fault %[1]s %s\n", port, rule)
 	}
-	sh(t, "ip netns exec %s nft --file %s", space, writeFile(t, "rules", rules))
-	t.Cleanup(func() { sh(t, "ip netns exec %s nft flush ruleset", space) })
+	return rules
 }
 
 func (c *clos) breakRouter(t *testing.T, router, match string) {

@@ -63,11 +63,7 @@ func TestFleetOnTwoTiers(t *testing.T) {
 			c.drop(t, "gpu005", onePercent, "rail1")
 		}, []string{"port_lossy gpu005 rail 1"}},
 		{"a port that is down 6 s in every 20", false, later, func(t *testing.T, _ *clos) {
-			rules := writeFile(t, "rules", "add table netdev fault\nadd chain netdev fault c { type filter hook ingress device gpu014 priority "+
-				"0; policy drop; }\n")
-			daemon(t, "ip", "netns", "exec", "leaf1r3", "sh", "-c",
-				"while :; do nft --file "+rules+"; sleep 6; nft flush ruleset; sleep 14; done")
-			t.Cleanup(func() { sh(t, "ip netns exec leaf1r3 nft flush ruleset") })
+			flap{down: 6 * time.Second, period: 20 * time.Second}.on(t, "leaf1r3", "gpu014")
 		}, []string{"flapping gpu014 rail 3"}},
 		{"a dead spine", false, soon, router("spine0s1", ""), []string{"spine_drops_flows spine0s1"}},
 		{"a dead leaf", false, soon, router("leaf0r3", ""), []string{"leaf_dead leaf0r3"}},
@@ -230,31 +226,34 @@ func (c *clos) readFleet(t *testing.T) (f snapshot.Fleet) {
 	return f
 }
 
-// named returns the fleet's faults. Switches go by the routers that truly have their addresses.
+// named returns the fleet's faults.
 func (c *clos) named(f snapshot.Fleet) (found []string) {
-	routers := map[string]string{}
-	for _, s := range f.Switches {
-		var owners []string
-		for _, address := range s.Addresses {
-			owners = append(owners, c.owner[address.String()])
-		}
-		routers[s.ID] = strings.Join(slices.Compact(slices.Sorted(slices.Values(owners))), "+")
-	}
 	for _, finding := range slices.DeleteFunc(f.Findings, func(f classify.Finding) bool { return !isFault(f) }) {
-		words := []string{string(finding.Kind)}
-		switch part := finding.Culprit; {
-		case part == nil:
-			words = append(words, "among", fmt.Sprint(finding.Parts()))
-		case part.Node != "":
-			words = append(words, part.String())
-		default:
-			for _, id := range part.Switches {
-				words = append(words, routers[id])
-			}
+		part := fmt.Sprint("among ", finding.Parts())
+		if finding.Culprit != nil {
+			part = c.trueName(f, *finding.Culprit)
 		}
-		found = append(found, strings.Join(words, " "))
+		found = append(found, string(finding.Kind)+" "+part)
 	}
 	return slices.Sorted(slices.Values(found))
+}
+
+// trueName returns a part's, in which switches go by the routers that truly have their addresses.
+func (c *clos) trueName(f snapshot.Fleet, p classify.Part) string {
+	if p.Node != "" {
+		return p.String()
+	}
+	names := slices.Clone(p.Switches)
+	for _, s := range f.Switches {
+		if k := slices.Index(p.Switches, s.ID); k >= 0 {
+			var owners []string
+			for _, address := range s.Addresses {
+				owners = append(owners, c.owner[address.String()])
+			}
+			names[k] = strings.Join(slices.Compact(slices.Sorted(slices.Values(owners))), "+")
+		}
+	}
+	return strings.Join(names, " ")
 }
 
 // awaitFleet waits for exactly the wanted findings. Meanwhile, only their parts may be named, and the findings
