@@ -6,6 +6,7 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -135,7 +136,7 @@ func (a *Agent) Run(ctx context.Context) {
 	background.Go(func() { a.prober.Watchdog.Run(ctx, a.Sleep) })
 	// A changed cell is probed again at once, but a flapping one not for ever.
 	const maxHurried = 3
-	hurried, startUp := 0, a.Interval/16
+	hurried, startUp, lead := 0, a.Interval/16, a.lead()
 	for ctx.Err() == nil {
 		began := time.Now()
 		unsettled := a.runRound(ctx)
@@ -147,11 +148,20 @@ func (a *Agent) Run(ctx context.Context) {
 			pause, startUp = startUp, 2*startUp // the peers may be starting with us
 		default:
 			hurried, startUp = 0, a.Interval
+			pause, lead = pause-lead, 0
 		}
 		measure.Sleep(ctx, pause)
 	}
 	a.Close()
 	background.Wait()
+}
+
+// lead returns by how much the node's first full pause is cut short. Nodes that are started together would else
+// probe at the same moments for ever, and a brief outage would meet one round of them all, or none.
+func (a *Agent) lead() time.Duration {
+	const steps = 256
+	hash := sha256.Sum256([]byte(a.Name)) // names that differ in one digit must spread evenly too
+	return a.Interval / steps * time.Duration(hash[0])
 }
 
 // Close closes the methods. Run does so itself.

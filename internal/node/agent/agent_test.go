@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -92,8 +93,9 @@ func onPair(t *testing.T, methods map[classify.Method]probe.Traits, test func(*t
 			})
 		}
 		slices.SortFunc(specs, func(a, b probe.Spec) int { return strings.Compare(string(b.Name), string(a.Name)) })
+		logged := log.NewSyncWriter(&p.logged)
 		for i, name := range []string{"a", "b"} {
-			logger := log.NewLogfmtLogger(&p.logged)
+			logger := log.NewLogfmtLogger(logged)
 			a := New(Config{
 				Name: name, Interval: 5 * time.Second, Timeout: time.Second, Host: testHost{p, byte(1 + i)}, Hub: probe.NewHub(nil, logger),
 				Methods: specs,
@@ -118,6 +120,22 @@ func (a *Agent) rounds(t *testing.T, count int) *snapshot.Status {
 		a.runRound(t.Context())
 	}
 	return a.Status()
+}
+
+func TestNodesThatStartTogetherDoNotProbeInStep(t *testing.T) {
+	onPair(t, udAlone(), func(t *testing.T, p *pair, a *Agent) {
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		for _, each := range p.agents {
+			running.Go(func() { each.Run(ctx) })
+		}
+		time.Sleep(time.Minute)
+		if apart := a.Status().Time.Sub(p.agents["b"].Status().Time).Abs(); apart < time.Second {
+			t.Errorf("their rounds are %s apart", apart)
+		}
+		stop()
+		running.Wait()
+	})
 }
 
 func TestHealthFollowsAFault(t *testing.T) {
