@@ -145,6 +145,25 @@ func TestAPortThatFlapsHasOneEpisode(t *testing.T) {
 	})
 }
 
+// Whether a blip can be tried depends on how the nodes' rounds fall within it.
+func TestAPortThatDropsOnceAMinuteHasOneEpisode(t *testing.T) {
+	const blip, blips = 5 * time.Second, 7
+	for node, want := range map[int]string{2: "flapping node3 rail 1", 5: "flapping host node6 or leaf-r1-node4 or node6 rail 1"} {
+		t.Run(want, func(t *testing.T) {
+			watch(t, func(w watched) {
+				for range blips {
+					w.breakFor(blip, sim.Fault{Kind: sim.PortLoss, Node: node, Rail: 1, Loss: 1})
+					time.Sleep(time.Minute - blip)
+				}
+				w.expectEpisodes(want)
+				if got := story(w.Latest().Events); got != "finding_raised flapping" {
+					w.t.Errorf("the fleet tells %q", got)
+				}
+			})
+		})
+	}
+}
+
 func TestAllSurfacesAgreeAfterARepair(t *testing.T) {
 	watch(t, func(w watched) {
 		w.breakFor(45*time.Second, deadPort())

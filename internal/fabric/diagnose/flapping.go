@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
@@ -23,15 +24,26 @@ const (
 // foldFlapping returns the faults that nothing accounts for, with one in the place of all outages of a part that flaps.
 func (d *Diagnosis) foldFlapping() (folded []*fault) {
 	rest := slices.DeleteFunc(slices.Clone(d.faults), func(f *fault) bool { return f.accounted })
+	join := func(like *fault, outages []*fault) {
+		folded = append(folded, d.joinOutages(like, outages))
+		rest = slices.DeleteFunc(rest, func(o *fault) bool { return slices.Contains(outages, o) })
+	}
 	for _, named := range []bool{true, false} { // a named part also takes the outages that only have it as a candidate
 		for _, f := range slices.Backward(d.faults) {
 			if f.named() != named || !slices.Contains(rest, f) {
 				continue
 			}
 			if outages := d.flapsOf(f, rest); outages != nil {
-				folded = append(folded, d.joinOutages(f, outages))
-				rest = slices.DeleteFunc(rest, func(o *fault) bool { return slices.Contains(outages, o) })
+				join(f, outages)
 			}
+		}
+	}
+	for _, f := range slices.Backward(d.faults) {
+		if !slices.Contains(rest, f) {
+			continue
+		}
+		if outages := d.untriedFlapsOf(f, rest); outages != nil {
+			join(f.amongCarriers(), outages)
 		}
 	}
 	for _, f := range rest {
@@ -50,7 +62,7 @@ func (d *Diagnosis) flapsOf(f *fault, faults []*fault) (outages []*fault) {
 	sure := 0
 	for _, o := range faults {
 		shared := slices.ContainsFunc(o.candidates, func(p part) bool { return slices.Contains(f.candidates, p) })
-		if o.model != f.model || !shared || o.named() && !f.named() {
+		if o.model != f.model || !shared || o.Sure && o.named() && !f.named() {
 			continue
 		}
 		if o.main.Rate >= outageRate || d.isBlip(o) {
@@ -74,10 +86,44 @@ func (d *Diagnosis) flapsOf(f *fault, faults []*fault) (outages []*fault) {
 	return nil
 }
 
+// untriedFlapsOf returns the blips of a fault's part that were too brief to be sure of, or nil if they are too few.
+// Each has been worth its prior, and chance does not give one part so many.
+func (d *Diagnosis) untriedFlapsOf(f *fault, faults []*fault) []*fault {
+	if f.Carriers == nil || f.model.symptom != classify.SmallLost || !d.isBlip(f) {
+		return nil
+	}
+	blips := slices.DeleteFunc(slices.Clone(f.earlier), func(o locate.Fault) bool { return !d.wasBrief(o) })
+	if inTurn(append(blips, f.main)) < flappingOutages {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(faults), func(o *fault) bool {
+		return o != f && (o.model != f.model || o.Part() != f.Part() || !o.Over || !d.wasBrief(o.main))
+	})
+}
+
+// wasBrief reports whether a fault has lost no more than a blip would. An old one is spread over a long bin, at a lower rate.
+func (d *Diagnosis) wasBrief(f locate.Fault) bool {
+	during := d.clock.span(f.Start, f.End)
+	return f.Rate*during.To.Sub(during.From).Seconds() < d.holdDown(false).Seconds()
+}
+
+// amongCarriers returns a fault that is sure, and may be of any part that carries its flows.
+func (f *fault) amongCarriers() *fault {
+	among := *f
+	among.Sure, among.candidates = true, slices.Clone(f.candidates)
+	for _, carrier := range slices.Sorted(slices.Values(f.Carriers)) {
+		among.addCandidate(f.model.parts[carrier])
+	}
+	return &among
+}
+
+func (d *Diagnosis) holdDown(named bool) time.Duration {
+	return track.HoldDown(classify.KindPathLossy, named, d.design.interval)
+}
+
 // isBlip reports whether a fault has ended too soon to be shown. What a wider one leaves of itself at the same time is none.
 func (d *Diagnosis) isBlip(f *fault) bool {
-	holdDown := track.HoldDown(classify.KindPathLossy, f.named(), d.design.interval)
-	return f.Over && f.during.To < f.during.From.Add(holdDown) && !slices.ContainsFunc(d.faults, func(o *fault) bool {
+	return f.Over && f.during.To < f.during.From.Add(d.holdDown(f.named())) && !slices.ContainsFunc(d.faults, func(o *fault) bool {
 		return len(o.Flows) > len(f.Flows) && o.during.Overlaps(f.during) && o.main.Rate > f.main.Rate
 	})
 }
@@ -113,9 +159,7 @@ func (d *Diagnosis) joinOutages(like *fault, outages []*fault) *fault {
 	for _, o := range outages {
 		all.during = flows.Span{From: min(all.during.From, o.during.From), To: max(all.during.To, o.during.To)}
 		all.Over, all.Flows = all.Over && o.Over, append(all.Flows, o.Flows...)
-		if o.Sure {
-			all.worstLoss = max(all.worstLoss, o.main.Rate)
-		}
+		all.worstLoss = max(all.worstLoss, o.main.Rate)
 		down += o.main.Rate * float64(max(0, o.during.To-max(o.during.From, lately)))
 		for i := 0; i < len(o.candidates) && !like.named(); i++ {
 			all.addCandidate(o.candidates[i])

@@ -190,7 +190,7 @@ func TestALeafTakesThePlaceOfAllThatLieWithinIt(t *testing.T) {
 		o := s.outagesOf(port)[0]
 		s.drop(o.Faults)
 		s.describe(&o)
-		o.shares, _ = s.sharesOf(o.Flows)
+		o.shares, _ = s.sharesOf(o.Flows, fairShare)
 		s.take(o.Faults)
 		outages = append(outages, o)
 	}

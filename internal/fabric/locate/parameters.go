@@ -65,6 +65,8 @@ const (
 	mostModes = 3
 	// mostRivals are scored against a fault, and mostTogether of them as one explanation.
 	mostRivals, mostTogether = 48, 4
+	// A rival must be able to carry fairShare of the fault's flows: a little less than one of so many would.
+	fairShare = 1.0 / (mostTogether + 1)
 	// roughness is the share of another's rough score that a part needs to be scored exactly against it.
 	// Several parts together need jointRoughness.
 	roughness, jointRoughness = 0.6, 0.8

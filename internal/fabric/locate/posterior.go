@@ -27,6 +27,9 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 				replaced = true
 				continue
 			}
+			if repeats && o.Over && !o.Sure {
+				_, o.Carriers = s.sharesOf(o.Flows, nearlyAll)
+			}
 			o.firstRate = s.rateAfterStart(o.Faults[0])
 			s.take(o.Faults)
 			if o.Flows != nil {
@@ -288,8 +291,8 @@ func candidates(alternatives []proposal, together []Fault, toBeat, togetherScore
 	return parts
 }
 
-// sharesOf returns how many of some flows each suspect is expected to carry, and the parts that may carry a fair share of them.
-func (s *solver) sharesOf(flows []*Flow) (shares map[int]float64, fair []int) {
+// sharesOf returns how many of some flows each suspect is expected to carry, and the parts that may carry at least some share of them.
+func (s *solver) sharesOf(flows []*Flow, least float64) (shares map[int]float64, carriers []int) {
 	inGroup, atMost := map[*Group]int{}, map[int]int{}
 	shares = map[int]float64{}
 	for _, f := range flows {
@@ -304,18 +307,18 @@ func (s *solver) sharesOf(flows []*Flow) (shares map[int]float64, fair []int) {
 		}
 	}
 	for part, count := range atMost {
-		if (mostTogether+1)*count >= len(flows) {
-			fair = append(fair, part)
+		if float64(count)/float64(len(flows)) >= least {
+			carriers = append(carriers, part)
 		}
 	}
-	return shares, fair
+	return shares, carriers
 }
 
 // rivalsOf returns the parts that may carry a fair share of an outage's losing flows, and sets its shares.
 // Each has its rough score, and the best come first.
 func (s *solver) rivalsOf(o *Outage) (rivals []proposal) {
 	var fair []int
-	o.shares, fair = s.sharesOf(o.Flows)
+	o.shares, fair = s.sharesOf(o.Flows, fairShare)
 	for _, part := range fair {
 		if part != o.Part() {
 			rivals = append(rivals, s.rough(part, o.overlaps))

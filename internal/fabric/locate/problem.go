@@ -244,6 +244,9 @@ type Outage struct {
 	PassesFlows bool
 	// Rivals are the other parts that could have caused it, the likeliest first. With none, its own part is named.
 	Rivals []int
+	// Carriers are the parts that may carry nearly all of its flows. They are set where a part's further outage is over, and not sure.
+	// Too brief to be tried, it may have met the probes of only some nodes, so no arrival clears them.
+	Carriers []int
 	// Flows are those whose losses it explains.
 	Flows []*Flow
 

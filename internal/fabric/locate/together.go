@@ -95,7 +95,7 @@ func (o *Outage) firstUndiluted(members []proposal, propose func(part int) propo
 func (s *solver) carriersOfTheRest(o *Outage, taken []Fault, unfit func(proposal) bool) (carriers []proposal) {
 	shares, fair := s.sharesOf(slices.DeleteFunc(slices.Clone(o.Flows), func(f *Flow) bool {
 		return slices.ContainsFunc(f.causes, func(c cause) bool { return slices.Contains(taken, c.Fault) })
-	}))
+	}), fairShare)
 	for _, part := range fair {
 		if p := (proposal{part: part, score: float64(float32(shares[part]))}); !unfit(p) { // a sum's last digits follow a map's order
 			carriers = append(carriers, p)

@@ -135,7 +135,8 @@ func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
 // adjoins reports whether a dated sighting is near enough in time to be of the entry's fault.
 func (e *entry) adjoins(s *Sighting, m *Moment) bool {
 	gap := e.linger(m)
-	if e.known().Culprit != nil && s.Culprit == nil {
+	stillFlaps := e.known().Kind == classify.KindFlapping && s.Kind == classify.KindFlapping
+	if e.known().Culprit != nil && s.Culprit == nil && !stillFlaps {
 		gap = 0 // a repaired part must not lend its name to the next fault
 	}
 	if !e.latest.dated() {

@@ -16,8 +16,8 @@ import (
 const (
 	// QuietIntervals without a loss end an episode. Outages that are closer are one.
 	QuietIntervals = 5
-	// flappingQuietIntervals end that of a part which is known to come and go.
-	flappingQuietIntervals = 12
+	// flappingQuietIntervals end that of a part which is known to come and go. That outlasts one that drops once a minute.
+	flappingQuietIntervals = 16
 	// missedIntervals without a sighting end an episode that has no dates: one missed round must not.
 	missedIntervals = 1.5
 	// changeIntervals is how long another account of a fault must last to replace the one that is shown.
@@ -203,10 +203,10 @@ func HoldDown(kind classify.Kind, settled bool, interval time.Duration) time.Dur
 	return needed
 }
 
-// Lasted reports whether a dated sighting is sure, and as long as its kind asks.
+// Lasted reports whether a dated sighting is sure, and as long as its kind asks. A part that flaps has lasted by its earlier outages.
 func (s *Sighting) Lasted(interval time.Duration) bool {
 	needed := HoldDown(s.Kind, s.Culprit != nil || s.Settled, interval)
-	return !s.Doubtful && s.LastLoss.Sub(s.Since) >= needed
+	return !s.Doubtful && (s.Kind == classify.KindFlapping || s.LastLoss.Sub(s.Since) >= needed)
 }
 
 // lasted reports whether the latest sighting has held for as long as its kind asks.

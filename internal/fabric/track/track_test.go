@@ -113,13 +113,13 @@ type outage struct {
 	seenFrom int
 }
 
-// tell plays a minute of some outages.
+// tell plays some outages, for long enough that all have ended.
 func tell(outages []outage) (s story) {
 	var findings []classify.Finding
 	for _, o := range outages {
 		findings = append(findings, finding(o.word))
 	}
-	for s.round < 60 {
+	for s.round < 70 {
 		var sightings []Sighting
 		for i, o := range outages {
 			if s.round >= max(o.first, o.seenFrom) {
