@@ -29,14 +29,43 @@ func (f flap) on(t *testing.T, router string, ports ...string) {
 		rules, f.down.Seconds(), (f.period-f.down).Seconds()))
 }
 
-// awaitFlapping waits for the one finding, which must then outlast a period.
-func (s *service) awaitFlapping(t *testing.T, f flap, part string) classify.Finding {
+// awaitFlapping waits for one finding, which must then stay for a period. It names the part, or has it among its candidates.
+func (s *service) awaitFlapping(t *testing.T, f flap, part string) (found classify.Finding) {
 	t.Helper()
-	const periods = 8 // three outages make a flap, and not every one meets enough probes
-	found := s.await(t, periods*f.period+patience, "flapping "+part).Findings[0]
-	t.Log(found.Severity, found.Summary)
-	s.hold(t, f.period)
+	const periods = 5 // three outages make a flap, and not every one meets enough probes
+	began := time.Now()
+	flaps := func() error {
+		status := s.status(t)
+		all := s.named(status)
+		for _, one := range all {
+			if other := partOf(one); other != part && !strings.HasPrefix(other, "among") {
+				t.Fatalf("an innocent part is named: %s\n%s", one, s.save(t))
+			}
+		}
+		if len(all) != 1 || status.Findings[0].Kind != classify.KindFlapping {
+			return fmt.Errorf("the fleet is %s, and finds %q", status.Health, all)
+		}
+		found = status.Findings[0]
+		if !slices.ContainsFunc(found.Parts(), func(p classify.Part) bool { return s.standsFor(status, p, part) }) {
+			t.Fatalf("the candidates do not hold %s: %s\n%s", part, all[0], s.save(t))
+		}
+		return nil
+	}
+	eventually(t, periods*f.period+patience, flaps)
+	t.Logf("after %.0f s, it is %s on %s: %s", time.Since(began).Seconds(), found.Severity, found.Parts(), found.Summary)
+	for end := time.Now().Add(f.period + blip); time.Now().Before(end); time.Sleep(time.Second) {
+		if err := flaps(); err != nil {
+			t.Fatal(err)
+		}
+	}
 	return found
+}
+
+// standsFor reports whether a candidate is a true part, or all uplinks of its leaf.
+func (c *clos) standsFor(f snapshot.Fleet, candidate classify.Part, part string) bool {
+	leaf, _, _ := strings.Cut(part, " ")
+	name := c.trueName(f, candidate)
+	return name == part || name == leaf+" "+classify.AnySpine
 }
 
 // An outage of this length meets every node's round, and is too brief to be shown by itself.
@@ -76,18 +105,8 @@ func TestFleetOnAFlapThatTracesCannotPlace(t *testing.T) {
 		outages := flap{down: 6 * time.Second, period: 20 * time.Second}
 		outages.on(t, "leaf1r2", "spine0s3")
 		outages.on(t, "spine0s3", "leaf1r2")
-		f := s.awaitFlapping(t, outages, "among")
-		if candidates := s.candidates(s.status(t), f); !slices.Contains(candidates, theLink) &&
-			!slices.Contains(candidates, "leaf1r2 "+classify.AnySpine) {
-			t.Errorf("the candidates are %q", candidates)
+		if f := s.awaitFlapping(t, outages, theLink); f.Culprit != nil || f.Severity != classify.Critical {
+			t.Errorf("the finding is %+v", f)
 		}
 	})
-}
-
-// candidates returns a finding's, by the routers' own names.
-func (c *clos) candidates(fleet snapshot.Fleet, f classify.Finding) (names []string) {
-	for _, p := range f.Candidates {
-		names = append(names, c.trueName(fleet, p))
-	}
-	return names
 }
