@@ -28,7 +28,7 @@ func finding(word byte) classify.Finding {
 		'a': named(classify.KindPortDead, "a"), 'b': named(classify.KindPortDead, "b"), 'n': named(classify.KindNoRoute, "n"),
 		'p': named(classify.KindPortLossy, "a"), 'f': named(classify.KindFlapping, "a"), 'r': named(classify.KindRailDown, "a"),
 		'x': among(classify.KindPathDead, "a", "c"), 'y': among(classify.KindPathDead, "d", "e"), 'l': among(classify.KindPathLossy, "a", "c"),
-		'z': among(classify.KindPathDead, "a", "d"),
+		'z': among(classify.KindPathDead, "a", "d"), 'g': among(classify.KindFlapping, "a", "c"),
 	}[word]
 }
 
@@ -167,12 +167,25 @@ func TestFaultsWithDates(t *testing.T) {
 		"flapping takes in its first outages": {
 			[]outage{{'a', 2, 4, 0}, {'a', 11, 13, 0}, {'f', 2, 40, 20}}, "f2-40", "+a -a +a -a +f -f",
 		},
+		"one blip shows a part that flaps":             {[]outage{{'f', 2, 2, 0}}, "f2-2", "+f -f"},
 		"a repaired part does not take the next fault": {[]outage{{'a', 2, 11, 0}, {'x', 13, 30, 0}}, "a2-11 x13-30", "+a +x -a -x"},
 	} {
 		s := tell(c.outages)
 		if diff := cmp.Diff([]string{c.episodes, c.changes}, []string{s.episodeList(), strings.Join(s.changes, " ")}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestAPartThatFlapsKeepsItsNameThroughABlipThatHasOnlyCandidates(t *testing.T) {
+	var s story
+	for _, o := range []outage{{'f', 2, 2, 0}, {'g', 14, 14, 0}} {
+		blip := Sighting{Finding: finding(o.word), LastLoss: second(o.last), Over: true}
+		blip.Since, s.round = second(o.first), o.last
+		s.next(nil, blip)
+	}
+	if got := strings.Join(s.shown, " "); got != "f2 f2" {
+		t.Error(got)
 	}
 }
 
