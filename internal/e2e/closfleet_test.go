@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -209,7 +210,9 @@ func (c *clos) awaitTraces(t *testing.T) {
 // save keeps a reading in the cache, for whoever looks into a failure, and returns its text.
 func (c *clos) save(t *testing.T) string {
 	t.Helper()
-	return sh(t, "%s fleet %s --peer %s --out %s/misnamed 2>&1 | head -n 30", binary, noDNS, c.everyNode(), cacheDir())
+	folder := filepath.Join(cacheDir(), "misnamed", time.Now().Format("150405"))
+	return sh(t, "echo A reading is in %[4]s; %[1]s fleet %[2]s --peer %[3]s --out %[4]s 2>&1 | head -n 30",
+		binary, noDNS, c.everyNode(), folder)
 }
 
 func partOf(finding string) string {

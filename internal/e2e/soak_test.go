@@ -167,7 +167,7 @@ func TestSoakOfFaults(t *testing.T) {
 		for end := filling + *soakFor*time.Duration(stage)/3; samples == nil || time.Since(began) < end; faults++ {
 			node, rail, spine := 1+random.IntN(len(s.nodes)), random.IntN(s.rails), fmt.Sprint("spine0s", random.IntN(s.spines))
 			leaf, port := fmt.Sprintf("leaf%dr%d", s.groupOf(node), rail), fmt.Sprintf("%s rail %d", nodeName(node), rail)
-			t.Run("broken", func(t *testing.T) {
+			named := t.Run("broken", func(t *testing.T) {
 				var want string
 				switch faults % 5 {
 				case 0:
@@ -188,7 +188,10 @@ func TestSoakOfFaults(t *testing.T) {
 				}
 				s.await(t, 4*time.Minute, want)
 			})
-			s.await(t, 6*time.Minute)
+			// A failure does not end the soak, as what leads to the next one takes an hour to play again.
+			if cleared := t.Run("repaired", func(t *testing.T) { s.await(t, 6*time.Minute) }); !named || !cleared {
+				t.Logf("the episodes are %+v\n%s", s.status(t).Episodes, s.save(t))
+			}
 			text, _ := get(servedAt + "/metrics")
 			heap := number(t, regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)`).FindStringSubmatch(text)[1])
 			t.Logf("after %s the live heap has %.1f MB", time.Since(began).Round(time.Second), heap/1e6)
