@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -43,6 +44,28 @@ func (d *Diagnosis) findWithdrawals() {
 			f.accounted = f.accounted || d.endsIn(f, w)
 		}
 	}
+	d.returned = d.Map.Returns(d.clock.bins[d.clock.exact].From.Add(-convergenceTime))
+	for _, w := range slices.Concat(d.withdrawn, d.returned) {
+		for _, f := range d.faults {
+			f.accounted = f.accounted || d.isConvergence(f, w)
+		}
+	}
+}
+
+// convergenceTime is how long before and after the first trace across a part that has returned its neighbours may change their routes.
+const convergenceTime = 20 * time.Second
+
+// isConvergence reports whether a blip came while routing took a part out or put it back. Routers do not all change at once,
+// so flows are then lost for a moment at parts that are sound, and on paths that no trace has seen.
+func (d *Diagnosis) isConvergence(f *fault, w topology.Withdrawal) bool {
+	leaving := flows.Span{From: w.Since, To: w.Found}
+	returning := flows.Span{From: w.Ended.Add(-convergenceTime), To: w.Ended.Add(convergenceTime)}
+	if !f.during.Overlaps(leaving) && !f.during.Overlaps(returning) {
+		return false
+	}
+	notRouted := f.Sure && f.named() && !f.part().aboveTheLeaves()
+	return !notRouted && f.model.symptom == classify.SmallLost && d.isBlip(f) &&
+		slices.ContainsFunc(w.Candidates, func(e topology.Element) bool { return f.isBelow(partOf(e)) })
 }
 
 // endsIn reports whether a fault's losses have stopped because routing has taken its part out.

@@ -68,7 +68,8 @@ type Diagnosis struct {
 	partial bool
 	// mapping is set while many nodes have only just begun to trace, and misled once traces have been found not to follow probes.
 	mapping, misled bool
-	withdrawn       []topology.Withdrawal
+	// returned holds the withdrawals that have lately ended.
+	withdrawn, returned []topology.Withdrawal
 	// small is the evidence of the small probes, and faults what all the flows show.
 	// udp is that of the udp flows beside RDMA flows which cannot be traced, or nil.
 	small, udp *model
@@ -134,7 +135,7 @@ func (d *Diagnosis) Memory() *topology.Memory {
 	if d.mapping || d.partial {
 		return d.memory
 	}
-	return d.Map.Remember(d.reading.Time, d.withdrawn)
+	return d.Map.Remember(d.reading.Time, slices.Concat(d.withdrawn, d.returned))
 }
 
 // Located reports whether the flows show a fault, or have lately.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -146,6 +147,41 @@ func TestAPartThatFlapsIsAsBadAsItsWorstOutage(t *testing.T) {
 			}
 			if found := reading.Findings[0]; found.Severity != each.severity || !strings.Contains(found.Summary, each.words) {
 				t.Errorf("it is %s: %s", found.Severity, found.Summary)
+			}
+		})
+	}
+}
+
+// Routers do not all change their routes at once, so some link loses probes for a moment whenever a spine leaves or returns.
+func TestBlipsWhileRoutesConvergeAreNoFlapping(t *testing.T) {
+	const out, every, spines = 30 * time.Second, 70 * time.Second, 3
+	for name, each := range map[string]struct {
+		part  string
+		blip  time.Duration
+		flaps bool
+	}{
+		"of a link":            {theLink, 5 * time.Second, false},
+		"too brief to try":     {theLink, 2 * time.Second, false},
+		"a port's are its own": {"n3r1", 6 * time.Second, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := synthetic.Small(1, 1)
+			c.Groups = 2
+			blip := faultOn(c, each.part, 1)
+			for i := range spines {
+				spine := faultOn(c, fmt.Sprint("spine0s", i), 1)
+				spine.Routed, spine.Start = true, faultStart+time.Duration(i)*every
+				spine.End = spine.Start + out
+				c.Faults = append(c.Faults, spine)
+				for _, at := range []time.Duration{spine.Start, spine.End} {
+					blip.Start, blip.End = at, at+each.blip
+					c.Faults = append(c.Faults, blip)
+				}
+			}
+			got := story(serve(c).until(faultStart + spines*every))
+			if strings.Contains(got, "flapping") != each.flaps || !strings.Contains(got, "switch_withdrawn spine0s2") {
+				t.Errorf("the findings are %q", got)
 			}
 		})
 	}

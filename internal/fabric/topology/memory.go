@@ -56,6 +56,7 @@ type RememberedLoss struct {
 	Candidates []classify.Part `json:"candidates"`
 	Since      time.Time       `json:"since"`
 	Found      time.Time       `json:"found"`
+	Ended      time.Time       `json:"ended,omitzero"`
 }
 
 func (m *Map) port(p RememberedPort) *Port {
@@ -231,8 +232,12 @@ func (m *Map) Remember(now time.Time, withdrawn []Withdrawal) *Memory {
 			continue
 		}
 		loss := RememberedLoss{Since: w.Since.UTC(), Found: w.Found.UTC()}
+		if w.Ended != 0 {
+			loss.Ended = w.Ended.UTC()
+		}
 		for _, e := range w.Candidates {
-			loss.Candidates, gone[e] = append(loss.Candidates, e.Part()), true
+			loss.Candidates = append(loss.Candidates, e.Part())
+			gone[e] = gone[e] || w.Ended == 0
 		}
 		memory.Withdrawn = append(memory.Withdrawn, loss)
 	}
@@ -278,7 +283,7 @@ func linksToRemember(s *Switch, gone map[Element]bool) (links []RememberedLink) 
 	return links
 }
 
-// recallWithdrawals returns those of the memory that still hold.
+// recallWithdrawals returns those of the memory. One that holds keeps only the candidates that no trace has crossed since.
 func (m *Map) recallWithdrawals() (withdrawn []Withdrawal) {
 	if len(m.memory.Withdrawn) == 0 {
 		return nil
@@ -290,13 +295,22 @@ func (m *Map) recallWithdrawals() (withdrawn []Withdrawal) {
 	for _, loss := range m.memory.Withdrawn {
 		w := Withdrawal{Since: flows.At(loss.Since), Found: flows.At(loss.Found)}
 		for _, p := range loss.Candidates {
-			if e, known := elements[p.String()]; known && e.use().crossed <= w.Found && !e.removed() {
+			if e, known := elements[p.String()]; known && !e.removed() {
 				w.Candidates = append(w.Candidates, e)
 			}
 		}
-		if w.Candidates != nil {
-			withdrawn = append(withdrawn, w)
+		out := slices.DeleteFunc(slices.Clone(w.Candidates), func(e Element) bool { return e.use().crossed > w.Found })
+		switch {
+		case w.Candidates == nil:
+			continue
+		case !loss.Ended.IsZero():
+			w.Ended = flows.At(loss.Ended)
+		case len(out) == 0:
+			w.Ended = w.Candidates[0].use().crossed
+		default:
+			w.Candidates = out
 		}
+		withdrawn = append(withdrawn, w)
 	}
 	return withdrawn
 }

@@ -23,6 +23,8 @@ type Withdrawal struct {
 	Since flows.Time
 	// Found is when it was first judged to be out.
 	Found flows.Time
+	// Ended is when traces were seen to cross it again, or 0.
+	Ended flows.Time
 }
 
 // mapped is false on InfiniBand, and above the spines where each packet takes its own path, as the hops of one trace are then
@@ -44,8 +46,10 @@ func (s *survey) suspect(e Element) bool {
 // Withdrawals returns the remembered ones that still hold, and sets their cables' states. With search, it looks for more.
 // Dead parts carry flows, and are not withdrawn. mayBeDead is true of those and of their fellow candidates.
 func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead func(Element) bool) []Withdrawal {
-	s, withdrawn := m.newSurvey(), m.recallWithdrawals()
-	withdrawn = slices.DeleteFunc(withdrawn, func(w Withdrawal) bool { return slices.Contains(dead, w.Candidates[0]) })
+	s := m.newSurvey()
+	withdrawn := slices.DeleteFunc(m.recallWithdrawals(), func(w Withdrawal) bool {
+		return w.Ended != 0 || slices.Contains(dead, w.Candidates[0])
+	})
 	withdrawn = append(withdrawn, m.capturedWithdrawals()...)
 	for _, e := range dead {
 		s.out[e] = true
@@ -68,6 +72,11 @@ func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead
 		}
 	}
 	return withdrawn
+}
+
+// Returns gives the remembered withdrawals that have ended since a time.
+func (m *Map) Returns(since flows.Time) []Withdrawal {
+	return slices.DeleteFunc(m.recallWithdrawals(), func(w Withdrawal) bool { return w.Ended == 0 || w.Ended < since })
 }
 
 // narrow returns fewer of a withdrawal's candidates, if later traces have told them apart.
