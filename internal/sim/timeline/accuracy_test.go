@@ -76,6 +76,23 @@ func TestRealAgents(t *testing.T) {
 	})
 }
 
+// TestServed follows each timeline with the service, which remembers the map and its episodes.
+func TestServed(t *testing.T) {
+	benchmark(t, func(t *testing.T, seed uint64) (score *Score) {
+		synctest.Test(t, func(t *testing.T) { score = Draw(seed, *mostNodes).Serve(t.Context(), Length) })
+		return score
+	})
+}
+
+// TestSoaks lasts long enough for the first faults to be seen only in the coarsest counts.
+func TestSoaks(t *testing.T) {
+	const length = 35 * time.Minute
+	benchmark(t, func(t *testing.T, seed uint64) (score *Score) {
+		synctest.Test(t, func(t *testing.T) { score = DrawSoak(seed, length).Serve(t.Context(), length) })
+		return score
+	})
+}
+
 // wideFabric returns one with up to 32 uplinks a leaf, and as many nodes under each.
 func wideFabric(random *rand.Rand, seed uint64) *synthetic.Clos {
 	uplinks := pick(random, 4, 8, 16, 32)

@@ -3,6 +3,7 @@ package timeline
 import (
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/railscope/railscope/classify"
@@ -19,6 +20,18 @@ func TestNoReadingNamesASoundPart(t *testing.T) {
 			t.Errorf("%s\nnames %q, and after their repair %q, and is silent %q", timeline, s.Wrong, s.Revived, s.Silent)
 		}
 	}
+}
+
+func TestTheServiceNamesEachDeadPartOfASoakAndNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const length = 4 * time.Minute
+		timeline := DrawSoak(1, length-time.Minute)
+		s := timeline.Serve(t.Context(), length)
+		missedDead := slices.ContainsFunc(s.Missed(), func(f synthetic.Fault) bool { return f.Loss == 1 })
+		if wrong := slices.Concat(s.Wrong, s.Revived, s.Stray); wrong != nil || missedDead {
+			t.Errorf("%s\nnames %q, and misses %v", timeline, wrong, s.Missed())
+		}
+	})
 }
 
 func TestHardReadingsNameNoSoundPart(t *testing.T) {
