@@ -211,3 +211,35 @@ func TestTheMemoryKeepsIDsAndForgetsALeafThatHasLongGone(t *testing.T) {
 		}
 	}
 }
+
+func TestAWithdrawalThatHasEndedIsRememberedAsOver(t *testing.T) {
+	const start, end = time.Minute, 2 * time.Minute
+	c, began := synthetic.Small(1, 1), time.Unix(1_800_000_000, 0)
+	c.Groups = 2
+	c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Spine}, Loss: 1, Routed: true, Start: start, End: end}}
+	player := c.Play(began)
+	var memory *topology.Memory
+	var ends []flows.Time
+	for _, each := range []struct {
+		at, keptSince       time.Duration
+		withdrawn, returned int
+	}{
+		{start, 0, 0, 0}, {end, 0, 1, 0}, {end + time.Minute, 0, 0, 1}, {end + 2*time.Minute, 0, 0, 1},
+		{end + 3*time.Minute, end + 2*time.Minute, 0, 0}, {end + 4*time.Minute, 0, 0, 0},
+	} {
+		r := player.Reading(each.at)
+		m := topology.New(r.Nodes, snapshot.Records{}, memory)
+		withdrawn := m.Withdrawals(flows.At(r.Time), true, nil, func(topology.Element) bool { return false })
+		returned := m.Returns(flows.At(began.Add(each.keptSince)))
+		if len(withdrawn) != each.withdrawn || len(returned) != each.returned {
+			t.Fatalf("at %s, %d are withdrawn and %d have returned", each.at, len(withdrawn), len(returned))
+		}
+		for _, w := range returned {
+			ends = append(ends, w.Ended)
+		}
+		memory = m.Remember(r.Time, append(withdrawn, returned...))
+	}
+	if ends[0] != ends[1] || ends[0] < flows.At(began.Add(end)) {
+		t.Errorf("it has ended at %v", ends)
+	}
+}
