@@ -44,7 +44,7 @@ func (d *Diagnosis) findWithdrawals() {
 			f.accounted = f.accounted || d.endsIn(f, w)
 		}
 	}
-	d.returned = d.Map.Returns(d.clock.bins[d.clock.exact].From.Add(-convergenceTime))
+	d.returned = d.Map.Returns(d.clock.bins[d.clock.exact].From.Add(-topology.ConvergenceTime))
 	for _, w := range slices.Concat(d.withdrawn, d.returned) {
 		for _, f := range d.faults {
 			f.accounted = f.accounted || d.isConvergence(f, w)
@@ -52,14 +52,11 @@ func (d *Diagnosis) findWithdrawals() {
 	}
 }
 
-// convergenceTime is how long before and after the first trace across a part that has returned its neighbours may change their routes.
-const convergenceTime = 20 * time.Second
-
 // isConvergence reports whether a blip came while routing took a part out or put it back. Routers do not all change at once,
 // so flows are then lost for a moment at parts that are sound, and on paths that no trace has seen.
 func (d *Diagnosis) isConvergence(f *fault, w topology.Withdrawal) bool {
 	leaving := flows.Span{From: w.Since, To: w.Found}
-	returning := flows.Span{From: w.Ended.Add(-convergenceTime), To: w.Ended.Add(convergenceTime)}
+	returning := flows.Span{From: w.Ended.Add(-topology.ConvergenceTime), To: w.Ended.Add(topology.ConvergenceTime)}
 	if !f.during.Overlaps(leaving) && !f.during.Overlaps(returning) {
 		return false
 	}

@@ -152,6 +152,31 @@ func TestADeadPartThatIsThenWithdrawnIsOneEpisode(t *testing.T) {
 	}
 }
 
+func TestTheLinksOfASwitchReturnOneByOne(t *testing.T) {
+	const out, soon, never = time.Minute, 12 * time.Second, time.Hour
+	const spineAlone = " > switch_withdrawn " + theSpine + " > "
+	for name, each := range map[string]struct {
+		pods int
+		link string
+		late time.Duration
+		want string
+	}{
+		"one to a leaf is late": {1, theLink, soon, spineAlone},
+		"one to a core is late": {4, theSpine + " core3c0", soon, spineAlone},
+		"one stays out":         {1, theLink, never, spineAlone + " > link_withdrawn " + theLink},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := synthetic.Small(1, 1)
+			c.Pods, c.Groups, c.Size = each.pods, max(2, each.pods), 16
+			c.Faults = []synthetic.Fault{routed(c, theSpine, 0, out), routed(c, each.link, 0, out+each.late)}
+			if got := story(serve(c).until(faultStart + out + 2*topology.ConvergenceTime)); got != each.want {
+				t.Errorf("the findings are %q", got)
+			}
+		})
+	}
+}
+
 func TestAWithdrawalSaysWhatIsLeft(t *testing.T) {
 	const leaf, ends = "n[8-15] The leaf leaf-r2-n8 is left with", "It is the cable from leaf-r2-n8 (10.32.0.108) to spine-"
 	for want, parts := range map[string][]string{

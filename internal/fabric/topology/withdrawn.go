@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
@@ -14,6 +15,9 @@ import (
 
 // namingOdds is by how much an element must explain the traces better than others would in its place.
 const namingOdds = 10
+
+// ConvergenceTime is how long before and after the first trace across a part that has returned its neighbours may change their routes.
+const ConvergenceTime = 20 * time.Second
 
 // A Withdrawal is one part that routing has taken out.
 type Withdrawal struct {
@@ -61,8 +65,9 @@ func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead
 		}
 		s.takeOut(withdrawn[i])
 	}
+	converging := s.converging(now)
 	for e := range m.elements {
-		if !search || !s.suspect(e) || mayBeDead(e) {
+		if !search || !s.suspect(e) || mayBeDead(e) || converging[e] {
 			continue
 		}
 		if w, found := s.examine(e); found {
@@ -77,6 +82,22 @@ func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead
 // Returns gives the remembered withdrawals that have ended since a time.
 func (m *Map) Returns(since flows.Time) []Withdrawal {
 	return slices.DeleteFunc(m.recallWithdrawals(), func(w Withdrawal) bool { return w.Ended == 0 || w.Ended < since })
+}
+
+// converging returns the elements around each switch that has only just returned, as its routing sessions come up one by one.
+func (s *survey) converging(now flows.Time) map[Element]bool {
+	near := map[Element]bool{}
+	for _, w := range s.Returns(now.Add(-ConvergenceTime)) {
+		for _, returned := range w.Candidates {
+			if returned.Switch == nil {
+				continue
+			}
+			for _, e := range s.around(returned) {
+				near[e] = true
+			}
+		}
+	}
+	return near
 }
 
 // narrow returns fewer of a withdrawal's candidates, if later traces have told them apart.
