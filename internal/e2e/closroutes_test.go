@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -72,15 +73,18 @@ func TestFleetOnBGP(t *testing.T) {
 		s.unplug(t, "leaf2r1", "spine0s0")
 		s.await(t, withdrawnWithin, "link_withdrawn leaf2r1 spine0s0")
 	})
-	s.episode(t, "a spine returns, and one of its links is late", func(t *testing.T) {
-		const late, spine = 8 * time.Second, "spine0s2"
+	t.Run("a spine returns without one of its links", func(t *testing.T) {
+		const spine = "spine0s2"
 		s.unplug(t, "leaf3r0", spine)
 		t.Run("off", func(t *testing.T) {
 			s.unplug(t, spine, s.ports[spine]...)
 			s.await(t, withdrawnWithin, "switch_withdrawn "+spine)
 		})
-		time.Sleep(late) // the length of the fault
+		s.await(t, withdrawnWithin)
+		s.hold(t, topology.ConvergenceTime/2) // the link may only be late
+		s.await(t, withdrawnWithin, "link_withdrawn leaf3r0 "+spine)
 	})
+	s.await(t, withdrawnWithin)
 	s.episode(t, "a spine is switched off, and the service restarts", func(t *testing.T) {
 		s.unplug(t, "spine0s1", s.ports["spine0s1"]...)
 		before := s.await(t, withdrawnWithin, "switch_withdrawn spine0s1")
