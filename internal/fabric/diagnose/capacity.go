@@ -34,7 +34,7 @@ func (d *Diagnosis) findWithdrawals() {
 			dead = append(dead, f.part().elements()...)
 		}
 	}
-	d.withdrawn = d.Map.Withdrawals(d.clock.Now, !d.mapping && !d.partial, dead, func(e topology.Element) bool {
+	d.withdrawn, d.returned = d.Map.Withdrawals(d.clock.Now, !d.mapping && !d.partial, dead, func(e topology.Element) bool {
 		return slices.ContainsFunc(killing, func(f *fault) bool { return f.mayBe(partOf(e)) })
 	})
 	// Where traces stop is one fault's doing, and the widest has the first claim.
@@ -44,7 +44,8 @@ func (d *Diagnosis) findWithdrawals() {
 			f.accounted = f.accounted || d.endsIn(f, w)
 		}
 	}
-	d.returned = d.Map.Returns(d.clock.bins[d.clock.exact].From.Add(-topology.ConvergenceTime))
+	forgotten := d.clock.bins[d.clock.exact].From.Add(-topology.ConvergenceTime) // no blip is that old
+	d.returned = slices.DeleteFunc(d.returned, func(w topology.Withdrawal) bool { return w.Ended < forgotten })
 	for _, w := range slices.Concat(d.withdrawn, d.returned) {
 		for _, f := range d.faults {
 			f.accounted = f.accounted || d.isConvergence(f, w)

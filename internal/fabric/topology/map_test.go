@@ -229,8 +229,8 @@ func TestAWithdrawalThatHasEndedIsRememberedAsOver(t *testing.T) {
 	} {
 		r := player.Reading(each.at)
 		m := topology.New(r.Nodes, snapshot.Records{}, memory)
-		withdrawn := m.Withdrawals(flows.At(r.Time), true, nil, func(topology.Element) bool { return false })
-		returned := m.Returns(flows.At(began.Add(each.keptSince)))
+		withdrawn, returned := m.Withdrawals(flows.At(r.Time), true, nil, func(topology.Element) bool { return false })
+		returned = slices.DeleteFunc(returned, func(w topology.Withdrawal) bool { return w.Ended < flows.At(began.Add(each.keptSince)) })
 		if len(withdrawn) != each.withdrawn || len(returned) != each.returned {
 			t.Fatalf("at %s, %d are withdrawn and %d have returned", each.at, len(withdrawn), len(returned))
 		}

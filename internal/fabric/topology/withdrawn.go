@@ -49,11 +49,16 @@ func (s *survey) suspect(e Element) bool {
 
 // Withdrawals returns the remembered ones that still hold, and sets their cables' states. With search, it looks for more.
 // Dead parts carry flows, and are not withdrawn. mayBeDead is true of those and of their fellow candidates.
-func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead func(Element) bool) []Withdrawal {
+// The remembered ones that have ended are returned too.
+func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead func(Element) bool) (withdrawn, ended []Withdrawal) {
 	s := m.newSurvey()
-	withdrawn := slices.DeleteFunc(m.recallWithdrawals(), func(w Withdrawal) bool {
-		return w.Ended != 0 || slices.Contains(dead, w.Candidates[0])
-	})
+	for _, w := range m.recallWithdrawals() {
+		if w.Ended != 0 {
+			ended = append(ended, w)
+		} else if !slices.Contains(dead, w.Candidates[0]) {
+			withdrawn = append(withdrawn, w)
+		}
+	}
 	withdrawn = append(withdrawn, m.capturedWithdrawals()...)
 	for _, e := range dead {
 		s.out[e] = true
@@ -65,7 +70,7 @@ func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead
 		}
 		s.takeOut(withdrawn[i])
 	}
-	converging := s.converging(now)
+	converging := s.converging(now, ended)
 	for e := range m.elements {
 		if !search || !s.suspect(e) || mayBeDead(e) || converging[e] {
 			continue
@@ -76,20 +81,15 @@ func (m *Map) Withdrawals(now flows.Time, search bool, dead []Element, mayBeDead
 			s.takeOut(w)
 		}
 	}
-	return withdrawn
-}
-
-// Returns gives the remembered withdrawals that have ended since a time.
-func (m *Map) Returns(since flows.Time) []Withdrawal {
-	return slices.DeleteFunc(m.recallWithdrawals(), func(w Withdrawal) bool { return w.Ended == 0 || w.Ended < since })
+	return withdrawn, ended
 }
 
 // converging returns the elements around each switch that has only just returned, as its routing sessions come up one by one.
-func (s *survey) converging(now flows.Time) map[Element]bool {
+func (s *survey) converging(now flows.Time, ended []Withdrawal) map[Element]bool {
 	near := map[Element]bool{}
-	for _, w := range s.Returns(now.Add(-ConvergenceTime)) {
+	for _, w := range ended {
 		for _, returned := range w.Candidates {
-			if returned.Switch == nil {
+			if returned.Switch == nil || w.Ended < now.Add(-ConvergenceTime) {
 				continue
 			}
 			for _, e := range s.around(returned) {
