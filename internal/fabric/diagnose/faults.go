@@ -162,6 +162,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 		for _, rival := range o.Rivals {
 			f.addCandidate(mo.parts[rival])
 		}
+		f.foldCables()
 		if f.dead() && mo.symptom == classify.SmallLost {
 			f.narrowByTraces()
 		}

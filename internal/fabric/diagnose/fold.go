@@ -134,3 +134,14 @@ func (p part) underOtherLeaves(other part) bool {
 	uplink := func(one part) bool { return one.tier == classify.TierLink && one.lower.Tier == classify.TierLeaf }
 	return uplink(p) && uplink(other) && p.lower != other.lower
 }
+
+// foldCables names a link whose only rival is all of its cables, which is the same thing.
+func (f *fault) foldCables() {
+	link, rivals := f.part(), f.candidates[1:]
+	if link.upper == nil || len(rivals) != len(link.elements()) {
+		return
+	}
+	if !slices.ContainsFunc(rivals, func(p part) bool { return !link.includes(p) }) {
+		f.candidates = f.candidates[:1]
+	}
+}

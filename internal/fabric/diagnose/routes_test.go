@@ -301,6 +301,17 @@ func TestOneOfTwoCablesIsDead(t *testing.T) {
 	}
 }
 
+func TestAFaultOnBothCablesIsTheLinks(t *testing.T) {
+	c := synthetic.Small(7, 1)
+	c.Spines, c.Parallel = 2, true
+	c.Faults = []synthetic.Fault{faultOn(c, "leaf1r2 spine0s1", 1)}
+	c.Faults[0].LargeOnly = true
+	f := Reading(c.Reading(length))
+	if describe(c, f) != "large_packets_lost leaf1r2 spine0s1" || !strings.HasPrefix(f.Findings[0].Summary, "The link from") {
+		t.Errorf("%+v", f.Findings)
+	}
+}
+
 func TestTracesThatMisleadNameNoSoundPart(t *testing.T) {
 	for _, traces := range []synthetic.Traces{
 		synthetic.Elsewhere, synthetic.OnSomeNodes, synthetic.Offset, synthetic.Balanced, synthetic.Sprayed,
