@@ -97,7 +97,13 @@ func situations() map[string]situation {
 		"a port that has never passed":    {1, in, losses{"n3r1": 1}, always, "port_dead n3r1"},
 		"a spine that has never answered": {1, in, losses{"spine0s3": 1}, always, "path_dead [spines]"},
 		"loss beside a dead spine":        {1, in, losses{"spine0s3": 1, "n3r1": .1}, nil, "port_lossy n3r1; spine_drops_flows spine0s3"},
-		"a dead port in a lossy leaf":     {1, in, losses{"leaf0r1": .05, "n3r1": 1}, nil, "leaf_lossy leaf0r1; port_dead n3r1"},
+		"a leaf's slight loss beside a dead spine": {
+			1, in, losses{"spine0s3": 1, "leaf1r2": .01}, nil, "leaf_lossy leaf1r2; spine_drops_flows spine0s3",
+		},
+		"a link's slight loss beside a dead spine": {
+			1, in, losses{"spine0s0": 1, link: .01}, nil, "link_lossy " + link + "; spine_drops_flows spine0s0",
+		},
+		"a dead port in a lossy leaf": {1, in, losses{"leaf0r1": .05, "n3r1": 1}, nil, "leaf_lossy leaf0r1; port_dead n3r1"},
 		"a core that no flow tells from its links": {
 			2, in, losses{"core1c0": .02}, nil, "path_lossy [core1c0, spine0s1 core1c0, spine1s1 core1c0]",
 		},

@@ -210,6 +210,17 @@ func (l *likelihood) score(rate float64) (score float64) {
 	return score
 }
 
+// contested returns what the flows add to a score that have lost probes to a fault which they only may cross.
+func (l *likelihood) contested(rate float64) (score float64) {
+	s := scorerOf(rate)
+	for k := range l.tallies {
+		if l.tallies[k].mayCross {
+			score += l.counts[k] * max(0, s.score(&l.tallies[k]))
+		}
+	}
+	return score
+}
+
 // fitRate returns the likeliest rate from least up, with its score. It climbs from a guess, on the scale of the
 // rate's odds, to the tops of ever narrower parabolas. Total loss is tried too, as it can be a peak of its own.
 func (l *likelihood) fitRate(guess, least float64) (rate, score float64) {

@@ -204,22 +204,27 @@ func (s *solver) compare(o *Outage) (better []Fault) {
 		}
 	}
 	slices.SortFunc(alternatives, byScore)
-	margin := NamingOdds + tolerance*float64(s.unplacedLosses(o))
-	o.Sure = own.score > margin
-	best, others := own, 0.0 // no fault at all scores 0
+	// Its lead counts only beyond what it may owe to the remains of other faults.
+	remains := tolerance * float64(s.unplacedLosses(o))
+	doubtAgainst := func(rival proposal) float64 { return min(remains, max(0, own.contested-rival.contested)) }
+	doubt := doubtAgainst(proposal{}) // no fault at all, which scores 0
+	o.Sure = own.score > NamingOdds+doubt
+	best, others := own, doubt
 	for i, p := range alternatives {
 		if p.score > best.score+1 { // equal parts must not take turns
 			best = p
 		}
-		alternatives[i].score += s.benefitOfTheDoubt(p) + o.oddsOfAnEarlierEnd(p, own)
+		alternatives[i].score += s.benefitOfTheDoubt(p) + o.oddsOfAnEarlierEnd(p, own) + doubtAgainst(p)
 		others = logAdd(others, alternatives[i].score)
 	}
 	together, lenient := s.bestTogether(o, rivals, rough, propose)
-	toBeat := own.score - margin - oddsPerFlow*float64(len(o.Flows))
+	toBeat := own.score - NamingOdds - oddsPerFlow*float64(len(o.Flows))
 	// Misplaced flows can make a part fit better than all that it holds. They cannot pay the priors of several of those.
 	const several = 3
 	if together.parts() >= several {
 		lenient -= own.score - NamingOdds - toBeat
+	} else {
+		lenient += doubt
 	}
 	if logAdd(others, lenient) >= toBeat {
 		o.Rivals = candidates(alternatives, together.faults, toBeat, lenient)

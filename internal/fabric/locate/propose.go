@@ -15,6 +15,8 @@ type proposal struct {
 	// scores holds that of each fault, once they are exact. peak is the highest of any one.
 	scores []float64
 	peak   float64
+	// contested is the part of an exact score that comes from flows whose losses other faults may have caused.
+	contested float64
 	// strongestScanned is the fault with the peak, in a scan.
 	strongestScanned Fault
 }
@@ -39,11 +41,13 @@ func (s *solver) rescore(part int, faults []Fault) proposal {
 	p := proposal{part: part}
 	for i, f := range faults {
 		var score float64
-		f.Rate, score = likelihoodOf(s.Parts[part].Modes[f.Mode], f.Start, f.End).fitRate(f.Rate, s.leastRate)
+		l := likelihoodOf(s.Parts[part].Modes[f.Mode], f.Start, f.End)
+		f.Rate, score = l.fitRate(f.Rate, s.leastRate)
 		score -= s.priorOf(faults[i], faults)
 		if score > 0 {
 			p.faults, p.scores = append(p.faults, f), append(p.scores, score)
 			p.score, p.peak = p.score+score, max(p.peak, score)
+			p.contested += l.contested(f.Rate)
 		}
 	}
 	return p
