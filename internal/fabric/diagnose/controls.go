@@ -40,7 +40,7 @@ func (d *Diagnosis) askForOwnLosses(f *fault) {
 
 // partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Above the leaves, any candidate may.
 func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
-	about := d.about(f)
+	about, lossyNodes := d.about(f), map[string]bool{}
 	for _, other := range d.faults {
 		takesThem := other.model.symptom == f.model.symptom || other.model.symptom == classify.SmallLost && f.model.symptom.Loses()
 		if !takesThem || other.part() == f.part() || !other.during.Overlaps(about) || f.isHeavierThan(other) {
@@ -51,8 +51,35 @@ func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
 				parts = append(parts, p)
 			}
 		}
+		if node := other.part().node; node != "" && !other.dead() {
+			lossyNodes[node] = true
+		}
+	}
+	if d.manyOfItsPod(f.part().node, lossyNodes) {
+		parts = append(parts, part{tier: classify.TierSpine, unmapped: true})
 	}
 	return parts
+}
+
+// manyOfItsPod reports whether so many other nodes of a node's pod are among some that they may have one fault above them.
+// The search gives that to the nodes if no part fits it, as when routing has left a spine only the flows within its pod.
+func (d *Diagnosis) manyOfItsPod(node string, some map[string]bool) bool {
+	const fewest, oneIn = 2, 4
+	if node == "" || len(some) < fewest {
+		return false
+	}
+	podOf := func(node string) *podGroups { return d.small.switches[d.Map.ByNode[node][0].Leaf.Index].pod }
+	others, among := 0, 0
+	for other, ports := range d.Map.ByNode {
+		if other == node || len(ports) == 0 || podOf(other) != podOf(node) {
+			continue
+		}
+		others++
+		if some[other] {
+			among++
+		}
+	}
+	return among >= fewest && oneIn*among >= others
 }
 
 // about returns a fault's time and a little more, as the search may have given its first or its last losses to another.

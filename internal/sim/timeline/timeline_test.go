@@ -77,6 +77,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a spine whose counterpart in the other pod is withdrawn":  {8100559, 456},
 		"a slightly lossy leaf that has been repaired":             {8100897, 291},
 		"an old outage of a link under a dead spine":               {8102257, 423},
+		"a spine that only its own pod's flows still cross":        {8200027, 291},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
