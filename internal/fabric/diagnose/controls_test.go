@@ -19,15 +19,18 @@ func TestAPortIsNamedOnlyForLossesOfItsOwn(t *testing.T) {
 		"beside a lossy spine":         {losses{"spine0s3": .1}, classify.TierSpine},
 		"beside its leaf's uplink":     {losses{"leaf0r1 spine0s3": .1}, classify.TierLink},
 		"beside a far slighter spine":  {beside: losses{"spine0s3": .01}},
-		"beside another leaf's uplink": {beside: losses{"leaf2r2 spine0s3": .1}},
+		"beside another leaf's uplink": {beside: losses{"leaf1r2 spine0s3": .1}},
+		"beside many lossy nodes":      {losses{"n4r0": .1, "n5r2": .1, "n9r3": .1, "n12r0": .1}, classify.TierSpine},
+		"beside a few lossy nodes":     {beside: losses{"n4r0": .1, "n5r2": .1, "n9r3": .1}},
 	} {
 		c := synthetic.Small(2, 1)
+		c.Groups = 2
 		c.Faults = []synthetic.Fault{faultOn(c, "n3r1", .1)}
 		for other, loss := range each.beside {
 			c.Faults = append(c.Faults, faultOn(c, other, loss))
 		}
 		d := Open(c.Reading(length), nil).Diagnose()
-		k := slices.IndexFunc(d.faults, func(f *fault) bool { return f.named() && f.part().port != nil })
+		k := slices.IndexFunc(d.faults, func(f *fault) bool { return f.named() && f.part().port != nil && f.part().node == "n3" })
 		if k < 0 {
 			t.Fatalf("%s: the port is not named", name)
 		}
