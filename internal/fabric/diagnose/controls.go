@@ -17,28 +17,49 @@ import (
 // A port or a host that passes nothing either way stands by itself.
 func (d *Diagnosis) askForOwnLosses(f *fault) {
 	const enough = 2 // flows, as one may be a stray
-	if f.part().aboveTheLeaves() || f.part().node != "" && f.passesNothing() {
+	p := f.part()
+	if p.aboveTheLeaves() || p.node != "" && f.passesNothing() {
 		return
 	}
-	others, own := d.partsAtFaultBeside(f), 0
+	others, own, ownGoingUp := d.partsAtFaultBeside(f), 0, 0
 	var carriers []part
 	for w := range f.ways {
-		k := slices.IndexFunc(others, func(p part) bool { return p.mayCarry(w) })
-		if k < 0 {
+		k := slices.IndexFunc(others, func(other part) bool { return other.mayCarry(w) })
+		switch {
+		case k < 0 && w.src.Leaf == w.dst.Leaf:
 			own++
-		} else if !slices.Contains(carriers, others[k]) {
+		case k < 0:
+			own++
+			ownGoingUp++
+		case !slices.Contains(carriers, others[k]):
 			carriers = append(carriers, others[k])
 		}
-		if own >= enough {
+		if ownGoingUp >= enough {
 			return
 		}
 	}
-	for _, p := range carriers {
-		f.addCandidate(p)
+	if own < enough {
+		for _, carrier := range carriers {
+			f.addCandidate(carrier)
+		}
+	}
+	// Another fault may have been given what the leaf loses on the way up, so only flows under it can clear it:
+	// those between its other ports, or those of a port that is sound in one direction.
+	if p.port != nil && f.main.Mode == bothWays && carriers != nil && !d.leafIsProbedWithout(p.port) {
+		f.addCandidate(part{tier: classify.TierLeaf, lower: p.port.Leaf})
 	}
 }
 
-// partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Above the leaves, any candidate may.
+// leafIsProbedWithout reports whether any flows under a port's leaf go between two of its other ports.
+func (d *Diagnosis) leafIsProbedWithout(port *topology.Port) bool {
+	sibling := func(p *topology.Port) bool { return p.Leaf == port.Leaf && p != port }
+	return slices.ContainsFunc(d.Map.Sessions, func(s *topology.Session) bool {
+		return slices.ContainsFunc(s.Src, sibling) && slices.ContainsFunc(s.Dst, sibling)
+	})
+}
+
+// partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Where one is above
+// the leaves, so may any switch or link among its candidates: a lossy leaf is easily taken for all of its uplinks and a port.
 func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
 	about, lossyNodes := d.about(f), map[string]bool{}
 	for _, other := range d.faults {
@@ -47,7 +68,7 @@ func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
 			continue
 		}
 		for i, p := range other.candidates {
-			if i == 0 || p.aboveTheLeaves() && other.part().aboveTheLeaves() {
+			if i == 0 || other.part().aboveTheLeaves() && p.node == "" && p != f.part() {
 				parts = append(parts, p)
 			}
 		}

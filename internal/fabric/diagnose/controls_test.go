@@ -49,3 +49,24 @@ func TestAPortIsNamedOnlyForLossesOfItsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestBesideALossySpineOnlyFlowsUnderALeafClearIt(t *testing.T) {
+	for name, each := range map[string]struct {
+		portsOfALeaf int
+		loss         losses
+		want         string
+	}{
+		"two ports":                  {2, losses{"n3r1": .1}, "port_lossy n3r1"},
+		"two ports, beside a spine":  {2, losses{"n3r1": .1, "spine0s3": .1}, "path_lossy [leaf1r1, n3r1]; spine_lossy spine0s3"},
+		"four ports, beside a spine": {4, losses{"n3r1": .1, "spine0s3": .1}, "port_lossy n3r1; spine_lossy spine0s3"},
+	} {
+		c := synthetic.Small(2, 1)
+		c.Groups, c.Size = 3, each.portsOfALeaf
+		for part, loss := range each.loss {
+			c.Faults = append(c.Faults, faultOn(c, part, loss))
+		}
+		if got := describe(c, Reading(c.Reading(length))); got != each.want {
+			t.Errorf("%s: got %s, want %s", name, got, each.want)
+		}
+	}
+}

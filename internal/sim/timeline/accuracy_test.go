@@ -22,7 +22,7 @@ import (
 // move on whenever the model has been changed for what its timelines showed.
 var (
 	count     = flag.Int("timelines", 1000, "how many timelines to play")
-	firstSeed = flag.Uint64("seed", 8_201_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 8_400_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 24, "the size of the largest made-up fleet")
 	explain   = flag.Bool("explain", false, "describe each timeline with a fault that is never named")
 )
@@ -69,9 +69,14 @@ func TestMadeUpEvidence(t *testing.T) {
 	benchmark(t, func(_ *testing.T, seed uint64) *Score { return Draw(seed, *mostNodes).Play() })
 }
 
+// TestSmallFleets has leaves with as few as two ports, where next to no flow tells a port from its leaf.
+func TestSmallFleets(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawSmall(seed).Play() })
+}
+
 func TestRealAgents(t *testing.T) {
 	benchmark(t, func(t *testing.T, seed uint64) (score *Score) {
-		synctest.Test(t, func(t *testing.T) { score = DrawForAgents(seed).PlayWithAgents(t.Context()) })
+		synctest.Test(t, func(t *testing.T) { score = DrawSmall(seed).PlayWithAgents(t.Context()) })
 		return score
 	})
 }

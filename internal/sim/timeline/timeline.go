@@ -67,8 +67,8 @@ func Draw(seed uint64, mostNodes int) Timeline {
 	return t
 }
 
-// DrawForAgents returns a timeline that is small enough for real agents, with the faults that their simulator has.
-func DrawForAgents(seed uint64) Timeline {
+// DrawSmall returns a timeline that is small enough for real agents, with the faults that their simulator has.
+func DrawSmall(seed uint64) Timeline {
 	random := rand.New(rand.NewPCG(seed, 4))
 	t := Timeline{&synthetic.Clos{
 		Seed: seed, Groups: pick(random, 2, 3, 4), Size: pick(random, 2, 3, 4), Rails: 4, Spines: pick(random, 2, 4),

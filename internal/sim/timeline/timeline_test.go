@@ -81,12 +81,30 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			timeline := Draw(each.seed, mostNodes)
-			s := timeline.play(func(at time.Duration) bool { return at == time.Duration(each.second)*time.Second })
-			if s.Readings != 1 || s.Wrong != nil || s.Revived != nil || s.Stray != nil {
-				t.Errorf("%s\nnames %q, in %d readings", timeline, slices.Concat(s.Wrong, s.Revived, s.Stray), s.Readings)
-			}
+			checkReading(t, Draw(each.seed, mostNodes), each.second)
 		})
+	}
+}
+
+func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
+	for name, each := range map[string]struct {
+		seed   uint64
+		second int
+	}{
+		"a lossy leaf that fits all of its uplinks and two ports": {8300217, 346},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkReading(t, DrawSmall(each.seed), each.second)
+		})
+	}
+}
+
+func checkReading(t *testing.T, timeline Timeline, second int) {
+	t.Helper()
+	s := timeline.play(func(at time.Duration) bool { return at == time.Duration(second)*time.Second })
+	if s.Readings != 1 || s.Wrong != nil || s.Revived != nil || s.Stray != nil {
+		t.Errorf("%s\nnames %q, in %d readings", timeline, slices.Concat(s.Wrong, s.Revived, s.Stray), s.Readings)
 	}
 }
 
