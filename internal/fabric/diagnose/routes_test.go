@@ -177,6 +177,23 @@ func TestTheLinksOfASwitchReturnOneByOne(t *testing.T) {
 	}
 }
 
+func TestAWithdrawalThatHasEndedIsForgottenOnceNoBlipIsThatOld(t *testing.T) {
+	const out = time.Minute
+	c := synthetic.Small(1, 1)
+	c.Groups = 2
+	c.Faults = []synthetic.Fault{routed(c, theSpine, 0, out)}
+	s := serve(c)
+	for _, each := range []struct {
+		after      time.Duration
+		remembered int
+	}{{time.Minute, 1}, {4 * time.Minute, 0}} {
+		s.until(faultStart + out + each.after)
+		if len(s.memory.Withdrawn) != each.remembered || len(s.latest.Findings) > 0 {
+			t.Errorf("%s after its return, the memory has %+v, beside %q", each.after, s.memory.Withdrawn, describe(c, s.latest))
+		}
+	}
+}
+
 func TestAWithdrawalSaysWhatIsLeft(t *testing.T) {
 	const leaf, ends = "n[8-15] The leaf leaf-r2-n8 is left with", "It is the cable from leaf-r2-n8 (10.32.0.108) to spine-"
 	for want, parts := range map[string][]string{
