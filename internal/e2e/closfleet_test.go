@@ -32,7 +32,8 @@ type fleetCase struct {
 }
 
 const (
-	onePercent = "numgen random mod 100 0"
+	onePercent  = "numgen random mod 100 0"
+	fivePercent = "numgen random mod 20 0"
 	// noDNS keeps the lab's addresses from any resolver.
 	noDNS = "--no-fabric.reverse-dns"
 )
@@ -102,6 +103,19 @@ func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
 			[]string{"spine_lossy core2"},
 		},
 	})
+}
+
+// Every flow under such a leaf crosses both ports, and the spine may have taken any of those that go up.
+func TestFleetOnLeavesOfTwoPorts(t *testing.T) {
+	layout := sixteenNodes()
+	layout.size = 2
+	c := mappedFleet(t, layout, twoTierMap)
+	c.awaitTraces(t)
+	c.breakRouter(t, "spine0s3", fivePercent)
+	c.drop(t, "leaf1r1", fivePercent, "gpu003")
+	c.drop(t, "gpu003", fivePercent, "rail1")
+	time.Sleep(time.Minute) // the age of the faults, as a young one gets candidates anyway
+	c.awaitFleet(t, time.Minute, []string{"path_lossy among [gpu003 rail 1 leaf-r1-gpu003]", "spine_lossy spine0s3"}, nil)
 }
 
 const twoTierMap = "16 leaves, 4 spines, 0 cores, 64 links"

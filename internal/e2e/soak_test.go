@@ -154,7 +154,6 @@ func TestSoakOfAFleet(t *testing.T) {
 
 // TestSoakOfFaults breaks and repairs one part after another under BGP, and fails if the service ever names a sound one.
 func TestSoakOfFaults(t *testing.T) {
-	const fivePercent = "numgen random mod 20 0"
 	layout := thirtyTwoNodes(1)
 	layout.bgp = true
 	s, random := servedFleet(t, layout, twoTierMap), rand.New(rand.NewPCG(1, 2))
