@@ -271,18 +271,30 @@ func (s *survey) whereTracesStop(during flows.Span, wanted func(Element) bool) (
 		}
 		candidates = []Element{e}
 		for _, other := range s.around(e) {
-			if s.out[other] || other.use().crossed > during.From {
-				continue
-			}
-			s.out[other] = true
-			if s.weigh(e, traces, math.Inf(1)).score < namingOdds {
+			if !s.out[other] && s.scoreWithout(e, other, traces) < namingOdds {
 				candidates = append(candidates, other)
 			}
-			delete(s.out, other)
 		}
 		for _, other := range candidates {
 			s.out[other] = true
 		}
 	}
 	return candidates, candidates != nil
+}
+
+// scoreWithout returns that of an element's absence from some traces, if another has been out ever since one last crossed it.
+// That may be later than the traces begin, as a fault's start is fitted to any losses that came just before.
+func (s *survey) scoreWithout(e, other Element, traces []*trace) float64 {
+	var before, since []*trace
+	for _, t := range traces {
+		if t.time() <= other.use().crossed {
+			before = append(before, t)
+		} else {
+			since = append(since, t)
+		}
+	}
+	score := s.weigh(e, before, math.Inf(1)).score
+	s.out[other] = true
+	defer delete(s.out, other)
+	return score + s.weigh(e, since, math.Inf(1)).score
 }
