@@ -13,10 +13,12 @@ import (
 // This file asks of a port, a host or a leaf for losses that no other fault can have caused. That rests on no trace
 // and no fitted score, so it holds where the map is wrong and where the search has gone astray.
 
+// enoughFlows is how many must speak for a part, as one may be a stray.
+const enoughFlows = 2
+
 // askForOwnLosses gives a fault the parts of others as candidates, if those may have taken all of its flows.
 // A port or a host that passes nothing either way stands by itself.
 func (d *Diagnosis) askForOwnLosses(f *fault) {
-	const enough = 2 // flows, as one may be a stray
 	p := f.part()
 	if p.aboveTheLeaves() || p.node != "" && f.passesNothing() {
 		return
@@ -34,11 +36,11 @@ func (d *Diagnosis) askForOwnLosses(f *fault) {
 		case !slices.Contains(carriers, others[k]):
 			carriers = append(carriers, others[k])
 		}
-		if ownGoingUp >= enough {
+		if ownGoingUp >= enoughFlows {
 			return
 		}
 	}
-	if own < enough {
+	if own < enoughFlows {
 		for _, carrier := range carriers {
 			f.addCandidate(carrier)
 		}
@@ -56,6 +58,42 @@ func (d *Diagnosis) leafIsProbedWithout(port *topology.Port) bool {
 	return slices.ContainsFunc(d.Map.Sessions, func(s *topology.Session) bool {
 		return slices.ContainsFunc(s.Src, sibling) && slices.ContainsFunc(s.Dst, sibling)
 	})
+}
+
+// askForLossesAllOver gives a lossy leaf a port and an uplink as candidates, if those two may have taken all of its flows.
+// In a small leaf they carry most of them, so the leaf fits them well, and saves the prior of one.
+func (f *fault) askForLossesAllOver() {
+	if f.part().tier != classify.TierLeaf || f.dead() {
+		return
+	}
+	leaf := f.part().lower
+	for _, port := range leaf.Ports {
+		for _, spine := range leaf.Above {
+			uplink := part{tier: classify.TierLink, lower: leaf, upper: spine}
+			if f.mayAllCross(portPart(port), uplink) {
+				f.addCandidate(portPart(port))
+				f.addCandidate(uplink)
+			}
+		}
+	}
+}
+
+// mayAllCross reports whether a fault's flows that avoid a port have been traced across an uplink, and next to none is known to avoid both.
+func (f *fault) mayAllCross(port, uplink part) bool {
+	across, elsewhere := 0, 0
+	for w := range f.ways {
+		switch {
+		case port.mayCarry(w):
+		case w.crosses(uplink, bothWays):
+			across++
+		case w.src.Leaf == w.dst.Leaf || !slices.Contains(w.switches(), nil):
+			elsewhere++
+		}
+		if elsewhere >= enoughFlows {
+			return false
+		}
+	}
+	return across > 0
 }
 
 // partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Where one is above

@@ -91,7 +91,9 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		seed   uint64
 		second int
 	}{
-		"a lossy leaf that fits all of its uplinks and two ports": {8300217, 346},
+		"a lossy leaf that fits all of its uplinks and two ports":  {8300217, 346},
+		"a lossy port and a lossy uplink of one leaf":              {8400967, 346},
+		"a spine that dies just after one of its links has failed": {8400932, 313},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
