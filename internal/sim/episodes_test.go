@@ -236,9 +236,18 @@ func TestAnExporterThatHardlyRunsIsStalledAndNoPartIsNamed(t *testing.T) {
 		if !slices.Equal(keys(own), []string{"node_stalled host node4"}) || own.Health != classify.HealthUnknown {
 			w.t.Errorf("the node is %s with %v", own.Health, own.Findings)
 		}
-		time.Sleep(30 * time.Second)
+		for range 30 {
+			time.Sleep(time.Second)
+			if own := w.Node(3).Status(); len(own.Findings) > 0 && own.Health == classify.HealthOK {
+				w.t.Errorf("the node is ok with %v", own.Findings)
+			}
+		}
 		if f := w.Latest(); f.Health != classify.HealthOK {
 			w.t.Errorf("afterwards the fleet is %s with %v", f.Health, f.Findings)
+		}
+		time.Sleep(30 * time.Second)
+		if own := w.Node(3).Status(); own.Health != classify.HealthOK {
+			w.t.Errorf("afterwards the node is %s with %v", own.Health, own.Findings)
 		}
 	})
 }

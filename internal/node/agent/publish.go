@@ -34,6 +34,10 @@ func (a *Agent) publish() {
 	tracked := a.tracker.Update(a.moment(s))
 	s.Findings, s.Held, s.Pending, s.Episodes = tracked.Shown, tracked.Held, tracked.Pending, tracked.Episodes
 	s.EpisodesSince = tracked.Since
+	// The watchdog can miss several stalls in a row, so the doubt lasts as long as their episode.
+	if slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Kind == classify.KindNodeStalled }) {
+		s.Unmeasured = true
+	}
 	s.Shared = slices.DeleteFunc(tracked.Undated, func(f classify.Finding) bool { // a fleet judges these for itself
 		return f.Kind == classify.KindNodeStalled || f.Kind == classify.KindReachLost
 	})
