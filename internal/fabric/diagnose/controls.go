@@ -10,8 +10,8 @@ import (
 	"github.com/railscope/railscope/internal/fabric/track"
 )
 
-// This file asks of a port, a host or a leaf for losses that no other fault can have caused. That rests on no trace
-// and no fitted score, so it holds where the map is wrong and where the search has gone astray.
+// This file asks of a port, a host or a leaf for losses that no other fault can have caused. That rests on no
+// fitted score, so it holds where the search has gone astray. Only askForLossesAllOver needs the traces to be right.
 
 // enoughFlows is how many must speak for a part, as one may be a stray.
 const enoughFlows = 2
