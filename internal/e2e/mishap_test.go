@@ -39,6 +39,7 @@ func TestAFullDiskLeavesNoBrokenFile(t *testing.T) {
 }
 
 func TestListsOfNothingAreRefusedInLittleMemory(t *testing.T) {
+	const mostKiB = 150e3 // a refusal takes up to 90 MB, and such a list several times that
 	aside(t)
 	for _, item := range []string{"0", "null", "{}"} {
 		list := "[" + strings.Repeat(item+",", 1e6/(len(item)+1)) + item + "]"
@@ -49,9 +50,11 @@ func TestListsOfNothingAreRefusedInLittleMemory(t *testing.T) {
 			"report " + writeFile(t, "run.json", `{"version":1,"source":"railscope","nodes":`+list+"}"),
 			"fleet --peer " + peer.Listener.Addr().String(), "check --path.sysfs " + t.TempDir() + " --peer " + peer.Listener.Addr().String(),
 		} {
-			out := sh(t, "/usr/bin/time --format 'peak %%M' %s %s 2>&1 || true", binary, args)
+			// With no collector the peak is all that was ever taken, whenever one would have run.
+			out := sh(t, "GOGC=off /usr/bin/time --format 'peak %%M' %s %s 2>&1 || true", binary, args)
 			_, peak, _ := strings.Cut(out, "\npeak ")
-			if kib, err := strconv.Atoi(peak); err != nil || kib > 100e3 || lacks(out, []string{"too many objects|unmarshal"}) != nil {
+			kib, err := strconv.Atoi(peak)
+			if err != nil || kib > mostKiB || lacks(out, []string{"too many objects|unmarshal"}) != nil {
 				t.Errorf("%s, with %s:\n%s", args, item, out)
 			}
 		}

@@ -117,7 +117,8 @@ func streamRun(path string) (*snapshot.Run, error) {
 	}
 	defer file.Close()
 	run, err := decodeRun(file, int(info.Size()))
-	if err != nil && info.Size() <= maxText {
+	// Read as text, a file with too many objects would only take their memory again.
+	if err != nil && !errors.Is(err, boundedjson.ErrTooMany) && info.Size() <= maxText {
 		return nil, nil
 	}
 	return run, err
