@@ -107,15 +107,57 @@ func TestFleetOnThreeTiersOfFourPods(t *testing.T) {
 
 // Every flow under such a leaf crosses both ports, and the spine may have taken any of those that go up.
 func TestFleetOnLeavesOfTwoPorts(t *testing.T) {
-	layout := sixteenNodes()
-	layout.size = 2
-	c := mappedFleet(t, layout, twoTierMap)
-	c.awaitTraces(t)
+	c := fleetOfSmallLeaves(t)
 	c.breakRouter(t, "spine0s3", fivePercent)
 	c.drop(t, "leaf1r1", fivePercent, "gpu003")
 	c.drop(t, "gpu003", fivePercent, "rail1")
 	time.Sleep(time.Minute) // the age of the faults, as a young one gets candidates anyway
 	c.awaitFleet(t, time.Minute, []string{"path_lossy among [gpu003 rail 1 leaf-r1-gpu003]", "spine_lossy spine0s3"}, nil)
+}
+
+// The port that cannot be reached from one leaf fits that better than any switch or link does.
+func TestFleetOnLeavesThatLackARoute(t *testing.T) {
+	c := fleetOfSmallLeaves(t)
+	unreached, _ := c.railAddresses(3, 1)
+	sh(t, "ip -n leaf2r0 route add blackhole %s", unreached)
+	c.watchFleet(t, 2*time.Minute)
+}
+
+func TestFleetOnLeavesWithAFlappingPortAndALossyUplink(t *testing.T) {
+	c := fleetOfSmallLeaves(t)
+	flap{down: 6 * time.Second, period: 20 * time.Second}.on(t, "gpu003", "rail1")
+	c.drop(t, "leaf1r1", fivePercent, "spine0s0")
+	c.drop(t, "spine0s0", fivePercent, "leaf1r1")
+	c.watchFleet(t, 2*time.Minute, "gpu003 rail 1", "leaf1r1 spine0s0")
+}
+
+func fleetOfSmallLeaves(t *testing.T) *clos {
+	t.Helper()
+	layout := sixteenNodes()
+	layout.size = 2
+	c := mappedFleet(t, layout, twoTierMap)
+	c.awaitTraces(t)
+	return c
+}
+
+// watchFleet reads the fleet for a time, in which it must find something, and may name only the faulty parts.
+func (c *clos) watchFleet(t *testing.T, length time.Duration, faulty ...string) {
+	t.Helper()
+	var found []string
+	for began := time.Now(); time.Since(began) < length; time.Sleep(time.Second) {
+		for _, one := range c.named(c.readFleet(t)) {
+			if part := partOf(one); !strings.HasPrefix(part, "among") && !slices.Contains(faulty, part) {
+				t.Fatalf("an innocent part is named: %s\n%s", one, c.save(t))
+			}
+			if !slices.Contains(found, one) {
+				t.Logf("after %.0f s: %s", time.Since(began).Seconds(), one)
+				found = append(found, one)
+			}
+		}
+	}
+	if found == nil {
+		t.Error("nothing is found")
+	}
 }
 
 const twoTierMap = "16 leaves, 4 spines, 0 cores, 64 links"

@@ -99,7 +99,7 @@ func (f *fault) mayAllCross(port, uplink part) bool {
 // partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Where one is above
 // the leaves, so may any switch or link among its candidates: a lossy leaf is easily taken for all of its uplinks and a port.
 func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
-	about, lossyNodes := d.about(f), map[string]bool{}
+	about, lossyNodes, lossyPorts := d.about(f), map[string]bool{}, map[*topology.Port]bool{}
 	for _, other := range d.faults {
 		takesThem := other.model.symptom == f.model.symptom || other.model.symptom == classify.SmallLost && f.model.symptom.Loses()
 		if !takesThem || other.part() == f.part() || !other.during.Overlaps(about) || f.isHeavierThan(other) {
@@ -113,11 +113,34 @@ func (d *Diagnosis) partsAtFaultBeside(f *fault) (parts []part) {
 		if node := other.part().node; node != "" && !other.dead() {
 			lossyNodes[node] = true
 		}
+		if port := other.part().port; port != nil && other.isLossyForAWhile() {
+			lossyPorts[port] = true
+		}
+	}
+	if port := f.part().port; port != nil && mostOfItsLeaf(port, lossyPorts) {
+		parts = append(parts, part{tier: classify.TierLink, lower: port.Leaf, unmapped: true})
 	}
 	if d.manyOfItsPod(f.part().node, lossyNodes) {
 		parts = append(parts, part{tier: classify.TierSpine, unmapped: true})
 	}
 	return parts
+}
+
+// isLossyForAWhile is true also of a part that is dead at other times, as a port is that flaps under a lossy uplink.
+func (f *fault) isLossyForAWhile() bool {
+	const ends = 2 // the bins in which a dead part is partly sound
+	return slices.ContainsFunc(f.Faults, func(one locate.Fault) bool { return one.Rate < deadFrom && one.End-one.Start >= ends })
+}
+
+// mostOfItsLeaf reports whether at least half of the other ports of a port's leaf are among some, so that they may share a lossy uplink.
+func mostOfItsLeaf(port *topology.Port, some map[*topology.Port]bool) bool {
+	among := 0
+	for _, sibling := range port.Leaf.Ports {
+		if some[sibling] {
+			among++
+		}
+	}
+	return among > 0 && 2*among >= len(port.Leaf.Ports)-1
 }
 
 // manyOfItsPod reports whether so many other nodes of a node's pod are among some that they may have one fault above them.

@@ -7,6 +7,7 @@ import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
 // This file holds the faults against what the model assumes: that a part loses at random on all of its flows,
@@ -17,7 +18,7 @@ func (d *Diagnosis) checkTheModel() {
 		p := f.part()
 		f.misled = d.misled && p.aboveTheLeaves()
 		misfit := p.node == "" && !p.unmapped && (f.PassesFlows || f.wholeFlows)
-		if f.misled || misfit || d.passesTraces(f) || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
+		if f.misled || misfit || f.losesToOneLeaf() || d.passesTraces(f) || f.restsOnFewTraces() || d.losesLikeItsSiblings(f) {
 			f.addAllAboveTheLeaves()
 		}
 	}
@@ -68,6 +69,28 @@ func (d *Diagnosis) losesLikeItsSiblings(f *fault) bool {
 		return alike > 1 && alike == len(siblings)
 	}
 	return alike > 1 && 2*alike > len(siblings)
+}
+
+// losesToOneLeaf reports whether nearly all that a lossy port or host loses goes to or comes from one other leaf.
+// Routing can cut two leaves off from each other, and no part on the map stands for that.
+func (f *fault) losesToOneLeaf() bool {
+	const nearlyAll = 0.9 // the background adds a few flows
+	p := f.part()
+	if p.node == "" || f.dead() {
+		return false
+	}
+	counts, most := map[*topology.Switch]int{}, 0
+	for w := range f.ways {
+		near, far := w.src, w.dst
+		if near.Node != p.node {
+			near, far = far, near
+		}
+		if far.Leaf != near.Leaf {
+			counts[far.Leaf]++
+			most = max(most, counts[far.Leaf])
+		}
+	}
+	return float64(most) >= nearlyAll*float64(len(f.Flows))
 }
 
 // losesWholeFlows reports whether a lossy fault takes all of some flows and nothing of the others, which loss at random does not do.

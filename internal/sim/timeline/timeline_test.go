@@ -94,6 +94,8 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		"a lossy leaf that fits all of its uplinks and two ports":  {8300217, 346},
 		"a lossy port and a lossy uplink of one leaf":              {8400967, 346},
 		"a spine that dies just after one of its links has failed": {8400932, 313},
+		"a lossy uplink of two ports, one of which flaps":          {8402667, 467},
+		"two leaves that routing has cut off from each other":      {8402786, 181},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
