@@ -158,14 +158,18 @@ func (s *survey) examine(e Element) (w Withdrawal, found bool) {
 
 // standsWithout reports whether an element's absence would still be evident if others were out.
 func (s *survey) standsWithout(e Element, others ...Element) bool {
+	return s.reachesWithout(namingOdds, e, others...)
+}
+
+func (s *survey) reachesWithout(score float64, e Element, others ...Element) bool {
 	for _, other := range others {
 		s.out[other] = true
 	}
-	net := s.weigh(e, s.since(e), namingOdds).net
+	net := s.weigh(e, s.since(e), score).net
 	for _, other := range others {
 		delete(s.out, other)
 	}
-	return net >= namingOdds
+	return net >= score
 }
 
 // rivals returns the other elements whose absence would leave too little evidence of this one's.
@@ -180,6 +184,8 @@ func (s *survey) rivals(e Element) (rivals []Element) {
 		switch {
 		case scores[other] < s.needed-namingOdds: // it was there for most of the evidence
 		case !s.standsWithout(e, other):
+			rivals = append(rivals, other)
+		case !s.reachesWithout(s.needed, e, other) && s.reachesWithout(s.needed, other, e): // it is out, and has not had its turn
 			rivals = append(rivals, other)
 		case other.Cable != nil && slices.Contains(other.switches(), e.Switch):
 			own = append(own, other)

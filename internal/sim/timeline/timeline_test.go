@@ -91,11 +91,12 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		seed   uint64
 		second int
 	}{
-		"a lossy leaf that fits all of its uplinks and two ports":  {8300217, 346},
-		"a lossy port and a lossy uplink of one leaf":              {8400967, 346},
-		"a spine that dies just after one of its links has failed": {8400932, 313},
-		"a lossy uplink of two ports, one of which flaps":          {8402667, 467},
-		"two leaves that routing has cut off from each other":      {8402786, 181},
+		"a lossy leaf that fits all of its uplinks and two ports":   {8300217, 346},
+		"a lossy port and a lossy uplink of one leaf":               {8400967, 346},
+		"a spine that dies just after one of its links has failed":  {8400932, 313},
+		"a lossy uplink of two ports, one of which flaps":           {8402667, 467},
+		"two leaves that routing has cut off from each other":       {8402786, 181},
+		"a link whose traces are diverted by a withdrawn neighbour": {8405399, 445},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
