@@ -79,7 +79,10 @@ func (d *Diagnosis) perhapsRoutedAround(f *fault) bool {
 	if d.Self != "" || !f.dead() || f.flaps || f.model.symptom != classify.SmallLost || len(f.part().elements()) == 0 {
 		return false
 	}
-	diedAgain := slices.ContainsFunc(d.faults, func(o *fault) bool { return o.part() == f.part() && o.dead() && o.Start() > f.End() })
+	diedAgain := slices.ContainsFunc(d.faults, func(o *fault) bool {
+		samePart := o.part() == f.part() || o.Part() == f.Part() // traces may have given the later outage to a neighbour
+		return samePart && o.dead() && o.Start() > f.End()
+	})
 	crossed := slices.ContainsFunc(f.part().elements(), func(e topology.Element) bool { return e.Crossed() > f.during.To })
 	return !diedAgain && !crossed
 }

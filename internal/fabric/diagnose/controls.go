@@ -11,10 +11,11 @@ import (
 )
 
 // This file asks of a port, a host or a leaf for losses that no other fault can have caused. That rests on no
-// fitted score, so it holds where the search has gone astray. Only askForLossesAllOver needs the traces to be right.
+// fitted score and on no trace, so it holds where the search has gone astray.
 
 // enoughFlows is how many must speak for a part, as one may be a stray.
-const enoughFlows = 2
+// It takes more of those that leave its leaf, as they may have met a slight fault up there which has not been found.
+const enoughFlows, enoughGoingUp = 2, 4
 
 // askForOwnLosses gives a fault the parts of others as candidates, if those may have taken all of its flows.
 // A port or a host that passes nothing either way stands by itself.
@@ -23,24 +24,23 @@ func (d *Diagnosis) askForOwnLosses(f *fault) {
 	if p.aboveTheLeaves() || p.node != "" && f.passesNothing() {
 		return
 	}
-	others, own, ownGoingUp := d.partsAtFaultBeside(f), 0, 0
+	others, ownBelow, ownGoingUp := d.partsAtFaultBeside(f), 0, 0
 	var carriers []part
 	for w := range f.ways {
 		k := slices.IndexFunc(others, func(other part) bool { return other.mayCarry(w) })
 		switch {
 		case k < 0 && w.src.Leaf == w.dst.Leaf:
-			own++
+			ownBelow++
 		case k < 0:
-			own++
 			ownGoingUp++
 		case !slices.Contains(carriers, others[k]):
 			carriers = append(carriers, others[k])
 		}
-		if ownGoingUp >= enoughFlows {
+		if ownGoingUp >= enoughGoingUp {
 			return
 		}
 	}
-	if own < enoughFlows {
+	if ownBelow < enoughFlows && ownBelow+ownGoingUp < enoughGoingUp {
 		for _, carrier := range carriers {
 			f.addCandidate(carrier)
 		}
@@ -58,42 +58,6 @@ func (d *Diagnosis) leafIsProbedWithout(port *topology.Port) bool {
 	return slices.ContainsFunc(d.Map.Sessions, func(s *topology.Session) bool {
 		return slices.ContainsFunc(s.Src, sibling) && slices.ContainsFunc(s.Dst, sibling)
 	})
-}
-
-// askForLossesAllOver gives a lossy leaf a port and an uplink as candidates, if those two may have taken all of its flows.
-// In a small leaf they carry most of them, so the leaf fits them well, and saves the prior of one.
-func (f *fault) askForLossesAllOver() {
-	if f.part().tier != classify.TierLeaf || f.dead() {
-		return
-	}
-	leaf := f.part().lower
-	for _, port := range leaf.Ports {
-		for _, spine := range leaf.Above {
-			uplink := part{tier: classify.TierLink, lower: leaf, upper: spine}
-			if f.mayAllCross(portPart(port), uplink) {
-				f.addCandidate(portPart(port))
-				f.addCandidate(uplink)
-			}
-		}
-	}
-}
-
-// mayAllCross reports whether a fault's flows that avoid a port have been traced across an uplink, and next to none is known to avoid both.
-func (f *fault) mayAllCross(port, uplink part) bool {
-	across, elsewhere := 0, 0
-	for w := range f.ways {
-		switch {
-		case port.mayCarry(w):
-		case w.crosses(uplink, bothWays):
-			across++
-		case w.src.Leaf == w.dst.Leaf || !slices.Contains(w.switches(), nil):
-			elsewhere++
-		}
-		if elsewhere >= enoughFlows {
-			return false
-		}
-	}
-	return across > 0
 }
 
 // partsAtFaultBeside returns those that lose enough meanwhile to account for a fault. Where one is above

@@ -6,6 +6,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/locate"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 )
 
@@ -30,15 +31,8 @@ func TestAPortIsNamedOnlyForLossesOfItsOwn(t *testing.T) {
 			c.Faults = append(c.Faults, faultOn(c, other, loss))
 		}
 		d := Open(c.Reading(length), nil).Diagnose()
-		k := slices.IndexFunc(d.faults, func(f *fault) bool { return f.named() && f.part().port != nil && f.part().node == "n3" })
-		if k < 0 {
-			t.Fatalf("%s: the port is not named", name)
-		}
-		f := d.faults[k]
-		f.Flows = slices.DeleteFunc(f.Flows, func(flow *locate.Flow) bool {
-			w := f.model.lossy[flow.ID]
-			return w.src.Leaf == w.dst.Leaf
-		})
+		f := faultOfPort(t, d, "n3")
+		f.keepFlows((*way).goesUp)
 		d.askForOwnLosses(f)
 		var got classify.Tier
 		if !f.named() {
@@ -67,6 +61,66 @@ func TestBesideALossySpineOnlyFlowsUnderALeafClearIt(t *testing.T) {
 		}
 		if got := describe(c, Reading(c.Reading(length))); got != each.want {
 			t.Errorf("%s: got %s, want %s", name, got, each.want)
+		}
+	}
+}
+
+// faultOfPort returns the one that names a port of a node.
+func faultOfPort(t *testing.T, d *Diagnosis, node string) *fault {
+	t.Helper()
+	k := slices.IndexFunc(d.faults, func(f *fault) bool { return f.named() && f.part().port != nil && f.part().node == node })
+	if k < 0 {
+		t.Fatalf("no port of %s is named", node)
+	}
+	return d.faults[k]
+}
+
+// keepFlows takes the other flows from a fault.
+func (f *fault) keepFlows(kept func(w *way) bool) {
+	f.Flows = slices.DeleteFunc(f.Flows, func(flow *locate.Flow) bool { return !kept(&f.model.lossy[flow.ID]) })
+}
+
+func TestWhereHalfOfItsSiblingsAreLossyAPortNeedsLossesUnderItsLeaf(t *testing.T) {
+	for name, each := range map[string]struct {
+		siblings int
+		rate     float64
+		named    bool
+	}{
+		"one of four":    {1, .1, true},
+		"two of four":    {2, .1, false},
+		"two dead ports": {2, 1, true},
+	} {
+		c := synthetic.Small(2, 1)
+		c.Groups, c.Size = 3, 5
+		c.Faults = []synthetic.Fault{faultOn(c, "n3r1", .1)}
+		d := Open(c.Reading(length), nil).Diagnose()
+		f := faultOfPort(t, d, "n3")
+		for _, port := range f.part().port.Leaf.Ports[:each.siblings] {
+			sibling := *f
+			sibling.main.Rate = each.rate
+			sibling.candidates, sibling.Faults = []part{portPart(port)}, []locate.Fault{sibling.main}
+			d.faults = append(d.faults, &sibling)
+		}
+		f.keepFlows((*way).goesUp)
+		d.askForOwnLosses(f)
+		if f.named() != each.named {
+			t.Errorf("beside %s, the port's candidates are %v", name, f.ids())
+		}
+	}
+}
+
+func TestAPortThatLosesOnlyToOneOtherLeafIsNotNamed(t *testing.T) {
+	c := synthetic.Small(2, 1)
+	c.Faults = []synthetic.Fault{faultOn(c, "n3r1", .1)}
+	d := Open(c.Reading(length), nil).Diagnose()
+	f := faultOfPort(t, d, "n3")
+	f.keepFlows(func(w *way) bool { return w.goesUp() && w.src == f.part().port })
+	far := f.model.lossy[f.Flows[0].ID].dst.Leaf
+	f.keepFlows(func(w *way) bool { return w.dst.Leaf == far })
+	d.checkTheModel()
+	for _, leaf := range []*topology.Switch{f.part().port.Leaf, far} {
+		if !slices.Contains(f.candidates, part{tier: classify.TierLink, lower: leaf, unmapped: true}) {
+			t.Errorf("the uplinks of both leaves are not among %v", f.ids())
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (d *Diagnosis) fold() {
 	}
 	for _, f := range d.faults {
 		d.askForOwnLosses(f)
-		f.askForLossesAllOver()
+		d.askForLossesAllOver(f)
 	}
 }
 

@@ -146,7 +146,7 @@ func (f *fault) sparesTraces(rate float64) bool {
 		if w.path == nil {
 			continue
 		}
-		switch traced := w.path.Traced.Add(w.session.From.Flows.Skew); {
+		switch traced := w.traced(); {
 		case traced <= inner.From || traced >= inner.To:
 		case w.path.Reached == len(w.path.Routers):
 			through++

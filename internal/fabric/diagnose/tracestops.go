@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -24,36 +25,46 @@ func (f *fault) narrowByTraces() {
 	if len(f.candidates) < 2 || slices.ContainsFunc(f.candidates, func(p part) bool { return p.unmapped || !p.aboveTheLeaves() }) {
 		return
 	}
-	bins := f.model.clock.bins
-	// A dead switch may still answer, and then does so in every trace.
-	scores := make([]struct{ silent, answering float64 }, len(f.candidates))
-	for w := range f.ways {
-		if w.path == nil {
-			continue
-		}
-		traced := w.path.Traced.Add(w.session.From.Flows.Skew)
-		if traced <= bins[f.main.Start].To || f.main.End < len(bins)-1 && traced >= bins[min(f.main.End, f.LastLoss)].From {
-			continue
-		}
-		places := make([]int, len(f.candidates))
-		for k, p := range f.candidates {
-			places[k] = w.routersBefore(p)
-		}
-		for k := 0; k < len(places) && !slices.Contains(places, -1); k++ {
-			scores[k].silent += stopScore(w.path.Reached, places[k])
-			scores[k].answering += stopScore(w.path.Reached, places[k]+1)
-		}
-	}
-	score := map[part]float64{}
-	for k, p := range f.candidates {
-		score[p] = scores[k].silent
-		if p.upper == nil {
-			score[p] = max(scores[k].silent, scores[k].answering)
-		}
+	traced := f.tracedWays()
+	score, lately := map[part]float64{}, map[part]float64{}
+	for _, p := range f.candidates {
+		score[p], lately[p] = p.stopsScore(traced), p.stopsScore(traced[len(traced)/2:])
 	}
 	slices.SortStableFunc(f.candidates, func(a, b part) int { return int(score[b]) - int(score[a]) })
-	best := score[f.part()]
-	f.candidates = slices.DeleteFunc(f.candidates, func(p part) bool { return score[p] < best-locate.NamingOdds })
+	best := f.part()
+	// One part may have taken over from another with no gap, so the later traces must not say otherwise.
+	f.candidates = slices.DeleteFunc(f.candidates, func(p part) bool {
+		return score[p] < score[best]-locate.NamingOdds && lately[p] <= lately[best]
+	})
+}
+
+// tracedWays returns those of a fault that have been traced while it held, and cross all of its candidates. The oldest trace is first.
+func (f *fault) tracedWays() (traced []*way) {
+	bins := f.model.clock.bins
+	for w := range f.ways {
+		if w.path == nil || slices.ContainsFunc(f.candidates, func(p part) bool { return w.routersBefore(p) < 0 }) {
+			continue
+		}
+		after := f.main.End < len(bins)-1 && w.traced() >= bins[min(f.main.End, f.LastLoss)].From
+		if w.traced() > bins[f.main.Start].To && !after {
+			traced = append(traced, w)
+		}
+	}
+	slices.SortStableFunc(traced, func(a, b *way) int { return cmp.Compare(a.traced(), b.traced()) })
+	return traced
+}
+
+// stopsScore is the likelihood of where some traces have stopped, if a part is dead.
+func (p part) stopsScore(traced []*way) float64 {
+	var silent, answering float64
+	for _, w := range traced {
+		silent += stopScore(w.path.Reached, w.routersBefore(p))
+		answering += stopScore(w.path.Reached, w.routersBefore(p)+1)
+	}
+	if p.upper == nil { // a dead switch may still answer, and then does so in every trace
+		return max(silent, answering)
+	}
+	return silent
 }
 
 func stopScore(reached, expected int) float64 {

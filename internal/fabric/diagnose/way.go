@@ -38,6 +38,11 @@ func tracedWay(s *topology.Session, path int) way {
 	return w
 }
 
+// traced returns when its path last was, by the reader's clock. It must have one.
+func (w *way) traced() flows.Time { return w.path.Traced.Add(w.session.From.Flows.Skew) }
+
+func (w *way) goesUp() bool { return w.src.Leaf != w.dst.Leaf }
+
 // switches returns those that it crosses in turn, with nil for one that is not known.
 func (w *way) switches() []*topology.Switch {
 	if w.high {

@@ -56,6 +56,11 @@ func (m Mode) surprise() (sum float64) {
 	return sum
 }
 
+// certain reports whether it is known of each flow whether it crosses the part.
+func (m Mode) certain() bool {
+	return !slices.ContainsFunc(m, func(t Term) bool { return t.Share < 1 })
+}
+
 // Lost counts the probes that its flows have lost from one bin to another.
 func (m Mode) Lost(first, last int) (lost int) {
 	for _, term := range m {

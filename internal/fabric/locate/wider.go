@@ -186,12 +186,9 @@ func (s *solver) standIn(part int, members []Fault, outages []*Outage, mayReplac
 	return false
 }
 
-// fills reports whether some lossy faults make up most of a wider one. Only the rest of its flows can clear that. The scores
+// fills reports whether some faults make up most of a wider one. Only the rest of its flows can clear that. The scores
 // cannot, as they come mostly from repeats, where several parts with a rate and a start each always fit a little better.
 func (s *solver) fills(members []Fault, wide Fault) bool {
-	if wide.Rate >= heavyRate {
-		return false
-	}
 	all, theirs := s.Parts[wide.Part].Modes[0].passed(wide.Start, wide.End), 0.0
 	for _, f := range members {
 		if f.Part != wide.Part {

@@ -74,6 +74,10 @@ func TestSmallFleets(t *testing.T) {
 	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawSmall(seed).Play() })
 }
 
+func TestSiblings(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawSiblings(seed).Play() })
+}
+
 func TestRealAgents(t *testing.T) {
 	benchmark(t, func(t *testing.T, seed uint64) (score *Score) {
 		synctest.Test(t, func(t *testing.T) { score = DrawSmall(seed).PlayWithAgents(t.Context()) })

@@ -84,6 +84,32 @@ func DrawSmall(seed uint64) Timeline {
 	return t
 }
 
+// DrawSiblings returns a timeline in which two or three parts of one host, leaf or spine fail within a minute, each at its own rate.
+// Faults that are drawn apart hardly ever do, and the part that holds them is then the easy answer.
+func DrawSiblings(seed uint64) Timeline {
+	const firstStart, spread = 4 * time.Minute, time.Minute
+	random := rand.New(rand.NewPCG(seed, 7))
+	t := Timeline{&synthetic.Clos{
+		Seed: seed, Groups: 3, Size: pick(random, 3, 4, 5), Rails: 4, Spines: 4,
+		Pods: 1, Cores: 1, Background: pick(random, 0, 1e-5, 1e-4), Answers: synthetic.FromTheWayIn,
+	}}
+	ofLeaf := func(p synthetic.Part) bool { return p.Node < t.Size && p.Group == 0 && p.Rail == 0 }
+	within := pick(random,
+		func(p synthetic.Part) bool { return p.Kind == synthetic.Port && p.Node == 0 },
+		func(p synthetic.Part) bool { return p.Kind == synthetic.Port && ofLeaf(p) },
+		func(p synthetic.Part) bool { return p.Kind == synthetic.Uplink && p.Spine == 0 },
+		ofLeaf)
+	parts := slices.Concat(t.Parts(synthetic.Port), t.Parts(synthetic.Uplink))
+	parts = slices.DeleteFunc(parts, func(p synthetic.Part) bool { return !within(p) })
+	count := min(pick(random, 2, 3), len(parts)-1)
+	for _, k := range random.Perm(len(parts))[:count] {
+		t.Faults = append(t.Faults, synthetic.Fault{
+			Part: parts[k], Loss: pick(random, .01, .05, .05, .2, .3, 1), Start: between(random, firstStart, firstStart+spread),
+		})
+	}
+	return t
+}
+
 func (t Timeline) drawEvents(random *rand.Rand, possible func(synthetic.Fault) bool) {
 	for parts := pick(random, 1, 1, 2, 3, 4, 5); parts > 0; {
 		f, drawn := t.drawFault(random)

@@ -97,6 +97,11 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		"a lossy uplink of two ports, one of which flaps":           {8402667, 467},
 		"two leaves that routing has cut off from each other":       {8402786, 181},
 		"a link whose traces are diverted by a withdrawn neighbour": {8405399, 445},
+		"a port with two flows of a slight fault above it":          {8404359, 247},
+		"a dead leaf, whose two ports fit its start better":         {8404413, 390},
+		"a core that dies while its spine is dead":                  {8405503, 423},
+		"two lossy ports of a leaf's four":                          {8405739, 401},
+		"both ports of a leaf, each with its own rate":              {8400520, 313},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
