@@ -29,13 +29,13 @@ func (d *Diagnosis) checkTheModel() {
 func (f *fault) refutesTraces() bool {
 	const manyFlows = 64
 	p := f.part()
-	evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
-	if evident && p.unmapped && f.unusual {
+	if f.Sure && p.unmapped && f.unusual {
 		return true
 	}
 	if f.wholeFlows {
 		return f.sparesTraces(1)
 	}
+	evident := p.aboveTheLeaves() && (f.Sure || len(f.Flows) >= manyFlows) // an old fault has not been tried
 	return evident && !p.unmapped && f.sparesTraces(f.main.Rate)
 }
 

@@ -19,7 +19,8 @@ func (s *solver) examine(mayReplace bool) (outages []Outage, replaced bool) {
 			o.PassesFlows = s.passesFlows(&o)
 			o.Fading = !o.Over && s.fades(o.Main())
 			var better []Fault
-			if o.End() >= s.Recent || repeats {
+			unusual := s.Parts[part].IsUnusual(o.Main().Mode) // what it says of the map bears on all others, however old it is
+			if o.End() >= s.Recent || repeats || unusual {
 				better = s.compare(&o)
 			}
 			if better != nil && mayReplace {
