@@ -24,10 +24,14 @@ func (d *Diagnosis) askForLossesAllOver(f *fault) {
 	if !p.aboveTheLeaves() && slices.ContainsFunc(ways, (*way).goesUp) {
 		most++
 	}
-	narrower, _ := cover(members, ways, min(most, mostMembers), enoughFlows-1)
-	for i := 0; p.tier == classify.TierLeaf && i < len(p.lower.Above) && narrower == nil; i++ {
+	narrower, found := cover(members, ways, min(most, mostMembers), enoughFlows-1)
+	for i := 0; p.tier == classify.TierLeaf && i < len(p.lower.Above) && !found; i++ {
 		uplink := part{tier: classify.TierLink, lower: p.lower, upper: p.lower.Above[i]}
-		narrower = coverWith(uplink, members, ways, min(most, mostMembers-1))
+		elsewhere := slices.DeleteFunc(slices.Clone(ways), func(w *way) bool { return !w.avoids(uplink) })
+		narrower, found = cover(members, elsewhere, min(most, mostMembers-1), enoughFlows-1)
+		if found { // another uplink may do as well
+			narrower = append(narrower, part{tier: classify.TierLink, lower: p.lower, unmapped: true})
+		}
 	}
 	for _, member := range narrower {
 		f.addCandidate(member)
@@ -74,18 +78,7 @@ func cover(members []part, ways []*way, most, strays int) (chosen []part, found 
 	return cover(members, ways[1:], most, strays-1)
 }
 
-// coverWith returns some ports and an uplink that may carry all of a leaf's ways, or nil.
-// It takes a trace to tell that a flow avoids the uplink, and one must have crossed it that avoids the ports.
-func coverWith(uplink part, ports []part, ways []*way, most int) []part {
-	elsewhere := slices.DeleteFunc(slices.Clone(ways), func(w *way) bool {
-		return w.crosses(uplink, bothWays) || w.goesUp() && slices.Contains(w.switches(), nil)
-	})
-	chosen, _ := cover(ports, elsewhere, most, enoughFlows-1)
-	crossesAlone := func(w *way) bool {
-		return w.crosses(uplink, bothWays) && !slices.ContainsFunc(chosen, func(port part) bool { return port.mayCarry(w) })
-	}
-	if chosen == nil || !slices.ContainsFunc(ways, crossesAlone) {
-		return nil
-	}
-	return append(chosen, uplink)
+// avoids reports whether a way is known not to cross a leaf's uplink. It takes a trace to tell, unless it stays under the leaf.
+func (w *way) avoids(uplink part) bool {
+	return !w.goesUp() || !w.crosses(uplink, bothWays) && !slices.Contains(w.switches(), nil)
 }

@@ -71,23 +71,24 @@ func (d *Diagnosis) losesLikeItsSiblings(f *fault) bool {
 	return alike > 1 && 2*alike > len(siblings)
 }
 
-// losesToOneLeaf reports whether nearly all that a lossy port or host loses goes to or comes from one other leaf.
+// losesToOneLeaf reports whether nearly all that a part loses goes to or comes from one other leaf, while it passes other flows.
 // Routing can cut two leaves off from each other, and no part on the map stands for that.
 func (f *fault) losesToOneLeaf() bool {
 	const nearlyAll = 0.9 // the background adds a few flows
 	p := f.part()
-	if p.node == "" || f.dead() {
+	atALeaf := p.node != "" || p.lower != nil && p.lower.Tier == classify.TierLeaf
+	if !atALeaf || f.dead() && !f.unusual {
 		return false
 	}
 	counts, most := map[*topology.Switch]int{}, 0
 	for w := range f.ways {
-		near, far := w.src, w.dst
-		if near.Node != p.node {
-			near, far = far, near
+		far := w.src.Leaf
+		if w.src.Node == p.node || w.src.Leaf == p.lower {
+			far = w.dst.Leaf
 		}
-		if far.Leaf != near.Leaf {
-			counts[far.Leaf]++
-			most = max(most, counts[far.Leaf])
+		if w.goesUp() {
+			counts[far]++
+			most = max(most, counts[far])
 		}
 	}
 	return float64(most) >= nearlyAll*float64(len(f.Flows))

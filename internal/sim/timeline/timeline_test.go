@@ -102,6 +102,9 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		"a core that dies while its spine is dead":                  {8405503, 423},
 		"two lossy ports of a leaf's four":                          {8405739, 401},
 		"both ports of a leaf, each with its own rate":              {8400520, 313},
+		"two leaves with no spine left in common":                   {8406258, 412},
+		"a lossy port after a lossy uplink has been withdrawn":      {8406571, 225},
+		"a lossy port among flows whose paths are in doubt":         {8406662, 412},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
