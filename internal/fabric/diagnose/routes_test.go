@@ -355,3 +355,24 @@ func TestTracesThatMisleadNameNoSoundPart(t *testing.T) {
 		}
 	}
 }
+
+func TestALossyPortThatDiesIsOneEpisode(t *testing.T) {
+	const dies = faultStart + 2*time.Minute
+	c := synthetic.Small(1, 1)
+	c.Groups, c.Size = 2, 4
+	lossy, dead := faultOn(c, "n3r1", .05), faultOn(c, "n3r1", 1)
+	lossy.Start, lossy.End, dead.Start = faultStart, dies, dies
+	c.Faults = []synthetic.Fault{lossy, dead}
+	s := serve(c)
+	stages := s.until(dies + time.Minute)
+	if !strings.HasSuffix(story(stages), "port_lossy n3r1 > port_dead n3r1") || len(s.latest.Episodes) != 1 {
+		t.Errorf("%v, in %d episodes", stages, len(s.latest.Episodes))
+	}
+	for _, final := range []bool{false, true} {
+		once := Open(c.Reading(dies+20*time.Second), nil)
+		once.Final = final
+		if got := describe(c, once.Diagnose().Once(Own{})); got != "port_dead n3r1" {
+			t.Errorf("one reading gives %s, where final is %t", got, final)
+		}
+	}
+}

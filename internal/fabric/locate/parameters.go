@@ -30,7 +30,7 @@ const (
 	// that they belong to. Faults within one switch or host often have one cause.
 	furtherOdds = NamingOdds + 1
 
-	// A part's loss is a new outage once it is slighterBy times below the last one's, for more than tailBins.
+	// A part's loss is a new outage where it changes slighterBy times, and the slighter loss lasts for more than tailBins.
 	// Neighbours take that long to resolve again after a repair.
 	slighterBy, tailBins = 10, 8
 

@@ -71,10 +71,11 @@ func (s *solver) outagesOf(part int) (outages []Outage) {
 }
 
 // goesOnAs reports whether a fault is the next of an outage. Slight loss that lasts after heavy loss
-// is an outage of its own, as the heavy loss says nothing of whose it is.
+// is an outage of its own, as the heavy loss says nothing of whose it is. So is heavy loss after that, which has an edge of its own.
 func (o *Outage) goesOnAs(f Fault) bool {
 	slight := slighterBy*f.Rate < o.Main().Rate && f.End > o.End()+tailBins
-	return f.Start <= o.End()+1 && !slight
+	heavy := f.Rate > slighterBy*o.Main().Rate && o.End() > o.Start()+tailBins
+	return f.Start <= o.End()+1 && !slight && !heavy
 }
 
 // describe finds the flows and the last loss of an outage that has been taken out.

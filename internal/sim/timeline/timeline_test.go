@@ -91,20 +91,21 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		seed   uint64
 		second int
 	}{
-		"a lossy leaf that fits all of its uplinks and two ports":   {8300217, 346},
-		"a lossy port and a lossy uplink of one leaf":               {8400967, 346},
-		"a spine that dies just after one of its links has failed":  {8400932, 313},
-		"a lossy uplink of two ports, one of which flaps":           {8402667, 467},
-		"two leaves that routing has cut off from each other":       {8402786, 181},
-		"a link whose traces are diverted by a withdrawn neighbour": {8405399, 445},
-		"a port with two flows of a slight fault above it":          {8404359, 247},
-		"a dead leaf, whose two ports fit its start better":         {8404413, 390},
-		"a core that dies while its spine is dead":                  {8405503, 423},
-		"two lossy ports of a leaf's four":                          {8405739, 401},
-		"both ports of a leaf, each with its own rate":              {8400520, 313},
-		"two leaves with no spine left in common":                   {8406258, 412},
-		"a lossy port after a lossy uplink has been withdrawn":      {8406571, 225},
-		"a lossy port among flows whose paths are in doubt":         {8406662, 412},
+		"a lossy leaf that fits all of its uplinks and two ports":      {8300217, 346},
+		"a lossy port and a lossy uplink of one leaf":                  {8400967, 346},
+		"a spine that dies just after one of its links has failed":     {8400932, 313},
+		"a lossy uplink of two ports, one of which flaps":              {8402667, 467},
+		"two leaves that routing has cut off from each other":          {8402786, 181},
+		"a link whose traces are diverted by a withdrawn neighbour":    {8405399, 445},
+		"a port with two flows of a slight fault above it":             {8404359, 247},
+		"a dead leaf, whose two ports fit its start better":            {8404413, 390},
+		"a core that dies while its spine is dead":                     {8405503, 423},
+		"two lossy ports of a leaf's four":                             {8405739, 401},
+		"both ports of a leaf, each with its own rate":                 {8400520, 313},
+		"two leaves with no spine left in common":                      {8406258, 412},
+		"a lossy port after a lossy uplink has been withdrawn":         {8406571, 225},
+		"a lossy port among flows whose paths are in doubt":            {8406662, 412},
+		"a leaf's young outage, after slight loss at one of its ports": {8406376, 357},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
