@@ -115,7 +115,7 @@ func TestFleetOnLeavesOfTwoPorts(t *testing.T) {
 	c.awaitFleet(t, time.Minute, []string{"path_lossy among [gpu003 rail 1 leaf-r1-gpu003]", "spine_lossy spine0s3"}, nil)
 }
 
-// The port that cannot be reached from one leaf fits that better than any switch or link does.
+// No part on the map stands for a missing route, so none may be named.
 func TestFleetOnLeavesThatLackARoute(t *testing.T) {
 	c := fleetOfSmallLeaves(t)
 	unreached, _ := c.railAddresses(3, 1)

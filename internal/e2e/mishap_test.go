@@ -39,7 +39,7 @@ func TestAFullDiskLeavesNoBrokenFile(t *testing.T) {
 }
 
 func TestListsOfNothingAreRefusedInLittleMemory(t *testing.T) {
-	const mostKiB = 150e3 // a refusal takes up to 90 MB, and such a list several times that
+	const mostKiB = 100e3 // a refusal takes up to 90 MB
 	aside(t)
 	for _, item := range []string{"0", "null", "{}"} {
 		list := "[" + strings.Repeat(item+",", 1e6/(len(item)+1)) + item + "]"

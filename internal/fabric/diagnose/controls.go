@@ -29,7 +29,7 @@ func (d *Diagnosis) askForOwnLosses(f *fault) {
 	for w := range f.ways {
 		k := slices.IndexFunc(others, func(other part) bool { return other.mayCarry(w) })
 		switch {
-		case k < 0 && w.src.Leaf == w.dst.Leaf:
+		case k < 0 && !w.goesUp():
 			ownBelow++
 		case k < 0:
 			ownGoingUp++
@@ -147,7 +147,7 @@ func (p part) mayCarry(w *way) bool {
 		return w.src == p.port || w.dst == p.port
 	case p.node != "":
 		return w.src.Node == p.node || w.dst.Node == p.node
-	case p.aboveTheLeaves() && w.src.Leaf == w.dst.Leaf:
+	case p.aboveTheLeaves() && !w.goesUp():
 		return w.src.Leaf.Bridged
 	case p.needsACore() && !w.high:
 		return false
