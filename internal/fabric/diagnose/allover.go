@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
 // This file asks of a lossy host or switch for losses all over it. A score comes mostly from the repeats of losing flows,
@@ -25,17 +26,36 @@ func (d *Diagnosis) askForLossesAllOver(f *fault) {
 		most++
 	}
 	narrower, found := cover(members, ways, min(most, mostMembers), enoughFlows-1)
-	for i := 0; p.tier == classify.TierLeaf && i < len(p.lower.Above) && !found; i++ {
-		uplink := part{tier: classify.TierLink, lower: p.lower, upper: p.lower.Above[i]}
-		elsewhere := slices.DeleteFunc(slices.Clone(ways), func(w *way) bool { return !w.avoids(uplink) })
-		narrower, found = cover(members, elsewhere, min(most, mostMembers-1), enoughFlows-1)
-		if found { // another uplink may do as well
-			narrower = append(narrower, part{tier: classify.TierLink, lower: p.lower, unmapped: true})
-		}
+	if !found && p.tier == classify.TierLeaf {
+		narrower = coverWithUplinks(p.lower, members, ways, most)
 	}
 	for _, member := range narrower {
 		f.addCandidate(member)
 	}
+}
+
+// coverWithUplinks lets one or two of a leaf's uplinks take the place of ports. It returns nil if that covers too little.
+func coverWithUplinks(leaf *topology.Switch, ports []part, ways []*way, mostPorts int) []part {
+	avoiding := func(ways []*way, upper *topology.Switch) []*way {
+		uplink := part{tier: classify.TierLink, lower: leaf, upper: upper}
+		return slices.DeleteFunc(slices.Clone(ways), func(w *way) bool { return !w.avoids(uplink) })
+	}
+	anyUplink := part{tier: classify.TierLink, lower: leaf, unmapped: true} // others may do as well
+	for i, first := range leaf.Above {
+		rest := avoiding(ways, first)
+		if chosen, found := cover(ports, rest, min(mostPorts, mostMembers-1), enoughFlows-1); found {
+			return append(chosen, anyUplink)
+		}
+		if len(leaf.Above) <= 2 { // one must be left to carry a flow
+			continue
+		}
+		for _, second := range leaf.Above[:i] {
+			if chosen, found := cover(ports, avoiding(rest, second), min(mostPorts, mostMembers-2), enoughFlows-1); found {
+				return append(chosen, anyUplink)
+			}
+		}
+	}
+	return nil
 }
 
 // membersOf returns the ports of a host or a leaf, or the links below another switch.

@@ -15,6 +15,7 @@ func TestAHostOrSwitchIsNotNamedForAFewOfItsParts(t *testing.T) {
 		"two ports of a leaf":     {"n1r1": .2, "n2r1": .05},
 		"three ports of a leaf":   {"n0r1": .05, "n1r1": .3, "n2r1": .3},
 		"two ports and an uplink": {"n0r1": .3, "n2r1": .05, "leaf0r1 spine0s0": .3},
+		"a port and two uplinks":  {"n1r1": .05, "leaf0r1 spine0s0": .05, "leaf0r1 spine0s1": .05},
 		"three ports of a host":   {"n2r0": .05, "n2r1": .2, "n2r2": .2},
 		"three links of a spine":  {"leaf2r0 spine0s1": .05, "leaf0r3 spine0s1": .3, "leaf1r3 spine0s1": .3},
 	} {

@@ -109,6 +109,20 @@ func (p part) includes(other part) bool {
 	return p == other
 }
 
+// holds reports whether another part is one of a host's or a switch's ports or links.
+func (p part) holds(other part) bool {
+	switch {
+	case p.tier == classify.TierHost:
+		return other.port != nil && other.port.Node == p.node
+	case !p.isSwitch():
+		return false
+	case other.port != nil:
+		return other.port.Leaf == p.lower
+	default:
+		return other.upper != nil && (other.lower == p.lower || other.upper == p.lower)
+	}
+}
+
 // share returns how many of a switch's flows go to each switch above it. One that
 // has shown a single uplink may have another that is dead.
 func share(s *topology.Switch) float64 {
@@ -133,6 +147,7 @@ func directed(sides [directions]locate.Mode) []locate.Mode {
 func (mo *model) problem(m *topology.Map) *locate.Problem {
 	mo.parts = nil
 	p := &locate.Problem{Bins: len(mo.clock.bins), Exact: mo.clock.exact, Samples: []*locate.Group{&mo.spines.all}}
+	p.Holds = func(whole, one int) bool { return mo.parts[whole].holds(mo.parts[one]) }
 	addPart := func(one part, modes locate.Part) { mo.parts, p.Parts = append(mo.parts, one), append(p.Parts, modes) }
 	add := func(one part, modes ...locate.Mode) { addPart(one, locate.Part{Modes: modes}) }
 	for i, modes := range mo.switchModes(m) {

@@ -18,6 +18,8 @@ type Problem struct {
 	// Recent is the bin before which a part's only outage is history, and is not tried against its rivals.
 	Recent int
 	Parts  []Part
+	// Holds, if set, reports whether a part is one of those that another is made of, as a port is of its leaf.
+	Holds func(whole, part int) bool
 	// Samples are large groups. The one that loses least gives the background loss.
 	Samples []*Group
 	// Background, if set, is the least that a sound path is taken to lose.

@@ -7,6 +7,7 @@ import "slices"
 // bestTogether returns the best such explanation, as together does. A wide part would be picked first, and leave
 // too little for the others. So the narrow ones get a try of their own, and so do those that have failed before.
 // So do those whose flows are certain: at a slight rate, a link can claim the untraced flows of any port below it.
+// And so do the part's own: a host can claim the flows between its sound ports and a lossy one of another host.
 func (s *solver) bestTogether(o *Outage, rivals []proposal, toReach float64, propose func(int) proposal) (best proposal, lenient float64) {
 	var tried []proposal
 	for _, fit := range []func(proposal) bool{
@@ -14,6 +15,7 @@ func (s *solver) bestTogether(o *Outage, rivals []proposal, toReach float64, pro
 		func(proposal) bool { return true },
 		func(p proposal) bool { return s.faults[p.part] != nil },
 		func(p proposal) bool { return o.Main().Rate < heavyRate && s.Parts[p.part].Modes[0].certain() },
+		func(p proposal) bool { return o.Main().Rate < heavyRate && s.Holds != nil && s.Holds(o.Part(), p.part) },
 	} {
 		unfit := func(p proposal) bool {
 			return p.part == o.Part() || o.shares[p.part] >= nearlyAll || o.dilutedIn(p) || !fit(p)
