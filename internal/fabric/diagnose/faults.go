@@ -163,9 +163,7 @@ func (d *Diagnosis) solve(mo *model, leastRate float64, known []locate.Fault) []
 			f.addCandidate(mo.parts[rival])
 		}
 		f.foldCables()
-		if f.dead() && mo.symptom == classify.SmallLost {
-			f.narrowByTraces()
-		}
+		f.narrowByTraces()
 		d.addOffTheMap(f)
 		d.chooseByCounters(f)
 		if d.Self == "" || f.touches(d.Self) {

@@ -22,6 +22,9 @@ const (
 // and the switch between them may carry the very same flows, but stop them at different hops.
 // A leaf is not weighed so: it is the last hop, and a trace that gets through would speak for it.
 func (f *fault) narrowByTraces() {
+	if !f.dead() || f.model.symptom != classify.SmallLost {
+		return
+	}
 	if len(f.candidates) < 2 || slices.ContainsFunc(f.candidates, func(p part) bool { return p.unmapped || !p.aboveTheLeaves() }) {
 		return
 	}

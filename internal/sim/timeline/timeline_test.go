@@ -78,6 +78,7 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"a slightly lossy leaf that has been repaired":             {8100897, 291},
 		"an old outage of a link under a dead spine":               {8102257, 423},
 		"a spine that only its own pod's flows still cross":        {8200027, 291},
+		"a flapping core that has two links left":                  {8101434, 302},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -110,6 +111,21 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			checkReading(t, DrawSmall(each.seed), each.second)
+		})
+	}
+}
+
+func TestHardReadingsOfSiblingsNameNoSoundPart(t *testing.T) {
+	for name, each := range map[string]struct {
+		seed   uint64
+		second int
+	}{
+		"all three ports of a leaf, each with its own rate": {8407060, 368},
+		"a port and two uplinks of a leaf":                  {8407087, 280},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkReading(t, DrawSiblings(each.seed), each.second)
 		})
 	}
 }
