@@ -7,8 +7,8 @@ import (
 	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
-// This file asks of a lossy host or switch for losses all over it. A score comes mostly from the repeats of losing flows,
-// so such a part fits a few of its ports or links nearly as well as they do, and saves their priors.
+// This file asks of a port, a host or a switch for losses all over it. A score comes mostly from the repeats of losing flows,
+// so a host or a switch fits a few of its ports or links nearly as well as they do, and saves their priors.
 
 // mostMembers is how many of them may be at fault at once. Faults within one host or switch often have one cause.
 const mostMembers = 3
@@ -17,7 +17,7 @@ const mostMembers = 3
 func (d *Diagnosis) askForLossesAllOver(f *fault) {
 	p := f.part()
 	members := d.membersOf(p)
-	if f.dead() || members == nil {
+	if members == nil || f.dead() && !p.aboveTheLeaves() {
 		return
 	}
 	// Some must be left to carry a flow between them, or the others would take all flows whatever is at fault.
@@ -25,12 +25,37 @@ func (d *Diagnosis) askForLossesAllOver(f *fault) {
 	if !p.aboveTheLeaves() && slices.ContainsFunc(ways, (*way).goesUp) {
 		most++
 	}
+	if f.dead() { // half of the links can carry all flows of a dead switch, where each leaf probes only some others
+		most = (len(members) - 1) / 2
+	}
 	narrower, found := cover(members, ways, min(most, mostMembers), enoughFlows-1)
 	if !found && p.tier == classify.TierLeaf {
 		narrower = coverWithUplinks(p.lower, members, ways, most)
 	}
 	for _, member := range narrower {
 		f.addCandidate(member)
+	}
+}
+
+// askForSeveralPeers gives a lossy port the one at the far end of its flows as a candidate, if there is only one.
+// Another fault may have been given what that one loses elsewhere.
+func (f *fault) askForSeveralPeers() {
+	port := f.part().port
+	if port == nil || f.dead() {
+		return
+	}
+	ways := slices.Collect(f.ways)
+	var peers []part
+	for _, w := range ways[:min(len(ways), enoughFlows)] { // not all of these are strays
+		if w.src == port {
+			peers = append(peers, portPart(w.dst))
+		} else {
+			peers = append(peers, portPart(w.src))
+		}
+	}
+	only, _ := cover(peers, ways, 1, enoughFlows-1)
+	for _, peer := range only {
+		f.addCandidate(peer)
 	}
 }
 

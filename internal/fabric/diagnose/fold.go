@@ -21,6 +21,7 @@ func (d *Diagnosis) fold() {
 	for _, f := range d.faults {
 		d.askForOwnLosses(f)
 		d.askForLossesAllOver(f)
+		f.askForSeveralPeers()
 	}
 }
 

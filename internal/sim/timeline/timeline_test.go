@@ -122,6 +122,8 @@ func TestHardReadingsOfSiblingsNameNoSoundPart(t *testing.T) {
 	}{
 		"all three ports of a leaf, each with its own rate": {8407060, 368},
 		"a port and two uplinks of a leaf":                  {8407087, 280},
+		"two links of a spine that die at once":             {8408416, 313},
+		"a lossy port under a dead and a lossy uplink":      {8408466, 467},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
