@@ -36,10 +36,7 @@ func TestTheServiceNamesEachDeadPartOfASoakAndNothingElse(t *testing.T) {
 
 func TestHardReadingsNameNoSoundPart(t *testing.T) {
 	const mostNodes = 24
-	for name, each := range map[string]struct {
-		seed   uint64
-		second int
-	}{
+	checkReadings(t, func(seed uint64) Timeline { return Draw(seed, mostNodes) }, map[string]hardReading{
 		"a lossy leaf, whose first minutes fit its uplinks":        {8005037, 423},
 		"a dead spine of a pod that no trace shows":                {8005061, 335},
 		"two dead links of one spine":                              {8005074, 335},
@@ -79,19 +76,11 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"an old outage of a link under a dead spine":               {8102257, 423},
 		"a spine that only its own pod's flows still cross":        {8200027, 291},
 		"a flapping core that has two links left":                  {8101434, 302},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			checkReading(t, Draw(each.seed, mostNodes), each.second)
-		})
-	}
+	})
 }
 
 func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
-	for name, each := range map[string]struct {
-		seed   uint64
-		second int
-	}{
+	checkReadings(t, DrawSmall, map[string]hardReading{
 		"a lossy leaf that fits all of its uplinks and two ports":      {8300217, 346},
 		"a lossy port and a lossy uplink of one leaf":                  {8400967, 346},
 		"a spine that dies just after one of its links has failed":     {8400932, 313},
@@ -107,27 +96,29 @@ func TestHardReadingsOfSmallFleetsNameNoSoundPart(t *testing.T) {
 		"a lossy port after a lossy uplink has been withdrawn":         {8406571, 225},
 		"a lossy port among flows whose paths are in doubt":            {8406662, 412},
 		"a leaf's young outage, after slight loss at one of its ports": {8406376, 357},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			checkReading(t, DrawSmall(each.seed), each.second)
-		})
-	}
+	})
 }
 
 func TestHardReadingsOfSiblingsNameNoSoundPart(t *testing.T) {
-	for name, each := range map[string]struct {
-		seed   uint64
-		second int
-	}{
+	checkReadings(t, DrawSiblings, map[string]hardReading{
 		"all three ports of a leaf, each with its own rate": {8407060, 368},
 		"a port and two uplinks of a leaf":                  {8407087, 280},
 		"two links of a spine that die at once":             {8408416, 313},
 		"a lossy port under a dead and a lossy uplink":      {8408466, 467},
-	} {
+	})
+}
+
+type hardReading struct {
+	seed   uint64
+	second int
+}
+
+func checkReadings(t *testing.T, draw func(seed uint64) Timeline, readings map[string]hardReading) {
+	t.Helper()
+	for name, each := range readings {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			checkReading(t, DrawSiblings(each.seed), each.second)
+			checkReading(t, draw(each.seed), each.second)
 		})
 	}
 }
