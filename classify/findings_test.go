@@ -272,6 +272,15 @@ func probed() []situation {
 		{"a peer with no working rail", []Peer{near("b", silent), near("c", full)}, nil, FullMesh, []string{"critical node_isolated host b"}},
 		{"the same under other leaves", []Peer{far("b", silent), near("c", full)}, nil, FullMesh, []string{"critical node_isolated host b"}},
 		{
+			"a rail that is dead for all says nothing against one node",
+			[]Peer{near("b", ".. .."), near("c", "+. ..")},
+			func(e *Evidence) {
+				e.Node.Rails, e.Peers[0].Rails, e.Peers[1].Rails = e.Node.Rails[:2], e.Peers[0].Rails[:2], e.Peers[1].Rails[:2]
+			},
+			Inconclusive,
+			[]string{"critical path_dead unknown 1", "critical port_dead nic b 0"},
+		},
+		{
 			"no working rail here",
 			[]Peer{seeing(near("b", silent), "c", full), near("c", silent)},
 			nil, Inconclusive,

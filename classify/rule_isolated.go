@@ -21,11 +21,13 @@ func (a *analysis) isolatedNodes() (findings []Finding) {
 	return findings
 }
 
-// findIsolated returns ourselves, or the peers, that no probe reaches or leaves. With one
-// rail, that is a dead port.
+// fewestRails is how many must fail at a node alone for it to be isolated. One is a dead port.
+const fewestRails = 2
+
+// findIsolated returns ourselves, or the peers, that no probe reaches or leaves.
 func (a *analysis) findIsolated() (nodes []string) {
 	for _, l := range a.ownLinks() {
-		if l.main.rails() < 2 || !l.dead() || a.swapped(l.to) {
+		if l.main.rails() < fewestRails || !l.dead() || a.swapped(l.to) {
 			continue
 		}
 		for _, ends := range [][2]string{{l.from, l.to}, {l.to, l.from}} {
@@ -34,11 +36,14 @@ func (a *analysis) findIsolated() (nodes []string) {
 			}
 		}
 	}
-	// Where all that we know of a group is gone, its leaves may be.
+	group := a.wiring.groups.first
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
-		return slices.ContainsFunc(nodes, func(other string) bool {
-			return other != node && a.wiring.groups.first(other) == a.wiring.groups.first(node) && !a.worksUnderLeavesOf(node)
-		})
+		// A rail that is dead for its neighbours too says nothing against it.
+		if working := a.railsWorkingUnderLeavesOf(node); working > 0 {
+			return working < fewestRails
+		}
+		// Where all that we know of a group is gone, its leaves may be.
+		return slices.ContainsFunc(nodes, func(other string) bool { return other != node && group(other) == group(node) })
 	})
 }
 
@@ -52,11 +57,24 @@ func (a *analysis) reachesAny(node string) bool {
 	return slices.ContainsFunc(a.links, func(l link) bool { return (l.from == node || l.to == node) && l.works() })
 }
 
-func (a *analysis) worksUnderLeavesOf(node string) bool {
-	group := a.wiring.groups.first
-	return slices.ContainsFunc(a.links, func(l link) bool {
-		return l.works() && (group(l.from) == group(node) || group(l.to) == group(node))
-	})
+func (a *analysis) railsWorkingUnderLeavesOf(node string) int {
+	group, working := a.wiring.groups.first, map[int]bool{}
+	for _, l := range a.links {
+		for _, m := range []Matrix{l.main, l.ip} {
+			for p, c := range m.All {
+				if c.Result != Pass || l.outdated {
+					continue
+				}
+				if group(l.from) == group(node) {
+					working[p.Src] = true
+				}
+				if group(l.to) == group(node) {
+					working[p.Dst] = true
+				}
+			}
+		}
+	}
+	return len(working)
 }
 
 // clearsTheWay reports whether other paths clear what lies between the ends of a dead link.
