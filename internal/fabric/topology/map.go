@@ -184,6 +184,8 @@ type cell struct {
 	hops     int
 	// odd is set if it is near where most others like it between the two nodes are far, or the reverse.
 	odd bool
+	// outdated is set if its hop count and traces may be of a leaf that one of its ports has left.
+	outdated bool
 }
 
 // New takes the nodes in the order of their names. The memory may be nil.

@@ -28,19 +28,16 @@ type knot struct {
 
 // tiePorts returns the sets of ports that share a leaf.
 func (m *Map) tiePorts() disjoint.Sets {
-	all := knot{ports: len(m.Ports), size: len(m.Ports) + 2*len(m.addresses)}
-	for _, c := range m.cells {
-		if c.near() {
-			all.ties = append(all.ties, tie{int32(c.src.Index), int32(c.dst.Index), true, c.odd})
-		}
-	}
-	m.tieByTraces(&all)
-	m.tieByGateway(&all)
+	all := m.allTies()
 	joined := all.join(nil)
+	if m.markOutdated(joined) {
+		all = m.allTies()
+		joined = all.join(nil)
+	}
 	// Nearly always no hop count speaks against the ties. Where one does, that set alone is worked out with care.
 	knots := map[int]*knot{}
 	for _, c := range m.cells {
-		if root := joined.Find(c.src.Index); c.far() && root == joined.Find(c.dst.Index) {
+		if root := joined.Find(c.src.Index); c.far() && !c.outdated && root == joined.Find(c.dst.Index) {
 			if knots[root] == nil {
 				knots[root] = &knot{ports: all.ports, size: all.size}
 			}
@@ -67,6 +64,18 @@ func (m *Map) tiePorts() disjoint.Sets {
 		}
 	}
 	return shared
+}
+
+func (m *Map) allTies() *knot {
+	all := &knot{ports: len(m.Ports), size: len(m.Ports) + 2*len(m.addresses)}
+	for _, c := range m.cells {
+		if c.near() && !c.outdated {
+			all.ties = append(all.ties, tie{int32(c.src.Index), int32(c.dst.Index), true, c.odd})
+		}
+	}
+	m.tieByTraces(all)
+	m.tieByGateway(all)
+	return all
 }
 
 // tieByGateway does nothing where most leaves have one anycast gateway.
@@ -145,7 +154,7 @@ func (m *Map) addressesAt(end func(*trace) (port *Port, place int)) [][]int32 {
 		if t.clock(t.observed().Confirmed()) < moved[port.Index] {
 			list = &old[port.Index]
 		}
-		if address := t.routers[place]; address != 0 && t.observed().Until == 0 && !slices.Contains(*list, address) {
+		if address := t.routers[place]; address != 0 && t.observed().Until == 0 && !t.outdated && !slices.Contains(*list, address) {
 			*list = append(*list, address)
 		}
 	}

@@ -73,6 +73,8 @@ type Peer struct {
 // Cell is what the prober knows of a cell.
 type Cell struct {
 	Hops int
+	// Moved is set if one of its ports has been plugged in elsewhere since it last had a hop count.
+	Moved bool
 	// Probed is set if the cell is in the rounds, and Traceable if its flows can be traced.
 	Probed, Traceable bool
 }
@@ -133,12 +135,12 @@ func (p *Peer) Remove() {
 // Flow returns the number of a cell's flow.
 func (p *Peer) Flow(cell, way int) uint16 { return uint16(p.observed.Flow(cell, way)) }
 
-// SetCell keeps the hop count that it has if there is no new one.
+// SetCell keeps the hop count that it has if there is no new one, unless a port has moved.
 func (p *Peer) SetCell(k int, c Cell) {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
 	known := p.cells[k].Hops
-	if c.Hops == 0 {
+	if c.Hops == 0 && !c.Moved {
 		c.Hops = known
 	}
 	if known != 0 && c.Hops != known {

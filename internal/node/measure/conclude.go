@@ -37,6 +37,7 @@ func (r *round) conclude(hub *probe.Hub) (result conclusion) {
 			result.beganToFail = result.beganToFail || state == failing
 		}
 	}
+	r.forgetOldHops()
 	r.localDrops = r.tally.localDrops
 	if !shifting && !result.undecided {
 		r.passed = passed
@@ -52,7 +53,8 @@ func (r *round) write(k int, hub *probe.Hub, now time.Time, rerouted bool) {
 		}
 	case up:
 		c.set(classify.Pass, "", now)
-		c.hops, c.dropped = cmp.Or(t.hops, c.hops), t.lostAny()
+		c.hops.see(t.hops, now)
+		c.dropped = t.lostAny()
 	case stillDown:
 		if !t.lostAny() {
 			return

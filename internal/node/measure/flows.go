@@ -104,7 +104,7 @@ func (pr *Prober) follow(peer *Peer, f *peerFlows, m *matrixState, now flows.Tim
 			known.Traceable = false
 		}
 		if ip.fits(pr.Rails, peer) {
-			known.Hops = ip.cells[k].hops
+			known.Hops, known.Moved = ip.cells[k].hops.count, ip.cells[k].hops.forgotten()
 		}
 		f.SetCell(k, known)
 	}

@@ -39,7 +39,7 @@ type cell struct {
 	dropped bool
 	// opened is the flow of the round's first probe, and flow that of the last other one.
 	opened, flow probe.Flow
-	hops         int
+	hops         hopCount
 	// route is valid when probed is: the cell can be probed in this round.
 	route  snapshot.Route
 	probed bool
@@ -128,7 +128,7 @@ func (m *matrixState) evidence(expiry time.Duration) classify.Matrix {
 	now, skip := time.Now(), m.worstRound()
 	for i := range m.cells {
 		c := &m.cells[i]
-		out := classify.Cell{Result: c.result, Reason: c.reason, Hops: c.hops}
+		out := classify.Cell{Result: c.result, Reason: c.reason, Hops: c.hops.count}
 		if c.result != classify.Unknown && now.Sub(c.at) > expiry {
 			out.Result, out.Reason = classify.Unknown, classify.NotProbed
 		}

@@ -92,8 +92,8 @@ func (p *Peer) SharesLeaves() (shares, known bool) {
 	if m := p.matrices[classify.UDP]; m != nil {
 		for _, c := range m.cells {
 			switch {
-			case c.Cross() || c.hops == 0:
-			case c.hops <= 2:
+			case c.Cross() || c.hops.count == 0:
+			case c.hops.count <= 2:
 				near++
 			default:
 				far++

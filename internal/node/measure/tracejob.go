@@ -26,12 +26,12 @@ func (pr *Prober) ChooseTraces() {
 				continue
 			}
 			job := traceJob{
-				peer: peer.session, advert: peer.Advert, probe: c.next(pr.Class), packet: classify.Ordinary, hops: max(1, min(c.hops-1, 8)),
+				peer: peer.session, advert: peer.Advert, probe: c.next(pr.Class), packet: classify.Ordinary, hops: max(1, min(c.hops.count-1, 8)),
 				passing: c.result == classify.Pass,
 			}
 			these, worth := []traceJob{job}, bySpine
 			// The known number of routers keeps a RoCE packet from the peer's NIC.
-			if job.passing && c.hops > 1 && ud != nil && ud.cells[k].confirmedDown {
+			if job.passing && c.hops.count > 1 && ud != nil && ud.cells[k].confirmedDown {
 				these = append(these, job)
 				these[1].packet = classify.RoCE
 			}
