@@ -7,6 +7,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -20,11 +21,16 @@ type design struct {
 	inClass0 map[classify.Pair]bool
 	// direct is set if there is no switch. Only the two ends of a cable are then probed.
 	direct bool
+	// miscabled holds the ports that hang on another rail's leaf.
+	miscabled []*topology.Port
 }
 
 func (c *Case) designOf() design {
 	d := design{Judgement: c.vote(), interval: c.interval(), classes: c.jobsClasses(), inClass0: map[classify.Pair]bool{}}
 	d.direct = c.Direct || slices.ContainsFunc(c.nodes, func(n *snapshot.Evidence) bool { return classify.HasNoSwitch(n.Findings) })
+	if d.Verdict != classify.FullMesh {
+		d.miscabled = c.Map.Miscabled()
+	}
 	for _, s := range c.Map.Sessions {
 		for _, b := range s.Series[flows.ClassTrials] {
 			for _, r := range b.Runs {
@@ -73,3 +79,16 @@ func (c *Case) jobsClasses() (classes []classify.Class) {
 }
 
 func (d *design) carries(p classify.Pair) bool { return d.direct || d.Carries(p) || d.inClass0[p] }
+
+// joins reports whether the fabric is built to carry the flows between two ports. A port on another rail's leaf
+// is cut off from its own rail by design, and what it loses that way says nothing against any switch.
+func (d *design) joins(src, dst *topology.Port) bool {
+	return d.carries(classify.Pair{Src: src.Rail, Dst: dst.Rail}) && d.carries(classify.Pair{Src: d.railAt(src), Dst: d.railAt(dst)})
+}
+
+func (d *design) railAt(p *topology.Port) int {
+	if slices.Contains(d.miscabled, p) {
+		return p.Leaf.Rail
+	}
+	return p.Rail
+}

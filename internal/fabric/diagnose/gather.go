@@ -180,10 +180,11 @@ func (g *gatherer) wayOf(leg int) (w way, carried bool) {
 	} else {
 		w = untracedWay(s, leg)
 	}
+	carried = g.design.joins(w.src, w.dst)
 	if g.echoes {
 		w.src, w.dst = w.dst, w.src
 	}
-	return w, g.design.carries(s.Pair(s.Cell(w.flow)))
+	return w, carried
 }
 
 func (g *gatherer) markLossy(b binned) {
