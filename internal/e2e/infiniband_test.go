@@ -45,6 +45,10 @@ func newSubnet(t *testing.T, cabled func(host, rail int) int) subnet {
 	socket := "IBSIM_SOCKNAME=" + fmt.Sprintf("%x", t.Name()[len(t.Name())-4:])
 	s.environment = fmt.Sprintf("cd %s; export %s LD_PRELOAD=%s OSM_CACHE_DIR=. OSM_TMP_DIR=. SIM_HOST='gpu0 mlx5_0'; ", s.folder, socket,
 		sh(t, "dpkg -L libumad2sim0 | grep 'so$'"))
+	// Under ibsim, ibqueryerrors crashes in one run of eighty unless it skips its query for service levels.
+	tools := t.TempDir()
+	sh(t, `printf '#!/bin/sh\nexec %%s --skip-sl "$@"\n' "$(command -v ibqueryerrors)" >%s/ibqueryerrors; chmod +x %[1]s/*`, tools)
+	s.environment += "export PATH=" + tools + ":$PATH; "
 	sh(t, "mkfifo %s/console", s.folder)
 	daemon(t, "env", socket, "sh", "-c",
 		fmt.Sprintf("exec ibsim --start %s <>%s/console", writeFile(t, "net", description.String()), s.folder))
