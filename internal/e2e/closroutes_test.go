@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/railscope/railscope/classify"
+	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -199,16 +200,7 @@ func notesOnTheFabric(f snapshot.Fleet) (notes []string) {
 func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 	s := choosingFleet(t, "jhash "+strings.Join([]string{fiveTuple, roceFlags, destinationQP, sourceQP}, " . "))
 	prober, restarted := s.probers(t, 6)[0], time.Now()
-	before, rail := s.node(6).queuePairs(t), -1
-	for rail < 0 { // a new process may get the same numbers
-		s.node(6).start(t)
-		after := s.node(6).queuePairs(t)
-		for k := range after {
-			if after[k] != before[k] {
-				rail = k
-			}
-		}
-	}
+	rail := s.node(6).restartWithNewQueuePair(t)
 	t.Run("a peer with a new queue pair is traced again at once", func(t *testing.T) {
 		eventually(t, 45*time.Second, func() error { return prober.hasOnlyPathsSince(nodeName(6), rail, restarted) })
 		s.await(t, patience)
@@ -218,11 +210,37 @@ func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 		if f := s.await(t, time.Minute, "spine_drops_flows spine0s1"); notesOnTheFabric(f) != nil {
 			t.Errorf("the traces should have followed the probes: %q", f.Notes)
 		}
+		// Flows to the node then take other spines, so some that were dead pass, and others die.
+		before := flows.At(time.Now().Add(-5 * time.Second)) // a renewal is dated at the start of its round
+		renewed := classify.Pair{Dst: s.node(6).restartWithNewQueuePair(t)}
+		eventually(t, 45*time.Second, func() error {
+			p, err := prober.flowsTo(nodeName(6))
+			if err == nil && !slices.ContainsFunc(p.Renewals, func(r flows.Renewal) bool { return r.Touches(renewed) && r.At > before }) {
+				return fmt.Errorf("the renewals are %+v", p.Renewals)
+			}
+			return err
+		})
+		s.await(t, patience, "spine_drops_flows spine0s1")
+		s.hold(t, 30*time.Second)
 	})
 	t.Run("a dead link", func(t *testing.T) {
 		s.breakLink(t, "leaf1r2", "spine0s3")
 		s.await(t, time.Minute, "link_dead "+theLink)
 	})
+}
+
+// restartWithNewQueuePair returns a rail that has got one. A new process may get the same numbers.
+func (n *closNode) restartWithNewQueuePair(t *testing.T) (rail int) {
+	t.Helper()
+	before := n.queuePairs(t)
+	for {
+		n.start(t)
+		for rail, number := range n.queuePairs(t) {
+			if number != before[rail] {
+				return rail
+			}
+		}
+	}
 }
 
 func TestFleetOnTracesThatTakeOtherPaths(t *testing.T) {

@@ -32,6 +32,8 @@ func (m *method) Sync(_ context.Context, rails []snapshot.Rail) (map[int]snapsho
 			continue
 		}
 		e := snapshot.Endpoint{MTU: r.PathMTU, OneFlow: m.oneFlow}
+		first := m.packet(m.process, r.Address, r.Address, 0, 0)
+		e.Port, e.SourcePort = first.dstPort, first.srcPort
 		for _, p := range r.PKeys {
 			e.Queues = append(e.Queues, snapshot.QP{PKey: p.Key})
 		}

@@ -57,6 +57,8 @@ type Changes struct {
 type Endpoint struct {
 	// Port is the UDP or RDMA CM port.
 	Port uint16 `json:"port,omitempty"`
+	// SourcePort is that of the first way of udp. It stands for those of all, as they are drawn anew together.
+	SourcePort uint16 `json:"source_port,omitempty"`
 	// Queues holds the UD queue pair of each partition. RoCE has one.
 	Queues []QP `json:"qps,omitempty"`
 	// MTU is the largest payload of one packet.

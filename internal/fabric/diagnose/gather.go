@@ -33,8 +33,10 @@ type gatherer struct {
 	onePath bool
 	// firstPath holds, for each flow, one more than the index of its first path, or 0.
 	firstPath []int32
-	// legs has one for each flow while its path is not known, and then one for each path.
+	// legs has one for each flow while its path is not known, as many again for the time before each renewal, and then one for each path.
 	legs []leg
+	// untracedLegs is how many come before those of the paths.
+	untracedLegs int
 	// columns lists the bins that the session has probes in, and counts has a row of them for each cell, and then for each path.
 	columns []int
 	counts  []locate.Clean
@@ -97,14 +99,16 @@ func (d *Diagnosis) gather(symptom classify.Symptom, besideRDMA bool) *model {
 	return g.model
 }
 
-// usable returns the bursts that have a bin. A node that was stalled is no witness for either side.
+// usable returns the bursts that have a bin. A node that was stalled is no witness for either side,
+// and nor are counts that were merged across a renewal, as each may be of two paths.
 func (g *gatherer) usable(series flows.Series) (bursts []binned) {
 	stalls := slices.Concat(g.stalls[g.session.From.Node], g.stalls[g.session.Name])
 	for i := range series {
 		span := series[i].Shift(g.session.From.Flows.Skew)
 		bin, fits := g.clock.binOf(span)
 		stalled := span.From == span.To && slices.ContainsFunc(stalls, span.Overlaps)
-		if fits && !stalled {
+		within := func(r flows.Renewal) bool { return series[i].From < r.At && r.At <= series[i].To }
+		if fits && !stalled && !slices.ContainsFunc(g.session.Renewals, within) {
 			bursts = append(bursts, binned{&series[i], bin})
 		}
 	}
@@ -124,7 +128,8 @@ func (g *gatherer) add(series flows.Series) {
 	}
 	count := s.Cells() * flows.Ways
 	g.onePath = len(s.Paths) == 0 && slices.ContainsFunc(s.Src, func(p *topology.Port) bool { return p.Leaf.Captured != nil })
-	g.firstPath, g.legs, g.columns = cleared(g.firstPath, count), cleared(g.legs, count+len(s.Paths)), g.columns[:0]
+	g.untracedLegs = count * (1 + len(s.Renewals))
+	g.firstPath, g.legs, g.columns = cleared(g.firstPath, count), cleared(g.legs, g.untracedLegs+len(s.Paths)), g.columns[:0]
 	for i := len(s.Paths) - 1; i >= 0 && !g.echoes && !g.untraced; i-- {
 		g.firstPath[s.Paths[i].Flow] = int32(i + 1)
 	}
@@ -159,6 +164,7 @@ func (g *gatherer) add(series flows.Series) {
 }
 
 // legOf returns the leg that a flow's probes of some time count for: that of the path which it had throughout, if any.
+// A path that is not known holds until the flow's next renewal.
 func (g *gatherer) legOf(flow int, during flows.Span) int {
 	if g.onePath {
 		return g.session.Cell(flow)
@@ -166,7 +172,12 @@ func (g *gatherer) legOf(flow int, during flows.Span) int {
 	paths := g.session.Paths
 	for i := int(g.firstPath[flow]) - 1; i >= 0 && i < len(paths) && paths[i].Flow == flow; i++ {
 		if g.session.Holds(i, during) {
-			return len(g.firstPath) + i
+			return g.untracedLegs + i
+		}
+	}
+	for i, r := range g.session.Renewals {
+		if during.To < r.At && r.Touches(g.session.Pair(g.session.Cell(flow))) {
+			return flow + (1+i)*len(g.firstPath)
 		}
 	}
 	return flow
@@ -175,10 +186,10 @@ func (g *gatherer) legOf(flow int, during flows.Span) int {
 // wayOf returns that of a leg, and whether the fabric is built to carry it.
 func (g *gatherer) wayOf(leg int) (w way, carried bool) {
 	s := g.session
-	if i := leg - len(g.firstPath); i >= 0 {
+	if i := leg - g.untracedLegs; i >= 0 {
 		w = tracedWay(s, i)
 	} else {
-		w = untracedWay(s, leg)
+		w = untracedWay(s, leg%len(g.firstPath))
 	}
 	carried = g.design.joins(w.src, w.dst)
 	if g.echoes {
@@ -209,7 +220,12 @@ func (g *gatherer) markLossy(b binned) {
 }
 
 func (g *gatherer) isApart(flow int) bool {
-	return g.onePath || g.firstPath[flow] != 0 || g.legs[flow].lossy != nil
+	for k := flow; k < g.untracedLegs; k += len(g.firstPath) {
+		if g.legs[k].lossy != nil {
+			return true
+		}
+	}
+	return g.onePath || g.firstPath[flow] != 0
 }
 
 // noteLast takes the bursts newest first, until no flow is left without the column of its latest probe. It returns how many it has dated.
@@ -268,8 +284,8 @@ func (g *gatherer) countApart(b binned, column int) {
 }
 
 func (g *gatherer) rowOf(leg int) int {
-	if leg >= len(g.firstPath) {
-		return g.session.Cells() + leg - len(g.firstPath)
+	if leg >= g.untracedLegs {
+		return g.session.Cells() + leg - g.untracedLegs
 	}
 	return int(uint32(leg) % uint32(g.session.Cells()))
 }
@@ -302,7 +318,7 @@ func (g *gatherer) addCounts() {
 		if len(g.entries) == 0 {
 			continue
 		}
-		if w, carried := g.wayOf(len(g.firstPath) + i); carried {
+		if w, carried := g.wayOf(g.untracedLegs + i); carried {
 			g.groups = g.appendGroups(g.groups[:0], &w)
 			g.addEntries()
 		}

@@ -71,6 +71,8 @@ type Peer struct {
 	Hops   []int           `json:"hops,omitempty"`
 	Series map[Kind]Series `json:"series,omitempty"`
 	Paths  []Path          `json:"paths,omitempty"`
+	// Renewals has the oldest first. Each report holds them all.
+	Renewals []Renewal `json:"renewals,omitempty"`
 	// Rewrite is how the class of a probe was last changed.
 	Rewrite classify.Rewrite `json:"rewrite,omitzero"`
 	// Floor is the round trip from which one counts as slow, and Delay the fastest of the flow that was last found to be.
@@ -96,6 +98,23 @@ func (p *Peer) Way(flow int) int { return flow / p.Cells() }
 // Pair returns the rails of a cell.
 func (p *Peer) Pair(cell int) classify.Pair {
 	return classify.Pair{Src: cell / p.Columns, Dst: cell % p.Columns}
+}
+
+// MostRenewals are kept for one peer, which is more than one a minute for as long as counts are.
+const MostRenewals = 32
+
+// A Renewal is a time from which some rails have other addresses, ports or queue pairs, as after a restart.
+// Their flows keep their numbers, and may take other paths.
+type Renewal struct {
+	At Time `json:"at"`
+	// Src holds those of the node's own rails, and Dst those of the peer's.
+	Src []int `json:"src,omitempty"`
+	Dst []int `json:"dst,omitempty"`
+}
+
+// Touches reports whether it is of either of a cell's rails.
+func (r Renewal) Touches(cell classify.Pair) bool {
+	return slices.Contains(r.Src, cell.Src) || slices.Contains(r.Dst, cell.Dst)
 }
 
 // A Path is the way that a flow took for some time.

@@ -3,6 +3,7 @@ package flows
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -32,6 +33,10 @@ func (r *Report) Vet(interval time.Duration, mostRails int) error {
 		sameHops := r.Base != 0 && len(p.Hops) == 0
 		if min(p.Rows, p.Columns) < 1 || max(p.Rows, p.Columns) > mostRails || len(p.Hops) != p.Cells() && !sameHops {
 			return errors.New("a peer's rails are out of range")
+		}
+		tooLong := func(one Renewal) bool { return len(one.Src) > p.Rows || len(one.Dst) > p.Columns }
+		if len(p.Renewals) > MostRenewals || slices.ContainsFunc(p.Renewals, tooLong) {
+			return errors.New("a peer has more renewals than a node keeps")
 		}
 		for _, series := range p.Series {
 			if err := series.vet(p.Cells()*Ways, Scale{r.Time, interval}); err != nil {

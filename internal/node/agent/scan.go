@@ -87,8 +87,9 @@ func sameAddress(a, b snapshot.Rail) bool {
 
 func sameEndpoints(a, b snapshot.Rail) bool {
 	for method, x := range a.Endpoints {
-		if y, ok := b.Endpoints[method]; !ok || x.Port != y.Port || x.MTU != y.MTU || x.Stalled != y.Stalled ||
-			!slices.Equal(x.Queues, y.Queues) {
+		y, ok := b.Endpoints[method]
+		samePorts := x.Port == y.Port && x.SourcePort == y.SourcePort
+		if !ok || !samePorts || x.MTU != y.MTU || x.Stalled != y.Stalled || !slices.Equal(x.Queues, y.Queues) {
 			return false
 		}
 	}

@@ -153,11 +153,21 @@ func (p *Peer) SetCell(k int, c Cell) {
 	p.cells[k].Cell = c
 }
 
-// Renew is for a cell whose flows have new five-tuples, and so new paths.
-func (p *Peer) Renew(k int, now flows.Time) {
+// Renew is for rails whose flows have new five-tuples, and so new paths.
+func (p *Peer) Renew(renewal flows.Renewal) {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
 	p.log.revision++
+	earlier := p.observed.Renewals
+	p.observed.Renewals = append(earlier[max(0, len(earlier)-flows.MostRenewals+1):], renewal)
+	for k := range p.cells {
+		if renewal.Touches(p.observed.Pair(k)) {
+			p.renewCell(k, renewal.At)
+		}
+	}
+}
+
+func (p *Peer) renewCell(k int, now flows.Time) {
 	p.cells[k].born = now
 	for way := range flows.Ways {
 		f := &p.flows[p.observed.Flow(k, way)]

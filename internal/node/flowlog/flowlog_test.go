@@ -49,7 +49,7 @@ func TestAPathOutlivesSilenceAndEndsWithAChange(t *testing.T) {
 			t.Errorf("step %d: %s", i, got)
 		}
 	}
-	p.Renew(0, start+8)
+	p.Renew(flows.Renewal{At: start + 8, Dst: []int{0}})
 	if got := paths(); got != "[10.0.0.1 10.0.0.2] 0 to 4, reached 0; [10.0.0.3 invalid IP] 5 to 7, reached 1; " {
 		t.Errorf("with new five-tuples: %s", got)
 	}
@@ -165,9 +165,27 @@ func TestAFlowThatMovesHasTheOthersTracedAgainAtOnce(t *testing.T) {
 
 func TestNewFiveTuplesAreTracedAtOnce(t *testing.T) {
 	r, p := chartedLog()
-	p.Renew(0, start+flows.Time(1000*r.step))
+	p.renewCell(0, start+flows.Time(1000*r.step))
 	if counts := r.run(20, func(Trace) byte { return 2 }); counts != [2]int{flows.Ways, 0} {
 		t.Errorf("the rails make %v traces", counts)
+	}
+}
+
+func TestRenewalsAreBoundedAndGoWithTheirCounts(t *testing.T) {
+	l, p := twoRails()
+	last := start + 2*flows.MostRenewals
+	for at := start; at <= last; at++ {
+		p.Renew(flows.Renewal{At: at, Src: []int{1}})
+	}
+	renewalsAfter := func(age time.Duration) []flows.Renewal {
+		l.Advance(last.Add(age))
+		return l.Report(last.Add(age), 0).Peers[0].Renewals
+	}
+	if kept := renewalsAfter(30 * time.Minute); len(kept) != flows.MostRenewals || kept[len(kept)-1].At != last {
+		t.Errorf("it keeps %v", kept)
+	}
+	if kept := renewalsAfter(40 * time.Minute); len(kept) > 0 {
+		t.Errorf("without counts, it keeps %v", kept)
 	}
 }
 

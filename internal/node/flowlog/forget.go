@@ -9,9 +9,11 @@ import (
 // retireIntervals is for how long a flow that was noted for a loss is followed after it. A dead flow loses twice in that time.
 const retireIntervals = 36
 
-// forget retires the flows whose trouble is over, and drops old paths. Each fault would else leave
+// forget retires the flows whose trouble is over, and drops old paths and renewals. Each fault would else leave
 // more flows behind, which would take the turns of the charted ones whenever routes change.
 func (p *Peer) forget(scale flows.Scale) {
+	oldest, _ := scale.Period(scale.Oldest())
+	p.observed.Renewals = slices.DeleteFunc(p.observed.Renewals, func(r flows.Renewal) bool { return r.At < oldest.From })
 	uncleared := p.uncleared(scale.Now)
 	repeated := uncleared[:min(len(uncleared), repeatedFlows)]
 	for _, index := range p.noted {

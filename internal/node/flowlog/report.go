@@ -53,7 +53,7 @@ func (l *Log) mergedSince(base uint64) bool {
 
 func (p *Peer) since(base uint64, leftOut flows.Kind) flows.Peer {
 	part := p.observed
-	part.Series = map[flows.Kind]flows.Series{}
+	part.Series, part.Renewals = map[flows.Kind]flows.Series{}, slices.Clone(part.Renewals)
 	if p.hopsRevision > base {
 		part.Hops = make([]int, len(p.cells))
 		for k, c := range p.cells {

@@ -94,11 +94,13 @@ func (pr *Prober) follow(peer *Peer, f *peerFlows, m *matrixState, now flows.Tim
 			f.MarkBesideRDMA()
 		}
 	}
+	method := m.method.Name()
+	renewal := flows.Renewal{At: now, Src: newEnds(method, f.local, pr.Rails), Dst: newEnds(method, f.advert.Rails, peer.Advert.Rails)}
+	if renewal.Src != nil || renewal.Dst != nil {
+		f.Renew(renewal)
+	}
 	for k, c := range m.cells {
-		src, method := &pr.Rails[c.Src], m.method.Name()
-		if !sameEnd(method, &f.local[c.Src], src) || !sameEnd(method, &f.advert.Rails[c.Dst], &peer.Advert.Rails[c.Dst]) {
-			f.Renew(k, now)
-		}
+		src := &pr.Rails[c.Src]
 		known := flowlog.Cell{Probed: c.probed && !peer.silent, Traceable: m.canTrace(src)}
 		if beside && peer.flows.matrix.canTrace(src) {
 			known.Traceable = false
@@ -108,7 +110,7 @@ func (pr *Prober) follow(peer *Peer, f *peerFlows, m *matrixState, now flows.Tim
 		}
 		f.SetCell(k, known)
 	}
-	f.local, f.advert, f.class = lastEnds(f.local, pr.Rails), lastAdvert(f.advert, peer.Advert), pr.Class
+	f.local, f.advert, f.class = lastEnds(method, f.local, pr.Rails), lastAdvert(method, f.advert, peer.Advert), pr.Class
 }
 
 func (f *peerFlows) forget() {
@@ -123,21 +125,33 @@ func (p *Peer) forgetFlows() {
 	p.besideRDMA.forget()
 }
 
+// newEnds returns the rails whose flows have other five-tuples than they had.
+func newEnds(method classify.Method, old, now []snapshot.Rail) (rails []int) {
+	for i := range now {
+		if !sameEnd(method, &old[i], &now[i]) {
+			rails = append(rails, i)
+		}
+	}
+	return rails
+}
+
 // sameEnd reports whether all that switches may hash of a rail has stayed the same.
 // A rail that is down has none of it, and keeps its paths.
 func sameEnd(method classify.Method, old, now *snapshot.Rail) bool {
 	before, after := old.Endpoints[method], now.Endpoints[method]
 	sameAddress := old.Address == now.Address || !old.Address.IsValid() || !now.Address.IsValid()
-	samePort := before.Port == after.Port || before.Port == 0 || after.Port == 0
+	samePorts := before.Port == after.Port && before.SourcePort == after.SourcePort || before.Port == 0 || after.Port == 0
 	sameQueues := slices.Equal(before.Queues, after.Queues) || len(before.Queues) == 0 || len(after.Queues) == 0
-	return sameAddress && samePort && sameQueues
+	return sameAddress && samePorts && sameQueues
 }
 
-// lastEnds returns the rails, with each that has lost its endpoints as it last was. It may come back with others.
-func lastEnds(old, now []snapshot.Rail) []snapshot.Rail {
+// lastEnds returns the rails, with each that has lost a method's endpoint as it last was. It may come back with another.
+func lastEnds(method classify.Method, old, now []snapshot.Rail) []snapshot.Rail {
 	rails := now
 	for i := range now {
-		if len(now[i].Endpoints) < len(old[i].Endpoints) && now[i].Status != classify.Up {
+		_, wasOpen := old[i].Endpoints[method]
+		_, isOpen := now[i].Endpoints[method]
+		if wasOpen && !isOpen {
 			rails = slices.Clone(rails)
 			rails[i] = old[i]
 		}
@@ -145,9 +159,9 @@ func lastEnds(old, now []snapshot.Rail) []snapshot.Rail {
 	return rails
 }
 
-func lastAdvert(old, now *snapshot.Advert) *snapshot.Advert {
+func lastAdvert(method classify.Method, old, now *snapshot.Advert) *snapshot.Advert {
 	last := *now
-	last.Rails = lastEnds(old.Rails, now.Rails)
+	last.Rails = lastEnds(method, old.Rails, now.Rails)
 	return &last
 }
 

@@ -3,12 +3,15 @@ package measure
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/node/probe"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // logged adds up the wanted flows of one series, once all rounds are recorded.
@@ -92,6 +95,38 @@ func TestEchoesAloneAreNoEvidence(t *testing.T) {
 		// The closing of the first round has only controls, which all echo.
 		if sent, _ := b.logged(flows.Small, func(cell classify.Pair, _ int) bool { return cell.Cross() }); sent >= before {
 			t.Errorf("%d cross-rail probes are counted, where all cells had %d before the losses", sent, before)
+		}
+	})
+}
+
+// A rail that is opened again listens on the same port as before, and sends probes and echoes from others.
+func TestARailThatComesBackWithOtherPortsIsRenewed(t *testing.T) {
+	onBench(t, false, func(b *bench) {
+		open := func(rails []snapshot.Rail, sourcePort uint16) []snapshot.Rail {
+			rails = slices.Clone(rails)
+			rails[1].Endpoints = map[classify.Method]snapshot.Endpoint{classify.UDP: {MTU: 4120}}
+			if sourcePort != 0 {
+				rails[1].Endpoints[classify.UD] = snapshot.Endpoint{MTU: 4096, Port: 4791, SourcePort: sourcePort}
+			}
+			return rails
+		}
+		const closed = 0
+		for _, sourcePort := range []uint16{50000, closed, 50000, closed, 50001} {
+			b.Rails = open(b.Rails, sourcePort)
+			b.round()
+		}
+		for _, sourcePort := range []uint16{60000, 60001} {
+			advert := *b.peer.Advert
+			advert.Rails = open(advert.Rails, sourcePort)
+			b.peer.Advert = &advert
+			b.round()
+		}
+		var got []string
+		for _, r := range b.Flows.Report(b.Clock.Now(), 0).Peers[0].Renewals {
+			got = append(got, fmt.Sprint("ours ", r.Src, ", theirs ", r.Dst))
+		}
+		if want := []string{"ours [1], theirs []", "ours [], theirs [1]"}; !slices.Equal(got, want) {
+			t.Errorf("the renewals are %q", got)
 		}
 	})
 }

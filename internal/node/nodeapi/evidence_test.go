@@ -20,6 +20,7 @@ import (
 const someEvidence = `{"version":1,"node":"a\u001b","verdict":"full_mesh","rails":[{"status":"up"}],
 	"findings":[{"kind":"rail_down","severity":"critical","culprit":{"type":"port","node":"a\u001b","rail":0}}],
 	"interval_ns":5000000000,"flows":{"time":9000,"until":8000,"revision":7,"peers":[{"name":"b","rows":1,"columns":2,"hops":[2,4],
+		"renewals":[{"at":500,"dst":[1]}],
 		"series":{"small":[{"from":1000,"to":1000,"runs":"AQEJCQ"}]},"paths":[{"flow":1,"routers":["10.0.0.1",""]}]}]}}`
 
 func TestEvidenceIsVetted(t *testing.T) {
@@ -29,6 +30,7 @@ func TestEvidenceIsVetted(t *testing.T) {
 	}
 	for _, change := range [][2]string{
 		{`"rows":1`, `"rows":9999`}, {`[2,4]`, `[2]`}, {`"flow":1`, `"flow":32`}, {`"version":1`, `"version":0`}, {`"to":1000`, `"to":9001`},
+		{`"at":500`, `"at":500` + strings.Repeat(`},{"at":600`, flows.MostRenewals)}, {`"dst":[1]`, `"dst":[0,1,1]`},
 		{`AQEJCQ`, `AQEBCQ`},     // more lost than sent
 		{`AQEJCQ`, `IAEJCQ`},     // a flow that the peer does not have
 		{`AQEJCQ`, `AQH//wMA`},   // 65,535 probes in one burst

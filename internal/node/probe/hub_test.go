@@ -70,6 +70,23 @@ func loopback(t *testing.T) (*Hub, *UDP, []snapshot.Rail) {
 	return hub, udp, rails
 }
 
+func TestUDPSaysWhichPortItsFirstWayLeavesFrom(t *testing.T) {
+	hub, udp, rails := loopback(t)
+	peer, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(rails[0].Address, 0)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer peer.Close()
+	theirs := rails[0]
+	theirs.Endpoints = map[classify.Method]snapshot.Endpoint{classify.UDP: {Port: peer.LocalAddr().(*net.UDPAddr).AddrPort().Port()}}
+	udp.Send(t.Context(), hub.NewPeer("peer").NewBatch(classify.UDP, rails, &snapshot.Advert{Rails: []snapshot.Rail{theirs}}, make([]Probe, 1)))
+	_ = peer.SetDeadline(time.Now().Add(time.Minute))
+	_, from, err := peer.ReadFromUDPAddrPort(make([]byte, HeaderSize))
+	if want := rails[0].Endpoints[classify.UDP].SourcePort; err != nil || from.Port() != want {
+		t.Errorf("the probe is from %s, not port %d: %v", from, want, err)
+	}
+}
+
 func TestUDPEchoesAtFullSize(t *testing.T) {
 	hub, udp, rails := loopback(t)
 	peer := hub.NewPeer("")

@@ -86,7 +86,7 @@ func (u *udpRail) endpoint() snapshot.Endpoint {
 	if u.rail.Transport == snapshot.RoCE {
 		size = min(size, u.rail.PathMTU+roceHeaders)
 	}
-	return snapshot.Endpoint{Port: u.port, MTU: max(size, HeaderSize)}
+	return snapshot.Endpoint{Port: u.port, SourcePort: u.sourcePorts[0], MTU: max(size, HeaderSize)}
 }
 
 // IPHeaders returns how much larger an IP packet is than its UDP payload.

@@ -23,6 +23,8 @@ type Clos struct {
 	Traces                                   Traces
 	// Resilient moves only the flows that must when an ECMP member goes. Otherwise nearly all do.
 	Resilient bool
+	// HashesQueuePairs gives the flows to a node other paths when it restarts.
+	HashesQueuePairs bool
 	// Parallel doubles the cables between switches.
 	Parallel, IPv6 bool
 	// Background is the loss of a sound path.

@@ -35,6 +35,8 @@ type node struct {
 type session struct {
 	*flowlog.Peer
 	to int
+	// drawn is when its flows got their routes.
+	drawn time.Duration
 	// routes and faults are by flow.
 	routes []route
 	faults [][]meeting
@@ -81,17 +83,36 @@ func (n *node) restart(at time.Duration) {
 			routes: make([]route, cells*flows.Ways), faults: make([][]meeting, cells*flows.Ways), failed: make([]bool, cells),
 			nextWay: make([]int, cells),
 		}
-		for flow := range s.routes {
-			cell := flow % cells
-			s.routes[flow] = n.forward(n.route(n.number, cell/n.Rails, to, cell%n.Rails, n.random), n.out)
-			s.faults[flow] = n.meetings(&s.routes[flow])
-			s.nextWay[cell] = n.random.IntN(flows.Ways)
-		}
+		n.drawRoutes(s, at)
 		for cell := range cells {
 			s.SetCell(cell, flowlog.Cell{Hops: s.routes[cell].routers + 1, Probed: true, Traceable: true})
 		}
 		n.sessions = append(n.sessions, s)
 	}
+}
+
+func (n *node) drawRoutes(s *session, at time.Duration) {
+	s.drawn = at
+	for flow := range s.routes {
+		cell := flow % len(s.failed)
+		s.routes[flow] = n.forward(n.route(n.number, cell/n.Rails, s.to, cell%n.Rails, n.random), n.out)
+		s.faults[flow] = n.meetings(&s.routes[flow])
+		s.nextWay[cell] = n.random.IntN(flows.Ways)
+	}
+}
+
+// followRestart gives a session other routes if its peer has come back with new queue pairs, and the switches hash those.
+func (n *node) followRestart(s *session, at time.Duration) {
+	restarted := func(p Pause) bool { return p.Node == s.to && p.Restarts && s.drawn < p.End && p.End <= at }
+	if !n.HashesQueuePairs || !slices.ContainsFunc(n.Pauses, restarted) {
+		return
+	}
+	n.drawRoutes(s, at)
+	renewal := flows.Renewal{At: n.clock(at)}
+	for rail := range n.Rails {
+		renewal.Dst = append(renewal.Dst, rail)
+	}
+	s.Renew(renewal)
 }
 
 // reroute gives the flows the routes of a time.
@@ -211,6 +232,7 @@ func (n *node) round(at time.Duration) {
 	n.nextRound, n.due, n.pending = at+interval, at, []burst{}
 	for _, s := range n.sessions {
 		if _, paused := n.paused(s.to, at); !paused {
+			n.followRestart(s, at)
 			n.retry(s, at, n.open(s, at))
 		}
 	}

@@ -78,6 +78,19 @@ func TestSiblings(t *testing.T) {
 	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawSiblings(seed).Play() })
 }
 
+// TestNoisyFleets are the small ones, with as much background loss as the model allows a sound path.
+func TestNoisyFleets(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score {
+		timeline := DrawSmall(seed)
+		timeline.Background = 1e-3
+		return timeline.Play()
+	})
+}
+
+func TestRestarts(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawRestarts(seed).Play() })
+}
+
 func TestRealAgents(t *testing.T) {
 	benchmark(t, func(t *testing.T, seed uint64) (score *Score) {
 		synctest.Test(t, func(t *testing.T) { score = DrawSmall(seed).PlayWithAgents(t.Context()) })

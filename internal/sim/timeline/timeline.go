@@ -110,6 +110,27 @@ func DrawSiblings(seed uint64) Timeline {
 	return t
 }
 
+// DrawRestarts returns a timeline in which nodes restart while a link or a spine is at fault, and their flows then take other paths.
+func DrawRestarts(seed uint64) Timeline {
+	const shortest, longest = time.Second, 20 * time.Second // of a restart
+	random := rand.New(rand.NewPCG(seed, 8))
+	t := Timeline{&synthetic.Clos{
+		Seed: seed, Groups: pick(random, 2, 3, 4), Size: pick(random, 2, 3, 4), Rails: pick(random, 4, 8), Spines: pick(random, 2, 4),
+		Pods: 1, Cores: 1, Background: pick(random, 1e-5, 1e-4, 1e-3), HashesQueuePairs: true,
+		Answers: pick(random, synthetic.FromTheWayIn, synthetic.FromALoopback, synthetic.Never),
+	}}
+	part := pick(random, t.Parts(pick(random, synthetic.Uplink, synthetic.Spine))...)
+	fault := synthetic.Fault{Part: part, Loss: pick(random, .2, 1, 1), Start: between(random, warmUp, lastStart)}
+	t.Faults = []synthetic.Fault{fault}
+	for range pick(random, 1, 2, 3) {
+		start := between(random, fault.Start, Length-time.Minute)
+		t.Pauses = append(t.Pauses, synthetic.Pause{
+			Node: random.IntN(t.Nodes()), Start: start, End: start + between(random, shortest, longest), Restarts: true,
+		})
+	}
+	return t
+}
+
 func (t Timeline) drawEvents(random *rand.Rand, possible func(synthetic.Fault) bool) {
 	for parts := pick(random, 1, 1, 2, 3, 4, 5); parts > 0; {
 		f, drawn := t.drawFault(random)
