@@ -132,7 +132,8 @@ fuzz:
 accuracy:
 	GOGC=800 go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/sim -args $(ARGS)
 
-# RUN=MadeUp, SmallFleets, Siblings, RealAgents, Withdrawals, SoundFleets, Served or Soaks picks one, and ARGS='-timelines 100 -explain' plays fewer.
+# RUN=MadeUp, SmallFleets, NoisyFleets, Siblings, Restarts, RealAgents, Withdrawals, SoundFleets, Served or Soaks picks one,
+# and ARGS='-timelines 100 -explain' plays fewer.
 accuracy-fleet:
 	go test -tags accuracy -count 1 -v -timeout 0 -run 'Test$(or $(RUN),MadeUp|TestSmallFleets|TestWithdrawals|TestSoundFleets)' ./internal/sim/timeline -args $(ARGS)
 

@@ -21,7 +21,7 @@ import (
 // must move on whenever a rule has been changed for what its clusters showed.
 var (
 	clusters  = flag.Int("clusters", 200, "how many clusters to simulate")
-	firstSeed = flag.Int("seed", 2_005_000, "the seed of the first")
+	firstSeed = flag.Int("seed", 2_006_000, "the seed of the first")
 	explain   = flag.Bool("explain", false, "describe each cluster that has a false verdict, a false alarm or a wrong suspect")
 )
 

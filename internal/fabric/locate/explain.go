@@ -87,6 +87,12 @@ func (f *Flow) isOpen(sample Sample) bool {
 	return f.chanceOfLoss(sample) < surelyLost
 }
 
+// avoidsAllFaults reports whether it is sure to cross none of those in whose time it has lost a probe.
+func (f *Flow) avoidsAllFaults() bool {
+	crossesOne := slices.ContainsFunc(f.causes, func(c cause) bool { return c.share == 1 })
+	return len(f.causes) == 0 || !crossesOne && f.odds < -NamingOdds
+}
+
 func (f *Flow) countOpen() {
 	before, surprised := f.open, f.surprise
 	f.open, f.surprise = 0, 0

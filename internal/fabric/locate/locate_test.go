@@ -246,3 +246,40 @@ func TestAFaultThatTheScanLetsGoOnEndsSooner(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBackgroundIsNotTakenFromALuckySample(t *testing.T) {
+	const leaves, probesOfALeaf, lossesOfALeaf = 32, 4000, 4
+	all := &Group{Clean: []Clean{{Passed: leaves * probesOfALeaf}}}
+	p := &Problem{Bins: 1, Samples: []*Group{all}}
+	for leaf := range leaves {
+		g := &Group{Clean: []Clean{{Passed: probesOfALeaf}}}
+		for range min(leaf, 1) * lossesOfALeaf { // the first has none, as happens in one such fleet of two
+			f := new(Flow)
+			f.Add(0, 0, 1)
+			g.AddLossy(f)
+			all.AddLossy(f)
+		}
+		p.Samples = append(p.Samples, g)
+	}
+	if got := p.newSolver().estimateBackground(); got != mostBackground {
+		t.Errorf("a loss of 0.1%% is taken for %g", got)
+	}
+}
+
+func TestADeadPartTakesNoLossesFromTheBackgroundUnlessTheirFlowsCrossIt(t *testing.T) {
+	for passed, want := range map[int]float64{0: leastBackground, 20: mostBackground} {
+		all := &Group{Clean: []Clean{{Passed: 100_000}, {}, {}}}
+		for range 100 {
+			f := new(Flow)
+			f.Add(1, passed, 1)
+			all.AddLossy(f)
+		}
+		oneOfFour := Part{Modes: []Mode{{{all, .25}}}}
+		s := (&Problem{Bins: 3, Samples: []*Group{all}, Parts: []Part{oneOfFour}}).newSolver()
+		s.setBackground(mostBackground)
+		s.attach(s.fit(Fault{End: 2, Rate: deadRate}))
+		if got := s.estimateBackground(); got != want {
+			t.Errorf("with flows that pass %d probes and lose one, it is %g", passed, got)
+		}
+	}
+}

@@ -20,7 +20,7 @@ type Problem struct {
 	Parts  []Part
 	// Holds, if set, reports whether a part is one of those that another is made of, as a port is of its leaf.
 	Holds func(whole, part int) bool
-	// Samples are large groups. The one that loses least gives the background loss.
+	// Samples are large groups, the widest first. The one that loses least gives the background loss.
 	Samples []*Group
 	// Background, if set, is the least that a sound path is taken to lose.
 	Background float64

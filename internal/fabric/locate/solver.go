@@ -153,17 +153,22 @@ func (s *solver) setBackground(rate float64) {
 func (s *solver) estimateBackground() float64 {
 	const deviations = 3
 	lowest := mostBackground
-	for _, g := range s.Samples {
+	for i, g := range s.Samples {
 		var losing, probes float64
 		for _, f := range g.Lossy {
-			if len(f.causes) == 0 {
+			if f.avoidsAllFaults() {
 				losing++
 			}
 		}
 		for _, c := range g.Clean {
 			probes += float64(c.Passed)
 		}
-		lowest = min(lowest, (losing+deviations*math.Sqrt(losing)+1)/probes)
+		// One of n samples misses about ln n losses by luck. The first is no pick among many.
+		missed := 1.0
+		if i > 0 {
+			missed += math.Log(float64(len(s.Samples)))
+		}
+		lowest = min(lowest, (losing+deviations*math.Sqrt(losing)+missed)/probes)
 	}
 	return max(lowest, leastBackground, s.Background)
 }
