@@ -158,8 +158,8 @@ func (p *Peer) Renew(renewal flows.Renewal) {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
 	p.log.revision++
-	earlier := p.observed.Renewals
-	p.observed.Renewals = append(earlier[max(0, len(earlier)-flows.MostRenewals+1):], renewal)
+	surplus := max(0, len(p.observed.Renewals)+1-flows.MostRenewals)
+	p.observed.Renewals = append(p.observed.Renewals[surplus:], renewal)
 	for k := range p.cells {
 		if renewal.Touches(p.observed.Pair(k)) {
 			p.renewCell(k, renewal.At)

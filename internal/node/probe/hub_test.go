@@ -79,7 +79,8 @@ func TestUDPSaysWhichPortItsFirstWayLeavesFrom(t *testing.T) {
 	defer peer.Close()
 	theirs := rails[0]
 	theirs.Endpoints = map[classify.Method]snapshot.Endpoint{classify.UDP: {Port: peer.LocalAddr().(*net.UDPAddr).AddrPort().Port()}}
-	udp.Send(t.Context(), hub.NewPeer("peer").NewBatch(classify.UDP, rails, &snapshot.Advert{Rails: []snapshot.Rail{theirs}}, make([]Probe, 1)))
+	advert := &snapshot.Advert{Rails: []snapshot.Rail{theirs}}
+	udp.Send(t.Context(), hub.NewPeer("peer").NewBatch(classify.UDP, rails, advert, make([]Probe, 1)))
 	_ = peer.SetDeadline(time.Now().Add(time.Minute))
 	_, from, err := peer.ReadFromUDPAddrPort(make([]byte, HeaderSize))
 	if want := rails[0].Endpoints[classify.UDP].SourcePort; err != nil || from.Port() != want {
