@@ -46,7 +46,9 @@ func TestFleetOnQueues(t *testing.T) {
 	out := strings.Join(strings.Fields(sh(t, "%s fleet %s --peer %s --for 'gpu[001-004]' || test $? = 1", binary, noDNS, c.everyNode())), " ")
 	c.nameNodes(t)
 	followPage(t, "docs/congestion.md", t.TempDir()).await(t, patience, "railscope fleet", "marks about", "holds probes")
-	if err := lacks(out, []string{`\? Yes\.`, "Judged: loss, capacity and congestion", `takes about [4-8]\d ms`}); err != nil {
+	// Other work on the lab's machine delays the hosts themselves, and the answer must then name one of those asked about.
+	const judged = `Judged: loss, capacity and congestion|NOT judged: congestion\..* too large to judge queues on gpu\[?00[1-4]`
+	if err := lacks(out, []string{`\? Yes\.`, judged, `takes about [4-8]\d ms`}); err != nil {
 		t.Error(err)
 	}
 }

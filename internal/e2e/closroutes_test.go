@@ -205,6 +205,7 @@ func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 		eventually(t, 45*time.Second, func() error { return prober.hasOnlyPathsSince(nodeName(6), rail, restarted) })
 		s.await(t, patience)
 	})
+	whole := t // an exporter ends with the test that has started it
 	s.episode(t, "a dead spine", func(t *testing.T) {
 		s.breakRouter(t, "spine0s1", "")
 		if f := s.await(t, time.Minute, "spine_drops_flows spine0s1"); notesOnTheFabric(f) != nil {
@@ -212,7 +213,7 @@ func TestFleetOnSwitchesThatHashTheRoCEHeader(t *testing.T) {
 		}
 		// Flows to the node then take other spines, so some that were dead pass, and others die.
 		before := flows.At(time.Now().Add(-5 * time.Second)) // a renewal is dated at the start of its round
-		renewed := classify.Pair{Dst: s.node(6).restartWithNewQueuePair(t)}
+		renewed := classify.Pair{Dst: s.node(6).restartWithNewQueuePair(whole)}
 		eventually(t, 45*time.Second, func() error {
 			p, err := prober.flowsTo(nodeName(6))
 			if err == nil && !slices.ContainsFunc(p.Renewals, func(r flows.Renewal) bool { return r.Touches(renewed) && r.At > before }) {
