@@ -111,7 +111,7 @@ func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
 	named := known.Culprit != nil && s.Culprit != nil
 	dated, unnamed := s.dated() && e.latest.dated(), known.Culprit == nil && s.Culprit == nil
 	sameCandidates := !named && (known.Key() == s.Key() || dated && unnamed) && slices.EqualFunc(known.Parts(), s.Parts(), equal)
-	inTurn := unnamed && (s.Over || e.latest.Over)
+	inTurn := unnamed && (s.Over || e.latest.Over || isOutageOf(s, &e.latest, m) || isOutageOf(&e.latest, s, m))
 	outages := dated && (named || sameCandidates || inTurn)
 	switch {
 	// Only outages come in numbers: those of one part, of the same candidates, or of a fault whose candidates change from one to the next.
@@ -130,6 +130,11 @@ func (e *entry) closenessTo(s *Sighting, m *Moment) closeness {
 	default:
 		return sharesAPart
 	}
+}
+
+// isOutageOf reports whether a sighting may be the outage that a flap is having. Until that is over, it is not known to be a blip.
+func isOutageOf(s, flap *Sighting, m *Moment) bool {
+	return flap.Kind == classify.KindFlapping && !s.Lasted(m.Interval)
 }
 
 // adjoins reports whether a dated sighting is near enough in time to be of the entry's fault.

@@ -231,3 +231,29 @@ func TestLosingTheEvidenceOfAFaultDoesNotClearIt(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// Where traces mislead, an outage is fitted as a dead part and a remnant. The remnant joins the flap only once it is over.
+func TestAnOutageThatIsUnderWayOpensNoSecondEpisodeOfItsFlap(t *testing.T) {
+	underWay := func(word byte, first, last int, more ...classify.Part) Sighting {
+		s := Sighting{Finding: finding(word), LastLoss: second(last)}
+		s.Since, s.Candidates = second(first), append(s.Candidates, more...)
+		return s
+	}
+	further := classify.PortPart("d", 1)
+	for name, each := range map[string]struct {
+		sightings []Sighting
+		episodes  string
+	}{
+		"the remnant has the episode's candidates": {[]Sighting{underWay('g', 2, 14, further), underWay('l', 14, 14)}, "g2"},
+		"the flap has them":                        {[]Sighting{underWay('g', 2, 14), underWay('l', 14, 14, further)}, "g2"},
+		"loss that lasts is a fault of its own":    {[]Sighting{underWay('g', 2, 14), underWay('l', 3, 14, further)}, "g2 l3"},
+	} {
+		s := story{round: 10}
+		s.next(nil, underWay('g', 2, 10))
+		s.round = 14
+		s.next(nil, each.sightings...)
+		if got := s.episodeList(); got != each.episodes {
+			t.Errorf("where %s, the episodes are %s", name, got)
+		}
+	}
+}
