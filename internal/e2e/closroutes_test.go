@@ -81,7 +81,13 @@ func TestFleetOnBGP(t *testing.T) {
 			s.unplug(t, spine, s.ports[spine]...)
 			s.await(t, withdrawnWithin, "switch_withdrawn "+spine)
 		})
-		s.await(t, withdrawnWithin)
+		// What is lost while routes converge can keep the health unknown until the link is named.
+		eventually(t, withdrawnWithin, func() error {
+			if found := s.named(s.status(t)); len(found) > 0 {
+				return fmt.Errorf("the fleet finds %q", found)
+			}
+			return nil
+		})
 		s.hold(t, topology.ConvergenceTime/2) // the link may only be late
 		s.await(t, withdrawnWithin, "link_withdrawn leaf3r0 "+spine)
 	})
