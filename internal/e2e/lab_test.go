@@ -143,7 +143,9 @@ func (l *lab) addNode(t *testing.T, number int) *guest {
 
 func (l *lab) boot(t *testing.T, g *guest) {
 	t.Helper()
-	number, image, machine, console := g.number, cacheDir(), []string{"qemu-system-x86_64", "-m", "640"}, "ttyS0"
+	// Without room for a second CPU, QEMU leaves out the guest's memory barriers, and a virtio queue can stall for good.
+	machine := []string{"qemu-system-x86_64", "-m", "640", "-smp", "1,maxcpus=2"}
+	number, image, console := g.number, cacheDir(), "ttyS0"
 	if l.nics == systemd {
 		image = cacheDir() + "/amd64"
 		if number == 2 {
@@ -156,7 +158,8 @@ func (l *lab) boot(t *testing.T, g *guest) {
 		"-accel", "tcg", "-nographic", "-monitor", "none", "-no-reboot",
 		"-virtfs", "local,mount_tag=shared,security_model=passthrough,path=" + l.shared,
 		"-kernel", image + "/kernel", "-initrd", image + "/initrd",
-		"-append", "console=" + console + " quiet panic=-1 mitigations=off no_timer_check systemd.getty_auto=no address=" + g.address,
+		"-append", "console=" + console + " quiet panic=-1 mitigations=off no_timer_check possible_cpus=1" +
+			" systemd.getty_auto=no address=" + g.address,
 	}
 	taps := []string{l.name(fmt.Sprintf("n%dm", number))}
 	for rail := range labRails {
