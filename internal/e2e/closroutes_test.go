@@ -76,20 +76,23 @@ func TestFleetOnBGP(t *testing.T) {
 	})
 	t.Run("a spine returns without one of its links", func(t *testing.T) {
 		const spine = "spine0s2"
+		const spineIsOut, linkIsOut = "switch_withdrawn " + spine, "link_withdrawn leaf3r0 " + spine
 		s.unplug(t, "leaf3r0", spine)
 		t.Run("off", func(t *testing.T) {
 			s.unplug(t, spine, s.ports[spine]...)
-			s.await(t, withdrawnWithin, "switch_withdrawn "+spine)
+			s.await(t, withdrawnWithin, spineIsOut)
 		})
 		// What is lost while routes converge can keep the health unknown until the link is named.
 		eventually(t, withdrawnWithin, func() error {
-			if found := s.named(s.status(t)); len(found) > 0 {
+			found := s.named(s.status(t))
+			s.expectOnly(t, found, []string{spineIsOut, linkIsOut})
+			if len(found) > 0 {
 				return fmt.Errorf("the fleet finds %q", found)
 			}
 			return nil
 		})
 		s.hold(t, topology.ConvergenceTime/2) // the link may only be late
-		s.await(t, withdrawnWithin, "link_withdrawn leaf3r0 "+spine)
+		s.await(t, withdrawnWithin, linkIsOut)
 	})
 	s.await(t, withdrawnWithin)
 	s.episode(t, "a spine is switched off, and the service restarts", func(t *testing.T) {

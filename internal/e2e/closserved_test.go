@@ -80,12 +80,10 @@ func (s *service) await(t *testing.T, limit time.Duration, want ...string) snaps
 			t.Logf("after %.0f s: %s", time.Since(began).Seconds(), now)
 			last = now
 		}
+		s.expectOnly(t, found, allowed)
 		for i, one := range found {
-			samePart := func(w string) bool { return partOf(w) == partOf(one) }
 			if strings.HasPrefix(partOf(one), "among") {
 				found[i], _, _ = strings.Cut(one, " [")
-			} else if !strings.HasPrefix(one, "node_unreachable") && !slices.ContainsFunc(allowed, samePart) {
-				t.Fatalf("an innocent part is named: %s\n%s", one, s.save(t))
 			}
 		}
 		if !slices.Equal(found, want) || f.Health == classify.HealthUnknown {
@@ -94,6 +92,19 @@ func (s *service) await(t *testing.T, limit time.Duration, want ...string) snaps
 		return nil
 	})
 	return f
+}
+
+// expectOnly fails if a finding names a part that none of the allowed findings does.
+func (s *service) expectOnly(t *testing.T, found, allowed []string) {
+	t.Helper()
+	for _, one := range found {
+		if strings.HasPrefix(partOf(one), "among") || strings.HasPrefix(one, "node_unreachable") {
+			continue
+		}
+		if !slices.ContainsFunc(allowed, func(a string) bool { return partOf(a) == partOf(one) }) {
+			t.Fatalf("an innocent part is named: %s\n%s", one, s.save(t))
+		}
+	}
 }
 
 // hold fails if the findings change within some time.

@@ -143,19 +143,20 @@ func (l *lab) addNode(t *testing.T, number int) *guest {
 
 func (l *lab) boot(t *testing.T, g *guest) {
 	t.Helper()
-	// Without room for a second CPU, QEMU leaves out the guest's memory barriers, and a virtio queue can stall for good.
-	machine := []string{"qemu-system-x86_64", "-m", "640", "-smp", "1,maxcpus=2"}
+	machine := []string{"qemu-system-x86_64"}
 	number, image, console := g.number, cacheDir(), "ttyS0"
 	if l.nics == systemd {
 		image = cacheDir() + "/amd64"
 		if number == 2 {
 			image = cacheDir() + "/arm64"
-			machine = []string{"qemu-system-aarch64", "-m", "640", "-machine", "virt", "-cpu", "cortex-a72"}
+			machine = []string{"qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"}
 			console = "ttyAMA0"
 		}
 	}
 	args := []string{
-		"-accel", "tcg", "-nographic", "-monitor", "none", "-no-reboot",
+		// Without room for a second CPU, QEMU leaves out the guest's memory barriers, and a virtio queue can stall for good.
+		"-smp", "1,maxcpus=2",
+		"-m", "640", "-accel", "tcg", "-nographic", "-monitor", "none", "-no-reboot",
 		"-virtfs", "local,mount_tag=shared,security_model=passthrough,path=" + l.shared,
 		"-kernel", image + "/kernel", "-initrd", image + "/initrd",
 		"-append", "console=" + console + " quiet panic=-1 mitigations=off no_timer_check possible_cpus=1" +
