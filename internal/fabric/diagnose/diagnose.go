@@ -3,7 +3,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -91,7 +90,7 @@ type Diagnosis struct {
 // Diagnose finds the faults that the flows show. It can be called once.
 func (c *Case) Diagnose() *Diagnosis {
 	d := &Diagnosis{Case: c, design: c.designOf(), absent: map[string]bool{}, unmeasured: map[string]bool{}, slowHosts: map[string]bool{}}
-	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval})
+	d.clock = newClock(flows.Scale{Now: flows.At(c.reading.Time), Interval: d.design.interval}, c.skew())
 	d.partial, d.mapping = d.partialMap(), c.stillMapping()
 	c.Map.Remove(c.reading.Removed)
 	d.readCounters()
@@ -237,22 +236,4 @@ func witnessesOf(f classify.Finding) []string {
 		return []string{f.Culprit.Node}
 	}
 	return f.SeenBy
-}
-
-// defaultInterval stands in where no node gives one.
-const defaultInterval = 5 * time.Second
-
-// interval returns the median of the nodes' intervals, so that no one node sets the clock for all.
-func (c *Case) interval() time.Duration {
-	var intervals []time.Duration
-	for _, n := range c.nodes {
-		if n.Interval > 0 && (c.Self == "" || n.Node == c.Self) {
-			intervals = append(intervals, n.Interval)
-		}
-	}
-	if len(intervals) == 0 {
-		return defaultInterval
-	}
-	slices.SortFunc(intervals, cmp.Compare)
-	return intervals[(len(intervals)-1)/2]
 }

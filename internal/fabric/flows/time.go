@@ -26,6 +26,9 @@ type Span struct {
 // Overlaps reports whether two spans have a moment in common.
 func (s Span) Overlaps(o Span) bool { return s.From <= o.To && o.From <= s.To }
 
+// Middle returns the time halfway through.
+func (s Span) Middle() Time { return (s.From + s.To) / 2 }
+
 // Shift returns the span a while later.
 func (s Span) Shift(d time.Duration) Span { return Span{s.From.Add(d), s.To.Add(d)} }
 

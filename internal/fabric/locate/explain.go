@@ -22,7 +22,25 @@ type fitted struct {
 
 func (s *solver) fit(f Fault) *fitted {
 	pinned := slices.ContainsFunc(s.Parts[f.Part].Modes[f.Mode], func(t Term) bool { return t.Share == 1 })
-	return &fitted{Fault: f, from: f.Start - 1, to: f.End + 1, scorer: *scorerOf(f.Rate), unpinned: !pinned && f.Rate >= surelyLost}
+	from, to := s.reach(f)
+	return &fitted{Fault: f, from: from, to: to, scorer: *scorerOf(f.Rate), unpinned: !pinned && f.Rate >= surelyLost}
+}
+
+// reach returns the bins that a fault may have begun and ended in: those beside its own. Where its flows sent nothing in them,
+// it may have done so beyond that gap. That matters in a long bin, where its few moments look like the faults of smaller parts.
+func (s *solver) reach(f Fault) (from, to int) {
+	mode := s.Parts[f.Part].Modes[f.Mode]
+	beyondGap := func(beside, step int) int {
+		bin := beside
+		for bin >= 0 && bin < s.Bins && !mode.sentIn(bin) {
+			bin += step
+		}
+		if bin >= 0 && bin < s.Exact {
+			return bin
+		}
+		return beside
+	}
+	return beyondGap(f.Start-1, -1), beyondGap(f.End+1, 1)
 }
 
 // A cause is a fault that a flow crosses by some chance.

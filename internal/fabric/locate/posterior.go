@@ -148,13 +148,14 @@ func (s *solver) edges(o *Outage) (edges []*fitted) {
 		f := Fault{Part: main.Part, Mode: main.Mode, Start: from, End: from - 1, Rate: main.Rate}
 		return &fitted{Fault: f, from: from, to: to, scorer: *scorerOf(f.Rate)}
 	}
+	before, after := s.reach(Fault{Part: main.Part, Mode: main.Mode, Start: o.Start(), End: o.End()})
 	if o.Start() >= s.Exact {
-		edges = append(edges, edge(o.Start()-1, o.Start()))
+		edges = append(edges, edge(before, o.Start()))
 	} else { // a long bin holds too much to be left out
-		edges = append(edges, edge(o.Start()-1, o.Start()-1))
+		edges = append(edges, edge(before, o.Start()-1))
 	}
 	if o.Over {
-		edges = append(edges, edge(o.LastLoss, o.End()+1))
+		edges = append(edges, edge(o.LastLoss, after))
 	}
 	return edges
 }

@@ -73,6 +73,13 @@ func (m Mode) Lost(first, last int) (lost int) {
 	return lost
 }
 
+// sentIn reports whether any of its flows has a probe in a bin.
+func (m Mode) sentIn(bin int) bool {
+	return m.passed(bin, bin) > 0 || slices.ContainsFunc(m, func(t Term) bool {
+		return slices.ContainsFunc(t.Group.Lossy, func(f *Flow) bool { return len(f.within(bin, bin)) > 0 })
+	})
+}
+
 // passed returns how many probes of its clean flows are expected to have crossed it, from one bin to another.
 func (m Mode) passed(first, last int) (passed float64) {
 	for _, term := range m {

@@ -32,6 +32,8 @@ type Clos struct {
 	Faults     []Fault
 	Pauses     []Pause
 	Seed       uint64
+	// Ahead holds by how much the clocks of some nodes are ahead of the reader's.
+	Ahead map[int]time.Duration
 	// Name, if set, names the nodes in the place of n0, n1 and so on.
 	Name func(n int) string
 

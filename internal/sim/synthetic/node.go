@@ -68,6 +68,10 @@ func (p *Player) start(number int) *node {
 	return n
 }
 
+func (n *node) clock(at time.Duration) flows.Time {
+	return flows.At(n.began.Add(at + n.Ahead[n.number]))
+}
+
 // restart gives the node a new process, whose flows have new source ports.
 func (n *node) restart(at time.Duration) {
 	n.process, n.log, n.sessions, n.pending = n.random.Uint32(), flowlog.New(interval), nil, nil

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/snapshot"
 )
 
@@ -13,6 +12,8 @@ const (
 	interval = 5 * time.Second
 	timeout  = time.Second
 	peers    = 3
+	// answerTime is how long a busy reader waits for a node's answer, and so by how much it may misjudge that node's clock.
+	answerTime = time.Second
 )
 
 // A Pause is a time in which a node's exporter does not run. After it, the exporter goes on or restarts.
@@ -58,8 +59,6 @@ func (c *Clos) Play(began time.Time) *Player {
 	return p
 }
 
-func (p *Player) clock(at time.Duration) flows.Time { return flows.At(p.began.Add(at)) }
-
 // Evidence runs a node up to a time, and returns what it then has since a revision. It is nil while the node pauses.
 // Calls for different nodes may overlap.
 func (p *Player) Evidence(n int, at time.Duration, since snapshot.Cursor) *snapshot.Evidence {
@@ -89,6 +88,7 @@ func (p *Player) read(at time.Duration, goOn bool) *snapshot.FleetReading {
 	r := &snapshot.FleetReading{Time: p.began.Add(at)}
 	for n := range p.Nodes() {
 		if e := p.Evidence(n, at, snapshot.Cursor{}); e != nil {
+			e.Flows.Align(r.Time.Add(-answerTime), r.Time)
 			r.Nodes = append(r.Nodes, e)
 		} else {
 			r.Silent = append(r.Silent, snapshot.SilentNode{Name: p.NameOf(n), Error: "it does not answer"})

@@ -55,7 +55,8 @@ func benchmark(t *testing.T, play func(t *testing.T, seed uint64) *Score) {
 
 func describe(t *testing.T, s *Score) {
 	t.Helper()
-	for what, findings := range map[string][]string{"WRONG": s.Wrong, "REVIVED": s.Revived, "STRAY": s.Stray, "SILENT": s.Silent} {
+	mistakes := map[string][]string{"WRONG": s.Wrong, "REVIVED": s.Revived, "STRAY": s.Stray, "SILENT": s.Silent, "SPLIT": s.Split}
+	for what, findings := range mistakes {
 		if len(findings) > 0 {
 			t.Logf("%s %d times, first %s\n\t%s", what, len(findings), findings[0], s.Timeline)
 		}
@@ -89,6 +90,10 @@ func TestNoisyFleets(t *testing.T) {
 
 func TestRestarts(t *testing.T) {
 	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawRestarts(seed).Play() })
+}
+
+func TestClocks(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawClocks(seed).Play() })
 }
 
 func TestRealAgents(t *testing.T) {

@@ -29,7 +29,9 @@ type Score struct {
 	// that named one long after its repair. Stray describes those whose candidates held no faulty part.
 	Wrong, Revived, Stray []string
 	// Silent describes each reading that had no finding of a part, while a heavy fault had settled.
-	Silent   []string
+	Silent []string
+	// Split describes each reading that had more findings of parts than there had been faults.
+	Split    []string
 	Readings int
 	// outcomes is in the order of the faults.
 	outcomes []outcome
@@ -58,10 +60,12 @@ func settled(f synthetic.Fault, at time.Duration) bool {
 func (s *Score) add(at time.Duration, reading *snapshot.Fleet, trueName func(classify.Part) string) {
 	s.Readings++
 	var named, candidates []string
+	var findings, faults int
 	for _, finding := range reading.Findings {
 		if finding.Kind == classify.KindNodeUnreachable || len(finding.Parts()) == 0 {
 			continue
 		}
+		findings++
 		var names []string
 		for _, p := range finding.Parts() {
 			names = append(names, trueName(p))
@@ -74,6 +78,9 @@ func (s *Score) add(at time.Duration, reading *snapshot.Fleet, trueName func(cla
 	}
 	for i, f := range s.Faults {
 		o, isNamed := &s.outcomes[i], slices.Contains(named, f.String())
+		if f.Start <= at {
+			faults++
+		}
 		if !recent(f, at) {
 			continue
 		}
@@ -87,6 +94,9 @@ func (s *Score) add(at time.Duration, reading *snapshot.Fleet, trueName func(cla
 				o.namedAt++
 			}
 		}
+	}
+	if findings > faults {
+		s.Split = append(s.Split, fmt.Sprintf("at %.0f s, %d findings for %d faults", at.Seconds(), findings, faults))
 	}
 	heavy := slices.IndexFunc(s.Faults, func(f synthetic.Fault) bool { return settled(f, at) && f.Loss >= heavyLoss && !f.Routed })
 	if heavy >= 0 && candidates == nil {
@@ -141,12 +151,13 @@ func (s *Score) Missed() (faults []synthetic.Fault) {
 // Summary sums up the scores of many timelines, as a table.
 func Summary(scores []*Score) string {
 	rows := map[string][]outcome{}
-	var wrong, revived, stray, silent, readings int
+	var wrong, revived, stray, silent, split, readings int
 	for _, s := range scores {
 		wrong += min(1, len(s.Wrong))
 		revived += min(1, len(s.Revived))
 		stray += min(1, len(s.Stray))
 		silent += min(1, len(s.Silent))
+		split += min(1, len(s.Split))
 		readings += s.Readings
 		for i, f := range s.Faults {
 			within := []string{manner(f), "every fault"}
@@ -163,6 +174,7 @@ func Summary(scores []*Score) string {
 	fmt.Fprintf(&text, "  names a sound part: %d\n  names a part long after its repair: %d\n", wrong, revived)
 	fmt.Fprintf(&text, "  gives candidates that hold no faulty part: %d\n", stray)
 	fmt.Fprintf(&text, "  finds nothing while a heavy fault is a minute old: %d\n", silent)
+	fmt.Fprintf(&text, "  has more findings than faults: %d\n", split)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "faults\tcount\tnamed\tonly a candidate\tmedian time to name\treadings that name it, once a minute old")
 	for _, name := range slices.Sorted(maps.Keys(rows)) {

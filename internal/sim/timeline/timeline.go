@@ -4,6 +4,7 @@ package timeline
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -131,6 +132,50 @@ func DrawRestarts(seed uint64) Timeline {
 	return t
 }
 
+// DrawClocks returns a timeline in which clocks are wrong: the reader's, those of a few nodes, or all of them. A third have a gap
+// in their evidence. One part fails early and loses thousands of probes, so that the few which are dated wrongly are enough to show.
+func DrawClocks(seed uint64) Timeline {
+	const few = 0.2
+	random := rand.New(rand.NewPCG(seed, 9))
+	t := Timeline{&synthetic.Clos{
+		Seed: seed, Groups: 2, Size: 16, Rails: 4, Spines: 4, Pods: 1, Cores: 1, Background: 1e-5, Answers: synthetic.FromTheWayIn,
+		Ahead: map[int]time.Duration{},
+	}}
+	part := pick(random, t.Parts(pick(random, synthetic.Leaf, synthetic.Leaf, synthetic.Spine, synthetic.Host, synthetic.Uplink))...)
+	fault := synthetic.Fault{Part: part, Loss: pick(random, .2, 1, 1, 1), Start: between(random, warmUp, 3*warmUp)}
+	if random.IntN(3) == 0 {
+		fault.End = fault.Start + between(random, 20*time.Second, 2*time.Minute)
+	}
+	t.Faults = []synthetic.Fault{fault}
+	most, wrongShare := pick(random, 5*time.Second, time.Hour, time.Hour), pick(random, 0, few, 1)
+	var ofAll time.Duration
+	if wrongShare == 0 {
+		ofAll = between(random, -most, most)
+	}
+	for n := range t.Nodes() {
+		t.Ahead[n] = ofAll
+		if random.Float64() < wrongShare {
+			t.Ahead[n] = between(random, -most, most)
+		}
+	}
+	if random.IntN(3) == 0 {
+		t.drawGap(random, fault)
+	}
+	return t
+}
+
+// drawGap stalls all nodes just after a fault has begun, or until just before it ends.
+func (t Timeline) drawGap(random *rand.Rand, f synthetic.Fault) {
+	margin, length := between(random, 2*time.Second, 10*time.Second), between(random, 20*time.Second, time.Minute)
+	start := f.Start + margin
+	if f.End > 0 && random.IntN(2) == 0 {
+		start = max(start, f.End-margin-length)
+	}
+	for n := range t.Nodes() {
+		t.Pauses = append(t.Pauses, synthetic.Pause{Node: n, Start: start, End: start + length})
+	}
+}
+
 func (t Timeline) drawEvents(random *rand.Rand, possible func(synthetic.Fault) bool) {
 	for parts := pick(random, 1, 1, 2, 3, 4, 5); parts > 0; {
 		f, drawn := t.drawFault(random)
@@ -204,7 +249,7 @@ func (t Timeline) play(scored func(at time.Duration) bool) *Score {
 	const epoch, phases = 1_800_000_000, 320
 	score, player := newScore(t), t.Clos.Play(time.Unix(epoch+int64(t.Seed*7%phases), 0))
 	for at := range readings {
-		if reading := player.Reading(at); scored(at) {
+		if reading := player.Reading(at); scored(at) && reading.Nodes != nil {
 			f := diagnose.Reading(reading)
 			score.add(at, f, func(p classify.Part) string { return t.TrueName(f, p) })
 		}
@@ -231,6 +276,9 @@ func (t Timeline) String() string {
 	}
 	for _, p := range t.Pauses {
 		fmt.Fprintf(&text, " [n%d pauses %.0f to %.0f s, restarts %t]", p.Node, p.Start.Seconds(), p.End.Seconds(), p.Restarts)
+	}
+	if t.Ahead != nil {
+		fmt.Fprintf(&text, " [clocks are ahead by %s]", slices.Compact(slices.Sorted(maps.Values(t.Ahead))))
 	}
 	return text.String()
 }
