@@ -14,7 +14,8 @@ import (
 func BenchmarkUpdate(b *testing.B) {
 	const nodes, faults, age, every = 2048, 7, 6 * time.Minute, 5 * time.Second
 	c := synthetic.Troubled(nodes, faults, age-3*time.Minute)
-	player, answers, at := c.Play(time.Now()), make([]*snapshot.Evidence, nodes), age
+	// The reader's clock is the real one, and moves far less than the nodes'. Its skew follows them, and the evidence is always the same.
+	player, answers, at := c.Play(time.Unix(1_800_000_000, 0)), make([]*snapshot.Evidence, nodes), age
 	var addresses []string
 	for n := range nodes {
 		addresses = append(addresses, strconv.Itoa(n))

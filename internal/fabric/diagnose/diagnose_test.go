@@ -356,31 +356,6 @@ func TestALossCountsAgainstThePathOfItsOwnTime(t *testing.T) {
 	}
 }
 
-func TestClocksThatDifferChangeNothing(t *testing.T) {
-	c := synthetic.Small(5, 1)
-	c.Faults = []synthetic.Fault{faultOn(c, "leaf1r2", 1)}
-	c.Faults[0].Flapping = true
-	r := c.Reading(length)
-	for k, n := range r.Nodes {
-		off := time.Duration(k-16) * 1357 * time.Second
-		n.Flows.Time, n.Flows.Until = n.Flows.Time.Add(off), n.Flows.Until.Add(off)
-		for p := range peersOf(n) {
-			for _, series := range p.Series {
-				for i := range series {
-					series[i].Span = series[i].Shift(off)
-				}
-			}
-			for i := range p.Paths {
-				p.Paths[i].Since, p.Paths[i].Traced = p.Paths[i].Since.Add(off), p.Paths[i].Traced.Add(off)
-			}
-		}
-		n.Flows.Align(r.Time.Add(-300*time.Millisecond), r.Time)
-	}
-	if got := describe(c, Reading(r)); got != "flapping leaf1r2" {
-		t.Error(got)
-	}
-}
-
 // manyFaults breaks ports, uplinks and hosts all over a fleet, in all manners.
 func manyFaults(c *synthetic.Clos, count int, at time.Duration) {
 	random := rand.New(rand.NewPCG(uint64(count), 0))

@@ -10,7 +10,7 @@ import (
 // A fitted fault is one that the search has taken, for now.
 type fitted struct {
 	Fault
-	// from and to are the bins whose losses it explains. They reach one further than it does, as a
+	// from and to are the bins whose losses it explains. They reach further than it does, as a
 	// fault starts and ends within a bin, and the nodes' clocks differ.
 	from, to int
 	scorer   scorer

@@ -114,6 +114,37 @@ func TestFaultsHaveAPartARateAStartAndAnEnd(t *testing.T) {
 	}
 }
 
+// In a long bin, a leaf's few dead moments meet the probes of only some ports.
+func TestAFaultReachesAcrossAGapToTheLongBinBeyondIt(t *testing.T) {
+	const first, last, gap = 10, 40, 3
+	withGaps := func(exact int) []Fault {
+		p := play(1, Fault{Part: 1, Start: first, End: last, Rate: 1}, Fault{Part: leaf, Start: first + 1, End: last - 1, Rate: 1})
+		p.Exact = exact
+		silence(p, func(bin int) bool { return bin > first && bin <= first+gap || bin >= last-gap && bin < last })
+		return p.Solve().Faults
+	}
+	ofThePort := func(f Fault) bool { return f.Part == 1 }
+	if faults := withGaps(last + 1); len(faults) != 1 || faults[0].Part != leaf {
+		t.Errorf("long bins give %+v", faults)
+	}
+	if faults := withGaps(first); !slices.ContainsFunc(faults, ofThePort) {
+		t.Errorf("short bins date the port's losses apart from the leaf's, and give %+v", faults)
+	}
+}
+
+// silence takes out the probes of some bins, where all flows have lost some.
+func silence(p *Problem, silent func(bin int) bool) {
+	for _, f := range p.Samples[0].Lossy {
+		kept := Flow{ID: f.ID, groups: f.groups}
+		for _, s := range f.Samples {
+			if !silent(int(s.Bin)) {
+				kept.Add(int(s.Bin), int(s.Passed), int(s.Lost))
+			}
+		}
+		*f = kept
+	}
+}
+
 func TestPartsWithTheSameFlowsAreRivals(t *testing.T) {
 	p := play(1, Fault{Part: 1, Start: 20, End: bins - 1, Rate: 1})
 	p.Parts = append(p.Parts, p.Parts[1])

@@ -108,6 +108,17 @@ func TestHardReadingsOfSiblingsNameNoSoundPart(t *testing.T) {
 	})
 }
 
+func TestTheFirstMomentsOfADeadLeafAreNoFaultsOfItsPorts(t *testing.T) {
+	for name, each := range map[string]hardReading{
+		"nodes that have merged them by other clocks": {8700050, 324},
+		"nodes that have stalled just after them":     {8700114, 324},
+	} {
+		if s := checkReading(t, DrawClocks(each.seed), each.second); s.Split != nil || s.Missed() != nil {
+			t.Errorf("%s give %q, and miss %v", name, s.Split, s.Missed())
+		}
+	}
+}
+
 type hardReading struct {
 	seed   uint64
 	second int
@@ -123,12 +134,13 @@ func checkReadings(t *testing.T, draw func(seed uint64) Timeline, readings map[s
 	}
 }
 
-func checkReading(t *testing.T, timeline Timeline, second int) {
+func checkReading(t *testing.T, timeline Timeline, second int) *Score {
 	t.Helper()
 	s := timeline.play(func(at time.Duration) bool { return at == time.Duration(second)*time.Second })
-	if s.Readings != 1 || s.Wrong != nil || s.Revived != nil || s.Stray != nil {
-		t.Errorf("%s\nnames %q, in %d readings", timeline, slices.Concat(s.Wrong, s.Revived, s.Stray), s.Readings)
+	if wrong := slices.Concat(s.Wrong, s.Revived, s.Stray); s.Readings != 1 || wrong != nil {
+		t.Errorf("%s\nhas %q, in %d readings", timeline, wrong, s.Readings)
 	}
+	return s
 }
 
 func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
@@ -137,19 +149,23 @@ func TestTheScoreCatchesEachKindOfMistake(t *testing.T) {
 		{Part: synthetic.Part{Kind: synthetic.Port, Node: 3, Rail: 1}, Loss: 1, Start: time.Minute, End: 2 * time.Minute},
 	}
 	score := newScore(Timeline{c})
+	f := classify.NewFinding(classify.KindPortDead, "")
+	f.Culprit = new(classify.PortPart("any", 1))
 	names := func(at time.Duration, name string) {
-		f := classify.NewFinding(classify.KindPortDead, "")
-		f.Culprit = new(classify.PortPart("any", 1))
 		score.add(at, &snapshot.Fleet{Findings: []classify.Finding{f}}, func(classify.Part) string { return name })
 	}
 	names(90*time.Second, "n3r1")
-	if score.Wrong != nil || score.Revived != nil || score.Missed() != nil {
+	if score.Wrong != nil || score.Revived != nil || score.Split != nil || score.Missed() != nil {
 		t.Errorf("the right part scores %+v", score)
 	}
 	names(100*time.Second, "n4r1")
 	names(7*time.Minute, "n3r1")
 	if len(score.Wrong) != 1 || len(score.Revived) != 1 {
 		t.Errorf("a sound part and a repaired one score %+v", score)
+	}
+	score.add(90*time.Second, &snapshot.Fleet{Findings: []classify.Finding{f, f}}, func(classify.Part) string { return "n3r1" })
+	if len(score.Split) != 1 {
+		t.Errorf("two findings of one fault score %q", score.Split)
 	}
 	c.Faults[0].End = 0
 	for _, at := range []time.Duration{90 * time.Second, 3 * time.Minute} {
