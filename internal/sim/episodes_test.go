@@ -145,10 +145,10 @@ func TestAPortThatFlapsHasOneEpisode(t *testing.T) {
 	})
 }
 
-// Whether a blip can be tried depends on how the nodes' rounds fall within it.
+// The rounds that meet node3's blips span whole bins, and those that meet node6's do not.
 func TestAPortThatDropsOnceAMinuteHasOneEpisode(t *testing.T) {
 	const blip, blips = 5 * time.Second, 7
-	for node, want := range map[int]string{2: "flapping node3 rail 1", 5: "flapping host node6 or leaf-r1-node4 or node6 rail 1"} {
+	for node, want := range map[int]string{2: "flapping node3 rail 1", 5: "flapping node6 rail 1"} {
 		t.Run(want, func(t *testing.T) {
 			watch(t, func(w watched) {
 				for range blips {

@@ -43,7 +43,7 @@ func (d *Diagnosis) foldFlapping() (folded []*fault) {
 			continue
 		}
 		if outages := d.untriedFlapsOf(f, rest); outages != nil {
-			join(f.amongCarriers(), outages)
+			join(d.tryBlips(f, outages), outages)
 		}
 	}
 	for _, f := range rest {
@@ -105,16 +105,6 @@ func (d *Diagnosis) untriedFlapsOf(f *fault, faults []*fault) []*fault {
 func (d *Diagnosis) wasBrief(f locate.Fault) bool {
 	during := d.clock.span(f.Start, f.End)
 	return f.Rate*during.To.Sub(during.From).Seconds() < d.holdDown(false).Seconds()
-}
-
-// amongCarriers returns a fault that is sure, and may be of any part that carries its flows.
-func (f *fault) amongCarriers() *fault {
-	among := *f
-	among.Sure, among.candidates = true, slices.Clone(f.candidates)
-	for _, carrier := range slices.Sorted(slices.Values(f.Carriers)) {
-		among.addCandidate(f.model.parts[carrier])
-	}
-	return &among
 }
 
 func (d *Diagnosis) holdDown(named bool) time.Duration {

@@ -85,25 +85,6 @@ func TestBlipsAreAFindingOnceTheyRepeat(t *testing.T) {
 	}
 }
 
-func TestBlipsThatAreTooBriefToBeTriedHaveTheirPartAmongTheCandidates(t *testing.T) {
-	const blip, every, blips = 2 * time.Second, 31 * time.Second, 6
-	for _, part := range []string{"n3r1", "n3", "leaf1r2", theLink, theSpine} {
-		c := synthetic.Small(1, 1)
-		c.Groups = 2
-		f := faultOn(c, part, 1)
-		for i := range blips {
-			f.Start = faultStart + time.Duration(i)*every
-			f.End = f.Start + blip
-			c.Faults = append(c.Faults, f)
-		}
-		got := describe(c, Reading(c.Play(time.Unix(1_800_000_000, 0)).Reading(f.End+2*readEvery)))
-		candidates, flaps := strings.CutPrefix(got, "flapping [")
-		if !flaps || !slices.Contains(strings.Split(strings.TrimSuffix(candidates, "]"), ", "), part) {
-			t.Errorf("%s gives %q", part, got)
-		}
-	}
-}
-
 func TestARepairedSpineHidesNoDeadLink(t *testing.T) {
 	for name, c := range unclearFabrics() {
 		t.Run(name, func(t *testing.T) {

@@ -22,6 +22,7 @@ func (d *Diagnosis) fold() {
 		d.askForOwnLosses(f)
 		d.askForLossesAllOver(f)
 		f.askForSeveralPeers()
+		d.askForSteadyLoss(f)
 	}
 }
 

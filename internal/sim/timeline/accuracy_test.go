@@ -96,6 +96,10 @@ func TestClocks(t *testing.T) {
 	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawClocks(seed).Play() })
 }
 
+func TestBlips(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawBlips(seed).Play() })
+}
+
 func TestRealAgents(t *testing.T) {
 	benchmark(t, func(t *testing.T, seed uint64) (score *Score) {
 		synctest.Test(t, func(t *testing.T) { score = DrawSmall(seed).PlayWithAgents(t.Context()) })

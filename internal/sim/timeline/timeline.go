@@ -176,6 +176,23 @@ func (t Timeline) drawGap(random *rand.Rand, f synthetic.Fault) {
 	}
 }
 
+// DrawBlips returns a small timeline in which one part fails again and again for a moment, in half of them beside other faults.
+// Most periods are multiples of the probe interval, so that the same few nodes meet every blip.
+func DrawBlips(seed uint64) Timeline {
+	random, t := rand.New(rand.NewPCG(seed, 10)), DrawSmall(seed)
+	if random.IntN(2) == 0 {
+		t.Faults = nil
+	}
+	kind := pick(random, synthetic.Host, synthetic.Port, synthetic.Port, synthetic.Leaf, synthetic.Uplink, synthetic.Spine)
+	blip := synthetic.Fault{Part: pick(random, t.Parts(kind)...), Loss: pick(random, .3, 1, 1)}
+	length, period := between(random, 200*time.Millisecond, 4*time.Second), pick(random, 20*time.Second, 31*time.Second, time.Minute)
+	for blip.Start = between(random, warmUp, 2*warmUp); blip.Start < Length; blip.Start += period {
+		blip.End = blip.Start + length
+		t.Faults = append(t.Faults, blip)
+	}
+	return t
+}
+
 func (t Timeline) drawEvents(random *rand.Rand, possible func(synthetic.Fault) bool) {
 	for parts := pick(random, 1, 1, 2, 3, 4, 5); parts > 0; {
 		f, drawn := t.drawFault(random)

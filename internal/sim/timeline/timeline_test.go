@@ -108,6 +108,12 @@ func TestHardReadingsOfSiblingsNameNoSoundPart(t *testing.T) {
 	})
 }
 
+func TestHardReadingsOfBlipsNameNoSoundPart(t *testing.T) {
+	checkReadings(t, DrawBlips, map[string]hardReading{
+		"a leaf whose blips meet one node, and run together on a peer's port": {8720156, 368},
+	})
+}
+
 func TestTheFirstMomentsOfADeadLeafAreNoFaultsOfItsPorts(t *testing.T) {
 	for name, each := range map[string]hardReading{
 		"nodes that have merged them by other clocks": {8700050, 324},
