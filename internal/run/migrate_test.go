@@ -39,7 +39,7 @@ func TestAStoredRunNamesTheSameFaults(t *testing.T) {
 		"version-2-link":     "failed, 32 nodes, 64 links; link_dead link leaf-r2-gpu009 to spine-10.200.0.7",
 		// A core that has just been repaired carries the same flows as its two links.
 		"version-2-core":  "failed, 32 nodes, 72 links; spine_drops_flows core-10.200.0.131",
-		"version-2-blips": "failed, 16 nodes, 64 links; flapping <nil>", // its nodes probed in step, so each blip met one round
+		"version-2-blips": "failed, 16 nodes, 64 links; flapping gpu006 rail 3", // its nodes probed in step, so each blip met one round
 		"version-2-class": "failed, 9 nodes, 48 links; link_flapping gpu008 rail 3; class_rewritten spine-10.200.0.5",
 	} {
 		run, got := faultsOf(t, "../../testdata/runs/"+folder)
