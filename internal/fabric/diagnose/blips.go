@@ -113,8 +113,11 @@ func (d *Diagnosis) gatherBurstsOf(faults []*fault) *model {
 
 // losesAtOneOf reports whether a burst is of one moment, and has lost a probe of some flow at one of that flow's times.
 func losesAtOneOf(b flows.Burst, times map[int][]flows.Span) bool {
+	if b.From != b.To {
+		return false
+	}
 	for _, r := range b.Runs {
-		for flow := int(r.First); b.From == b.To && r.Lost > 0 && flow < r.End(); flow++ {
+		for flow := int(r.First); r.Lost > 0 && flow < r.End(); flow++ {
 			if slices.ContainsFunc(times[flow], b.Overlaps) {
 				return true
 			}

@@ -266,6 +266,7 @@ func (t Timeline) play(scored func(at time.Duration) bool) *Score {
 	const epoch, phases = 1_800_000_000, 320
 	score, player := newScore(t), t.Clos.Play(time.Unix(epoch+int64(t.Seed*7%phases), 0))
 	for at := range readings {
+		// A reading that no node has answered has no evidence to judge.
 		if reading := player.Reading(at); scored(at) && reading.Nodes != nil {
 			f := diagnose.Reading(reading)
 			score.add(at, f, func(p classify.Part) string { return t.TrueName(f, p) })
