@@ -75,7 +75,7 @@ func TestACheckOfSpinesThatDropTheJobsClass(t *testing.T) {
 		m.sum("finding", label("kind", "class_rewritten")) > 0 {
 		t.Error("the marks of congestion are not counted, or are taken for a fault")
 	}
-	out, err := c.node(1).command(t, "check", "--peer", c.everyNode(), "--probe.tclass=106").Output()
+	out, err := c.node(1).command(t, "check", "--verbose", "--peer", c.everyNode(), "--probe.tclass=106").Output()
 	text := strings.Join(strings.Fields(string(out)), " ")
 	if fmt.Sprint(err) != "exit status 1" || !strings.Contains(text, "CRITICAL class_dropped") ||
 		!strings.Contains(text, "DSCP 26 (traffic class 106), from --probe.tclass") {

@@ -87,10 +87,12 @@ func TestCulprits(t *testing.T) {
 		}},
 		{"dead port on a rail-only fabric", func(t *testing.T, l *lab) {
 			l.inject(t, l.nothingUpward())
-			l.await(t, patience, verdict("rail_only"))
+			const regression = `kind="reach_lost"` // the lab began as a full mesh
+			l.await(t, patience, verdict("rail_only"), finding(regression))
 			l.matchesSimulator(t, sim.RailOnly)
 			l.inject(t, l.deadPort(2, 3))
-			l.names(t, node2)
+			l.await(t, patience, finding(node2(nil)), finding(regression))
+			l.names(t, func(g *guest) string { return node2(g) + "|" + regression })
 			l.matchesSimulator(t, sim.RailOnly, deadPort)
 		}},
 	})
