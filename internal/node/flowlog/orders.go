@@ -10,10 +10,11 @@ import (
 // This file takes the orders of a thorough check: more traces, and more probes in some flows.
 
 const (
-	// owedPerRound is for each peer. A responder's queues hold it.
+	// owedPerRound is for each peer. Its receipts cover that many.
 	owedPerRound = 768
-	// owedPerFlow keeps a burst within flows.MostInABurst.
-	owedPerFlow = 96
+	// owedPerRail is for each peer, at either end. A rail's receive queue then holds the probes of three peers
+	// and the echoes of three others at once. It also keeps a flow's burst within flows.MostInABurst.
+	owedPerRail = 64
 )
 
 // Follow replaces the orders that the log has.
@@ -41,10 +42,16 @@ func (l *Log) Owes() (probes, traces bool) {
 // payOwed returns a round's share of the ordered probes. Those of a cell that has stopped passing are given up.
 func (p *Peer) payOwed(passes func(cell int) bool) (repeats []Repeat) {
 	room := owedPerRound
+	from, to := map[int]int{}, map[int]int{}
 	for _, index := range slices.Sorted(maps.Keys(p.owed)) {
-		cell, count := p.observed.Cell(index), min(p.owed[index], owedPerFlow, room)
+		cell := p.observed.Cell(index)
+		rails := p.observed.Pair(cell)
+		count := min(p.owed[index], room, owedPerRail-from[rails.Src], owedPerRail-to[rails.Dst])
 		if passes(cell) && count > 0 {
-			repeats, room = append(repeats, Repeat{cell, p.observed.Way(index), count}), room-count
+			repeats = append(repeats, Repeat{cell, p.observed.Way(index), count})
+			room -= count
+			from[rails.Src] += count
+			to[rails.Dst] += count
 			p.owed[index] -= count
 		}
 		if p.owed[index] <= 0 || !passes(cell) {

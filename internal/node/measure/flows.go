@@ -257,6 +257,7 @@ func (pr *Prober) logBurst(peer *Peer, b pendingBurst) {
 	if pr.Watchdog.StalledSince(b.began) || peer.stalled.After(b.began) {
 		return
 	}
+	b.round.doubtLateDrops(pr.Hub)
 	outcomes := b.Outcomes(0)
 	arrivals, known := b.arrivals(outcomes, peer.Advert)
 	if !known {

@@ -160,3 +160,54 @@ func TestTheWatchdogTellsOneStallFromMany(t *testing.T) {
 		}
 	})
 }
+
+// A round ends once each cell has an echo. A queue that overflows on the rest of the burst shows in no echo of that round.
+func TestADropThatShowsAfterItsRoundIsNoLoss(t *testing.T) {
+	for _, tt := range []struct {
+		name     string
+		theirs   bool
+		method   classify.Method
+		rail     int
+		wantLost int
+	}{
+		{"the peer's rail", true, classify.UD, 1, 0}, {"our rail", false, classify.UD, 0, 0},
+		{"another rail of the peer", true, classify.UD, 2, 8}, {"another rail of ours", false, classify.UD, 2, 8},
+		{"another method of the peer", true, classify.UDP, 1, 8}, {"another method of ours", false, classify.UDP, 0, 8},
+	} {
+		onBench(t, false, func(b *bench) {
+			logged := b.peer.flows
+			flow := logged.Flow(logged.matrix.index(classify.Pair{Dst: 1}), 0)
+			b.Flows.Follow(flows.Orders{Probes: []flows.ProbeOrder{{Peer: "b", Flow: int(flow), Count: 8}}})
+			b.lose(func(p probe.Probe) bool { return p.Repeat })
+			b.round()
+			dropper := b.Hub
+			if tt.theirs {
+				dropper = b.responder
+			}
+			dropper.NoteLocalDrop(tt.method, tt.rail)
+			if _, lost := b.logged(flows.Small, everyFlow); lost != tt.wantLost {
+				t.Errorf("after a drop on %s, %d probes are lost, not %d", tt.name, lost, tt.wantLost)
+			}
+		})
+	}
+}
+
+// With no echo to show that the peer drops nothing more, its adverts must.
+func TestAnOldDropHidesNoLossOfAMethodThatIsSilent(t *testing.T) {
+	onBench(t, false, func(b *bench) {
+		b.responder.NoteLocalDrop(classify.UD, 1)
+		b.script = func(method classify.Method, _ probe.Probe) fate {
+			if method == classify.UD {
+				return lost
+			}
+			return echoed
+		}
+		b.rounds(4)
+		_, before := b.logged(flows.Small, everyFlow)
+		b.sentSmall = 0
+		b.rounds(4)
+		if _, after := b.logged(flows.Small, everyFlow); after == before || after-before != b.sentSmall {
+			t.Errorf("%d of %d probes are lost", after-before, b.sentSmall)
+		}
+	})
+}

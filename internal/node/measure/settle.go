@@ -30,6 +30,7 @@ func (pr *Prober) Settle(age time.Duration) {
 
 // record adds a round to the totals and, unless cells were changing, to the history.
 func (pr *Prober) record(r *round) {
+	r.doubtLateDrops(pr.Hub)
 	rec := record{cells: make([]cellRecord, len(r.cells))}
 	for _, b := range r.bursts {
 		outcomes := b.Outcomes(r.patience)

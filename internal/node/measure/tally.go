@@ -95,6 +95,22 @@ func (r *round) markDoubts(outcomes [][]probe.Outcome) dropCounts {
 	return counts
 }
 
+// doubtLateDrops adds the drops that either end has reported since the round ended. It ends once each cell
+// has an echo, which may be before the rest of a burst has overflowed a queue.
+func (r *round) doubtLateDrops(hub *probe.Hub) {
+	method, seen := r.method.Name(), r.tally.localDrops
+	src := hub.LocalDrops(method).Since(seen.own)
+	var dst probe.RailMask
+	known := max(seen.peer, r.advert.Receipts.Drops[method].Count) // a round with no echo has only the advert that it began with
+	if theirs := r.peer.Advert.Receipts.Drops[method]; theirs.Count > known {
+		dst = probe.LocalDrops{Count: theirs.Count, Rails: probe.RailMask(theirs.Rails)}.Since(known)
+	}
+	for _, b := range r.bursts {
+		b.doubtedSrc |= src
+		b.doubtedDst |= dst
+	}
+}
+
 func (r *round) countBurst(t *tally, b *burst, outcomes []probe.Outcome) {
 	controlEchoed := make([]bool, max(r.rows, r.columns))
 	crossEchoed := false

@@ -68,8 +68,13 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 		delete(s.refused, p.Pair)
 	}
 	p.Echo, p.Hops, p.WrongArrival, p.Arrived = true, in.Hops, in.WrongDevice, in.Class
-	p.Epoch, p.LocalDrops = h.epoch, h.localDrops[in.Method].addTo(s.localDrops.addTo(h.stallDrops()))
+	p.Epoch, p.LocalDrops = h.epoch, h.dropsFor(s, in.Method)
 	return Reply{p, route}, true
+}
+
+// dropsFor returns the drops that may have hit one prober's packets of a method.
+func (h *Hub) dropsFor(s *session, method classify.Method) LocalDrops {
+	return h.localDrops[method].addTo(s.localDrops.addTo(h.stallDrops()))
 }
 
 // routeBack checks that an echo would leave by the rail. Its problem is worded
@@ -160,6 +165,12 @@ func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, localDrops uint32
 		return receipts, localDrops
 	}
 	receipts = snapshot.Receipts{Newest: s.newest, Bits: slices.Clone(s.arrived[:])}
+	receipts.Drops = map[classify.Method]snapshot.Drops{}
+	for _, method := range []classify.Method{classify.UDP, classify.UD} { // the others send no bursts
+		if drops := h.dropsFor(s, method); drops.Count > 0 {
+			receipts.Drops[method] = snapshot.Drops{Count: drops.Count, Rails: uint8(drops.Rails)}
+		}
+	}
 	for cell, r := range s.refused {
 		if time.Since(r.at) < refusalLife {
 			receipts.Refused = append(receipts.Refused, snapshot.Refusal{Src: cell.Src, Dst: cell.Dst, Reason: r.reason})
