@@ -42,6 +42,9 @@ func (d *Diagnosis) planDifferences() (findings []classify.Finding) {
 // addMiscabled adds a finding for each port on another rail's or rack's leaf, in the place of those for the swaps that nodes have seen.
 // A port that is in the plan is held against that alone.
 func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding {
+	if d.mapping { // the first traces may join ports of different leaves, and leave those of one apart
+		return findings
+	}
 	miscabled := func(p *topology.Port, summary string) classify.Finding {
 		f := classify.NewFinding(classify.KindPortMiscabled, summary)
 		f.Suspect, f.Rail, f.Affected, f.Culprit = p.Node, new(p.Rail), p.Node, new(p.Part())
@@ -56,7 +59,7 @@ func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding
 			return o.Kind == classify.KindRailsSwapped && f.Culprit.Within(o.Parts())
 		}
 		switch {
-		case p.Planned != nil && !d.mapping:
+		case p.Planned != nil:
 			findings = slices.DeleteFunc(findings, func(o classify.Finding) bool { return onIt(o) && o.Culprit == nil })
 		case slices.ContainsFunc(findings, func(o classify.Finding) bool { return onIt(o) && o.Culprit != nil }): // that node has said more
 		default:
@@ -64,7 +67,7 @@ func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding
 		}
 	}
 	for _, p := range d.Map.Misplaced() {
-		if !d.mapping && p.Planned == nil && !p.OnlyCaptured {
+		if p.Planned == nil && !p.OnlyCaptured {
 			f := miscabled(p.Port, fmt.Sprintf(
 				"Rail %d of %s hangs on %s. The nodes that share its other leaves use %s.", p.Rail, p.Node, p.Leaf.Label(), p.Usual.Label()))
 			f.NextStep = "Move the cable to " + p.Usual.Label() + "."

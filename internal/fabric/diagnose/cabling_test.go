@@ -2,10 +2,12 @@ package diagnose
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
@@ -35,6 +37,27 @@ func TestAPortOnAnotherRailsLeaf(t *testing.T) {
 	if describe(c, f) != "port_miscabled n8r1; port_miscabled n8r2" ||
 		f.Findings[0].Summary != "Rail 1 of n8 hangs on leaf-r2-n9, a leaf of rail 2." {
 		t.Errorf("%s: %+v", describe(c, f), f.Findings)
+	}
+}
+
+// The first few traces cannot show that a spine answers all leaves from one address, so they may join ports of different leaves.
+func TestAYoungMapNamesNoCable(t *testing.T) {
+	for _, answers := range []synthetic.Answers{synthetic.FromTheWayIn, synthetic.FromALoopback, synthetic.FromTheWayBack} {
+		for seed := range uint64(300) {
+			c := &synthetic.Clos{Groups: 4, Size: 4, Rails: 4, Spines: 4, Pods: 1, Cores: 1, Answers: answers, Seed: seed}
+			r, random := c.Reading(5*time.Second), rand.New(rand.NewPCG(seed, 0))
+			// Some nodes have met a peer, and some of those have had an answer to a trace.
+			met, traced := random.Float64(), random.Float64()/8
+			for _, n := range r.Nodes {
+				n.Flows.Peers = slices.DeleteFunc(n.Flows.Peers, func(flows.Peer) bool { return random.Float64() > met })
+				for p := range peersOf(n) {
+					p.Paths = slices.DeleteFunc(p.Paths, func(flows.Path) bool { return random.Float64() > traced })
+				}
+			}
+			if f := Reading(r); len(f.Findings) > 0 || !f.Mapping {
+				t.Errorf("seed %d, with answers %s: mapping is %t, with %s", seed, answers, f.Mapping, describe(c, f))
+			}
+		}
 	}
 }
 
