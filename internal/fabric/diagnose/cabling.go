@@ -42,7 +42,7 @@ func (d *Diagnosis) planDifferences() (findings []classify.Finding) {
 // addMiscabled adds a finding for each port on another rail's or rack's leaf, in the place of those for the swaps that nodes have seen.
 // A port that is in the plan is held against that alone.
 func (d *Diagnosis) addMiscabled(findings []classify.Finding) []classify.Finding {
-	if d.mapping { // the first traces may join ports of different leaves, and leave those of one apart
+	if d.mapping { // a leaf may still be in pieces
 		return findings
 	}
 	miscabled := func(p *topology.Port, summary string) classify.Finding {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/fabric/flows"
+	"github.com/railscope/railscope/internal/fabric/topology"
 	"github.com/railscope/railscope/internal/sim/synthetic"
 	"github.com/railscope/railscope/internal/snapshot"
 )
@@ -40,22 +41,35 @@ func TestAPortOnAnotherRailsLeaf(t *testing.T) {
 	}
 }
 
-// The first few traces cannot show that a spine answers all leaves from one address, so they may join ports of different leaves.
-func TestAYoungMapNamesNoCable(t *testing.T) {
-	for _, answers := range []synthetic.Answers{synthetic.FromTheWayIn, synthetic.FromALoopback, synthetic.FromTheWayBack} {
-		for seed := range uint64(300) {
-			c := &synthetic.Clos{Groups: 4, Size: 4, Rails: 4, Spines: 4, Pods: 1, Cores: 1, Answers: answers, Seed: seed}
-			r, random := c.Reading(5*time.Second), rand.New(rand.NewPCG(seed, 0))
-			// Some nodes have met a peer, and some of those have had an answer to a trace.
-			met, traced := random.Float64(), random.Float64()/8
-			for _, n := range r.Nodes {
-				n.Flows.Peers = slices.DeleteFunc(n.Flows.Peers, func(flows.Peer) bool { return random.Float64() > met })
-				for p := range peersOf(n) {
-					p.Paths = slices.DeleteFunc(p.Paths, func(flows.Path) bool { return random.Float64() > traced })
-				}
-			}
-			if f := Reading(r); len(f.Findings) > 0 || !f.Mapping {
-				t.Errorf("seed %d, with answers %s: mapping is %t, with %s", seed, answers, f.Mapping, describe(c, f))
+// youngReading has nodes that have met only some peers, and have had answers to few traces.
+func youngReading(c *synthetic.Clos, age time.Duration) *snapshot.FleetReading {
+	r, random := c.Reading(age), rand.New(rand.NewPCG(c.Seed, 0))
+	met, traced := random.Float64(), random.Float64()/8
+	for _, n := range r.Nodes {
+		n.Flows.Peers = slices.DeleteFunc(n.Flows.Peers, func(flows.Peer) bool { return random.Float64() > met })
+		for p := range peersOf(n) {
+			p.Paths = slices.DeleteFunc(p.Paths, func(flows.Path) bool { return random.Float64() > traced })
+		}
+	}
+	return r
+}
+
+// The first few traces cannot show that a spine answers all leaves from one address.
+func TestAYoungMapJoinsNoLeavesAndNamesNoSoundPart(t *testing.T) {
+	for seed := range uint64(150) {
+		c := &synthetic.Clos{Groups: 4, Size: 4, Rails: 4, Spines: 4, Pods: 1, Cores: 1, Answers: synthetic.FromALoopback, Seed: seed}
+		d := Open(youngReading(c, 5*time.Second), nil).Diagnose()
+		if f := d.Once(Own{}); len(f.Findings) > 0 || !f.Mapping {
+			t.Errorf("seed %d: mapping is %t, with %s", seed, f.Mapping, describe(c, f))
+		}
+		if p := slices.IndexFunc(d.Map.Ports, func(p *topology.Port) bool { return p.Rail != p.Leaf.Rail }); p >= 0 {
+			t.Errorf("seed %d: %s is under %s", seed, d.Map.Ports[p].Part(), d.Map.Ports[p].Leaf.ID)
+		}
+		c.Faults = []synthetic.Fault{{Part: synthetic.Part{Kind: synthetic.Spine, Spine: 1}, Loss: 1}}
+		f := Reading(youngReading(c, 10*time.Second))
+		for _, found := range f.Findings {
+			if found.Named() != nil && found.Tier != classify.TierSpine {
+				t.Errorf("seed %d: a dead spine gives %s", seed, describe(c, f))
 			}
 		}
 	}

@@ -115,25 +115,41 @@ func (m *Map) tieByGateway(k *knot) {
 func (m *Map) tieByTraces(k *knot) {
 	firsts := m.addressesAt(func(t *trace) (*Port, int) { return t.src, 0 })
 	lasts := m.addressesAt(func(t *trace) (*Port, int) { return t.dst, len(t.path()) - 1 })
-	// On unnumbered links, the spine of a trace answers the far port from the same address.
-	seen, shared := map[int32]bool{}, 0
+	numbered := m.linksAreNumbered(firsts)
+	for port := range m.Ports {
+		for _, address := range lasts[port] {
+			k.ties = append(k.ties, tie{port: int32(port), other: int32(len(m.Ports)) + endAt(address)})
+		}
+		for i := 0; i < len(firsts[port]) && numbered; i++ {
+			k.ties = append(k.ties, tie{port: int32(port), other: int32(len(m.Ports)) + endBefore(firsts[port][i]), own: true})
+		}
+	}
+}
+
+// linksAreNumbered takes the first addresses of each port's traces. On unnumbered links, the spine of a trace
+// answers the far port from the same address. While nodes are mapping, there must have been chances to see that.
+func (m *Map) linksAreNumbered(firsts [][]int32) bool {
+	const leastExpected = 8 // none of so many is seen once in 3,000 times
+	seen, addresses := map[int32]bool{}, map[int32]bool{}
+	shared, compared, young := 0, 0, false
 	for i := range m.traces {
 		t := &m.traces[i]
-		if first := t.routers[0]; first != 0 && t.hops == twoTiers && len(firsts[t.dst.Index]) > 0 && !seen[first] {
-			seen[first] = slices.Contains(firsts[t.dst.Index], first)
+		first, far := t.routers[0], firsts[t.dst.Index]
+		young = young || t.session.From.Flows.Mapping
+		if first == 0 || t.hops != twoTiers {
+			continue
+		}
+		addresses[first] = true
+		compared += len(far)
+		if len(far) > 0 && !seen[first] {
+			seen[first] = slices.Contains(far, first)
 			if seen[first] {
 				shared++
 			}
 		}
 	}
-	for port := range m.Ports {
-		for _, address := range lasts[port] {
-			k.ties = append(k.ties, tie{port: int32(port), other: int32(len(m.Ports)) + endAt(address)})
-		}
-		for i := 0; i < len(firsts[port]) && 2*shared <= len(seen); i++ {
-			k.ties = append(k.ties, tie{port: int32(port), other: int32(len(m.Ports)) + endBefore(firsts[port][i]), own: true})
-		}
-	}
+	expectedIfUnnumbered := compared / max(1, len(addresses))
+	return 2*shared <= len(seen) && (!young || expectedIfUnnumbered >= leastExpected*(1+shared))
 }
 
 // addressesAt returns, for each port, the addresses at one end of its present paths. If those that have been traced
