@@ -132,7 +132,7 @@ fuzz:
 accuracy:
 	GOGC=800 go test -tags accuracy -count 1 -v -timeout 0 -run TestAccuracy ./internal/sim -args $(ARGS)
 
-# RUN=MadeUp, SmallFleets, NoisyFleets, Siblings, Restarts, Clocks, Blips, RealAgents, Withdrawals, SoundFleets, Served or Soaks picks one,
+# RUN=MadeUp, SmallFleets, NoisyFleets, Siblings, Detours, Restarts, Clocks, Blips, RealAgents, Withdrawals, SoundFleets, Served or Soaks picks one,
 # and ARGS='-timelines 100 -explain' plays fewer.
 accuracy-fleet:
 	go test -tags accuracy -count 1 -v -timeout 0 -run 'Test$(or $(RUN),MadeUp|TestSmallFleets|TestWithdrawals|TestSoundFleets)' ./internal/sim/timeline -args $(ARGS)

@@ -39,6 +39,7 @@ func (d *Diagnosis) findWithdrawals() {
 	})
 	// Where traces stop is one fault's doing, and the widest has the first claim.
 	for _, f := range slices.SortedStableFunc(slices.Values(d.faults), func(a, b *fault) int { return len(b.Flows) - len(a.Flows) }) {
+		d.holdAgainstWithdrawals(f)
 		d.addInSeries(f)
 		d.nameByTraces(f)
 		for _, w := range d.withdrawn {

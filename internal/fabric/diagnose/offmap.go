@@ -1,12 +1,10 @@
 package diagnose
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/railscope/railscope/classify"
-	"github.com/railscope/railscope/internal/fabric/flows"
 	"github.com/railscope/railscope/internal/fabric/topology"
 )
 
@@ -52,40 +50,6 @@ func (d *Diagnosis) addOffTheMap(f *fault) {
 	if p.tier == classify.TierLeaf && p.lower.Bridged && !f.dead() {
 		f.addCandidate(part{tier: classify.TierSpine, unmapped: true})
 	}
-}
-
-// addInSeries is for a core that withdrawals have left with two links, so that all three carry the same flows.
-// Only flows whose paths are out of date would tell them apart in the fit.
-func (d *Diagnosis) addInSeries(f *fault) {
-	p := f.part()
-	if !f.named() || f.byCounters || !p.needsACore() {
-		return
-	}
-	core := cmp.Or(p.upper, p.lower)
-	var links []part
-	for _, spine := range core.Below {
-		if link := (part{tier: classify.TierLink, lower: spine, upper: core}); !d.withdrawnBefore(link, f.during.From) {
-			links = append(links, link)
-		}
-	}
-	if len(links) != 2 || len(core.Below) == 2 {
-		return
-	}
-	series := []part{{tier: classify.TierCore, lower: core}, links[0], links[1]}
-	own := slices.IndexFunc(series, func(one part) bool { return one.includes(p) })
-	if own < 0 { // it is what has been withdrawn
-		return
-	}
-	f.candidates = append(f.candidates, slices.Delete(series, own, own+1)...)
-	f.narrowByTraces()
-}
-
-// withdrawnBefore reports whether a link's lower switch, or each of its cables, has been out since before some time.
-func (d *Diagnosis) withdrawnBefore(link part, t flows.Time) bool {
-	out := func(e topology.Element) bool {
-		return slices.ContainsFunc(d.withdrawn, func(w topology.Withdrawal) bool { return w.Since < t && slices.Contains(w.Candidates, e) })
-	}
-	return out(topology.Element{Switch: link.lower}) || len(slices.DeleteFunc(link.elements(), out)) == 0
 }
 
 func endsOfCables(parts []part) []part {

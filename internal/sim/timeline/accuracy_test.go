@@ -22,7 +22,7 @@ import (
 // move on whenever the model has been changed for what its timelines showed.
 var (
 	count     = flag.Int("timelines", 1000, "how many timelines to play")
-	firstSeed = flag.Uint64("seed", 8_409_000, "the seed of the first")
+	firstSeed = flag.Uint64("seed", 8_900_000, "the seed of the first")
 	mostNodes = flag.Int("nodes", 24, "the size of the largest made-up fleet")
 	explain   = flag.Bool("explain", false, "describe each timeline with a fault that is never named")
 )
@@ -86,6 +86,10 @@ func TestNoisyFleets(t *testing.T) {
 		timeline.Background = 1e-3
 		return timeline.Play()
 	})
+}
+
+func TestDetours(t *testing.T) {
+	benchmark(t, func(_ *testing.T, seed uint64) *Score { return DrawDetours(seed).Play() })
 }
 
 func TestRestarts(t *testing.T) {

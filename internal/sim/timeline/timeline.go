@@ -111,6 +111,40 @@ func DrawSiblings(seed uint64) Timeline {
 	return t
 }
 
+// DrawDetours returns a timeline in which routing takes a part out, and another above the leaves fails at about that time.
+// The parts that are left then carry more than their share of the flows.
+func DrawDetours(seed uint64) Timeline {
+	const spread = 2 * time.Minute
+	random := rand.New(rand.NewPCG(seed, 11))
+	t := Timeline{&synthetic.Clos{
+		Seed: seed, Groups: pick(random, 2, 2, 4), Size: pick(random, 3, 4), Rails: 4, Spines: pick(random, 2, 2, 4),
+		Pods: 1, Cores: pick(random, 1, 2), Background: pick(random, 1e-6, 1e-5, 1e-4),
+		Parallel: random.IntN(2) == 0, Resilient: random.IntN(4) == 0, Answers: synthetic.FromTheWayIn,
+	}}
+	if t.Groups == 4 {
+		t.Pods = 2
+	}
+	draw := func(kinds ...synthetic.Kind) synthetic.Part {
+		var parts []synthetic.Part
+		for len(parts) == 0 { // one pod has no cores
+			parts = t.Parts(pick(random, kinds...))
+		}
+		return pick(random, parts...)
+	}
+	out := synthetic.Fault{
+		Part: draw(synthetic.Spine, synthetic.Spine, synthetic.Uplink, synthetic.Core), Loss: pick(random, .01, .2, .2, 1),
+		Start: between(random, warmUp+spread, lastStart), Routed: true, HoldTime: pick(random, 9*time.Second, time.Minute),
+	}
+	f := synthetic.Fault{Part: out.Part, Loss: pick(random, .05, .2, 1, 1), OneWay: random.IntN(3) == 0}
+	for f.Part == out.Part {
+		f.Part = draw(synthetic.Uplink, synthetic.Uplink, synthetic.Spine, synthetic.CoreLink)
+	}
+	f.Start = out.Start + between(random, -spread, spread)
+	f.OneCable = t.Parallel && f.Kind != synthetic.Spine && random.IntN(3) > 0
+	t.Faults = []synthetic.Fault{out, f}
+	return t
+}
+
 // DrawRestarts returns a timeline in which nodes restart while a link or a spine is at fault, and their flows then take other paths.
 func DrawRestarts(seed uint64) Timeline {
 	const shortest, longest = time.Second, 20 * time.Second // of a restart

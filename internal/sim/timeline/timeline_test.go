@@ -76,6 +76,8 @@ func TestHardReadingsNameNoSoundPart(t *testing.T) {
 		"an old outage of a link under a dead spine":               {8102257, 423},
 		"a spine that only its own pod's flows still cross":        {8200027, 291},
 		"a flapping core that has two links left":                  {8101434, 302},
+		"a dead cable that carries a withdrawn spine's share":      {8409014, 467},
+		"slight loss of a withdrawn spine, whose traces mislead":   {8201875, 291},
 	})
 }
 
