@@ -55,13 +55,7 @@ type Receipts struct {
 	// Refused lists the cells whose probes arrive and cannot be answered.
 	Refused []Refusal `json:"refused,omitempty"`
 	// Drops holds what the next echo of udp and of ud would say of the responder's own drops.
-	Drops map[classify.Method]Drops `json:"drops,omitempty"`
-}
-
-// Drops says how often a node may have dropped a packet itself, and on which rails lately, as a bit for each.
-type Drops struct {
-	Count uint32 `json:"count"`
-	Rails uint8  `json:"rails"`
+	Drops map[classify.Method]LocalDrops `json:"drops,omitempty"`
 }
 
 // Refusal is why a responder does not answer a cell.

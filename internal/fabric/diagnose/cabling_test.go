@@ -39,6 +39,13 @@ func TestAPortOnAnotherRailsLeaf(t *testing.T) {
 		f.Findings[0].Summary != "Rail 1 of n8 hangs on leaf-r2-n9, a leaf of rail 2." {
 		t.Errorf("%s: %+v", describe(c, f), f.Findings)
 	}
+
+	for _, n := range r.Nodes {
+		n.Flows.Mapping = true
+	}
+	if f := Reading(r); len(f.Findings) > 0 {
+		t.Errorf("cables are judged while the map is being made: %s", describe(c, f))
+	}
 }
 
 // youngReading has nodes that have met only some peers, and have had answers to few traces.

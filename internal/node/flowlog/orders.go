@@ -10,7 +10,7 @@ import (
 // This file takes the orders of a thorough check: more traces, and more probes in some flows.
 
 const (
-	// owedPerRound is for each peer. Its receipts cover that many.
+	// owedPerRound is for each peer. It is 12 rails' worth, so that a node with more rails sends no longer bursts.
 	owedPerRound = 768
 	// owedPerRail is for each peer, at either end. A rail's receive queue then holds the probes of three peers
 	// and the echoes of three others at once. It also keeps a flow's burst within flows.MostInABurst.

@@ -62,11 +62,11 @@ type burst struct {
 	// echoed and answered say that the peer lived: by an echo, or by its node API.
 	echoed, answered bool
 	// ownDrops and peerDrops are how many packets each end had dropped itself by then.
-	ownDrops, peerDrops probe.LocalDrops
+	ownDrops, peerDrops snapshot.LocalDrops
 	// outdated is set if an echo shows that the peer has a newer advert.
 	outdated bool
 	// doubtedSrc and doubtedDst hold our rails and the peer's whose silence may not be the network's doing.
-	doubtedSrc, doubtedDst probe.RailMask
+	doubtedSrc, doubtedDst snapshot.RailMask
 }
 
 // credible reports whether the silence of a cell in this burst is the network's doing.
@@ -108,14 +108,14 @@ func (r *round) needsClosing() bool { return slices.Contains(r.states, failing) 
 
 // peerAnswered takes the node API's word that the peer lived through a burst with no echo.
 func (r *round) peerAnswered(localDrops uint32) {
-	r.last().answered, r.last().peerDrops = true, probe.LocalDrops{Count: localDrops}
+	r.last().answered, r.last().peerDrops = true, snapshot.LocalDrops{Count: localDrops}
 	r.update()
 }
 
 // abandon keeps the round's silences out of the loss figures.
 func (r *round) abandon() {
 	for _, b := range r.bursts {
-		b.doubtedSrc = probe.AllRails
+		b.doubtedSrc = snapshot.AllRails
 	}
 }
 

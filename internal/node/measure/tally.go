@@ -3,6 +3,7 @@ package measure
 import (
 	"github.com/railscope/railscope/classify"
 	"github.com/railscope/railscope/internal/node/probe"
+	"github.com/railscope/railscope/internal/snapshot"
 )
 
 // A tally is what a round's bursts add up to. It only counts, and state.go judges.
@@ -80,9 +81,9 @@ func (r *round) markDoubts(outcomes [][]probe.Outcome) dropCounts {
 		}
 		b.doubtedSrc, b.doubtedDst = 0, 0
 		if b.stalled {
-			b.doubtedSrc = probe.AllRails
+			b.doubtedSrc = snapshot.AllRails
 		}
-		src, dst := b.ownDrops.Since(counts.own), probe.RailMask(0)
+		src, dst := b.ownDrops.Since(counts.own), snapshot.RailMask(0)
 		counts.own = b.ownDrops.Count
 		if b.echoed || b.answered {
 			dst, counts.peer = b.peerDrops.Since(counts.peer), b.peerDrops.Count
@@ -100,10 +101,10 @@ func (r *round) markDoubts(outcomes [][]probe.Outcome) dropCounts {
 func (r *round) doubtLateDrops(hub *probe.Hub) {
 	method, seen := r.method.Name(), r.tally.localDrops
 	src := hub.LocalDrops(method).Since(seen.own)
-	var dst probe.RailMask
+	var dst snapshot.RailMask
 	known := max(seen.peer, r.advert.Receipts.Drops[method].Count) // a round with no echo has only the advert that it began with
 	if theirs := r.peer.Advert.Receipts.Drops[method]; theirs.Count > known {
-		dst = probe.LocalDrops{Count: theirs.Count, Rails: probe.RailMask(theirs.Rails)}.Since(known)
+		dst = theirs.Since(known)
 	}
 	for _, b := range r.bursts {
 		b.doubtedSrc |= src

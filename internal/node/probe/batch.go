@@ -41,7 +41,7 @@ type Outcome struct {
 	Hops       int
 	Arrived    ArrivedClass
 	Epoch      uint32
-	LocalDrops LocalDrops
+	LocalDrops snapshot.LocalDrops
 }
 
 // Ends returns the rails of a probe.

@@ -99,20 +99,20 @@ func (h *Hub) NoteLocalDrop(method classify.Method, rail int) {
 func (h *Hub) DoubtWhile(stalled func() bool) { h.stalled = stalled }
 
 // stallDrops counts one more each time that it is asked during a stall, so that every burst in it sees a change.
-func (h *Hub) stallDrops() LocalDrops {
+func (h *Hub) stallDrops() snapshot.LocalDrops {
 	if h.stalled != nil && h.stalled() {
-		for rail := range maskBits {
+		for rail := range snapshot.MaskBits {
 			h.stalls.note(rail)
 		}
 	}
-	return h.stalls.addTo(LocalDrops{})
+	return h.stalls.addTo(snapshot.LocalDrops{})
 }
 
 // LocalDrops sums up the calls to NoteLocalDrop.
-func (h *Hub) LocalDrops(method classify.Method) LocalDrops {
+func (h *Hub) LocalDrops(method classify.Method) snapshot.LocalDrops {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.localDrops[method].addTo(LocalDrops{})
+	return h.localDrops[method].addTo(snapshot.LocalDrops{})
 }
 
 // Arrival is how a packet came in.

@@ -24,7 +24,7 @@ func TestWireFormatIsFixed(t *testing.T) {
 	p := Packet{
 		Echo: true, Size: 4096, Token: snapshot.Token{0: 0xaa, 15: 0xbb}, Session: 0x0102030405060708, Seq: 9,
 		Pair: classify.Pair{Src: 2, Dst: 3}, Flow: 4, Class: Class{SL: 5, TClass: 104}, ReplyTo: 14791, Hops: 4, WrongArrival: true, Epoch: 6,
-		LocalDrops: LocalDrops{7, 0},
+		LocalDrops: snapshot.LocalDrops{Count: 7},
 	}
 	header := p.Header()
 	expect(t, "bytes", hex.EncodeToString(header[:]),

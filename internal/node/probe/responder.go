@@ -73,7 +73,7 @@ func (h *Hub) answer(in Arrival, p Packet) (Reply, bool) {
 }
 
 // dropsFor returns the drops that may have hit one prober's packets of a method.
-func (h *Hub) dropsFor(s *session, method classify.Method) LocalDrops {
+func (h *Hub) dropsFor(s *session, method classify.Method) snapshot.LocalDrops {
 	return h.localDrops[method].addTo(s.localDrops.addTo(h.stallDrops()))
 }
 
@@ -165,10 +165,10 @@ func (h *Hub) Receipts(id uint64) (receipts snapshot.Receipts, localDrops uint32
 		return receipts, localDrops
 	}
 	receipts = snapshot.Receipts{Newest: s.newest, Bits: slices.Clone(s.arrived[:])}
-	receipts.Drops = map[classify.Method]snapshot.Drops{}
+	receipts.Drops = map[classify.Method]snapshot.LocalDrops{}
 	for _, method := range []classify.Method{classify.UDP, classify.UD} { // the others send no bursts
 		if drops := h.dropsFor(s, method); drops.Count > 0 {
-			receipts.Drops[method] = snapshot.Drops{Count: drops.Count, Rails: uint8(drops.Rails)}
+			receipts.Drops[method] = drops
 		}
 	}
 	for cell, r := range s.refused {

@@ -45,7 +45,7 @@ type Packet struct {
 	// Arrived is the probe's traffic class at the responder. The first release does not give it.
 	Arrived    ArrivedClass
 	Epoch      uint32
-	LocalDrops LocalDrops
+	LocalDrops snapshot.LocalDrops
 }
 
 // ArrivedClass is the traffic class that a packet had when it came in.
@@ -109,7 +109,8 @@ func Parse(h []byte, size int) (Packet, bool) {
 		Session: binary.BigEndian.Uint64(h[24:]), Seq: binary.BigEndian.Uint32(h[32:]),
 		Pair: classify.Pair{Src: int(h[36]), Dst: int(h[37])}, Flow: Flow(h[38]), Class: Class{SL: h[39], TClass: h[44]},
 		ReplyTo: binary.BigEndian.Uint32(h[40:]), Hops: int(h[46]), WrongArrival: h[47]&wrongArrivalFlag != 0,
-		Epoch: binary.BigEndian.Uint32(h[48:]), LocalDrops: LocalDrops{binary.BigEndian.Uint32(h[52:]), RailMask(h[45])},
+		Epoch:      binary.BigEndian.Uint32(h[48:]),
+		LocalDrops: snapshot.LocalDrops{Count: binary.BigEndian.Uint32(h[52:]), Rails: snapshot.RailMask(h[45])},
 	}, true
 }
 
