@@ -146,9 +146,7 @@ func (c *clos) watchFleet(t *testing.T, length time.Duration, faulty ...string) 
 	var found []string
 	for began := time.Now(); time.Since(began) < length; time.Sleep(time.Second) {
 		for _, one := range c.named(c.readFleet(t)) {
-			if part := partOf(one); !strings.HasPrefix(part, "among") && !slices.Contains(faulty, part) {
-				t.Fatalf("an innocent part is named: %s\n%s", one, c.save(t))
-			}
+			c.expectFaulty(t, one, faulty...)
 			if !slices.Contains(found, one) {
 				t.Logf("after %.0f s: %s", time.Since(began).Seconds(), one)
 				found = append(found, one)
@@ -276,6 +274,21 @@ func partOf(finding string) string {
 	return part
 }
 
+func partsOf(findings []string) (parts []string) {
+	for _, one := range findings {
+		parts = append(parts, partOf(one))
+	}
+	return parts
+}
+
+// expectFaulty fails if a finding names a part that is not a faulty one. Candidates name none.
+func (c *clos) expectFaulty(t *testing.T, finding string, faulty ...string) {
+	t.Helper()
+	if part := partOf(finding); !strings.HasPrefix(part, "among") && !slices.Contains(faulty, part) {
+		t.Fatalf("an innocent part is named: %s\n%s", finding, c.save(t))
+	}
+}
+
 func (c *clos) readFleet(t *testing.T) (f snapshot.Fleet) {
 	t.Helper()
 	out, _ := exec.CommandContext(t.Context(), binary, "fleet", noDNS, "--format", "json", "--peer", c.everyNode()).Output()
@@ -328,10 +341,8 @@ func (c *clos) awaitFleet(t *testing.T, limit time.Duration, want, repaired []st
 			last = now
 		}
 		for _, one := range found {
-			part := partOf(one)
-			if !strings.HasPrefix(part, "among") && !slices.Contains(repaired, one) &&
-				!slices.ContainsFunc(want, func(w string) bool { return partOf(w) == part }) {
-				t.Fatalf("an innocent part is named: %s\n%s", one, c.save(t))
+			if !slices.Contains(repaired, one) {
+				c.expectFaulty(t, one, partsOf(want)...)
 			}
 		}
 		if !slices.Equal(found, want) || f.Health == classify.HealthUnknown {

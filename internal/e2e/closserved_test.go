@@ -98,11 +98,8 @@ func (s *service) await(t *testing.T, limit time.Duration, want ...string) snaps
 func (s *service) expectOnly(t *testing.T, found, allowed []string) {
 	t.Helper()
 	for _, one := range found {
-		if strings.HasPrefix(partOf(one), "among") || strings.HasPrefix(one, "node_unreachable") {
-			continue
-		}
-		if !slices.ContainsFunc(allowed, func(a string) bool { return partOf(a) == partOf(one) }) {
-			t.Fatalf("an innocent part is named: %s\n%s", one, s.save(t))
+		if !strings.HasPrefix(one, "node_unreachable") {
+			s.expectFaulty(t, one, partsOf(allowed)...)
 		}
 	}
 }

@@ -38,9 +38,7 @@ func (s *service) awaitFlapping(t *testing.T, f flap, part string) (found classi
 		status := s.status(t)
 		all := s.named(status)
 		for _, one := range all {
-			if other := partOf(one); other != part && !strings.HasPrefix(other, "among") {
-				t.Fatalf("an innocent part is named: %s\n%s", one, s.save(t))
-			}
+			s.expectFaulty(t, one, part)
 		}
 		if len(all) != 1 || status.Findings[0].Kind != classify.KindFlapping {
 			return fmt.Errorf("the fleet is %s, and finds %q", status.Health, all)
