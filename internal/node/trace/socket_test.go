@@ -113,3 +113,23 @@ func TestOnlyAnExpiredPacketNamesARouter(t *testing.T) {
 		}
 	}
 }
+
+// A stallingContext holds up whoever asks it, as a busy host may between any two statements.
+type stallingContext struct {
+	context.Context
+	stall time.Duration
+}
+
+func (c stallingContext) Err() error {
+	time.Sleep(c.stall)
+	return c.Context.Err()
+}
+
+func TestAWalkThatStallsPastItsDeadlineEnds(t *testing.T) {
+	const wait = 20 * time.Millisecond
+	p := newPair(t)
+	answers, err := p.Walk(stallingContext{t.Context(), 2 * wait}, Walk{To: p.to, Hops: 2, Wait: wait})
+	if err != nil || len(answers.Routers) != 2 || answers.Routers[0].IsValid() {
+		t.Errorf("with no router on the way, it gives %v, %v", answers.Routers, err)
+	}
+}

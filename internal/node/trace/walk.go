@@ -68,7 +68,8 @@ func (s *Socket) Walk(ctx context.Context, w Walk) (Answers, error) {
 			if ctx.Err() != nil {
 				return Answers{}, ctx.Err()
 			}
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd)}}, int(time.Until(deadline).Milliseconds())+1)
+			left := max(0, time.Until(deadline)) // it may have passed by now, and a negative time-out never ends
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd)}}, int(left.Milliseconds())+1)
 			s.collect(routers[:hop+1], interfaces)
 		}
 	}
